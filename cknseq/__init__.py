@@ -1,0 +1,1 @@
+"""DNA motif discovery with convolutional kernel networks."""

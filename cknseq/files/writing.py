@@ -1,0 +1,112 @@
+"""Output that is either written whole or not at all."""
+
+import gzip
+import os
+import re
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cknseq.errors import OutputError
+from cknseq.files.reading import PathLike
+
+
+def check_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse now what `write_file` would refuse after the work is done."""
+    target = Path(path)
+    with _reporting(path):
+        if target.is_dir() or os.fspath(path).endswith(os.sep):
+            raise OutputError(f"cannot write {path}: it is a folder; give a file name")
+        if _is_stream(target):
+            return
+        if target.exists():
+            if any(Path(source).exists() and target.samefile(source) for source in inputs):
+                raise OutputError(f"cannot write {path}: it is also an input; choose another name")
+            if not os.access(target, os.W_OK):
+                raise OutputError(f"cannot write {path}: it is read-only")
+        folder = target.resolve().parent
+        if not folder.exists():
+            raise OutputError(f"cannot write {path}: the folder {folder} does not exist")
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+def check_folder(path: PathLike) -> None:
+    """Refuse now what `write_folder` would refuse after the work is done."""
+    with _reporting(path):
+        target = Path(path).resolve()
+        nearest = next(folder for folder in (target, *target.parents) if folder.exists())
+        if not nearest.is_dir():
+            raise OutputError(f"cannot write into {path}: {nearest} is a file, not a folder")
+        tempfile.TemporaryFile(dir=nearest).close()
+
+
+def write_file(path: PathLike, chunks: Iterable[bytes]) -> None:
+    """Replace `path` in one step. A failure on the way leaves what was there."""
+    with _reporting(path):
+        if _is_stream(Path(path)):
+            with Path(path).open("ab") as stream:
+                stream.writelines(chunks)
+            return
+        target = Path(path).resolve()
+        draft = target.with_name(f".cknseq-{secrets.token_hex(6)}.part")
+        try:
+            with draft.open("xb") as stream:
+                stream.writelines(chunks)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, chunks: Iterable[str]) -> None:
+    """`write_file` for UTF-8 text, which is compressed where the name ends in `.gz`."""
+    encoded = (chunk.encode(errors="replace") for chunk in chunks)
+    if os.fspath(path).endswith(".gz"):
+        write_file(path, [gzip.compress(b"".join(encoded), compresslevel=6, mtime=0)])
+    else:
+        write_file(path, encoded)
+
+
+def write_folder(path: PathLike, files: dict[str, bytes], stale: re.Pattern[str]) -> None:
+    """Put `files` under `path`, moving none into place before all are on disk.
+
+    Files of an earlier run whose relative names match `stale` are then removed, so that the
+    folder never mixes two runs. Anything else in it is left alone.
+    """
+    folder = Path(path)
+    with _reporting(path):
+        for name in files:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            check_file(folder / name)
+        with tempfile.TemporaryDirectory(prefix=".cknseq-", dir=folder) as staging:
+            drafts = {name: Path(staging, str(index)) for index, name in enumerate(files)}
+            for name, draft in drafts.items():
+                write_file(draft, [files[name]])
+            for name, draft in drafts.items():
+                shutil.move(draft, folder / name)
+        for found in [*folder.glob("*"), *folder.glob("*/*")]:
+            name = found.relative_to(folder).as_posix()
+            if name not in files and stale.fullmatch(name):
+                found.unlink()
+
+
+def _is_stream(path: Path) -> bool:
+    """Devices, pipes and open descriptors are written through: a rename would replace them."""
+    is_descriptor = path.as_posix().startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
+    return is_descriptor or path.is_char_device() or path.is_fifo()
+
+
+@contextmanager
+def _reporting(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from error

@@ -1,0 +1,39 @@
+"""Tab-separated tables that scripts and spreadsheets both read safely."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+Cell = str | int | float | None
+
+_FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
+_NEEDS_QUOTES = re.compile(r'["\t\r\n]')
+
+
+def format_tsv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[str]:
+    """Yield the table line by line. `None` and NaN are written as NA."""
+    yield _line(header)
+    yield from map(_line, rows)
+
+
+def scientific(log10_value: float) -> str:
+    """Write 10 to the given power, also where that is too small for a float."""
+    exponent = math.floor(log10_value)
+    mantissa = round(10 ** (log10_value - exponent), 1)
+    if mantissa >= 10:
+        mantissa, exponent = 1.0, exponent + 1
+    return f"{mantissa:.1f}e{exponent:+03d}"
+
+
+def _line(cells: Sequence[Cell]) -> str:
+    return "\t".join(map(_cell, cells)) + "\n"
+
+
+def _cell(value: Cell) -> str:
+    if isinstance(value, str):
+        # A spreadsheet would run such a name as a formula.
+        text = f"'{value}" if _FORMULA.match(value) else value
+        return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    if value is None or math.isnan(value):
+        return "NA"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""Back ends that turn sequences into pooled filter responses."""

@@ -1,0 +1,1 @@
+"""The CKN-seq model and its file."""

@@ -1,0 +1,1 @@
+"""Weight matrices: comparing, merging and drawing them."""

@@ -1,0 +1,1 @@
+"""Encoded sequences, their shuffles and their splits."""
