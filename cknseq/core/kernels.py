@@ -1,0 +1,103 @@
+"""Dot-product kernels: K(x, y) = ‖x‖ ‖y‖ κ(cos(x, y)), scaled so that κ(1) = 1."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+
+class DotProductKernel(ABC):
+    """Subclasses give κ, which acts on each cosine of a tensor."""
+
+    @abstractmethod
+    def __call__(self, cosine: Tensor) -> Tensor: ...
+
+    def gram(self, x: Tensor, y: Tensor) -> Tensor:
+        """K between the rows of `x` (n, d) and those of `y` (m, d), as (n, m)."""
+        cosines = normalize(x, dim=1) @ normalize(y, dim=1).T
+        return x.norm(dim=1)[:, None] * y.norm(dim=1) * self(cosines)
+
+
+@dataclass(frozen=True)
+class Linear(DotProductKernel):
+    """κ(u) = u."""
+
+    def __call__(self, cosine: Tensor) -> Tensor:
+        return cosine
+
+
+@dataclass(frozen=True)
+class Exponential(DotProductKernel):
+    """κ(u) = exp((u − 1) / σ²): on the unit sphere, a Gaussian of width σ."""
+
+    sigma: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.sigma < math.inf:
+            raise ValueError(f"sigma must be a positive number, not {self.sigma}")
+
+    @property
+    def alpha(self) -> float:
+        return self.sigma**-2
+
+    def __call__(self, cosine: Tensor) -> Tensor:
+        return torch.exp(self.alpha * (cosine - 1))
+
+
+@dataclass(frozen=True)
+class InversePolynomial(DotProductKernel):
+    """κ(u) = 1 / (2 − u)."""
+
+    def __call__(self, cosine: Tensor) -> Tensor:
+        return 1 / (2 - cosine)
+
+
+@dataclass(frozen=True)
+class Polynomial(DotProductKernel):
+    """κ(u) = ((offset + u) / (offset + 1)) ** degree."""
+
+    degree: int = 2
+    offset: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.degree < 1 or self.degree % 1 or self.offset < 0:
+            raise ValueError("degree must be a whole number from 1, and offset at least 0")
+
+    def __call__(self, cosine: Tensor) -> Tensor:
+        return ((self.offset + cosine) / (self.offset + 1)) ** self.degree
+
+
+@dataclass(frozen=True)
+class ArcCosine(DotProductKernel):
+    """κ(u) = (sin θ + (π − θ) cos θ) / π, with θ = arccos u: an infinitely wide ReLU layer."""
+
+    def __call__(self, cosine: Tensor) -> Tensor:
+        return _ArcCosine.apply(cosine)
+
+
+@dataclass(frozen=True)
+class Vovk(DotProductKernel):
+    """κ(u) = (1 + u + u²) / 3."""
+
+    def __call__(self, cosine: Tensor) -> Tensor:
+        return (1 + cosine + cosine**2) / 3
+
+
+class _ArcCosine(torch.autograd.Function):
+    """Autograd would subtract two infinite terms at ±1, where κ' = 1 − θ/π is finite."""
+
+    @staticmethod
+    def forward(ctx: Any, cosine: Tensor) -> Tensor:
+        angle = cosine.clamp(-1, 1).acos()
+        ctx.save_for_backward(angle)
+        return (angle.sin() + (math.pi - angle) * angle.cos()) / math.pi
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        (angle,) = ctx.saved_tensors
+        return gradient * (1 - angle / math.pi)

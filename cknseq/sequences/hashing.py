@@ -1,0 +1,84 @@
+"""Hashes of sequences that are the same on both strands, on every machine."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cknseq.compiled import compiled
+from cknseq.sequences.alphabet import Codes
+from cknseq.sequences.collection import Indices, Sequences
+
+Hashes = NDArray[np.uint64]
+
+GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+SHARED_LETTERS = 32
+
+
+@compiled
+def mix(value: np.uint64) -> np.uint64:
+    """The output function of the SplitMix64 generator."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+def fingerprints(sequences: Sequences) -> Hashes:
+    """One hash for each sequence. Model files store them, so they must never change."""
+    return _fingerprints(sequences.codes, sequences.offsets)
+
+
+def minimizers(sequences: Sequences, span: int) -> tuple[Hashes, Indices]:
+    """The least hash among every `span` consecutive 32-mers, and the rows they are from.
+
+    Two sequences that share `31 + span` letters, on either strand, share a minimizer.
+    """
+    nothing = np.empty(0, np.uint64), np.empty(0, np.int64)
+    count = _minimizers(sequences.codes, sequences.offsets, span, *nothing)
+    hashes, rows = np.empty(count, np.uint64), np.empty(count, np.int64)
+    _minimizers(sequences.codes, sequences.offsets, span, hashes, rows)
+    return hashes, rows
+
+
+@compiled
+def _fingerprints(codes: Codes, offsets: Indices) -> Hashes:
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    for row in range(len(hashes)):
+        sequence = codes[offsets[row] : offsets[row + 1]]
+        forward = reverse = GOLDEN_GAMMA
+        for position in range(len(sequence)):
+            code, opposite = sequence[position], sequence[len(sequence) - 1 - position]
+            forward = mix(forward + np.uint64(code if code < 4 else 4))
+            reverse = mix(reverse + np.uint64(3 - opposite if opposite < 4 else 4))
+        hashes[row] = mix(min(forward, reverse))
+    return hashes
+
+
+@compiled
+def _minimizers(codes: Codes, offsets: Indices, span: int, hashes: Hashes, rows: Indices) -> int:
+    """Fill `hashes` and `rows` as far as they reach, and return the full count."""
+    count = 0
+    recent = np.empty(span, np.uint64)
+    for row in range(len(offsets) - 1):
+        forward = reverse = least = reported = np.uint64(0)
+        known_run = slot = 0
+        for code in codes[offsets[row] : offsets[row + 1]]:
+            known_run = known_run + 1 if code < 4 else 0
+            forward = (forward << np.uint64(2)) | np.uint64(code & 3)
+            reverse = (reverse >> np.uint64(2)) | (np.uint64(3 - (code & 3)) << np.uint64(62))
+            if known_run < SHARED_LETTERS:
+                continue
+            newest = mix(min(forward, reverse) + GOLDEN_GAMMA)
+            slot = slot + 1 if slot + 1 < span else 0
+            oldest, recent[slot] = recent[slot], newest
+            if known_run < SHARED_LETTERS + span - 1:
+                continue
+            if known_run == SHARED_LETTERS + span - 1 or oldest == least:
+                least = newest
+                for value in recent:
+                    least = min(least, value)
+            least = min(least, newest)
+            if least != reported:
+                if count < len(hashes):
+                    hashes[count], rows[count] = least, row
+                reported = least
+                count += 1
+    return count
