@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, TypeVar
 
 import numba
@@ -29,19 +30,35 @@ def in_threads(work: Callable[[int, int], None], count: int, threads: int) -> No
     """
     shares = max(1, min(threads, count))
     first, *others = pairwise(count * share // shares for share in range(shares + 1))
-    pending = [_pool().submit(work, *share) for share in others]
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+    for number, share in enumerate(others):
+        _helper(number).put((partial(work, *share), outcomes))
     try:
         work(*first)
     finally:
-        wait(pending)
-    for future in pending:
-        future.result()
+        errors = [outcomes.get() for _ in others]
+    if error := next(filter(None, errors), None):
+        raise error
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="cknseq")
+def _helper(number: int) -> SimpleQueue[Any]:
+    """A thread's inbox. A future's hand-over would cost as much as a kernel call saves."""
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    Thread(target=_serve, args=(inbox,), name=f"cknseq-{number}", daemon=True).start()
+    return inbox
+
+
+def _serve(inbox: SimpleQueue[Any]) -> None:
+    while True:
+        job, outcomes = inbox.get()
+        try:
+            job()
+        except BaseException as error:
+            outcomes.put(error)
+        else:
+            outcomes.put(None)
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # A child inherits no threads.
+    os.register_at_fork(after_in_child=_helper.cache_clear)  # A child inherits no threads.

@@ -16,6 +16,13 @@ class DotProductKernel(ABC):
     @abstractmethod
     def __call__(self, cosine: Tensor) -> Tensor: ...
 
+    def with_slope(self, cosine: Tensor) -> tuple[Tensor, Tensor]:
+        """κ and κ' at each cosine, for gradients worked out by hand."""
+        with torch.enable_grad():
+            cosine = cosine.detach().requires_grad_()
+            values = self(cosine)
+            return values.detach(), torch.autograd.grad(values.sum(), cosine)[0]
+
     def gram(self, x: Tensor, y: Tensor) -> Tensor:
         """K between the rows of `x` (n, d) and those of `y` (m, d), as (n, m)."""
         cosines = normalize(x, dim=1) @ normalize(y, dim=1).T
@@ -46,6 +53,10 @@ class Exponential(DotProductKernel):
 
     def __call__(self, cosine: Tensor) -> Tensor:
         return torch.exp(self.alpha * (cosine - 1))
+
+    def with_slope(self, cosine: Tensor) -> tuple[Tensor, Tensor]:
+        values = (cosine.detach() - 1).mul_(self.alpha).exp_()
+        return values, self.alpha * values
 
 
 @dataclass(frozen=True)

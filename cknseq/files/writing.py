@@ -6,7 +6,7 @@ import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def check_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         tempfile.TemporaryFile(dir=folder).close()
 
 
-def check_folder(path: PathLike) -> None:
+def check_folder(path: PathLike, names: Iterable[str], inputs: Sequence[PathLike]) -> None:
     """Refuse now what `write_folder` would refuse after the work is done."""
     with _reporting(path):
         target = Path(path).resolve()
@@ -41,6 +41,9 @@ def check_folder(path: PathLike) -> None:
         if not nearest.is_dir():
             raise OutputError(f"cannot write into {path}: {nearest} is a file, not a folder")
         tempfile.TemporaryFile(dir=nearest).close()
+        for file in (target / name for name in names):
+            if file.parent.exists():
+                check_file(file, inputs)
 
 
 def write_file(path: PathLike, chunks: Iterable[bytes]) -> None:

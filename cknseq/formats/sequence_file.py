@@ -1,0 +1,144 @@
+"""Reads any sequence file, telling its format by content."""
+
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from cknseq.errors import DataError
+from cknseq.files.reading import PathLike, TextFile
+from cknseq.formats.entries import Entry, Line
+from cknseq.formats.fasta import parse_fasta
+from cknseq.formats.sequence_table import parse_table
+from cknseq.sequences.alphabet import DNA, INVALID
+from cknseq.sequences.collection import Sequences
+from cknseq.sequences.records import Records
+
+log = logging.getLogger(__name__)
+
+Source = PathLike | Iterable[str]
+
+_SNIFFED_LINES = 200
+_AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
+_PEAK_LINE = re.compile(r'"?[\w.\-]+"?[\t ,;]+\d+[\t ,;]+\d+(?:[\t ,;]|$)')
+_BASES = re.compile(r"[ACGTUNacgtun]{8}")
+_OTHER_FORMATS = {
+    r"@(HD|SQ)\t": "holds reads in SAM format; call peaks first, and give their sequences",
+    r"@.*\n[A-Za-z.]+\n\+": "holds reads in FASTQ format; call peaks first, and give their "
+    "sequences",
+    r"##fileformat=VCF": "holds variants in VCF format; give sequences, for instance as FASTA",
+    r"MEME version": "holds motifs in MEME format; give sequences, for instance as FASTA",
+    r"LOCUS  .* bp |ID   .* BP\.": "is a GenBank or EMBL record; export it as FASTA",
+    r"version https://git-lfs": "is a Git LFS pointer; run `git lfs pull` to get the data",
+    r"(?i)<!doctype|<html|<\?xml": "is a web page or XML; download the sequence file itself",
+}
+
+
+def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:
+    """Read a path, `-` for standard input, or a collection of strings."""
+    if not isinstance(source, str | os.PathLike):
+        return _from_strings(list(source), mask_lowercase)
+    file = TextFile(source)
+    names, sequences, labels = _collect(_parse(file), file.name, mask_lowercase)
+    return Records(names, sequences, labels, file.name, file.sha256)
+
+
+def _from_strings(strings: list[str], mask_lowercase: bool) -> Records:
+    source = "the list of sequences"
+    if not all(isinstance(string, str) for string in strings):
+        raise DataError(f"{source} must hold strings only")
+    entries = (Entry(str(row), [(row, text)]) for row, text in enumerate(strings, 1))
+    names, sequences, _ = _collect(entries, source, mask_lowercase)
+    digest = hashlib.sha256("\n".join(strings).encode()).hexdigest()
+    return Records(names, sequences, None, source, digest)
+
+
+def _parse(file: TextFile) -> Iterator[Entry]:
+    lines = ((number, text) for number, text in file if text.strip())
+    head = list(islice(lines, _SNIFFED_LINES))
+    if not head:
+        return iter(())
+    _refuse_other_formats(head, file.name)
+    is_fasta = any(text.lstrip(' \t"').startswith(">") for _, text in head)
+    return (parse_fasta if is_fasta else parse_table)(chain(head, lines), file.name)
+
+
+def _refuse_other_formats(head: list[Line], source: str) -> None:
+    opening = "\n".join(text.strip() for _, text in head[:3])
+    for pattern, problem in _OTHER_FORMATS.items():
+        if re.match(pattern, opening):
+            raise DataError(f"{source} {problem}")
+    last = head[-1][1]
+    if _PEAK_LINE.match(last) and not _BASES.search(last):
+        raise DataError(
+            f"{source} holds peak coordinates, not sequences; cut them from the genome "
+            "first, for instance with `bedtools getfasta`"
+        )
+
+
+def _collect(
+    entries: Iterable[Entry], source: str, mask_lowercase: bool
+) -> tuple[list[str], Sequences, np.ndarray | None]:
+    names, lengths, labels = [], [], []
+    codes = bytearray()
+    for entry in entries:
+        start = len(codes)
+        for line in entry.lines:
+            encoded = DNA.encode(line[1], mask_lowercase)
+            if INVALID in encoded:
+                raise _foreign_symbol(line, source)
+            codes += encoded
+        names.append(entry.name)
+        lengths.append(len(codes) - start)
+        labels.append(entry.label)
+    if not names:
+        raise DataError(f"{source} holds no sequences")
+    sequences = Sequences.of_lengths(np.frombuffer(codes, np.uint8), lengths)
+    _check_unknowns(sequences, source)
+    return names, sequences, _all_or_no_labels(labels, names, source)
+
+
+def _all_or_no_labels(
+    labels: list[bool | None], names: list[str], source: str
+) -> np.ndarray | None:
+    missing = labels.count(None)
+    if missing == len(labels):
+        return None
+    if missing:
+        raise DataError(
+            f"{source}: {missing:,} of {len(labels):,} records have no label, the first being "
+            f"{names[labels.index(None)]!r}; label all of them or none"
+        )
+    return np.array(labels)
+
+
+def _check_unknowns(sequences: Sequences, source: str) -> None:
+    unknown = sequences.codes[sequences.codes >= DNA.size]
+    ambiguous = len(unknown) - sum(np.count_nonzero(unknown == code) for code in DNA.encode("NX"))
+    if ambiguous > max(0.25 * len(sequences.codes), 10):
+        raise DataError(f"{source} is mostly not A, C, G or T; it looks like protein, not DNA")
+    if len(unknown):
+        log.info(
+            f"{source}: {len(unknown):,} of {len(sequences.codes):,} letters are unknown or "
+            "masked; windows that hold one are left out"
+        )
+
+
+def _foreign_symbol(line: Line, source: str) -> DataError:
+    number, text = line
+    symbol = next(symbol for symbol in text if INVALID in DNA.encode(symbol))
+    is_word = re.fullmatch(r"[A-Za-z*.\-]+", text.strip())
+    if is_word and _AMINO_ACIDS_ONLY & set(text.upper()):
+        symbol = next(symbol for symbol in text if symbol.upper() in _AMINO_ACIDS_ONLY)
+        remedy = "this looks like protein, not DNA"
+    elif symbol in "-.":
+        remedy = "if it is an alignment gap, remove the gaps"
+    elif symbol == ">":
+        remedy = "if two files were joined here, put a line break before it"
+    else:
+        remedy = "a sequence may hold A, C, G, T, U and the IUPAC letters"
+    return DataError.at(source, number, f"{symbol!r} is not a DNA letter; {remedy}")

@@ -1,0 +1,191 @@
+"""Sequences in a column of a table: CSV, TSV, DeepBind's files, or one sequence a line."""
+
+import csv
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from cknseq.errors import DataError
+from cknseq.formats.entries import Entry, Line, parse_label
+
+log = logging.getLogger(__name__)
+
+Row = tuple[int, list[str]]
+
+_SAMPLED_ROWS = 200
+_SEQUENCE_TITLES = ("sequence", "seq", "sequences", "seqs", "dna", "dnasequence")
+_LABEL_TITLES = ("label", "bound", "labels", "class", "target", "y")
+_NAME_TITLES = ("id", "name", "eventid", "seqid", "sequenceid", "peakid", "peak", "header")
+_SEQUENCE = re.compile(r"[ACGTUN]+|(?=.*[ACGTUN]{4})[A-Z]{12,}", re.IGNORECASE)
+_SURELY_SEQUENCE = re.compile(r"(?<![A-Z])[ACGTUN]{5,}(?![A-Z])|[ACGTUN]{8}", re.IGNORECASE)
+_LONGEST_CELL = 2**31 - 1
+
+
+class _Columns(NamedTuple):
+    total: int
+    sequence: int
+    name: int | None
+    label: int | None
+
+
+def parse_table(lines: Iterable[Line], source: str) -> Iterator[Entry]:
+    lines = iter(lines)
+    head = list(islice(lines, _SAMPLED_ROWS))
+    rows = _split(chain(head, lines), _delimiter(head), source)
+    sample = list(islice(rows, _SAMPLED_ROWS))
+    header, sample = _take_header(sample, source)
+    sample = [row for row in sample if not _is_comment(row)]
+    if not sample:
+        return
+    columns = _find_columns(header, [cells for _, cells in sample], source)
+    # Tables joined with `cat` repeat their header.
+    body = (row for row in chain(sample, rows) if row[1] != header and not _is_comment(row))
+    for count, row in enumerate(body, 1):
+        yield _entry(row, columns, str(count), source)
+
+
+def _delimiter(head: list[Line]) -> str:
+    """The separator that most rows with a sequence in them have."""
+    texts = [text.strip(" ") for _, text in head if _SURELY_SEQUENCE.search(text)]
+    unquoted = [re.sub(r'"[^"]*"', "x", text) for text in texts or [head[-1][1]]]
+    for delimiter in "\t;,| ":
+        if sum(delimiter in text for text in unquoted) > 0.9 * len(unquoted):
+            return delimiter
+    return "\t"
+
+
+def _split(lines: Iterable[Line], delimiter: str, source: str) -> Iterator[Row]:
+    current = 0
+
+    def texts() -> Iterator[str]:
+        nonlocal current
+        for number, text in lines:
+            current = number
+            yield text.strip(" \x1a") + "\n"
+
+    csv.field_size_limit(_LONGEST_CELL)
+    try:
+        for cells in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True):
+            if any(stripped := [cell.strip() for cell in cells]):
+                yield current, stripped
+    except csv.Error as error:
+        raise DataError.at(source, current, f"this row cannot be split: {error}") from error
+
+
+def _is_comment(row: Row) -> bool:
+    return row[1][0].startswith("#")
+
+
+def _title(cell: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", cell.lower())
+
+
+def _take_header(rows: list[Row], source: str) -> tuple[list[str] | None, list[Row]]:
+    """Part the column titles from the data, and drop title lines above both."""
+    for index, (_, cells) in enumerate(rows):
+        if not _is_comment(rows[index]) and any(map(_SURELY_SEQUENCE.search, cells)):
+            break
+    else:
+        index = len(rows)
+    above = rows[:index]
+    titled = [row for row in above if set(map(_title, row[1])) & set(_SEQUENCE_TITLES)]
+    if titled:
+        header = titled[-1]
+    else:
+        # Rows of very short sequences are data, though they could pass for titles.
+        wordy = [row for row in above if not _is_comment(row) and not _has_sequence(row[1])]
+        if not wordy:
+            return None, rows
+        header = wordy[-1]
+        if index == len(rows):
+            raise DataError(
+                f"{source} holds no DNA sequences that cknseq can find; give FASTA, one "
+                "sequence a line, or a table with a column titled 'sequence'"
+            )
+        if len(header[1]) == 1 and len(header[1][0]) > 30 and " " not in header[1][0]:
+            return None, rows  # A broken first sequence, which must not pass as a title.
+    position = rows.index(header)
+    if skipped := sum(not _is_comment(row) for row in rows[:position]):
+        log.info(f"{source}: skipped {skipped} line(s) above the column titles")
+    return header[1], rows[position + 1 :]
+
+
+def _has_sequence(cells: list[str]) -> bool:
+    return any(_SEQUENCE.fullmatch(cell) for cell in cells)
+
+
+def _find_columns(header: list[str] | None, sample: list[list[str]], source: str) -> _Columns:
+    lengths = [len(cells) for cells in sample]
+    count = max(sorted(set(lengths)), key=lengths.count)
+    columns = list(zip(*(cells for cells in sample if len(cells) == count), strict=True))
+    titles = [_title(cell) for cell in header or []]
+    if header and len(titles) == count - 1 and any(columns[-1]):
+        titles.insert(0, "")  # R gives its row names no title.
+
+    def titled(wanted: tuple[str, ...]) -> int | None:
+        return next((titles.index(title) for title in wanted if title in titles[:count]), None)
+
+    sequence = titled(_SEQUENCE_TITLES)
+    if sequence is None:
+        sequence = _sequence_column(columns, source)
+    label, name = titled(_LABEL_TITLES), titled(_NAME_TITLES)
+    others = [index for index in range(count) if index not in (sequence, label, name)]
+    binary = [index for index in others if None not in map(parse_label, columns[index])]
+    if label is None and (mixed := [i for i in binary if len(set(columns[i])) > 1] or binary):
+        label = _untitled_label(mixed, header, source)
+    if name is None:
+        texts = (i for i in others if i not in binary and _could_be_names(columns[i]))
+        name = next(texts, None)
+    return _Columns(max(count, len(titles)), sequence, name, label)
+
+
+def _sequence_column(columns: list[tuple[str, ...]], source: str) -> int:
+    def is_sequence(cells: tuple[str, ...]) -> bool:
+        return sum(bool(_SEQUENCE.fullmatch(cell)) for cell in cells) > len(cells) / 2
+
+    found = [index for index, cells in enumerate(columns) if is_sequence(cells)]
+    if len(found) > 1:  # Alleles and fold letters look like very short sequences.
+        found = [index for index in found if max(map(len, columns[index])) > 4]
+    if len(found) == 1 or len(columns) == 1:
+        return found[0] if found else 0
+    problem = "several columns hold" if found else "no column holds"
+    raise DataError(f"{source}: {problem} DNA; give the right one the title 'sequence'")
+
+
+def _untitled_label(candidates: list[int], header: list[str] | None, source: str) -> int | None:
+    if header:
+        log.info(
+            f"{source}: a column holds only 0 and 1 or the like, and is not read as labels; "
+            "title it 'label' if it should be"
+        )
+        return None
+    if len(candidates) > 1:
+        raise DataError(
+            f"{source}: several columns could be the labels; add a header line that names "
+            "the columns 'sequence' and 'label'"
+        )
+    return candidates[0]
+
+
+def _could_be_names(cells: tuple[str, ...]) -> bool:
+    is_number = all(re.fullmatch(r"[\d.,eE+\-]*", cell) for cell in cells)
+    return not is_number and len(set(cells)) > len(cells) / 2
+
+
+def _entry(row: Row, columns: _Columns, default_name: str, source: str) -> Entry:
+    number, cells = row
+    needed = max(index for index in columns[1:] if index is not None)
+    if len(cells) <= needed or any(cells[columns.total :]):
+        raise DataError.at(
+            source,
+            number,
+            f"this row has {len(cells)} column(s) where the table has {columns.total}; "
+            "look for a missing or stray separator",
+        )
+    label = None if columns.label is None else parse_label(cells[columns.label])
+    if columns.label is not None and label is None:
+        raise DataError.at(source, number, f"{cells[columns.label]!r} is no label; use 1 or 0")
+    name = default_name if columns.name is None else cells[columns.name]
+    return Entry(name, [(number, cells[columns.sequence])], label)
