@@ -1,0 +1,114 @@
+"""The choice of back end, device and threads."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from shutil import which
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from cknseq.checks import check_choice, check_range
+from cknseq.core import Exponential, KernelLayer
+from cknseq.errors import OptionError
+from cknseq.fused.choices import BACKENDS, DEVICES, FUSED_WIDTHS
+from cknseq.fused.cpu import TablePooler
+from cknseq.fused.reference import ReferencePooler
+from cknseq.sequences.collection import Sequences
+
+log = logging.getLogger(__name__)
+
+_MOST_DEFAULT_THREADS = 8
+
+
+class Pooler(Protocol):
+    """Sequences made ready for one back end."""
+
+    def __call__(self, layer: KernelLayer, start: int, stop: int) -> Tensor:
+        """Each anchor's mean response on these rows, as (stop − start, filters)."""
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    device: str
+    threads: int
+
+    def prepare(self, sequences: Sequences, width: int) -> Pooler:
+        if self.name == "reference":
+            return ReferencePooler(sequences)
+        if self.device == "cuda":
+            from cknseq.fused.gpu import TritonPooler  # Only torch's CUDA builds bring Triton.
+
+            return TritonPooler(sequences, width)
+        return TablePooler(sequences, width, self.threads)
+
+    def batch_letters(self, filters: int) -> int:
+        """How many letters to score at once: the reference keeps every window's responses."""
+        values = (2**22 if self.name == "reference" else 2**26) * (
+            16 if self.device == "cuda" else 1
+        )
+        return values // max(filters, 32)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Give the cores to either torch or the table kernels, never to both."""
+        before = torch.get_num_threads()
+        torch.set_num_threads(self.threads if self.name == "reference" else 1)
+        try:
+            # TF32 convolutions would move a logit in its second decimal.
+            with torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False):
+                yield
+        finally:
+            torch.set_num_threads(before)
+
+
+def choose_backend(
+    layer: KernelLayer, backend: str = "auto", device: str = "auto", threads: int | None = None
+) -> Backend:
+    check_choice("backend", backend, BACKENDS)
+    check_choice("device", device, DEVICES)
+    if threads is not None:
+        check_range("threads", threads, (1, 1024))
+    device = _choose_device(device)
+    obstacle = _obstacle_to_fusing(layer, device)
+    if backend == "fused" and obstacle:
+        raise OptionError(f"the fused back end {obstacle}; choose the back end 'auto'")
+    name = "reference" if backend == "reference" or obstacle else "fused"
+    chosen = Backend(name, device, threads or _default_threads())
+    reason = f" (the fused one {obstacle})" if backend == "auto" and obstacle else ""
+    where = f"{chosen.threads} CPU thread(s)" if device == "cpu" else "the GPU"
+    log.info(f"back end: {name}, on {where}{reason}")
+    return chosen
+
+
+def _choose_device(device: str) -> str:
+    if device == "cpu":
+        return device
+    if torch.cuda.is_available():
+        return "cuda"
+    if device == "cuda":
+        cause = "no GPU is visible" if torch.version.cuda else "this torch was built without CUDA"
+        raise OptionError(f"cannot use the device 'cuda': {cause}; choose 'cpu'")
+    return "cpu"
+
+
+def _obstacle_to_fusing(layer: KernelLayer, device: str) -> str | None:
+    if not isinstance(layer.kernel, Exponential):
+        return "needs the exponential kernel"
+    if layer.patch_size[0] not in FUSED_WIDTHS:
+        return f"needs a width from {FUSED_WIDTHS[0]} to {FUSED_WIDTHS[-1]}"
+    if device == "cuda" and torch.cuda.get_device_capability() < (8, 0):
+        return "needs a GPU of compute capability 8.0 or more"
+    if device == "cuda" and not (find_spec("triton") and (which("gcc") or which("clang"))):
+        return "needs Triton and a C compiler on a GPU"
+    return None
+
+
+def _default_threads() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, _MOST_DEFAULT_THREADS)

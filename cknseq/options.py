@@ -1,0 +1,59 @@
+"""What a user may set. Importing this loads no torch."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cknseq.checks import check_choice, check_range
+from cknseq.model.architecture import Architecture, LayerSettings
+
+IMAGE_FORMATS = ("svg", "png", "pdf")
+DISCOVERY_HOLDOUT = 0.2  # Testing a rare motif takes more sequences than testing a model.
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions:
+    """The options of `cknseq train`, under the same names."""
+
+    top: int | None = None
+    name: str | None = None
+    holdout: float = 0.1
+    unsupervised: bool = False
+    filters: int = 128
+    width: int = 12
+    sigma: float = 0.28
+    kernel: str = "exponential"
+    strands: str = "max"
+    alphabet: str = "dna"
+    mask_lowercase: bool = False
+    seed: int = 0
+    threads: int | None = None
+    device: str = "auto"
+    backend: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_range("holdout", self.holdout, (0.0, 0.5))
+        check_range("seed", self.seed, (0, 2**64))
+        if self.top is not None:
+            check_range("top", self.top, (1, 2**62))
+
+    @property
+    def architecture(self) -> Architecture:
+        layer = LayerSettings(self.filters, self.width, self.sigma, self.kernel)
+        return Architecture((layer,), self.strands, self.alphabet)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MotifOptions:
+    """The options that `cknseq logos` and `cknseq discover` share, under the same names."""
+
+    database: str | os.PathLike[str] = "vertebrates"
+    max_motifs: int = 10
+    evalue: float = 0.01
+    formats: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        check_range("max_motifs", self.max_motifs, (1, 4096))
+        check_range("evalue", self.evalue, (1e-300, 1000.0))
+        for image_format in self.formats:
+            check_choice("formats", image_format, IMAGE_FORMATS)

@@ -1,0 +1,37 @@
+"""Adam with a rate for each element."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.98, 1e-12
+
+
+class Adam:
+    """`torch.optim` has no such rates, and importing it costs as long as a small training."""
+
+    def __init__(self, tensors: Sequence[Tensor], rates: Sequence[Tensor | float]) -> None:
+        self._tensors = tensors
+        pairs = zip(tensors, rates, strict=True)
+        self._rates = _flatten([torch.ones_like(tensor) * rate for tensor, rate in pairs])
+        self._mean, self._square = torch.zeros_like(self._rates), torch.zeros_like(self._rates)
+        self._moves = torch.zeros_like(self._rates)
+        parts = self._moves.split([tensor.numel() for tensor in tensors])
+        self._move_views = [part.view_as(like) for part, like in zip(parts, tensors, strict=True)]
+        self._steps = 0
+
+    def step(self, gradients: Sequence[Tensor], rate: float) -> None:
+        """Move the tensors in place."""
+        gradient = _flatten(gradients)
+        self._steps += 1
+        self._mean.lerp_(gradient, 1 - _MEAN_DECAY)
+        self._square.lerp_(gradient.mul_(gradient), 1 - _SQUARE_DECAY)
+        unbias = (1 - _SQUARE_DECAY**self._steps) ** 0.5 / (1 - _MEAN_DECAY**self._steps)
+        torch.div(self._mean, self._square.sqrt().add_(_EPSILON), out=self._moves).mul_(self._rates)
+        for tensor, move in zip(self._tensors, self._move_views, strict=True):
+            tensor.sub_(move, alpha=rate * unbias)
+
+
+def _flatten(tensors: Sequence[Tensor]) -> Tensor:
+    return torch.cat([tensor.flatten() for tensor in tensors])
