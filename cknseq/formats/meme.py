@@ -1,19 +1,23 @@
-"""MEME's minimal motif format."""
+"""MEME's motif formats: minimal, and the full text and XML output of its programs."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from xml.etree import ElementTree
 
+from cknseq.errors import DataError
+from cknseq.formats.entries import Line
+from cknseq.formats.motif_text import build_motif, numbers, site_count
 from cknseq.formats.tsv import scientific
 from cknseq.motifs.matrix import Motif
-
-# Readers rebuild counts as probability × nsites, so a matrix without sites gets a large one.
-NOMINAL_SITES = 1000
 
 _HEADER = """\
 MEME version 4
 
 ALPHABET= ACGT
 
-strands: + -
+strands: {strands}
 
 Background letter frequencies
 A 0.25 C 0.25 G 0.25 T 0.25
@@ -21,16 +25,59 @@ A 0.25 C 0.25 G 0.25 T 0.25
 """
 
 
-def format_meme(motifs: Iterable[Motif]) -> str:
+def format_meme(motifs: Iterable[Motif], both_strands: bool = True) -> str:
     """The one layout that the MEME suite, Biopython and memelite all read."""
-    return _HEADER + "".join(map(_format_motif, motifs))
+    header = _HEADER.format(strands="+ -" if both_strands else "+")
+    return header + "".join(map(_format_motif, motifs))
+
+
+def parse_meme(lines: Sequence[Line], source: str) -> Iterator[Motif]:
+    for number, text in lines:
+        alphabet = re.match(r"ALPHABET\s*=\s*(\S+)", text)
+        if alphabet and alphabet[1].upper() not in ("ACGT", "ACGU"):
+            raise DataError.at(source, number, f"the alphabet is {alphabet[1]}, not DNA or RNA")
+    starts = [index for index, (_, text) in enumerate(lines) if re.match(r"MOTIF\s+\S", text)]
+    for start, stop in pairwise([*starts, len(lines)]):
+        yield _parse_motif(lines[start:stop], source)
+
+
+def parse_meme_xml(lines: Sequence[Line], source: str) -> Iterator[Motif]:
+    try:
+        root = ElementTree.fromstring("\n".join(text for _, text in lines))
+        for motif in root.iter("motif"):
+            arrays = motif.iterfind("probabilities/alphabet_matrix/alphabet_array")
+            rows = [[float(value.text or "") for value in array] for array in arrays]
+            rows += [[float(row.attrib[key]) for key in "ACGT"] for row in motif.iterfind("pos")]
+            name = motif.get("name") or motif.attrib["id"]
+            yield build_motif(name, motif.get("alt", ""), rows, lines[0], source)
+    except DataError:
+        raise
+    except (ElementTree.ParseError, KeyError, ValueError) as error:
+        raise DataError(f"{source} is not the XML of MEME or STREME for DNA ({error})") from error
 
 
 def _format_motif(motif: Motif) -> str:
     lines = [
         f"MOTIF {motif.name} {motif.label}".rstrip(),
         f"letter-probability matrix: alength= 4 w= {motif.width} "
-        f"nsites= {motif.sites or NOMINAL_SITES} E= {scientific(motif.log10_evalue or 0)}",
+        f"nsites= {site_count(motif)} E= {scientific(motif.log10_evalue or 0)}",
         *(" ".join(f"{value:.6f}" for value in row) for row in motif.probabilities),
     ]
     return "\n".join(lines) + "\n\n"
+
+
+def _parse_motif(block: Sequence[Line], source: str) -> Motif:
+    _, name, *label = re.split(r"\s+width\s*=", block[0][1])[0].split()
+    texts = (text for _, text in block)
+    summary = next((text for text in texts if text.startswith("letter-probability")), "")
+    rows = []
+    for text in texts:
+        if (row := numbers(text)) is None:
+            break
+        rows.append(row)
+    stated = dict(re.findall(r"(\w+)\s*=\s*(\d+)", summary))
+    if int(stated.get("w", len(rows))) != len(rows):
+        problem = f"the motif {name!r} has {len(rows)} readable rows, where w= says {stated['w']}"
+        raise DataError.at(source, block[0][0], problem)
+    motif = build_motif(name, " ".join(label), rows, block[0], source)
+    return replace(motif, sites=int(stated.get("nsites", 0)) or None)

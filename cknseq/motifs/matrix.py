@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Matrix = NDArray[np.float64]
 
 LETTERS = "ACGT"
+_LEAST_POSITIONS, _MOST_POSITIONS = 5, 30
 _IUPAC = {"AC": "M", "AG": "R", "AT": "W", "CG": "S", "CT": "Y", "GT": "K"}
 
 
@@ -31,6 +32,10 @@ class Motif:
     sites: int | None = None
     log10_evalue: float | None = None
     threshold: float | None = None
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
 
     @property
     def width(self) -> int:
@@ -71,3 +76,17 @@ def _consensus_letter(row: NDArray[np.float64]) -> str:
     if row[first] + row[second] > 0.75:
         return _IUPAC["".join(sorted(LETTERS[first] + LETTERS[second]))]
     return "N"
+
+
+def informative_span(probabilities: Matrix, edge_bits: float) -> slice:
+    """The stretch whose information most exceeds `edge_bits` at each position."""
+    return best_span(information(probabilities) - edge_bits)
+
+
+def best_span(gains: NDArray[np.float64]) -> slice:
+    """The stretch with the largest sum: a gap stays only if what lies beyond makes up for it."""
+    totals = np.r_[0, np.cumsum(gains)]
+    sums = totals[None, :] - totals[:, None]
+    widths = np.arange(len(totals))[None, :] - np.arange(len(totals))[:, None]
+    sums[(widths < min(_LEAST_POSITIONS, len(gains))) | (widths > _MOST_POSITIONS)] = -np.inf
+    return slice(*divmod(int(sums.argmax()), len(totals)))

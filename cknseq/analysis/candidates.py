@@ -1,0 +1,59 @@
+"""The motifs that a model's filters spell, before any sequence is consulted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cknseq.analysis.preimage import preimages
+from cknseq.model.network import Model
+from cknseq.motifs.matrix import Matrix
+from cknseq.motifs.scoring import with_floor
+from cknseq.motifs.stitching import stitch
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """The pre-image of one filter, or of several stitched together.
+
+    Attributes:
+        filters: Their numbers, from 1.
+        share: Their part of the gap between the mean scores of positives and negatives.
+        against: Whether a match lowers the score.
+    """
+
+    probabilities: Matrix
+    filters: tuple[int, ...]
+    share: float
+    against: bool
+
+
+def filter_candidates(model: Model) -> list[Candidate]:
+    """One for each filter: those for binding, largest share first, and then those against."""
+    anchors = model.first_layer.anchors.detach().cpu().numpy()
+    importance = model.importance[0].cpu().numpy().astype(np.float64)
+    shares = importance / max(importance[importance > 0].sum(), 1e-30)
+    against = model.head.weight[0].detach().cpu().numpy() < 0
+    matrices = with_floor(preimages(anchors.transpose(0, 2, 1)))
+    return [
+        Candidate(matrices[row], (int(row) + 1,), float(shares[row]), bool(against[row]))
+        for row in np.lexsort((-shares, against))
+    ]
+
+
+def stitched_candidates(model: Model, against: bool = False) -> list[Candidate]:
+    """Whole motifs from the filters that help, on one side; the largest share comes first."""
+    helpful = [one for one in filter_candidates(model) if one.against == against and one.share > 0]
+    pieces = stitch(
+        [candidate.probabilities for candidate in helpful],
+        [candidate.share for candidate in helpful],
+        both_strands=model.architecture.strand_count == 2,
+    )
+    return [
+        Candidate(
+            piece.probabilities,
+            tuple(helpful[member].filters[0] for member in piece.members),
+            piece.weight,
+            against,
+        )
+        for piece in pieces
+    ]

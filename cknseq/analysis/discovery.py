@@ -1,0 +1,132 @@
+"""From a model, and perhaps its sequences, to a short list of motifs."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cknseq.analysis.candidates import Candidate, filter_candidates, stitched_candidates
+from cknseq.analysis.contrast import Contrast
+from cknseq.analysis.enrichment import log10_p_value
+from cknseq.analysis.findings import Evidence, Finding, Occurrences, identify
+from cknseq.analysis.refinement import Fit
+from cknseq.analysis.selection import Selected, select_motifs
+from cknseq.model.network import Model
+from cknseq.motifs.complexity import flags
+from cknseq.motifs.matching import Database
+from cknseq.motifs.matrix import Motif
+from cknseq.motifs.sites import SiteFinder
+from cknseq.options import MotifOptions
+from cknseq.training.examples import Examples
+
+log = logging.getLogger(__name__)
+
+_LEAST_SHARE = 0.01  # Without a test, nothing else keeps noise off the list.
+_MOST_AGAINST = 3
+_SPARE_CANDIDATES = 6
+_LEADING = 1000  # Peak files are sorted by strength, and the strongest peaks set the order.
+_TRAINING_LETTERS = 1_000_000
+_TEST_LETTERS = 3_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """All examples, and the part of them that the model has never seen."""
+
+    whole: Examples
+    training: Examples
+    held_out: Examples
+
+
+@dataclass(frozen=True, eq=False)
+class MotifSearch:
+    model: Model
+    database: Database
+    options: MotifOptions
+
+    def per_filter(self) -> list[Finding]:
+        candidates = filter_candidates(self.model)
+        return [self._untested(f"filter_{one.filters[0]}", one, False) for one in candidates]
+
+    def untested(self) -> list[Finding]:
+        """The stitched pre-images that argue for binding."""
+        candidates = stitched_candidates(self.model)
+        strong = [one for one in candidates if one.share >= _LEAST_SHARE] or candidates[:1]
+        listed = enumerate(strong[: self.options.max_motifs], 1)
+        return [self._untested(f"motif_{rank}", one, True) for rank, one in listed]
+
+    def against(self) -> list[Finding]:
+        """The stitched pre-images that lower the score."""
+        candidates = stitched_candidates(self.model, against=True)[:_MOST_AGAINST]
+        listed = enumerate((one for one in candidates if one.share >= _LEAST_SHARE), 1)
+        return [self._untested(f"against_{rank}", one, True) for rank, one in listed]
+
+    def tested(self, split: Split, rng: np.random.Generator) -> tuple[list[Finding], int]:
+        """The refined motifs that pass the held-out test, and how many candidates were tried."""
+        candidates = stitched_candidates(self.model)[: self.options.max_motifs + _SPARE_CANDIDATES]
+        training = self._training_contrast(split.training, rng)
+        held_out = Contrast.of(split.held_out.independent(), self._both_strands, _TEST_LETTERS, rng)
+        selected = select_motifs(candidates, training)
+        limit = math.log10(self.options.evalue)
+        results = zip(selected, _test(selected, held_out, len(candidates)), strict=True)
+        passed = [(one, evidence) for one, evidence in results if evidence.log10_evalue <= limit]
+        passed.sort(key=lambda pair: _rank_key(pair[0].fit))
+
+        finder = SiteFinder(split.whole.positives.sequences, self._both_strands)
+        listed = enumerate(passed[: self.options.max_motifs], 1)
+        return [self._finding(rank, *pair, finder) for rank, pair in listed], len(candidates)
+
+    @property
+    def _both_strands(self) -> bool:
+        return self.model.architecture.strand_count == 2
+
+    def _untested(self, name: str, candidate: Candidate, may_turn: bool) -> Finding:
+        may_turn &= self._both_strands
+        return identify(name, candidate.probabilities, candidate, self.database, may_turn)
+
+    def _training_contrast(self, training: Examples, rng: np.random.Generator) -> Contrast:
+        affordable = int(_TRAINING_LETTERS / training.positives.sequences.lengths.mean())
+        sample = training.sample(max(affordable, 2 * _LEADING), _LEADING, rng)
+        return Contrast.of(sample, self._both_strands, _TRAINING_LETTERS, rng)
+
+    def _finding(self, rank: int, one: Selected, evidence: Evidence, finder: SiteFinder) -> Finding:
+        fit, name = one.fit, f"motif_{rank}"
+        finding = identify(
+            name, fit.probabilities, one.candidate, self.database, self._both_strands
+        )
+        motif = replace(finding.motif, log10_evalue=evidence.log10_evalue, threshold=fit.threshold)
+        occurrences = _occurrences(motif, finder)
+        motif = replace(motif, sites=len(occurrences.sites.rows))
+        return replace(finding, motif=motif, evidence=evidence, occurrences=occurrences)
+
+
+def _test(selected: list[Selected], held_out: Contrast, tried: int) -> Iterator[Evidence]:
+    """Each motif is tested without the sites of those before it, so none borrows their signal."""
+    remaining = held_out
+    for one in selected:
+        probabilities, threshold = one.fit.probabilities, one.fit.threshold
+        own = Fit.of(probabilities, remaining)
+        hits = own.positives.scores >= threshold, own.negatives.scores >= threshold
+        log10_p = log10_p_value(remaining, *hits, len(probabilities))
+        shares = Fit.of(probabilities, held_out).shares(threshold)
+        yield Evidence(*shares, log10_p + math.log10(tried))
+        remaining = one.erased_from(remaining)
+
+
+def _rank_key(fit: Fit) -> tuple[bool, float]:
+    """Unflagged motifs first, by how many of the leading positives they explain."""
+    found = np.mean(fit.positives.scores[:_LEADING] >= fit.threshold)
+    peers = fit.negatives.scores[: _LEADING * fit.contrast.shuffles or None]
+    return bool(flags(fit.probabilities)), float(np.mean(peers >= fit.threshold) - found)
+
+
+def _occurrences(motif: Motif, finder: SiteFinder) -> Occurrences:
+    assert motif.threshold is not None
+    best = finder.best(motif.probabilities)
+    best = best.select(best.scores >= motif.threshold)
+    starts = best.starts - finder.sequences.offsets[best.rows]
+    slack = finder.sequences.lengths[best.rows] - motif.width
+    sites = finder.all(motif.probabilities, motif.threshold)
+    return Occurrences(sites, (starts + 0.5) / (slack + 1), starts - slack / 2)

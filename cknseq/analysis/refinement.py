@@ -1,0 +1,124 @@
+"""Re-estimating a matrix, its extent and its threshold from its sites in the training data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from cknseq.analysis.contrast import Contrast
+from cknseq.motifs.alignment import whole_correlation
+from cknseq.motifs.counting import letter_counts
+from cknseq.motifs.matrix import Matrix, best_span
+from cknseq.motifs.scoring import with_floor
+from cknseq.motifs.sites import LEAST_WIDTH, Sites
+from cknseq.training.metrics import Ranking
+
+_MOST_ROUNDS = 4
+_SETTLED = 0.01  # The largest change of a probability.
+_BLUR = 0.25
+_FLANK = 12
+_OUTER_FLANK = 5
+_EDGE_BITS = 0.07
+_LEAST_SITES = 5
+_LEAST_ODDS = 2.5
+_MOST_CHANCE_SHARE = 0.25
+_LEAST_LIKENESS = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A matrix, and its best site in each positive and each negative."""
+
+    probabilities: Matrix
+    contrast: Contrast
+    positives: Sites
+    negatives: Sites
+
+    @classmethod
+    def of(cls, probabilities: Matrix, contrast: Contrast) -> Self:
+        finders = contrast.positives, contrast.negatives
+        return cls(probabilities, contrast, *(finder.best(probabilities) for finder in finders))
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.positives.scores, self.negatives.scores)
+
+    @cached_property
+    def threshold(self) -> float:
+        """The score from which a best site is more likely real than there by chance."""
+        ranking = self.ranking
+        gains = ranking.recall - _LEAST_ODDS * ranking.false_positive_rate
+        best = ranking.thresholds[np.where(ranking.thresholds > 0, gains, -np.inf).argmax()]
+        # Rounded down, so that the threshold as written admits the same sites.
+        return float(np.floor(100 * max(best, 0) - 0.5) / 100)
+
+    @property
+    def counting_threshold(self) -> float:
+        """Low enough for the weak sites, without which the matrix only confirms itself."""
+        ranking = self.ranking
+        excess = ranking.recall - ranking.false_positive_rate
+        # Chance sites add noise but no bias, so as many are let in as there are real ones.
+        affordable = min(excess.max(), _MOST_CHANCE_SHARE)
+        last = max(excess.argmax(), np.searchsorted(ranking.false_positive_rate, affordable) - 1)
+        return max(float(ranking.thresholds[last]), 0.0)
+
+    def shares(self, threshold: float) -> tuple[float, float]:
+        """Of positives and of negatives, the share that has a site."""
+        positives, negatives = self.positives.scores, self.negatives.scores
+        return float(np.mean(positives >= threshold)), float(np.mean(negatives >= threshold))
+
+    def excess(self, threshold: float) -> float:
+        """The share of positives that has a site, less what chance explains."""
+        found, chance = self.shares(threshold)
+        return found - chance
+
+    @property
+    def z_score(self) -> float:
+        """Of the excess. Matrix and threshold were fitted to these data, so this flatters."""
+        sizes = np.array([len(self.positives.rows), len(self.negatives.rows)])
+        pooled = sizes @ self.shares(self.threshold) / sizes.sum()
+        variance = pooled * (1 - pooled) * (1 / sizes).sum()
+        return self.excess(self.threshold) / float(np.sqrt(variance + 1e-18))
+
+
+def refine(preimage: Matrix, contrast: Contrast) -> Fit:
+    """Alternate between finding sites and counting their letters, until the matrix settles."""
+    padding = ((0, max(0, LEAST_WIDTH - len(preimage))), (0, 0))
+    # A pre-image has exact zeros, and sites with those letters would never be counted.
+    start = (1 - _BLUR) * preimage + _BLUR / 4
+    fit = Fit.of(np.pad(start, padding, constant_values=0.25), contrast)
+    for done in range(_MOST_ROUNDS):
+        if fit.excess(fit.threshold) * len(fit.positives.rows) < _LEAST_SITES:
+            break
+        before, after = fit.probabilities, _recount(fit)
+        # Left to itself, a weak motif slides into whatever repeat is common.
+        if done and whole_correlation(preimage, after) < _LEAST_LIKENESS:
+            break
+        fit = Fit.of(after, contrast)
+        if before.shape == after.shape and np.abs(before - after).max() < _SETTLED:
+            break
+    return fit
+
+
+def _recount(fit: Fit) -> Matrix:
+    contrast, threshold = fit.contrast, fit.counting_threshold
+    found, chance = (
+        letter_counts(finder, sites.select(sites.scores >= threshold), fit.probabilities, _FLANK)
+        for finder, sites in (
+            (contrast.positives, fit.positives),
+            (contrast.negatives, fit.negatives),
+        )
+    )
+    chance *= contrast.ratio
+    # Chance matches only echo the matrix that found them, so their share is taken off.
+    counts = np.maximum(found - chance, 0) + 0.25
+    profile = counts / counts.sum(axis=1, keepdims=True)
+
+    # Against the sites' own surroundings, a GC-rich region does not pass for a longer motif.
+    outer = found[:_OUTER_FLANK].sum(0) + found[-_OUTER_FLANK:].sum(0) + 1
+    background = (outer + outer[::-1]) / (2 * outer.sum())
+    bits = (profile * np.log2(profile / background)).sum(axis=1)
+    noise_bits = 3 / (2 * np.log(2)) * (found + chance + 1).sum(1) / counts.sum(1) ** 2
+    span = best_span(np.maximum(bits - 2 * noise_bits, 0) - _EDGE_BITS)
+    return with_floor(profile[span])

@@ -1,0 +1,67 @@
+"""Reads any motif file, telling its format by content, and the bundled JASPAR."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from importlib.resources import as_file, files
+from pathlib import Path
+
+import numpy as np
+
+from cknseq.errors import DataError
+from cknseq.files.reading import PathLike, TextFile
+from cknseq.formats.entries import Line
+from cknseq.formats.meme import parse_meme, parse_meme_xml
+from cknseq.formats.plain_matrices import parse_plain_matrices
+from cknseq.formats.transfac import is_matrix_header, parse_transfac
+from cknseq.motifs.matrix import Motif
+
+JASPAR_RELEASE = "JASPAR 2024 CORE"
+TAXA = ("vertebrates", "plants", "insects", "fungi", "nematodes", "urochordates", "diatoms", "all")
+
+
+def read_motifs(path: PathLike) -> list[Motif]:
+    """A MEME file may hold no motif, as `discover` writes it when it finds none."""
+    file = TextFile(path)
+    lines = [(number, text.strip()) for number, text in file if text.strip()]
+    parse = _parser([text for _, text in lines])
+    motifs = list(parse(lines, file.name))
+    if not motifs and parse is not parse_meme:
+        raise DataError(
+            f"{file.name} holds no motifs; give a file in MEME, JASPAR, HOMER or TRANSFAC format"
+        )
+    return motifs
+
+
+def is_taxon(database: PathLike) -> bool:
+    return isinstance(database, str) and database in TAXA
+
+
+def read_database(database: PathLike) -> list[Motif]:
+    """A motif file, or the bundled JASPAR matrices of one of `TAXA`."""
+    if is_taxon(database):
+        return _jaspar(str(database))
+    if re.fullmatch(r"\w+", str(database)) and not Path(database).exists():
+        raise DataError(f"{database} is neither a file nor one of {', '.join(TAXA)}")
+    if not (motifs := read_motifs(database)):
+        raise DataError(f"{database} holds no motifs to compare with")
+    return motifs
+
+
+def _parser(texts: list[str]) -> Callable[[Sequence[Line], str], Iterator[Motif]]:
+    if texts and texts[0].startswith("<"):
+        return parse_meme_xml
+    if any(text.startswith(("MEME version", "letter-probability")) for text in texts):
+        return parse_meme
+    return parse_transfac if any(map(is_matrix_header, texts)) else parse_plain_matrices
+
+
+def _jaspar(taxon: str) -> list[Motif]:
+    with as_file(files("cknseq.formats") / "jaspar_core.tsv.gz") as path:
+        rows = [text.split("\t") for _, text in TextFile(path) if not text.startswith("#")]
+    motifs = []
+    for name, label, group, _, numbers in rows:
+        if taxon in (group, "all"):
+            counts = np.array(numbers.split(), np.float64).reshape(-1, 4)
+            totals = counts.sum(axis=1, keepdims=True)
+            motifs.append(Motif(name, counts / totals, label, round(float(totals.max()))))
+    return motifs

@@ -1,0 +1,58 @@
+"""What the readers and writers of motif files share."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from cknseq.errors import DataError
+from cknseq.formats.entries import Line
+from cknseq.motifs.matrix import Matrix, Motif
+
+MOST_POSITIONS = 200
+
+# Readers rebuild counts as probability × sites, so a matrix without sites gets many.
+_NOMINAL_SITES = 1000
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+def site_count(motif: Motif) -> int:
+    return motif.sites or _NOMINAL_SITES
+
+
+def numbers(text: str) -> list[float] | None:
+    """The line's numbers, or `None` if it holds anything else. Decimal commas are read too."""
+    words = re.split(r"[\s;]+", text.strip().strip(",;"))
+    if len(words) == 1 or any(word.endswith(",") for word in words):
+        words = re.split(r"[\s,]+", text.strip().strip(","))
+    if not all(map(_NUMBER.fullmatch, words)):
+        return None
+    return [float(word.replace(",", ".")) for word in words]
+
+
+def build_motif(
+    name: str, label: str, rows: Sequence[Sequence[float]], at: Line, source: str
+) -> Motif:
+    """From rows of counts or probabilities, in the order A, C, G, T."""
+    if problem := _fault(rows):
+        raise DataError.at(source, at[0], f"the motif {name!r} {problem}")
+    values: Matrix = np.array(rows, np.float64)
+    totals = values.sum(axis=1, keepdims=True)
+    probabilities = np.divide(values, totals, out=np.full_like(values, 0.25), where=totals > 0)
+    sites = round(float(totals.max())) if totals.max() > 1.5 else None
+    return Motif("_".join(name.split()), probabilities, " ".join(label.split()), sites)
+
+
+def _fault(rows: Sequence[Sequence[float]]) -> str | None:
+    if not rows:
+        return "has no matrix; the file may be cut short"
+    if any(len(row) != 4 for row in rows):
+        return "needs four numbers at each position, for A, C, G and T"
+    if len(rows) > MOST_POSITIONS:
+        return f"has {len(rows):,} positions, and the limit is {MOST_POSITIONS}"
+    if any(value < 0 for row in rows for value in row):
+        return "has negative entries, like log-odds; give counts or probabilities"
+    if not 0 < sum(map(sum, rows)) < math.inf:
+        return "is all zero, or not finite"
+    return None

@@ -1,0 +1,110 @@
+"""Blocks of numbers under a name: JASPAR, HOMER, CIS-BP, UniPROBE and their relatives.
+
+A block has either four rows, perhaps led by their letters, or four columns, perhaps under
+their letters and beside position numbers.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cknseq.errors import DataError
+from cknseq.formats.entries import Line
+from cknseq.formats.motif_text import build_motif, numbers
+from cknseq.motifs.matrix import LETTERS, Motif
+
+_LETTER_ROW = re.compile(r"([ACGTU])[\s:|,;\[]+(.*?)[\s\]]*", re.IGNORECASE)
+_LETTER_COLUMNS = re.compile(r"(?:\w+[\s,;]+)?((?:[ACGTU](?:[\s,;]+|$)){4})", re.IGNORECASE)
+_NAME_KEYS = re.compile(r"(Motif|Gene|TF Name)\s+(\S.*)")
+
+
+@dataclass
+class _Block:
+    titles: list[Line] = field(default_factory=list)
+    rows: list[list[float]] = field(default_factory=list)
+    row_letters: str = ""
+    column_letters: str = ""
+    first: Line = (1, "")
+    last_number: int = 0
+
+
+def parse_plain_matrices(lines: Sequence[Line], source: str) -> Iterator[Motif]:
+    for count, block in enumerate(_blocks(lines, source), 1):
+        name, label = _names(block.titles)
+        rows = _positions(block, source)
+        yield build_motif(name or f"matrix_{count}", label, rows, block.first, source)
+
+
+def _blocks(lines: Sequence[Line], source: str) -> Iterator[_Block]:
+    block = _Block()
+    for line in lines:
+        number, text = line
+        lettered = _LETTER_ROW.fullmatch(text)
+        row = numbers(lettered[2] if lettered else text.strip("[]"))
+        is_named = any(title.startswith(">") for _, title in block.titles)
+        after_gap = number > block.last_number + 1 and not (is_named or block.row_letters)
+        if block.rows and (row is None or len(block.row_letters) == 4 or after_gap):
+            yield block
+            block = _Block()
+        elif is_named and text.startswith(">"):
+            raise DataError.at(source, block.titles[-1][0], _NO_MATRIX)
+        if row is not None:
+            block.first, block.last_number = block.first if block.rows else line, number
+            block.rows.append(row)
+            block.row_letters += _letters(lettered[1]) if lettered else ""
+        elif columns := _LETTER_COLUMNS.fullmatch(text):
+            block.column_letters = _letters(columns[1])
+        elif re.match(r"[ACGT]?[\s:|\[]*[\d.]+[\s,;]+\S+[\s,;]+\S+[\s,;]+[\d.]", text):
+            raise DataError.at(source, number, "this matrix row holds something that is no number")
+        else:
+            block.titles.append(line)
+    if block.rows:
+        yield block
+    elif any(title.startswith(">") for _, title in block.titles):
+        raise DataError.at(source, block.titles[-1][0], _NO_MATRIX)
+
+
+_NO_MATRIX = "no matrix follows this name; the file is cut short, or holds sequences, not motifs"
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[^ACGT]", "", text.upper().replace("U", "T"))
+
+
+def _names(titles: list[Line]) -> tuple[str, str]:
+    texts = [text for _, text in titles]
+    if header := next((text[1:].strip() for text in texts if text.startswith(">")), None):
+        cells = header.split("\t")
+        if len(cells) >= 3 and numbers(cells[2]):  # HOMER: consensus, name and threshold.
+            return cells[1], ""
+        name, *label = header.split()
+        return name, " ".join(label)
+    fields = {match[1]: match[2] for text in texts if (match := _NAME_KEYS.fullmatch(text))}
+    if fields:
+        return fields.get("Motif") or fields.get("Gene", ""), fields.get("TF Name", "")
+    return texts[-1].lstrip("#> ") if texts else "", ""
+
+
+def _positions(block: _Block, source: str) -> list[list[float]]:
+    """A row for each position, in the order A, C, G, T."""
+    if len({len(row) for row in block.rows}) > 1:
+        raise DataError.at(source, block.first[0], "the rows of this matrix differ in length")
+    values = np.array(block.rows)
+    if block.row_letters or (not block.column_letters and _has_letter_rows(values)):
+        values = values.T
+    elif values.shape[1] == 5 and (np.diff(values[:, 0]) == 1).all():
+        values = values[:, 1:]
+    order = block.row_letters or block.column_letters or LETTERS
+    if sorted(order) != list(LETTERS) or values.shape[1] != 4:
+        problem = "this matrix needs four rows or four columns, for A, C, G and T"
+        raise DataError.at(source, block.first[0], problem)
+    return values[:, [order.index(letter) for letter in LETTERS]].tolist()
+
+
+def _has_letter_rows(values: np.ndarray) -> bool:
+    """Of a square's two readings, the right one gives each position the same total."""
+    if values.shape == (4, 4):
+        return bool(np.ptp(values.sum(axis=0)) < np.ptp(values.sum(axis=1)))
+    return len(values) == 4

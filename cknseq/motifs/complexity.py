@@ -1,0 +1,29 @@
+"""Signs that a motif is a property of the genome rather than a binding site."""
+
+import numpy as np
+
+from cknseq.motifs.matrix import Matrix, information
+
+LOW_COMPLEXITY = "low-complexity"
+REPEAT_LIKE = "repeat-like"
+
+_LONGEST_UNIT = 4
+_PERIODIC_CORRELATION = 0.72
+_REPEAT_BITS = 32  # Even the long sites of REST and CTCF hold under 25.
+
+
+def flags(probabilities: Matrix) -> tuple[str, ...]:
+    if _is_periodic(probabilities):
+        return (LOW_COMPLEXITY,)
+    return (REPEAT_LIKE,) if information(probabilities).sum() > _REPEAT_BITS else ()
+
+
+def _is_periodic(probabilities: Matrix) -> bool:
+    """A homopolymer or a microsatellite resembles itself a few positions on."""
+    centred = probabilities - 0.25
+    for unit in range(1, min(_LONGEST_UNIT, len(centred) // 3) + 1):
+        early, late = centred[:-unit], centred[unit:]
+        norms = np.linalg.norm(early) * np.linalg.norm(late)
+        if (early * late).sum() > _PERIODIC_CORRELATION * norms:
+            return True
+    return False

@@ -1,0 +1,81 @@
+"""Counting the letters in and around sites."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cknseq.compiled import compiled
+from cknseq.motifs.matrix import Matrix
+from cknseq.motifs.scoring import log_odds
+from cknseq.motifs.sites import SiteFinder, Sites
+from cknseq.sequences.alphabet import Codes
+from cknseq.sequences.collection import Indices
+
+_MOST_SHIFT = 6
+
+
+def letter_counts(finder: SiteFinder, sites: Sites, probabilities: Matrix, flank: int) -> Matrix:
+    """Shape (width + 2 × flank, 4), in the motif's orientation.
+
+    A site that also reads well on the other strand is shared between the two readings by their
+    odds. Always taking the better one would bend a palindrome into one of its variants.
+    """
+    codes, offsets = finder.sequences.codes, finder.sequences.offsets
+    weights = log_odds(probabilities)
+    counts = np.zeros((len(weights) + 2 * flank, 4))
+    firsts, ends = offsets[sites.rows], offsets[sites.rows + 1]
+    shares = np.ones(len(sites.rows))
+    if finder.both_strands:
+        starts, scores = _best_nearby(codes, firsts, ends, sites.starts, ~sites.reverse, weights)
+        shares /= 1 + np.exp2(scores - sites.scores)
+        _add(counts, codes, firsts, ends, starts - flank, ~sites.reverse, 1 - shares)
+    _add(counts, codes, firsts, ends, sites.starts - flank, sites.reverse, shares)
+    return counts
+
+
+@compiled
+def _best_nearby(
+    codes: Codes,
+    firsts: Indices,
+    ends: Indices,
+    starts: Indices,
+    reverse: NDArray[np.bool_],
+    weights: Matrix,
+) -> tuple[Indices, NDArray[np.float64]]:
+    width, reach = len(weights), min(_MOST_SHIFT, len(weights) // 2)
+    best_starts, best_scores = np.empty_like(starts), np.empty(len(starts))
+    for site in range(len(starts)):
+        best_starts[site], best_scores[site] = starts[site], -np.inf
+        last = min(starts[site] + reach, ends[site] - width)
+        for start in range(max(starts[site] - reach, firsts[site]), last + 1):
+            score = 0.0
+            for position in range(width):
+                code = codes[start + position]
+                if code >= 4:
+                    score = -np.inf
+                elif reverse[site]:
+                    score += weights[width - 1 - position, 3 - code]
+                else:
+                    score += weights[position, code]
+            if score > best_scores[site]:
+                best_starts[site], best_scores[site] = start, score
+    return best_starts, best_scores
+
+
+@compiled
+def _add(
+    counts: Matrix,
+    codes: Codes,
+    firsts: Indices,
+    ends: Indices,
+    starts: Indices,
+    reverse: NDArray[np.bool_],
+    shares: NDArray[np.float64],
+) -> None:
+    for site in range(len(starts)):
+        start = starts[site]
+        for place in range(max(start, firsts[site]), min(start + len(counts), ends[site])):
+            code = codes[place]
+            if code < 4 and reverse[site]:
+                counts[len(counts) - 1 - (place - start), 3 - code] += shares[site]
+            elif code < 4:
+                counts[place - start, code] += shares[site]

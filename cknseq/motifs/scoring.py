@@ -1,0 +1,59 @@
+"""Log-odds scores of sites, in bits against a uniform background, and their p-values."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cknseq.motifs.matrix import Matrix
+
+LEAST_PROBABILITY = 0.001
+
+_STEPS_PER_BIT = 100
+
+
+def with_floor(probabilities: Matrix) -> Matrix:
+    """Mix in just enough of the uniform matrix that no letter is impossible."""
+    return probabilities * (1 - 4 * LEAST_PROBABILITY) + LEAST_PROBABILITY
+
+
+def log_odds(probabilities: Matrix) -> Matrix:
+    return np.log2(4 * np.maximum(probabilities, LEAST_PROBABILITY))
+
+
+@dataclass(frozen=True, eq=False)
+class NullScores:
+    """The scores of uniformly random sites, exact up to rounding each weight to 0.01 bits."""
+
+    scores: NDArray[np.float64]
+    tails: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, probabilities: Matrix) -> Self:
+        steps = np.rint(_STEPS_PER_BIT * log_odds(probabilities)).astype(np.int64)
+        chances = np.ones(1)
+        for shifts in steps - steps.min(axis=1, keepdims=True):
+            parts = (np.pad(chances, (shift, shifts.max() - shift)) for shift in shifts)
+            chances = np.sum(list(parts), axis=0) / 4
+        scores = (steps.min(axis=1).sum() + np.arange(len(chances))) / _STEPS_PER_BIT
+        return cls(scores, np.cumsum(chances[::-1])[::-1])
+
+    def p_values(self, scores: NDArray[np.floating]) -> NDArray[np.float64]:
+        """The chance that a random site scores at least as much."""
+        places = np.searchsorted(self.scores, scores - 1 / _STEPS_PER_BIT)
+        return self.tails[np.minimum(places, len(self.tails) - 1)]
+
+    def threshold(self, p_value: float) -> float:
+        """The least score that is this rare, or just under the best score where none is."""
+        place = int(np.searchsorted(-self.tails, -p_value))
+        return float(min(self.scores[min(place, len(self.scores) - 1)], self.scores[-1] - 0.1))
+
+
+def q_values(p_values: NDArray[np.float64], tests: int) -> NDArray[np.float64]:
+    """Benjamini and Hochberg's, for the smallest p-values among `tests`."""
+    order = np.argsort(p_values, kind="stable")
+    scaled = p_values[order] * tests / np.arange(1, len(order) + 1)
+    corrected = np.empty_like(scaled)
+    corrected[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return np.minimum(corrected, 1)
