@@ -1,0 +1,105 @@
+"""Motifs on the ENCODE experiments: against JASPAR, against STREME, and from seed to seed."""
+
+import argparse
+from collections import Counter
+from itertools import permutations
+
+import numpy as np
+from common import data_folder, experiments, print_header, print_row
+from sklearn.metrics import roc_auc_score
+
+import cknseq
+from cknseq.formats.motif_file import read_database
+from cknseq.formats.sequence_file import read_sequences
+from cknseq.motifs.alignment import whole_correlation
+from cknseq.motifs.sites import SiteFinder
+
+JASPAR = read_database("vertebrates")
+PREIMAGE_FACTORS = "MYC", "ELK1", "CTCFL", "SP1", "USF1", "FOXA1"
+EXPECTED = {"REST": ["REST"], "MYC": ["MYC", "CTCF"], "SP1": ["SP1", "NFYA"]}
+
+
+def closest(factor, motifs) -> tuple[float, int]:
+    """The best r over a whole JASPAR matrix of the factor, and the rank of that motif."""
+    matrices = [known.probabilities for known in JASPAR if known.label.upper() == factor]
+    return max(
+        (whole_correlation(matrix, motif.probabilities), rank)
+        for matrix in matrices
+        for rank, motif in enumerate(motifs, 1)
+    )
+
+
+def motif_auroc(motif, test) -> float:
+    """Each sequence scores its best site on either strand, against a uniform background."""
+    records = read_sequences(test)
+    scores = SiteFinder(records.sequences).best(motif.probabilities).scores
+    return roc_auc_score(records.labels, np.maximum(scores, -1000))
+
+
+def streme_motif(experiment):
+    stem = experiment.name.split("_")
+    for path in sorted((data_folder() / "peers").glob("*.meme")):
+        if stem[0] in path.name and (stem[0] != "ARID3A" or stem[1] == "K562"):
+            return cknseq.read_motifs(path)[0]
+    return None
+
+
+def preimages() -> None:
+    print_header("experiment", "rank", "r to JASPAR", "bits")
+    for experiment in experiments(*PREIMAGE_FACTORS):
+        motifs = cknseq.logos(cknseq.train(experiment.train))[:5]
+        r, rank = closest(experiment.name.split("_")[0], motifs)
+        print_row(experiment.short_name, rank, r, f"{motifs[rank - 1].bits:.1f}")
+
+
+def first_motifs() -> None:
+    print_header("experiment", "first motif", "its auROC", "STREME's", "closest pair, r", "found")
+    pairs = []
+    for experiment in experiments():
+        motifs = cknseq.discover(experiment.train).motifs
+        ours, peer = motif_auroc(motifs[0], experiment.test), streme_motif(experiment)
+        theirs = motif_auroc(peer, experiment.test) if peer else ""
+        pairs += [(ours, theirs)] if peer else []
+        factors = EXPECTED.get(experiment.name.split("_")[0], [])
+        found = ", ".join("{} r {:.2f} at {}".format(f, *closest(f, motifs)) for f in factors)
+        likeness = max(
+            whole_correlation(a.probabilities, b.probabilities) for a, b in permutations(motifs, 2)
+        )
+        print_row(
+            experiment.short_name,
+            motifs[0].consensus.strip("N"),
+            ours,
+            theirs,
+            f"{likeness:.2f}",
+            found,
+        )
+    print_row(f"mean of {len(pairs)}", "", *np.mean(pairs, axis=0), "", "")
+
+
+def seeds() -> None:
+    """For the first three motifs of each seed: the best r in each other seed's list."""
+    print_header("experiment", "least r, whole list", "least r, first three")
+    stable = Counter()
+    for experiment in experiments():
+        runs = [cknseq.discover(experiment.train, seed=seed).motifs for seed in range(5)]
+        least = [
+            min(
+                max(
+                    whole_correlation(motif.probabilities, other.probabilities)
+                    for other in others[:depth]
+                )
+                for motifs, others in permutations(runs, 2)
+                for motif in motifs[:3]
+            )
+            for depth in (None, 3)
+        ]
+        stable.update(column for column, r in enumerate(least) if r >= 0.9)
+        print_row(experiment.short_name, *least)
+    print_row("experiments with r ≥ 0.9", stable[0], stable[1])
+
+
+if __name__ == "__main__":
+    tables = {"preimages": preimages, "first": first_motifs, "seeds": seeds}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=tables)
+    tables[parser.parse_args().table]()

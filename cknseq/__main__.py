@@ -1,0 +1,3 @@
+from cknseq.cli.main import main
+
+main()

@@ -1,0 +1,62 @@
+"""Comparing motifs. This loads no torch."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from cknseq.checks import check_range
+from cknseq.errors import DataError
+from cknseq.files.reading import PathLike
+from cknseq.formats.motif_file import read_database, read_motifs
+from cknseq.motifs.matching import Database
+from cknseq.motifs.matrix import Motif
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Motifs = PathLike | Sequence[Motif]
+
+_LEAST_NULL_MOTIFS = 50
+_COLUMNS = ("query", "target", "target_name", "offset", "strand", "overlap", "r", "p", "q")
+
+
+def compare(
+    query: Motifs, targets: Motifs = "vertebrates", *, max_q: float = 0.5
+) -> "pd.DataFrame":
+    """The matches of each query motif, best first.
+
+    Args:
+        query: A motif file or a list of motifs.
+        targets: The same, or a taxon of the bundled JASPAR.
+    """
+    import pandas as pd
+
+    check_range("max_q", max_q, (0.0, 1.0))
+    motifs = read_motifs(query) if isinstance(query, str | os.PathLike) else query
+    database = load_database(targets)
+    rows = [
+        (
+            motif.name,
+            match.target.name,
+            match.target.title,
+            -match.placement.offset,
+            "-" if match.placement.reverse else "+",
+            match.overlap,
+            round(match.correlation, 4),
+            match.p_value,
+            match.q_value,
+        )
+        for motif in motifs
+        for match in database.search(motif.probabilities, max_q)
+    ]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def load_database(targets: Motifs) -> Database:
+    motifs = read_database(targets) if isinstance(targets, str | os.PathLike) else targets
+    if not motifs:
+        raise DataError("there are no motifs to compare with")
+    # A few targets cannot say what a chance match looks like.
+    return Database(
+        motifs, read_database("vertebrates") if len(motifs) < _LEAST_NULL_MOTIFS else ()
+    )

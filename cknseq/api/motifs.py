@@ -1,0 +1,156 @@
+"""Motifs from a model, and from sequences in one go."""
+
+import logging
+import os
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from cknseq.analysis.discovery import MotifSearch, Split
+from cknseq.analysis.results import Results, Trial
+from cknseq.api.comparing import load_database
+from cknseq.api.models import as_model, run_training
+from cknseq.checks import check_range
+from cknseq.errors import DataError, OptionError
+from cknseq.files.reading import PathLike
+from cknseq.files.writing import check_folder, write_folder
+from cknseq.formats.sequence_file import Source
+from cknseq.fused.backend import Backend, choose_backend
+from cknseq.model.network import Model
+from cknseq.model.scoring import on_device
+from cknseq.model.storage import serialise
+from cknseq.motifs.matrix import Motif
+from cknseq.options import DISCOVERY_HOLDOUT, MotifOptions, TrainingOptions
+from cknseq.report import folder
+from cknseq.report.tables import metrics, summary_line
+from cknseq.training.examples import Examples, read_examples
+from cknseq.training.fit import LEAST_SEQUENCES, random_streams, rank_examples
+from cknseq.training.supervised import Progress
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """What `discover` gives: the model, its motifs best first, and the content of metrics.json."""
+
+    model: Model
+    motifs: list[Motif]
+    metrics: dict[str, Any]
+
+
+def discover(
+    source: Source,
+    output: PathLike | None = None,
+    *,
+    negatives: Source | None = None,
+    progress: Progress | None = None,
+    command: str | None = None,
+    **options: Any,
+) -> Discovery:
+    """Train a model, refine, test and name its motifs, and write them to the folder `output`.
+
+    Args:
+        command: Shown in the report as what made it.
+        options: Those of `train`, and `database`, `max_motifs`, `evalue` and `formats`.
+    """
+    shared = {field.name for field in fields(MotifOptions)} & set(options)
+    motif_options = MotifOptions(**{name: options.pop(name) for name in shared})
+    training = TrainingOptions(**{"holdout": DISCOVERY_HOLDOUT, **options})
+    check_range("holdout", training.holdout, (0.01, 0.5))
+    names = *folder.MOTIF_FILES, *folder.TRIAL_FILES, folder.MODEL_FILE
+    _check_output(output, names, source, negatives, motif_options.database)
+    database = load_database(motif_options.database)
+
+    model, examples, backend = run_training(source, negatives, training, progress)
+    search = MotifSearch(model, database, motif_options)
+    results = _search_sequences(search, examples, training.holdout, training.seed, backend)
+    _deliver(results, output, command, {folder.MODEL_FILE: serialise(model)})
+    assert results.trial is not None
+    return Discovery(
+        model, [one.motif for one in results.findings], metrics(results, results.trial)
+    )
+
+
+def logos(
+    model: Model | PathLike,
+    output: PathLike | None = None,
+    *,
+    sequences: Source | None = None,
+    negatives: Source | None = None,
+    per_filter: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    command: str | None = None,
+    **options: Any,
+) -> list[Motif]:
+    """A model's motifs, best first, which are also written to the folder `output`.
+
+    Args:
+        sequences: Refine the motifs on these, and test them on those that the model never saw.
+        per_filter: Give each filter's pre-image instead.
+        options: `database`, `max_motifs`, `evalue` and `formats`.
+    """
+    if sequences is not None and per_filter:
+        raise OptionError("single filters are not refined; give --per-filter or --sequences")
+    if sequences is None and negatives is not None:
+        raise OptionError("negatives are used only together with --sequences")
+    motif_options = MotifOptions(**options)
+    names = folder.MOTIF_FILES + (() if sequences is None else folder.TRIAL_FILES)
+    _check_output(output, names, model, sequences, negatives, motif_options.database)
+    model = as_model(model)
+    search = MotifSearch(model, load_database(motif_options.database), motif_options)
+
+    if sequences is not None:
+        masked = model.history.get("training", {}).get("mask_lowercase", False)
+        examples = read_examples(sequences, negatives, mask_lowercase=masked)
+        examples = examples.scorable(model.architecture.width, LEAST_SEQUENCES)
+        backend = choose_backend(model.first_layer, device="cpu", threads=threads)
+        results = _search_sequences(search, examples, DISCOVERY_HOLDOUT, seed, backend)
+    elif per_filter:
+        results = Results(model, motif_options, search.per_filter(), [])
+    else:
+        results = Results(model, motif_options, search.untested(), search.against())
+    _deliver(results, output, command, {})
+    return [finding.motif for finding in results.findings]
+
+
+def _check_output(output: PathLike | None, names: tuple[str, ...], *inputs: object) -> None:
+    if output == "-":
+        raise OptionError("the results are a folder, which cannot go to standard output")
+    if output is not None:
+        check_folder(output, names, [one for one in inputs if isinstance(one, str | os.PathLike)])
+
+
+def _search_sequences(
+    search: MotifSearch, examples: Examples, holdout: float, seed: int, backend: Backend
+) -> Results:
+    model = search.model
+    split_rng, search_rng, test_rng = random_streams(seed)
+    training, held_out = examples.split(holdout, split_rng, model.has_seen(examples.sequences))
+    if held_out is None:
+        raise DataError(
+            f"{examples.positives.source} leaves nothing to test motifs on: the model was trained "
+            "on every sequence or on a copy of it; give more sequences, or train with --holdout"
+        )
+    with backend.active():
+        ranking = rank_examples(on_device(model, backend), held_out, backend, test_rng)[0]
+    split = Split(examples, training, held_out)
+    findings, tried = search.tested(split, search_rng)
+    against = search.against() if findings else []
+    return Results(model, search.options, findings, against, Trial(split, ranking, tried))
+
+
+def _deliver(
+    results: Results, output: PathLike | None, command: str | None, extras: dict[str, bytes]
+) -> None:
+    if output is not None:
+        write_folder(output, folder.render_files(results, command) | extras, folder.LOGO_FILE)
+        Path(output, "logos").mkdir(exist_ok=True)
+    if not results.findings:
+        reason = "passed the held-out test" if results.trial else "raises the model's score"
+        log.warning(f"no motif was found: no candidate {reason}")
+    for finding in results.findings[: results.options.max_motifs]:
+        log.info(summary_line(finding))
+    if output is not None:
+        log.info(f"wrote {Path(output, 'report.html') if results.trial else output}")

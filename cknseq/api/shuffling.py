@@ -1,0 +1,26 @@
+"""Shuffles of a file or of strings. This loads no torch."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from cknseq.checks import check_range
+from cknseq.formats.sequence_file import Source, read_sequences
+from cknseq.sequences.shuffle import dinucleotide_shuffle
+
+
+def shuffle(source: Source, *, copies: int = 1, seed: int = 0) -> list[str]:
+    """`copies` dinucleotide shuffles of each sequence, those of one sequence side by side."""
+    return list(shuffled_records(source, copies, seed)[1])
+
+
+def shuffled_records(
+    source: Source, copies: int, seed: int, threads: int = 1
+) -> tuple[Iterable[str], Iterable[str]]:
+    """The shuffles' names and their sequences."""
+    check_range("copies", copies, (1, 1_000_000))
+    records = read_sequences(source)
+    repeated = records.sequences[np.repeat(np.arange(len(records)), copies)]
+    shuffled = dinucleotide_shuffle(repeated, np.random.default_rng(seed), threads)
+    endings = ["_shuffled"] if copies == 1 else [f"_shuffled_{n + 1}" for n in range(copies)]
+    return (name + ending for name in records.names for ending in endings), shuffled.strings()

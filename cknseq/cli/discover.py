@@ -1,0 +1,34 @@
+from typing import Any
+
+import click
+
+import cknseq
+from cknseq.cli.options import (
+    folder_option,
+    holdout_option,
+    input_argument,
+    motif_options,
+    training_options,
+)
+from cknseq.cli.output import command_line, progress_bar
+from cknseq.options import DISCOVERY_HOLDOUT
+
+
+@click.command("discover")
+@input_argument
+@folder_option
+@motif_options
+@holdout_option(DISCOVERY_HOLDOUT)
+@training_options
+def command(source: str, output: str, **options: Any) -> None:
+    """Find, test and name the motifs in bound sequences.
+
+    INPUT is FASTA, a table with a sequence column, or - for standard input. Open DIR/report.html
+    to see the result; the model, the matrices and the sites lie beside it.
+
+    \b
+    Example:
+      cknseq discover peaks.fa -o out
+    """
+    with progress_bar("training") as progress:
+        cknseq.discover(source, output, progress=progress, command=command_line(), **options)

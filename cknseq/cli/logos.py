@@ -1,0 +1,42 @@
+from typing import Any
+
+import click
+
+import cknseq
+from cknseq.cli.options import (
+    PATH,
+    folder_option,
+    model_argument,
+    motif_options,
+    negatives_option,
+    seed_option,
+    threads_option,
+)
+from cknseq.cli.output import command_line
+
+
+@click.command("logos")
+@model_argument
+@folder_option
+@click.option(
+    "--sequences",
+    type=PATH,
+    metavar="INPUT",
+    help="Refine and test the motifs on these, and write their sites and a report.",
+)
+@negatives_option
+@click.option("--per-filter", is_flag=True, help="Give each filter's pre-image, unmerged.")
+@motif_options
+@seed_option
+@threads_option
+def command(model_path: str, output: str, **options: Any) -> None:
+    """Export a model's motifs as matrices and logos.
+
+    Writes DIR/motifs.meme, best first, the same in other formats, DIR/motifs.tsv and DIR/logos/.
+
+    \b
+    Examples:
+      cknseq logos model.ckn -o motifs --format png
+      cknseq logos model.ckn -o motifs --sequences peaks.fa
+    """
+    cknseq.logos(model_path, output, command=command_line(), **options)

@@ -1,0 +1,103 @@
+"""The `cknseq` command, and the one place where errors become messages and exit codes."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any, NoReturn
+
+import click
+
+from cknseq.cli import compare, discover, evaluate, info, logos, predict, shuffle, train
+from cknseq.cli.options import DEBUG, reporting_options
+from cknseq.errors import CknseqError, OptionError
+from cknseq.version import __version__
+
+BAD_DATA, BAD_USAGE, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with _messages_to_stderr():
+                return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except BrokenPipeError:
+            # The reader has what it wanted; without this, Python complains again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(CLOSED_PIPE)
+        except (Exception, KeyboardInterrupt) as error:
+            if ctx.meta.get(DEBUG):
+                raise
+            message, status = _explain(error)
+            click.echo(message, err=True)
+            ctx.exit(status)
+
+
+def _explain(error: BaseException) -> tuple[str, int]:
+    # An interrupt inside an import or compiled code arrives wrapped in another error.
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, KeyboardInterrupt):
+            return "Interrupted.", INTERRUPTED
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(error, CknseqError):
+        return f"Error: {error}", BAD_USAGE if isinstance(error, OptionError) else BAD_DATA
+    if isinstance(error, MemoryError) or "allocate" in str(error):
+        return "Error: out of memory; try fewer filters or shorter sequences", BAD_DATA
+    if isinstance(error, OSError):
+        return f"Error: {error}", BAD_DATA
+    summary = f"{type(error).__name__}: {error}".splitlines()[0]
+    return f"Error: a fault in cknseq ({summary}); --debug shows where", BAD_DATA
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), err=True)
+
+
+@contextmanager
+def _messages_to_stderr() -> Iterator[None]:
+    logger, handler = logging.getLogger("cknseq"), _Messages()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="cknseq")
+@reporting_options
+def cli() -> None:
+    """Find the DNA motifs that a protein binds, with convolutional kernel networks.
+
+    \b
+    Example:
+      cknseq discover peaks.fa -o out
+    """
+
+
+for _module in (discover, train, logos, predict, evaluate, compare, shuffle, info):
+    cli.add_command(reporting_options(_module.command))
+
+
+def _exit_cleanly(number: int, _: FrameType | None) -> NoReturn:
+    """Unwinding the stack removes half-written drafts."""
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    # numpy's own pool would take cores that --threads did not grant.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, _exit_cleanly)
+    cli(prog_name="cknseq")

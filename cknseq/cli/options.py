@@ -1,0 +1,132 @@
+"""Options that several commands share."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+import click
+
+from cknseq.fused.choices import BACKENDS, DEVICES
+from cknseq.model.architecture import ALPHABETS, KERNELS, STRANDS
+from cknseq.options import IMAGE_FORMATS, MotifOptions, TrainingOptions
+
+Target = TypeVar("Target", bound=Callable[..., Any])
+
+DEBUG = "cknseq.debug"
+_QUIET = "cknseq.quiet"
+_DEFAULTS = asdict(TrainingOptions()) | asdict(MotifOptions())
+
+# Paths are checked where they are opened, so that a missing file is bad data, not bad usage.
+PATH = click.Path(readable=False, allow_dash=True)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Target], Target]:
+    def apply(target: Target) -> Target:
+        for option in reversed(options):
+            target = option(target)
+        return target
+
+    return apply
+
+
+def _note_debug(ctx: click.Context, _: click.Parameter, given: bool) -> None:
+    ctx.meta[DEBUG] = given or ctx.meta.get(DEBUG)
+
+
+def _note_quiet(ctx: click.Context, _: click.Parameter, given: bool) -> None:
+    ctx.meta[_QUIET] = quiet = given or ctx.meta.get(_QUIET)
+    logging.getLogger("cknseq").setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def _setting(name: str, text: str, **details: Any) -> Callable[[Any], Any]:
+    details.setdefault("default", _DEFAULTS[name])
+    return click.option(f"--{name.replace('_', '-')}", show_default=True, help=text, **details)
+
+
+def holdout_option(default: float = TrainingOptions.holdout) -> Callable[[Any], Any]:
+    text = "Share kept for testing; at most 5,000 positives."
+    return _setting("holdout", text, default=default, metavar="SHARE")
+
+
+reporting_options = _together(
+    click.option(
+        "-q",
+        "--quiet",
+        is_flag=True,
+        expose_value=False,
+        callback=_note_quiet,
+        help="Show only warnings and errors.",
+    ),
+    click.option(
+        "--debug",
+        is_flag=True,
+        expose_value=False,
+        callback=_note_debug,
+        help="Show the traceback of an error.",
+    ),
+)
+model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
+input_argument = click.argument("source", metavar="INPUT", type=PATH)
+output_option = click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    default="-",
+    metavar="FILE",
+    help="Write here, not to standard output.",
+)
+seed_option = _setting("seed", "Seed of all random choices.", type=click.IntRange(0), metavar="N")
+threads_option = click.option(
+    "--threads", type=click.IntRange(1), metavar="N", help="[default: every core, up to 8]"
+)
+mask_option = click.option(
+    "--mask-lowercase", is_flag=True, help="Treat lower case, which marks repeats, as unknown."
+)
+compute_options = _together(
+    threads_option,
+    _setting("device", "auto takes a GPU where there is one.", type=click.Choice(DEVICES)),
+    _setting(
+        "backend", "fused is the fast path; reference is plain torch.", type=click.Choice(BACKENDS)
+    ),
+)
+negatives_option = click.option(
+    "--negatives",
+    type=PATH,
+    metavar="shuffle|FILE",
+    help="[default: INPUT's records with label 0 if it has any, else shuffle]",
+)
+folder_option = click.option(
+    "-o", "--output", type=PATH, required=True, metavar="DIR", help="The folder for the results."
+)
+motif_options = _together(
+    _setting(
+        "database",
+        "Names come from this motif file, or from this part of JASPAR: see `cknseq compare`.",
+        metavar="FILE|TAXON",
+    ),
+    _setting("max_motifs", "Report at most this many.", metavar="N"),
+    _setting("evalue", "Report motifs up to this held-out E-value."),
+    click.option(
+        "--format",
+        "formats",
+        type=click.Choice(IMAGE_FORMATS),
+        multiple=True,
+        help="Draw the logos in this format too; SVG is always written.",
+    ),
+)
+training_options = _together(
+    negatives_option,
+    click.option("--top", type=click.IntRange(1), metavar="N", help="Use the first N positives."),
+    click.option("--name", help="Name of the task.  [default: INPUT's stem]"),
+    click.option("--unsupervised", is_flag=True, help="Fit k-means filters and the head only."),
+    _setting("filters", "Number of filters.", metavar="N"),
+    _setting("width", "Letters in a filter.", metavar="N"),
+    _setting("sigma", "Width of the exponential kernel; smaller is more specific."),
+    _setting("kernel", "How windows are compared.", type=click.Choice(KERNELS)),
+    _setting("strands", "How the strands' scores combine.", type=click.Choice(STRANDS)),
+    _setting("alphabet", "The letters of INPUT.", type=click.Choice(ALPHABETS)),
+    mask_option,
+    seed_option,
+    compute_options,
+)

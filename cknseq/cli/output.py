@@ -1,0 +1,52 @@
+"""Results on standard output or in a file, and progress on a terminal."""
+
+import logging
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cknseq.files.writing import check_file, write_text
+
+
+def command_line() -> str:
+    return shlex.join(["cknseq", *sys.argv[1:]])
+
+
+def check_output(output: str, *inputs: str | None) -> None:
+    if output != "-":
+        check_file(output, [path for path in inputs if path])
+
+
+def emit(output: str, chunks: Iterable[str]) -> None:
+    if output != "-":
+        write_text(output, chunks)
+        return
+    sys.stdout.buffer.writelines(chunk.encode(errors="replace") for chunk in chunks)
+    sys.stdout.buffer.flush()
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
+    """Gives a function of (done, total), or `None` where nobody is watching."""
+    if not (sys.stderr.isatty() and logging.getLogger("cknseq").isEnabledFor(logging.INFO)):
+        yield None
+        return
+    from tqdm import tqdm
+
+    bar: Any = None
+
+    def advance(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None:
+            bar = tqdm(desc=title, total=total, unit="step", leave=False)
+        bar.update(done - bar.n)
+        if done == total:
+            bar.close()
+
+    try:
+        yield advance
+    finally:
+        if bar is not None:
+            bar.close()

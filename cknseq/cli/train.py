@@ -1,0 +1,34 @@
+import logging
+from typing import Any
+
+import click
+
+import cknseq
+from cknseq.cli.options import PATH, holdout_option, input_argument, training_options
+from cknseq.cli.output import check_output, progress_bar
+from cknseq.errors import OptionError
+
+log = logging.getLogger(__name__)
+
+
+@click.command("train")
+@input_argument
+@click.option("-o", "--output", type=PATH, required=True, metavar="MODEL", help="The model file.")
+@holdout_option()
+@training_options
+def command(source: str, output: str, negatives: str | None, **options: Any) -> None:
+    """Train a model on bound sequences.
+
+    INPUT is FASTA, a table with a sequence column, or - for standard input.
+
+    \b
+    Example:
+      cknseq train peaks.fa -o model.ckn
+    """
+    if output == "-":
+        raise OptionError("a model cannot go to standard output; give -o a file name")
+    check_output(output, source, negatives)
+    with progress_bar("training") as progress:
+        model = cknseq.train(source, negatives, progress=progress, **options)
+    cknseq.save(model, output)
+    log.info(f"wrote {output}")

@@ -1,0 +1,1 @@
+"""Results as tables, matrices, logos and a web page."""

@@ -1,0 +1,84 @@
+"""The geometry of the report's figures, which its templates turn into inline SVG."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.path import Path
+from numpy.typing import ArrayLike
+
+from cknseq.analysis.findings import Finding
+from cknseq.motifs.alignment import align
+from cknseq.motifs.logo import glyph, letter_boxes
+from cknseq.motifs.matrix import Matrix, reverse_complement
+
+_PATH_COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
+_MOST_POINTS = 400
+_HISTOGRAM_BINS = 15
+
+
+@dataclass(frozen=True)
+class Logo:
+    """A logo that starts `offset` positions into a frame that is `span` wide."""
+
+    caption: str
+    probabilities: Matrix
+    offset: int
+    span: int
+
+    @property
+    def letters(self) -> list[tuple[int, str, float, float]]:
+        return list(letter_boxes(self.probabilities))
+
+
+def lone_logo(probabilities: Matrix, caption: str = "") -> Logo:
+    return Logo(caption, probabilities, 0, len(probabilities))
+
+
+def aligned_logos(finding: Finding, both_strands: bool) -> list[Logo]:
+    """The motif, its best match and its pre-image in one frame, and then its other strand."""
+    matrix, preimage = finding.motif.probabilities, finding.candidate.probabilities
+    rows = [("Motif", matrix, 0)]
+    for match in finding.matches[:1]:
+        turned = ", reverse complement" if match.placement.reverse else ""
+        caption = f"Best match: {match.target.title} ({match.target.name}{turned})"
+        rows.append(
+            (caption, match.placement.orient(match.target.probabilities), match.placement.offset)
+        )
+    placement, _ = align(matrix, preimage, both_strands)
+    caption = f"Pre-image of {len(finding.candidate.filters)} filter(s), before refinement"
+    rows.append((caption, placement.orient(preimage), placement.offset))
+    if both_strands:
+        rows.append(("Motif, reverse complement", reverse_complement(matrix), 0))
+    first = min(offset for _, _, offset in rows)
+    span = max(offset + len(values) for _, values, offset in rows) - first
+    return [Logo(caption, values, offset - first, span) for caption, values, offset in rows]
+
+
+def glyph_outline(letter: str) -> str:
+    """SVG path data in the unit square, with y upwards."""
+    parts = []
+    for points, code in glyph(letter).iter_segments(simplify=False):
+        numbers = " ".join(f"{value:.3f}" for value in points)
+        parts.append(_PATH_COMMANDS[code] + numbers if code in _PATH_COMMANDS else "Z")
+    return "".join(parts)
+
+
+def polyline(x: ArrayLike, y: ArrayLike) -> str:
+    """Points in the unit square, thinned to what a screen can show."""
+    points = np.column_stack([np.asarray(x), np.asarray(y)])
+    kept = np.unique(np.linspace(0, len(points) - 1, _MOST_POINTS).round().astype(int))
+    return " ".join(f"{a:.4f},{b:.4f}" for a, b in points[kept])
+
+
+@dataclass(frozen=True)
+class Histogram:
+    heights: Sequence[float]  # The tallest is 1.
+    chance: float  # The height if sites lay anywhere.
+    most: int
+
+
+def position_histogram(places: ArrayLike) -> Histogram:
+    counts, _ = np.histogram(places, _HISTOGRAM_BINS, (0, 1))
+    most = max(int(counts.max()), 1)
+    return Histogram((counts / most).tolist(), float(counts.mean()) / most, most)

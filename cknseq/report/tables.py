@@ -1,0 +1,137 @@
+"""motifs.tsv, sites.tsv and metrics.json."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from cknseq.analysis.findings import Finding
+from cknseq.analysis.results import Results, Trial
+from cknseq.formats.tsv import Cell, format_tsv, scientific
+from cknseq.motifs.scoring import NullScores, q_values
+from cknseq.sequences.records import Records
+from cknseq.version import __version__
+
+MOTIF_COLUMNS = (
+    "motif",
+    "consensus",
+    "width",
+    "bits",
+    "flags",
+    "evalue",
+    "sites",
+    "sequences",
+    "positives_share",
+    "negatives_share",
+    "central_share",
+    "median_distance",
+    "threshold",
+    "match",
+    "match_id",
+    "match_q",
+    "relatives",
+    "model_share",
+    "filters",
+)
+SITE_COLUMNS = (
+    "motif_id",
+    "motif_alt_id",
+    "sequence_name",
+    "start",
+    "stop",
+    "strand",
+    "score",
+    "p-value",
+    "q-value",
+    "matched_sequence",
+)
+
+
+def motif_row(finding: Finding) -> dict[str, Cell]:
+    """What was not measured is `None`."""
+    motif, candidate = finding.motif, finding.candidate
+    row: dict[str, Cell] = dict.fromkeys(MOTIF_COLUMNS)
+    row.update(
+        motif=motif.name,
+        consensus=motif.consensus,
+        width=motif.width,
+        bits=round(motif.bits, 2),
+        flags=",".join(finding.flags),
+        threshold=motif.threshold,
+        model_share=round(candidate.share, 4),
+        filters=" ".join(map(str, candidate.filters)),
+    )
+    if finding.evidence and finding.occurrences:
+        row.update(
+            evalue=scientific(finding.evidence.log10_evalue),
+            sites=motif.sites,
+            sequences=len(finding.occurrences.places),
+            positives_share=round(finding.evidence.positives_share, 4),
+            negatives_share=round(finding.evidence.negatives_share, 4),
+            central_share=round(finding.occurrences.central_share, 3),
+            median_distance=float(np.median(np.abs(finding.occurrences.distances))),
+        )
+    if finding.matches:
+        best, *others = finding.matches
+        names = dict.fromkeys(match.target.title for match in others)
+        row.update(
+            match=best.target.title,
+            match_id=best.target.name,
+            match_q=float(f"{best.q_value:.2g}"),
+            relatives=", ".join(name for name in names if name != best.target.title),
+        )
+    return row
+
+
+def summary_line(finding: Finding) -> str:
+    parts = [f"{finding.motif.name:<9}", f"{finding.motif.consensus.strip('N'):<24}"]
+    if evidence := finding.evidence:
+        parts += [
+            f"E={scientific(evidence.log10_evalue):<9}",
+            f"in {evidence.positives_share:>4.0%}",
+        ]
+    parts += [f"like {match.target.title}" for match in finding.matches[:1]]
+    return "  ".join([*parts, *finding.flags]).rstrip()
+
+
+def motif_table(findings: Sequence[Finding]) -> Iterator[str]:
+    return format_tsv(MOTIF_COLUMNS, (list(motif_row(one).values()) for one in findings))
+
+
+def site_table(findings: Sequence[Finding], records: Records, strands: int) -> Iterator[str]:
+    """FIMO's ten columns: 1-based and closed, the sequence in the motif's orientation."""
+    rows = (row for finding in findings for row in _site_rows(finding, records, strands))
+    return format_tsv(SITE_COLUMNS, rows)
+
+
+def metrics(results: Results, trial: Trial) -> dict[str, Any]:
+    scores = {**trial.ranking.summary(), "negatives_kind": trial.split.whole.kind}
+    return {
+        "tasks": {results.model.tasks[0]: scores},
+        "motifs_tried": trial.tried,
+        "evalue_limit": results.options.evalue,
+        "motifs": [motif_row(finding) for finding in results.findings],
+        "inputs": list(trial.split.whole.inputs),
+        "versions": versions(),
+    }
+
+
+def versions() -> dict[str, str]:
+    return {"cknseq": __version__} | {name: version(name) for name in ("torch", "numba", "numpy")}
+
+
+def _site_rows(finding: Finding, records: Records, strands: int) -> Iterator[list[Cell]]:
+    assert finding.occurrences is not None
+    motif, sites, sequences = finding.motif, finding.occurrences.sites, records.sequences
+    p_values = NullScores.of(motif.probabilities).p_values(sites.scores)
+    corrected = q_values(p_values, strands * int(sequences.window_counts(motif.width).sum()))
+    words = sequences.stretches(sites.starts, np.full(len(sites.starts), motif.width))
+    oriented = words.with_reverse_complements()[2 * np.arange(len(words)) + sites.reverse]
+    starts = sites.starts - sequences.offsets[sites.rows]
+    columns = sites.rows, starts, sites.reverse, sites.scores.round(3), p_values, corrected
+    for row, start, reverse, score, p_value, q_value, word in zip(
+        *(column.tolist() for column in columns), oriented.strings(), strict=True
+    ):
+        place = records.names[row], start + 1, start + motif.width, "-" if reverse else "+"
+        yield [motif.name, motif.label, *place, score, f"{p_value:.3g}", f"{q_value:.3g}", word]
