@@ -50,10 +50,12 @@ class MotifOptions:
     database: str | os.PathLike[str] = "vertebrates"
     max_motifs: int = 10
     evalue: float = 0.01
+    min_share: float = 0.02
     formats: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_range("max_motifs", self.max_motifs, (1, 4096))
         check_range("evalue", self.evalue, (1e-300, 1000.0))
+        check_range("min_share", self.min_share, (0.0, 1.0))
         for image_format in self.formats:
             check_choice("formats", image_format, IMAGE_FORMATS)

@@ -25,8 +25,9 @@ log = logging.getLogger(__name__)
 
 _LEAST_SHARE = 0.01  # Without a test, nothing else keeps noise off the list.
 _MOST_AGAINST = 3
-_SPARE_CANDIDATES = 6
-_LEADING = 1000  # Peak files are sorted by strength, and the strongest peaks set the order.
+_SPARE_MOTIFS = 2
+_MOST_CANDIDATES = 100
+_LEADING = 1000  # Peak files are sorted by strength, and the strongest pick the first motif.
 _TRAINING_LETTERS = 1_000_000
 _TEST_LETTERS = 3_000_000
 
@@ -64,23 +65,30 @@ class MotifSearch:
         return [self._untested(f"against_{rank}", one, True) for rank, one in listed]
 
     def tested(self, split: Split, rng: np.random.Generator) -> tuple[list[Finding], int]:
-        """The refined motifs that pass the held-out test, and how many candidates were tried."""
-        candidates = stitched_candidates(self.model)[: self.options.max_motifs + _SPARE_CANDIDATES]
+        """The refined motifs that pass the held-out test, and how many were refined in all."""
+        candidates = self._candidates()
         training = self._training_contrast(split.training, rng)
         held_out = Contrast.of(split.held_out.independent(), self._both_strands, _TEST_LETTERS, rng)
-        selected = select_motifs(candidates, training)
+        most = self.options.max_motifs + _SPARE_MOTIFS
+        selected, tried = select_motifs(candidates, training, most, self.options.min_share)
         limit = math.log10(self.options.evalue)
-        results = zip(selected, _test(selected, held_out, len(candidates)), strict=True)
+        results = zip(selected, _test(selected, held_out, tried), strict=True)
         passed = [(one, evidence) for one, evidence in results if evidence.log10_evalue <= limit]
-        passed.sort(key=lambda pair: _rank_key(pair[0].fit))
 
         finder = SiteFinder(split.whole.positives.sequences, self._both_strands)
-        listed = enumerate(passed[: self.options.max_motifs], 1)
-        return [self._finding(rank, *pair, finder) for rank, pair in listed], len(candidates)
+        listed = enumerate(_best_first(passed)[: self.options.max_motifs], 1)
+        return [self._finding(rank, *pair, finder) for rank, pair in listed], tried
 
     @property
     def _both_strands(self) -> bool:
         return self.model.architecture.strand_count == 2
+
+    def _candidates(self) -> list[Candidate]:
+        stitched = stitched_candidates(self.model)
+        # One odd filter can spoil a stitched motif, so its members get their own chance.
+        joined = {number for one in stitched if len(one.filters) > 1 for number in one.filters}
+        singles = [one for one in filter_candidates(self.model) if one.filters[0] in joined]
+        return (stitched + singles)[:_MOST_CANDIDATES]
 
     def _untested(self, name: str, candidate: Candidate, may_turn: bool) -> Finding:
         may_turn &= self._both_strands
@@ -89,7 +97,7 @@ class MotifSearch:
     def _training_contrast(self, training: Examples, rng: np.random.Generator) -> Contrast:
         affordable = int(_TRAINING_LETTERS / training.positives.sequences.lengths.mean())
         sample = training.sample(max(affordable, 2 * _LEADING), _LEADING, rng)
-        return Contrast.of(sample, self._both_strands, _TRAINING_LETTERS, rng)
+        return Contrast.of(sample.independent(), self._both_strands, _TRAINING_LETTERS, rng)
 
     def _finding(self, rank: int, one: Selected, evidence: Evidence, finder: SiteFinder) -> Finding:
         fit, name = one.fit, f"motif_{rank}"
@@ -115,11 +123,22 @@ def _test(selected: list[Selected], held_out: Contrast, tried: int) -> Iterator[
         remaining = one.erased_from(remaining)
 
 
-def _rank_key(fit: Fit) -> tuple[bool, float]:
-    """Unflagged motifs first, by how many of the leading positives they explain."""
+def _best_first(passed: list[tuple[Selected, Evidence]]) -> list[tuple[Selected, Evidence]]:
+    """The motif that explains most of the leading positives, then by E-value; flagged ones last."""
+
+    def is_flagged(pair: tuple[Selected, Evidence]) -> bool:
+        return bool(flags(pair[0].fit.probabilities))
+
+    ranked = sorted(passed, key=lambda pair: (is_flagged(pair), -_leading_excess(pair[0].fit)))
+    return ranked[:1] + sorted(
+        ranked[1:], key=lambda pair: (is_flagged(pair), pair[1].log10_evalue)
+    )
+
+
+def _leading_excess(fit: Fit) -> float:
     found = np.mean(fit.positives.scores[:_LEADING] >= fit.threshold)
     peers = fit.negatives.scores[: _LEADING * fit.contrast.shuffles or None]
-    return bool(flags(fit.probabilities)), float(np.mean(peers >= fit.threshold) - found)
+    return float(found - np.mean(peers >= fit.threshold))
 
 
 def _occurrences(motif: Motif, finder: SiteFinder) -> Occurrences:

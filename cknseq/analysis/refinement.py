@@ -14,12 +14,12 @@ from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.sites import LEAST_WIDTH, Sites
 from cknseq.training.metrics import Ranking
 
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 6
 _SETTLED = 0.01  # The largest change of a probability.
 _BLUR = 0.25
 _FLANK = 12
 _OUTER_FLANK = 5
-_EDGE_BITS = 0.07
+_EDGE_BITS = 0.14
 _LEAST_SITES = 5
 _LEAST_ODDS = 2.5
 _MOST_CHANCE_SHARE = 0.25
@@ -47,8 +47,12 @@ class Fit:
     @cached_property
     def threshold(self) -> float:
         """The score from which a best site is more likely real than there by chance."""
+        return self.threshold_at(_LEAST_ODDS)
+
+    def threshold_at(self, odds: float) -> float:
+        """The score at which a best site is `odds` times as common in positives as in negatives."""
         ranking = self.ranking
-        gains = ranking.recall - _LEAST_ODDS * ranking.false_positive_rate
+        gains = ranking.recall - odds * ranking.false_positive_rate
         best = ranking.thresholds[np.where(ranking.thresholds > 0, gains, -np.inf).argmax()]
         # Rounded down, so that the threshold as written admits the same sites.
         return float(np.floor(100 * max(best, 0) - 0.5) / 100)
@@ -82,12 +86,16 @@ class Fit:
         return self.excess(self.threshold) / float(np.sqrt(variance + 1e-18))
 
 
+def first_fit(preimage: Matrix, contrast: Contrast) -> Fit:
+    # A pre-image has exact zeros, and sites with those letters would never be counted.
+    blurred = (1 - _BLUR) * preimage + _BLUR / 4
+    padding = ((0, max(0, LEAST_WIDTH - len(preimage))), (0, 0))
+    return Fit.of(np.pad(blurred, padding, constant_values=0.25), contrast)
+
+
 def refine(preimage: Matrix, contrast: Contrast) -> Fit:
     """Alternate between finding sites and counting their letters, until the matrix settles."""
-    padding = ((0, max(0, LEAST_WIDTH - len(preimage))), (0, 0))
-    # A pre-image has exact zeros, and sites with those letters would never be counted.
-    start = (1 - _BLUR) * preimage + _BLUR / 4
-    fit = Fit.of(np.pad(start, padding, constant_values=0.25), contrast)
+    fit = first_fit(preimage, contrast)
     for done in range(_MOST_ROUNDS):
         if fit.excess(fit.threshold) * len(fit.positives.rows) < _LEAST_SITES:
             break

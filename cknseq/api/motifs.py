@@ -52,7 +52,7 @@ def discover(
 
     Args:
         command: Shown in the report as what made it.
-        options: Those of `train`, and `database`, `max_motifs`, `evalue` and `formats`.
+        options: Those of `train`, and `database`, `max_motifs`, `evalue`, `min_share` and `formats`.
     """
     shared = {field.name for field in fields(MotifOptions)} & set(options)
     motif_options = MotifOptions(**{name: options.pop(name) for name in shared})
@@ -89,7 +89,7 @@ def logos(
     Args:
         sequences: Refine the motifs on these, and test them on those that the model never saw.
         per_filter: Give each filter's pre-image instead.
-        options: `database`, `max_motifs`, `evalue` and `formats`.
+        options: `database`, `max_motifs`, `evalue`, `min_share` and `formats`.
     """
     if sequences is not None and per_filter:
         raise OptionError("single filters are not refined; give --per-filter or --sequences")

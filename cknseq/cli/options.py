@@ -107,6 +107,7 @@ motif_options = _together(
     ),
     _setting("max_motifs", "Report at most this many.", metavar="N"),
     _setting("evalue", "Report motifs up to this held-out E-value."),
+    _setting("min_share", "Report motifs that this share of the positives has, beyond chance."),
     click.option(
         "--format",
         "formats",

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 Line = tuple[int, str]
 
-_BOUND = {"1", "+1", "1.0", "1,0", "true", "yes", "pos", "positive", "bound"}
-_UNBOUND = {"0", "-1", "0.0", "0,0", "-1.0", "false", "no", "neg", "negative", "unbound"}
+_NUMBERS = {1.0: True, 0.0: False, -1.0: False}
+_BOUND = {"true", "yes", "pos", "positive", "bound"}
+_UNBOUND = {"false", "no", "neg", "negative", "unbound"}
 
 
 class Entry(NamedTuple):
@@ -19,4 +20,9 @@ class Entry(NamedTuple):
 def parse_label(text: str) -> bool | None:
     """True for bound, False for unbound, None for text that is no label."""
     word = text.strip().lower()
-    return True if word in _BOUND else False if word in _UNBOUND else None
+    if word in _BOUND or word in _UNBOUND:
+        return word in _BOUND
+    try:
+        return _NUMBERS.get(float(word.replace(",", ".")))
+    except ValueError:
+        return None

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 _LABEL_IN_HEADER = re.compile(r"(?:^|[\s;,|])(?:class|label)[:=]\s*([^\s;,|]+)", re.IGNORECASE)
 _ONE_LINE_RECORD = re.compile(r"(.*?)[\s,;]+([A-Za-z]+)(?:[\s,;]+([^\s,;]+))?")
-_MOSTLY_BASES = re.compile(r"[ACGTUN]{8}|^[ACGTUN]+$", re.IGNORECASE)
+_BASES = re.compile(r"[ACGTUN]{8}", re.IGNORECASE)
 
 
 def parse_fasta(lines: Iterable[Line], source: str) -> Iterator[Entry]:
@@ -27,7 +27,7 @@ def parse_fasta(lines: Iterable[Line], source: str) -> Iterator[Entry]:
             header, body = (number, text[1:].strip()), []
         elif header:
             body.append((number, text))
-        elif _MOSTLY_BASES.search(text):
+        elif _BASES.search(text):
             raise DataError.at(source, number, "a sequence comes before any '>' line; add one")
         else:
             log.info(f"{source}, line {number}: skipped text before the first record")
@@ -50,8 +50,9 @@ def _entry(header: Line, body: list[Line], source: str) -> Entry:
     number, title = header
     name = title.split(maxsplit=1)[0] if title else ""
     inline = None if body else _ONE_LINE_RECORD.fullmatch(title)
-    if inline and _MOSTLY_BASES.search(inline[2]):
-        label = parse_label(inline[3]) if inline[3] else None
+    label = parse_label(inline[3]) if inline and inline[3] else None
+    # The description of an empty record is no sequence, though it may spell "cat".
+    if inline and (label is not None or _BASES.search(inline[2])):
         if inline[3] and label is None:
             raise DataError.at(source, number, f"{inline[3]!r} is no label; use 1 or 0")
         return Entry(name if " " in title else inline[1], [(number, inline[2])], label)

@@ -18,7 +18,7 @@ _SAMPLED_ROWS = 200
 _SEQUENCE_TITLES = ("sequence", "seq", "sequences", "seqs", "dna", "dnasequence")
 _LABEL_TITLES = ("label", "bound", "labels", "class", "target", "y")
 _NAME_TITLES = ("id", "name", "eventid", "seqid", "sequenceid", "peakid", "peak", "header")
-_SEQUENCE = re.compile(r"[ACGTUN]+|(?=.*[ACGTUN]{4})[A-Z]{12,}", re.IGNORECASE)
+_SEQUENCE = re.compile(r"[ACGTUN]+|(?=.*[ACGTUN]{4})[A-Z]{12,}|(?-i:[A-Z*]{15,})", re.IGNORECASE)
 _SURELY_SEQUENCE = re.compile(r"(?<![A-Z])[ACGTUN]{5,}(?![A-Z])|[ACGTUN]{8}", re.IGNORECASE)
 _LONGEST_CELL = 2**31 - 1
 
@@ -50,10 +50,9 @@ def _delimiter(head: list[Line]) -> str:
     """The separator that most rows with a sequence in them have."""
     texts = [text.strip(" ") for _, text in head if _SURELY_SEQUENCE.search(text)]
     unquoted = [re.sub(r'"[^"]*"', "x", text) for text in texts or [head[-1][1]]]
-    for delimiter in "\t;,| ":
-        if sum(delimiter in text for text in unquoted) > 0.9 * len(unquoted):
-            return delimiter
-    return "\t"
+    counts = {mark: sum(mark in text for text in unquoted) for mark in "\t;,| "}
+    common = (mark for mark, count in counts.items() if count >= 0.9 * max(counts.values()))
+    return next(common) if 2 * max(counts.values()) > len(unquoted) else "\t"
 
 
 def _split(lines: Iterable[Line], delimiter: str, source: str) -> Iterator[Row]:

@@ -54,13 +54,14 @@ class _MeanResponses(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, by_response: Tensor) -> tuple[Tensor, None, None, None]:
-        batch: _Batch
-        values, alpha, factors, batch, threads = ctx.saved
+        values, alpha, factors, (starts, rows, offsets, shares), threads = ctx.saved
         upstream = np.ascontiguousarray(by_response.numpy())
         if spare := -len(values) % LANES:
             upstream = np.pad(upstream, ((0, 0), (0, spare)))
         by_log = np.zeros(factors.shape, np.float32)
-        work = partial(tables.backpropagate, factors, *batch, upstream, by_log)
+        work = partial(
+            tables.backpropagate, factors, starts, rows, offsets, shares, upstream, by_log
+        )
         in_threads(work, len(factors), threads)
         return torch.from_numpy(_anchor_gradient(values, alpha, by_log)), None, None, None
 

@@ -9,13 +9,15 @@ REPEAT_LIKE = "repeat-like"
 
 _LONGEST_UNIT = 4
 _PERIODIC_CORRELATION = 0.72
+_REPEAT_WIDTH = 28  # Refinement stops at 30, where a repeat would go on.
 _REPEAT_BITS = 32  # Even the long sites of REST and CTCF hold under 25.
 
 
 def flags(probabilities: Matrix) -> tuple[str, ...]:
     if _is_periodic(probabilities):
         return (LOW_COMPLEXITY,)
-    return (REPEAT_LIKE,) if information(probabilities).sum() > _REPEAT_BITS else ()
+    is_long = len(probabilities) >= _REPEAT_WIDTH or information(probabilities).sum() > _REPEAT_BITS
+    return (REPEAT_LIKE,) if is_long else ()
 
 
 def _is_periodic(probabilities: Matrix) -> bool:

@@ -10,7 +10,6 @@ from cknseq.sequences.collection import Indices, Sequences
 Hashes = NDArray[np.uint64]
 
 GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
-SHARED_LETTERS = 32
 
 
 @compiled
@@ -26,15 +25,15 @@ def fingerprints(sequences: Sequences) -> Hashes:
     return _fingerprints(sequences.codes, sequences.offsets)
 
 
-def minimizers(sequences: Sequences, span: int) -> tuple[Hashes, Indices]:
-    """The least hash among every `span` consecutive 32-mers, and the rows they are from.
+def minimizers(sequences: Sequences, word: int, span: int) -> tuple[Hashes, Indices]:
+    """The least hash among every `span` consecutive words of up to 32, and their rows.
 
-    Two sequences that share `31 + span` letters, on either strand, share a minimizer.
+    Two sequences that share `word + span - 1` letters, on either strand, share a minimizer.
     """
     nothing = np.empty(0, np.uint64), np.empty(0, np.int64)
-    count = _minimizers(sequences.codes, sequences.offsets, span, *nothing)
+    count = _minimizers(sequences.codes, sequences.offsets, word, span, *nothing)
     hashes, rows = np.empty(count, np.uint64), np.empty(count, np.int64)
-    _minimizers(sequences.codes, sequences.offsets, span, hashes, rows)
+    _minimizers(sequences.codes, sequences.offsets, word, span, hashes, rows)
     return hashes, rows
 
 
@@ -53,9 +52,11 @@ def _fingerprints(codes: Codes, offsets: Indices) -> Hashes:
 
 
 @compiled
-def _minimizers(codes: Codes, offsets: Indices, span: int, hashes: Hashes, rows: Indices) -> int:
+def _minimizers(
+    codes: Codes, offsets: Indices, word: int, span: int, hashes: Hashes, rows: Indices
+) -> int:
     """Fill `hashes` and `rows` as far as they reach, and return the full count."""
-    count = 0
+    count, spare_bits = 0, np.uint64(64 - 2 * word)
     recent = np.empty(span, np.uint64)
     for row in range(len(offsets) - 1):
         forward = reverse = least = reported = np.uint64(0)
@@ -64,14 +65,16 @@ def _minimizers(codes: Codes, offsets: Indices, span: int, hashes: Hashes, rows:
             known_run = known_run + 1 if code < 4 else 0
             forward = (forward << np.uint64(2)) | np.uint64(code & 3)
             reverse = (reverse >> np.uint64(2)) | (np.uint64(3 - (code & 3)) << np.uint64(62))
-            if known_run < SHARED_LETTERS:
+            if known_run < word:
                 continue
-            newest = mix(min(forward, reverse) + GOLDEN_GAMMA)
+            newest = mix(
+                min(forward << spare_bits >> spare_bits, reverse >> spare_bits) + GOLDEN_GAMMA
+            )
             slot = slot + 1 if slot + 1 < span else 0
             oldest, recent[slot] = recent[slot], newest
-            if known_run < SHARED_LETTERS + span - 1:
+            if known_run < word + span - 1:
                 continue
-            if known_run == SHARED_LETTERS + span - 1 or oldest == least:
+            if known_run == word + span - 1 or oldest == least:
                 least = newest
                 for value in recent:
                     least = min(least, value)

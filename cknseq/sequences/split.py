@@ -7,24 +7,38 @@ from cknseq.compiled import compiled
 from cknseq.sequences.collection import Indices, Sequences
 from cknseq.sequences.hashing import Hashes, fingerprints, minimizers
 
-_LEAST_SPAN = 9  # Finds every overlap of 40 letters.
 _MOST_MINIMIZERS = 4_000_000  # Past this the span grows, so that memory does not.
 _REPEAT_COPIES = 50  # A stretch in more sequences is a repeat or an adapter, not one site.
+_HOMOLOGY_WORD = 22
+_UBIQUITOUS_SHARE = 0.05
 
 
 def related_groups(sequences: Sequences) -> Indices:
     """A group number for each sequence.
 
-    Duplicates, reverse complements and overlapping windows share a group.
+    Duplicates, reverse complements and windows that overlap by 40 letters share a group.
     """
+    return _groups(sequences, word=32, span=9, most_copies=_REPEAT_COPIES)
+
+
+def homologous_groups(sequences: Sequences) -> Indices:
+    """Wider groups, which also join the diverged copies of a repeat.
+
+    A word that a twentieth of all sequences share joins nothing: it is a finding in itself.
+    """
+    most_copies = max(10, int(_UBIQUITOUS_SHARE * len(sequences)))
+    return _groups(sequences, _HOMOLOGY_WORD, span=1, most_copies=most_copies)
+
+
+def _groups(sequences: Sequences, word: int, span: int, most_copies: int) -> Indices:
     parents = np.arange(len(sequences))
     _, originals, copy_of = np.unique(
         fingerprints(sequences), return_index=True, return_inverse=True
     )
-    span = max(_LEAST_SPAN, 2 * len(sequences.codes) // _MOST_MINIMIZERS)
-    hashes, rows = minimizers(sequences[originals], span)
+    span = max(span, 2 * len(sequences.codes) // _MOST_MINIMIZERS)
+    hashes, rows = minimizers(sequences[originals], word, span)
     order = np.argsort(hashes)
-    _link(parents, hashes[order], originals[rows[order]], _REPEAT_COPIES)
+    _link(parents, hashes[order], originals[rows[order]], most_copies)
     return parents[originals][copy_of]
 
 

@@ -13,7 +13,7 @@ from cknseq.formats.sequence_file import Source, read_sequences
 from cknseq.sequences.collection import Sequences
 from cknseq.sequences.records import Records
 from cknseq.sequences.shuffle import dinucleotide_shuffle
-from cknseq.sequences.split import hold_out, related_groups
+from cknseq.sequences.split import hold_out, homologous_groups, related_groups
 
 log = logging.getLogger(__name__)
 
@@ -79,10 +79,10 @@ class Examples:
         return self.select(~held), self.select(held)
 
     def independent(self) -> Self:
-        """One sequence for each class from every group of related ones."""
+        """One sequence for each class from every group of homologous ones."""
         parts = []
         for part in self._classes:
-            _, firsts = np.unique(related_groups(part.sequences), return_index=True)
+            _, firsts = np.unique(homologous_groups(part.sequences), return_index=True)
             parts.append(part.select(np.sort(firsts)))
         return self._with(parts)
 
