@@ -1,0 +1,71 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+from helpers import EXAMPLE, planted, write_fasta
+from hypothesis import settings
+
+import cknseq
+from cknseq.cli.main import cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    torch.manual_seed(0)
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(params=["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "CKNSEQ_DATA" not in os.environ:
+        pytest.skip("CKNSEQ_DATA names no folder of real data")
+    return Path(os.environ["CKNSEQ_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Run a command in this process, and insist on its exit status."""
+
+    def invoke(*arguments, status=0, stdin=None):
+        result = CliRunner().invoke(cli, list(map(str, arguments)), stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.stderr
+        return result
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def peaks(tmp_path_factory):
+    sequences = planted(np.random.default_rng(1), 300, {"TGACGCAATC": 0.9})
+    return write_fasta(tmp_path_factory.mktemp("peaks") / "peaks.fa", sequences)
+
+
+@pytest.fixture(scope="session")
+def model_path(peaks, run):
+    path = peaks.with_name("model.ckn")
+    run("train", peaks, "-o", path, "--filters", 32)
+    return path
+
+
+@pytest.fixture
+def model(model_path):
+    return cknseq.load(model_path)
+
+
+@pytest.fixture(scope="session")
+def discovered(tmp_path_factory, run):
+    """The folder that `discover` writes for the simulated example."""
+    folder = tmp_path_factory.mktemp("discovered")
+    run("discover", EXAMPLE, "-o", folder)
+    return folder

@@ -1,0 +1,46 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cknseq
+from cknseq.formats.motif_file import read_database
+from cknseq.motifs.matching import Database
+from cknseq.motifs.matrix import Motif
+
+JASPAR = read_database("vertebrates")
+CTCF = next(motif for motif in JASPAR if motif.name == "MA0139.2")
+
+
+@pytest.mark.parametrize(("strand", "offset"), [("+", 3), ("-", 1)])
+def test_a_fragment_finds_its_place(strand, offset):
+    fragment = Motif("part", CTCF.probabilities[3:-1])
+    best = cknseq.compare([fragment if strand == "+" else fragment.reverse_complement()]).iloc[0]
+    assert best[["target", "strand", "offset", "overlap"]].tolist() == [
+        CTCF.name,
+        strand,
+        offset,
+        11,
+    ]
+    assert best["r"] == pytest.approx(1)
+    assert best["p"] <= best["q"] < 1e-6
+
+
+def test_p_values_are_calibrated_on_shuffled_columns(rng):
+    columns = np.concatenate([motif.probabilities for motif in JASPAR])
+    targets = [Motif(str(n), rng.choice(columns, rng.integers(6, 20))) for n in range(3000)]
+    p_values = np.array([match.p_value for match in Database(targets).search(CTCF.probabilities)])
+    for level in (0.01, 0.1, 0.5):
+        assert np.mean(p_values <= level) == pytest.approx(level, rel=0.35)
+
+
+def test_the_command_takes_a_file_of_few_targets(run, discovered):
+    output = run("compare", discovered / "motifs.homer", discovered / "motifs.transfac").stdout
+    best = pd.read_csv(io.StringIO(output), sep="\t").groupby("query").first()
+    assert best.index.tolist() == best["target"].tolist()
+    assert best["q"].max() < 1e-4
+
+
+def test_an_unknown_taxon_lists_the_known_ones(run, discovered):
+    assert "plants" in run("compare", discovered / "motifs.meme", "mammals", status=1).stderr

@@ -1,0 +1,113 @@
+import hashlib
+import json
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+import torch
+from helpers import ROOT, encode, random_dna, reverse_complement
+
+import cknseq
+from cknseq.core import Signal, global_mean
+from cknseq.errors import DataError
+from cknseq.fused.reference import one_hot
+from cknseq.model.network import Model
+
+
+@pytest.fixture
+def strings(rng):
+    return [random_dna(rng, length) for length in (12, 200, 40, 41)] + ["ACGTN" * 3 + "ACGTT" * 5]
+
+
+@pytest.mark.parametrize("backend", ["fused", "reference"])
+def test_scores_ignore_strand_and_batch(model, strings, backend, device):
+    def score(texts):
+        return cknseq.predict(model, texts, backend=backend, device=device)["peaks"].tolist()
+
+    expected = pytest.approx(score(strings), abs=1e-4)
+    assert score([reverse_complement(text) for text in strings]) == expected
+    assert [score([text])[0] for text in strings] == expected
+    assert model(strings)[:, 0].tolist() == expected
+
+
+def test_the_score_is_linear_in_pooled_nystrom_features(model, strings):
+    layer = model.first_layer.double()
+    layer.ridge = 0
+    weights = torch.linalg.solve(layer.projection(), model.head.weight[0].double())
+    strands = one_hot(encode([strings[1], reverse_complement(strings[1])])).double()
+    expected = (global_mean(layer(Signal(strands))) @ weights).max() + model.head.bias
+    assert model.float()(strings[1:2]).item() == pytest.approx(expected.item(), abs=1e-4)
+
+
+def test_gradients_reach_one_hot_input(model, strings):
+    encoded = one_hot(encode(strings)).requires_grad_()
+    model(encoded).sum().backward()
+    assert encoded.grad.isfinite().all()
+    assert encoded.grad.abs().sum() > 0
+
+
+def test_many_tasks_survive_a_round_trip(model, strings, tmp_path):
+    several = Model(model.architecture, ["a", "b (2), c", "é"])
+    cknseq.save(several, tmp_path / "m")
+    table = cknseq.predict(tmp_path / "m", strings)
+    assert list(table.columns) == ["a", "b (2), c", "é"]
+    np.testing.assert_allclose(table, several(strings).detach(), atol=1e-5)
+
+
+def test_saving_a_loaded_model_changes_no_byte(model, model_path, tmp_path):
+    cknseq.save(model, tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == model_path.read_bytes()
+
+
+def test_the_file_is_plain_safetensors_with_its_provenance(model_path, peaks):
+    with safetensors.safe_open(model_path, "np") as file:
+        document = json.loads(file.metadata()["cknseq"])
+    assert (document["format_version"], document["seed"]) == (1, 0)
+    assert document["package_version"] == cknseq.__version__
+    (source,) = document["data"]["peaks"]["inputs"]
+    assert source["sha256"] == hashlib.sha256(peaks.read_bytes()).hexdigest()
+
+
+def test_a_stored_version_1_model_keeps_its_scores():
+    folder = ROOT / "tests/stored"
+    expected = json.loads((folder / "version_1.json").read_text())
+    model = cknseq.load(folder / "version_1.ckn")
+    scores = cknseq.predict(model, list(expected["scores"])).iloc[:, 0]
+    assert scores.tolist() == pytest.approx(list(expected["scores"].values()), abs=1e-4)
+    assert model.has_seen(encode(list(expected["scores"]))).tolist() == expected["seen"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda document: document.update(format_version=2), "upgrade cknseq"),
+        (lambda document: document["architecture"]["layers"][0].update(filters=4000), "damaged"),
+        (lambda document: document["architecture"]["layers"][0].update(width=9), "damaged"),
+        (lambda document: document.pop("tasks"), "damaged"),
+    ],
+)
+def test_edited_metadata_is_refused(edit, cause, model_path, tmp_path):
+    with safetensors.safe_open(model_path, "np") as file:
+        document = json.loads(file.metadata()["cknseq"])
+    edit(document)
+    arrays = safetensors.numpy.load_file(model_path)
+    safetensors.numpy.save_file(arrays, tmp_path / "m", {"cknseq": json.dumps(document)})
+    with pytest.raises(DataError, match=cause):
+        cknseq.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda b: b"",
+        lambda b: b[:100],
+        lambda b: b[:-5],
+        lambda b: b[:-3] + b"abc",
+        lambda b: b">a\nACGT",
+    ],
+)
+def test_a_damaged_file_is_refused(damage, model_path, tmp_path):
+    (tmp_path / "m").write_bytes(damage(model_path.read_bytes()))
+    with pytest.raises(DataError, match=r"damaged|not a cknseq model"):
+        cknseq.load(tmp_path / "m")

@@ -1,0 +1,50 @@
+import gzip
+import re
+
+import pytest
+
+from cknseq.errors import OutputError
+from cknseq.files.writing import write_file, write_folder, write_text
+from cknseq.formats.tsv import format_tsv, scientific
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    def chunks():
+        yield b"new"
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "out").write_text("old")
+    with pytest.raises(OutputError, match="No space"):
+        write_file(tmp_path / "out", chunks())
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_link_is_written_through(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    write_text(tmp_path / "link", ["new"])
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "real").read_text() == "new"
+
+
+def test_a_gz_name_gets_gzip(tmp_path):
+    write_text(tmp_path / "out.gz", ["a", "é"])
+    assert gzip.decompress((tmp_path / "out.gz").read_bytes()).decode() == "aé"
+
+
+def test_a_folder_loses_only_our_own_stale_files(tmp_path):
+    ours = re.compile(r"logos/\d")
+    write_folder(tmp_path, {"logos/1": b"", "logos/2": b"", "logos/mine": b""}, ours)
+    write_folder(tmp_path, {"logos/1": b"new"}, ours)
+    assert {path.name for path in tmp_path.rglob("*")} == {"logos", "1", "mine"}
+
+
+def test_cells_stay_text_in_a_spreadsheet():
+    lines = format_tsv(["=a"], [["@b", "-", -1.5, float("nan"), 'c"\td']])
+    assert list(lines) == ["'=a\n", '\'@b\t-\t-1.5\tNA\t"c""\td"\n']
+
+
+@pytest.mark.parametrize(
+    ("power", "text"), [(0, "1.0e+00"), (-1234.5, "3.2e-1235"), (-2.001, "1.0e-02")]
+)
+def test_scientific(power, text):
+    assert scientific(power) == text
