@@ -37,11 +37,8 @@ def motif_auroc(motif, test) -> float:
 
 
 def streme_motif(experiment):
-    stem = experiment.name.split("_")
-    for path in sorted((data_folder() / "peers").glob("*.meme")):
-        if stem[0] in path.name and (stem[0] != "ARID3A" or stem[1] == "K562"):
-            return cknseq.read_motifs(path)[0]
-    return None
+    path = data_folder() / "peers" / f"{experiment.name}.streme.meme"
+    return cknseq.read_motifs(path)[0] if path.exists() else None
 
 
 def preimages() -> None:
@@ -63,7 +60,11 @@ def first_motifs() -> None:
         factors = EXPECTED.get(experiment.name.split("_")[0], [])
         found = ", ".join("{} r {:.2f} at {}".format(f, *closest(f, motifs)) for f in factors)
         likeness = max(
-            whole_correlation(a.probabilities, b.probabilities) for a, b in permutations(motifs, 2)
+            (
+                whole_correlation(a.probabilities, b.probabilities)
+                for a, b in permutations(motifs, 2)
+            ),
+            default=0,
         )
         print_row(
             experiment.short_name,

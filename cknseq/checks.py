@@ -1,10 +1,13 @@
 """Checks of settings, for callers who do not come through the command line."""
 
+import os
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
 from cknseq.errors import OptionError
+
+_MOST_DEFAULT_THREADS = 8
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
@@ -18,3 +21,12 @@ def check_range(name: str, value: Any, bounds: tuple[float, float]) -> None:
     kind, noun = (Integral, "a whole number") if isinstance(low, int) else (Real, "a number")
     if not isinstance(value, kind) or not low <= float(value) <= high:
         raise OptionError(f"{name} must be {noun} from {low:,} to {high:,}, not {value!r}")
+
+
+def thread_count(threads: int | None) -> int:
+    """What was asked for, or else the cores that this process may use, within reason."""
+    if threads is not None:
+        check_range("threads", threads, (1, 1024))
+        return threads
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, _MOST_DEFAULT_THREADS)

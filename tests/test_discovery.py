@@ -9,6 +9,7 @@ from helpers import EXAMPLE, likeness, matrix_of, planted, reverse_complement, w
 
 import cknseq
 from cknseq.errors import DataError
+from cknseq.formats.loci import locate
 from cknseq.formats.motif_file import read_database
 from cknseq.report.folder import MOTIF_FILES, TRIAL_FILES
 
@@ -70,6 +71,32 @@ def test_a_motif_wider_than_a_filter_comes_out_whole(rng):
     (motif,) = cknseq.discover(planted(rng, 500, {word: 0.7}), width=8).motifs
     assert motif.width == len(word)
     assert likeness(matrix_of(word), motif.probabilities) > 0.98
+
+
+def test_short_negatives_cost_the_positives_nothing(rng):
+    positives = planted(rng, 200, {"TGACGCAATC": 1}, 300)
+    (motif,) = cknseq.discover(positives, negatives=planted(rng, 600, {}, 50), filters=64).motifs
+    assert likeness(matrix_of("TGACGCAATC"), motif.probabilities) > 0.95
+
+
+def test_untested_motifs_never_replace_tested_ones(run, discovered):
+    assert (
+        "holds tested motifs"
+        in run("logos", discovered / "model.ckn", "-o", discovered, status=1).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("chr1:100-120", ("chr1", 103, 107, "+")),
+        ("peak::chr1:101-120", ("chr1", 103, 107, "+")),
+        ("chr1:100-120(-)", ("chr1", 114, 118, "-")),
+        ("chr1:100-500", ("chr1:100-500", 3, 7, "+")),
+    ],
+)
+def test_coordinates_in_a_name(name, place):
+    assert locate(name, 20).place(2, 5, reverse=False) == place
 
 
 def test_a_pattern_of_the_negatives_is_kept_apart(rng, tmp_path):

@@ -40,6 +40,11 @@ def test_the_score_is_linear_in_pooled_nystrom_features(model, strings):
     assert model.float()(strings[1:2]).item() == pytest.approx(expected.item(), abs=1e-4)
 
 
+def test_a_model_trained_with_masking_keeps_masking(peaks):
+    model = cknseq.train(peaks, mask_lowercase=True, unsupervised=True, filters=4)
+    assert cknseq.predict(model, ["acgt" * 9, "ACGT" * 9])["peaks"].isna().tolist() == [True, False]
+
+
 def test_gradients_reach_one_hot_input(model, strings):
     encoded = one_hot(encode(strings)).requires_grad_()
     model(encoded).sum().backward()

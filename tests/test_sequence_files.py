@@ -48,6 +48,8 @@ def read(tmp_path):
         f'"id" "seq"\n"1" "a" "{A}"\n"2" "b" "{B}"\n',
         f"#name\tseq\na\t{A}\n#name\tseq\nb\t{B}\n",
         f"a\t{A}\nb\t{B}\n",
+        f"chr1\t1\t17\ta\t0\t+\t-1\t{A}\nchr1\t30\t43\tb\t0\t+\t-1\t{B}\n",
+        f"id,target,sequence\na,CTCF,{A}\nb,CTCF,{B}\n",
     ],
 )
 def test_an_ordinary_file_reads_as_its_clean_form(content, read):

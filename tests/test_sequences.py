@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import cknseq
-from cknseq.sequences.split import hold_out, homologous_groups, related_groups
+from cknseq.sequences.repeats import mask_repeats
+from cknseq.sequences.split import hold_out, related_groups
 
 
 @given(st.lists(st.text("ACGTACGTACGTNR", max_size=60), min_size=1, max_size=4), st.integers(0, 99))
@@ -47,13 +48,17 @@ def test_copies_and_overlaps_share_a_group(rng):
     assert related_groups(encode(strings)).tolist() == [0, 0, 0, 3, 4, 4, 4]
 
 
-def test_a_shorter_shared_word_makes_homologues_but_not_relatives(rng):
-    word = random_dna(rng, 22)
-    strings = [
-        random_dna(rng, 30) + "N" + text for text in (word, reverse_complement(word), word[1:])
-    ]
-    assert homologous_groups(encode(strings)).tolist() == [0, 0, 2]
-    assert related_groups(encode(strings)).tolist() == [0, 1, 2]
+def test_only_the_later_copy_of_a_repeat_is_masked(rng):
+    word, left = random_dna(rng, 22), random_dna(rng, 80)
+    strings = [word + "N" + left[:20], left + "N" + reverse_complement(word), word[1:]]
+    masked = list(mask_repeats(encode(strings)).strings())
+    assert masked == [strings[0], left[:31] + "N" * 72, strings[2]]
+
+
+def test_an_adapter_is_no_repeat(rng):
+    adapter = random_dna(rng, 25)
+    strings = [adapter + random_dna(rng, 30) + adapter[::-1] for _ in range(400)]
+    assert list(mask_repeats(encode(strings)).strings()) == strings
 
 
 def test_a_common_adapter_joins_nothing(rng):

@@ -33,7 +33,7 @@ class Contrast:
             copies = positives[np.repeat(np.arange(len(positives)), shuffles)]
             negatives = dinucleotide_shuffle(copies, rng)
         else:
-            given = examples.negatives.sequences
+            given = _lengthen(examples.negatives.sequences, positives)
             positives, negatives = _crop_to(positives, given), _crop_to(given, positives)
         return cls(
             SiteFinder(positives, both_strands), SiteFinder(negatives, both_strands), shuffles
@@ -50,6 +50,16 @@ class Contrast:
             positives=self.positives.without(probabilities, threshold, span),
             negatives=self.negatives.without(probabilities, threshold, span),
         )
+
+
+def _lengthen(negatives: Sequences, positives: Sequences) -> Sequences:
+    """Join short negatives end to end and cut them anew, so that no positive has to be cropped."""
+    if negatives.lengths.mean() >= 0.9 * positives.lengths.mean():
+        return negatives
+    count = max(1, int(len(negatives.codes) / positives.lengths.mean()))
+    lengths = np.quantile(positives.lengths, (np.arange(count) + 0.5) / count, method="nearest")
+    offsets = np.minimum(np.r_[0, np.cumsum(lengths)], len(negatives.codes))
+    return negatives.stretches(offsets[:-1], np.diff(offsets))
 
 
 def _crop_to(sequences: Sequences, others: Sequences) -> Sequences:

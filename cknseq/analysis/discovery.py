@@ -68,11 +68,10 @@ class MotifSearch:
         """The refined motifs that pass the held-out test, and how many were refined in all."""
         candidates = self._candidates()
         training = self._training_contrast(split.training, rng)
-        held_out = Contrast.of(split.held_out.independent(), self._both_strands, _TEST_LETTERS, rng)
         most = self.options.max_motifs + _SPARE_MOTIFS
         selected, tried = select_motifs(candidates, training, most, self.options.min_share)
         limit = math.log10(self.options.evalue)
-        results = zip(selected, _test(selected, held_out, tried), strict=True)
+        results = zip(selected, self._test(selected, split.held_out, tried, rng), strict=True)
         passed = [(one, evidence) for one, evidence in results if evidence.log10_evalue <= limit]
 
         finder = SiteFinder(split.whole.positives.sequences, self._both_strands)
@@ -99,6 +98,21 @@ class MotifSearch:
         sample = training.sample(max(affordable, 2 * _LEADING), _LEADING, rng)
         return Contrast.of(sample.independent(), self._both_strands, _TRAINING_LETTERS, rng)
 
+    def _test(
+        self, selected: list[Selected], held_out: Examples, tried: int, rng: np.random.Generator
+    ) -> Iterator[Evidence]:
+        """Each motif is tested without the sites of those before it, so none borrows a signal."""
+        whole = Contrast.of(held_out, self._both_strands, _TRAINING_LETTERS, rng)
+        remaining = Contrast.of(held_out.independent(), self._both_strands, _TEST_LETTERS, rng)
+        for one in selected:
+            probabilities, threshold = one.fit.probabilities, one.fit.threshold
+            own = Fit.of(probabilities, remaining)
+            hits = own.positives.scores >= threshold, own.negatives.scores >= threshold
+            log10_p = log10_p_value(remaining, *hits, len(probabilities))
+            shares = Fit.of(probabilities, whole).shares(threshold)
+            yield Evidence(*shares, log10_p + math.log10(tried))
+            remaining = one.erased_from(remaining)
+
     def _finding(self, rank: int, one: Selected, evidence: Evidence, finder: SiteFinder) -> Finding:
         fit, name = one.fit, f"motif_{rank}"
         finding = identify(
@@ -108,19 +122,6 @@ class MotifSearch:
         occurrences = _occurrences(motif, finder)
         motif = replace(motif, sites=len(occurrences.sites.rows))
         return replace(finding, motif=motif, evidence=evidence, occurrences=occurrences)
-
-
-def _test(selected: list[Selected], held_out: Contrast, tried: int) -> Iterator[Evidence]:
-    """Each motif is tested without the sites of those before it, so none borrows their signal."""
-    remaining = held_out
-    for one in selected:
-        probabilities, threshold = one.fit.probabilities, one.fit.threshold
-        own = Fit.of(probabilities, remaining)
-        hits = own.positives.scores >= threshold, own.negatives.scores >= threshold
-        log10_p = log10_p_value(remaining, *hits, len(probabilities))
-        shares = Fit.of(probabilities, held_out).shares(threshold)
-        yield Evidence(*shares, log10_p + math.log10(tried))
-        remaining = one.erased_from(remaining)
 
 
 def _best_first(passed: list[tuple[Selected, Evidence]]) -> list[tuple[Selected, Evidence]]:

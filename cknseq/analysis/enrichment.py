@@ -11,7 +11,8 @@ from cknseq.analysis.contrast import Contrast
 Flags = NDArray[np.bool_]
 LogChances = NDArray[np.float64]
 
-_LENGTH_STRATA = 8
+_MOST_STRATA = 8
+_LEAST_STRATUM = 20
 
 
 def log10_p_value(contrast: Contrast, positives: Flags, negatives: Flags, width: int) -> float:
@@ -44,7 +45,8 @@ def _binomials(hits: NDArray[np.int64], size: int) -> Iterator[LogChances]:
 def _hypergeometrics(
     windows: NDArray[np.int64], positives: Flags, negatives: Flags
 ) -> Iterator[LogChances]:
-    edges = np.unique(np.quantile(windows, np.arange(1, _LENGTH_STRATA) / _LENGTH_STRATA))
+    count = int(np.clip(len(windows) // _LEAST_STRATUM, 2, _MOST_STRATA))
+    edges = np.unique(np.quantile(windows, np.arange(1, count) / count))
     # A length that many sequences have exactly is a stratum of its own.
     strata = np.searchsorted(edges, windows) + np.searchsorted(edges, windows, side="right")
     has_site = np.r_[positives, negatives]

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
-from cknseq.checks import check_range
+from cknseq.checks import check_range, thread_count
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike
 from cknseq.formats.motif_file import read_database, read_motifs
@@ -21,7 +22,11 @@ _COLUMNS = ("query", "target", "target_name", "offset", "strand", "overlap", "r"
 
 
 def compare(
-    query: Motifs, targets: Motifs = "vertebrates", *, max_q: float = 0.5
+    query: Motifs,
+    targets: Motifs = "vertebrates",
+    *,
+    max_q: float = 0.5,
+    threads: int | None = None,
 ) -> "pd.DataFrame":
     """The matches of each query motif, best first.
 
@@ -34,6 +39,8 @@ def compare(
     check_range("max_q", max_q, (0.0, 1.0))
     motifs = read_motifs(query) if isinstance(query, str | os.PathLike) else query
     database = load_database(targets)
+    with ThreadPoolExecutor(thread_count(threads)) as pool:
+        found = list(pool.map(lambda motif: database.search(motif.probabilities, max_q), motifs))
     rows = [
         (
             motif.name,
@@ -46,8 +53,8 @@ def compare(
             match.p_value,
             match.q_value,
         )
-        for motif in motifs
-        for match in database.search(motif.probabilities, max_q)
+        for motif, matches in zip(motifs, found, strict=True)
+        for match in matches
     ]
     return pd.DataFrame(rows, columns=_COLUMNS)
 

@@ -57,7 +57,7 @@ def predict(
     import pandas as pd
 
     model = as_model(model)
-    records = read_sequences(source, mask_lowercase)
+    records = read_sequences(source, mask_lowercase or model.masks_lowercase)
     backend = choose_backend(model.first_layer, **compute)
     with backend.active():
         logits = score(on_device(model, backend), records.sequences, backend)
@@ -80,7 +80,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Each task's auROC and auPRC, on a labelled source or against `negatives`."""
     model = as_model(model)
-    examples = read_examples(source, negatives, mask_lowercase=mask_lowercase)
+    examples = read_examples(source, negatives, None, mask_lowercase or model.masks_lowercase)
     if negatives is None:
         examples.require_negatives()
     examples = examples.scorable(model.architecture.width, least=1)

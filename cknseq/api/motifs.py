@@ -11,7 +11,7 @@ from cknseq.analysis.results import Results, Trial
 from cknseq.api.comparing import load_database
 from cknseq.api.models import as_model, run_training
 from cknseq.checks import check_range
-from cknseq.errors import DataError, OptionError
+from cknseq.errors import DataError, OptionError, OutputError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import check_folder, write_folder
 from cknseq.formats.sequence_file import Source
@@ -28,6 +28,8 @@ from cknseq.training.fit import LEAST_SEQUENCES, random_streams, rank_examples
 from cknseq.training.supervised import Progress
 
 log = logging.getLogger(__name__)
+
+_FEW_HELD_OUT = 20
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def discover(
 
     Args:
         command: Shown in the report as what made it.
-        options: Those of `train`, and `database`, `max_motifs`, `evalue`, `min_share` and `formats`.
+        options: Those of `train` and those of `logos`.
     """
     shared = {field.name for field in fields(MotifOptions)} & set(options)
     motif_options = MotifOptions(**{name: options.pop(name) for name in shared})
@@ -81,6 +83,7 @@ def logos(
     per_filter: bool = False,
     seed: int = 0,
     threads: int | None = None,
+    device: str = "auto",
     command: str | None = None,
     **options: Any,
 ) -> list[Motif]:
@@ -98,14 +101,18 @@ def logos(
     motif_options = MotifOptions(**options)
     names = folder.MOTIF_FILES + (() if sequences is None else folder.TRIAL_FILES)
     _check_output(output, names, model, sequences, negatives, motif_options.database)
+    if sequences is None and output is not None and _holds_tested_motifs(output):
+        raise OutputError(
+            f"{output} holds tested motifs, which untested ones would replace; add --sequences, "
+            "or choose another folder"
+        )
     model = as_model(model)
     search = MotifSearch(model, load_database(motif_options.database), motif_options)
 
     if sequences is not None:
-        masked = model.history.get("training", {}).get("mask_lowercase", False)
-        examples = read_examples(sequences, negatives, mask_lowercase=masked)
+        examples = read_examples(sequences, negatives, mask_lowercase=model.masks_lowercase)
         examples = examples.scorable(model.architecture.width, LEAST_SEQUENCES)
-        backend = choose_backend(model.first_layer, device="cpu", threads=threads)
+        backend = choose_backend(model.first_layer, device=device, threads=threads)
         results = _search_sequences(search, examples, DISCOVERY_HOLDOUT, seed, backend)
     elif per_filter:
         results = Results(model, motif_options, search.per_filter(), [])
@@ -122,6 +129,10 @@ def _check_output(output: PathLike | None, names: tuple[str, ...], *inputs: obje
         check_folder(output, names, [one for one in inputs if isinstance(one, str | os.PathLike)])
 
 
+def _holds_tested_motifs(output: PathLike) -> bool:
+    return all(Path(output, name).exists() for name in folder.TRIAL_FILES)
+
+
 def _search_sequences(
     search: MotifSearch, examples: Examples, holdout: float, seed: int, backend: Backend
 ) -> Results:
@@ -131,7 +142,7 @@ def _search_sequences(
     if held_out is None:
         raise DataError(
             f"{examples.positives.source} leaves nothing to test motifs on: the model was trained "
-            "on every sequence or on a copy of it; give more sequences, or train with --holdout"
+            "on every sequence, or on one that overlaps it; give further, distinct sequences"
         )
     with backend.active():
         ranking = rank_examples(on_device(model, backend), held_out, backend, test_rng)[0]
@@ -150,6 +161,11 @@ def _deliver(
     if not results.findings:
         reason = "passed the held-out test" if results.trial else "raises the model's score"
         log.warning(f"no motif was found: no candidate {reason}")
+    if results.trial and (held := len(results.trial.split.held_out.positives)) < _FEW_HELD_OUT:
+        log.warning(
+            f"{held} held-out positives give the test little power, so real motifs may be "
+            "missed; more sequences or a larger --holdout would help"
+        )
     for finding in results.findings[: results.options.max_motifs]:
         log.info(summary_line(finding))
     if output is not None:

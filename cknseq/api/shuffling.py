@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cknseq.checks import check_range
+from cknseq.checks import check_range, thread_count
 from cknseq.formats.sequence_file import Source, read_sequences
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
@@ -15,12 +15,12 @@ def shuffle(source: Source, *, copies: int = 1, seed: int = 0) -> list[str]:
 
 
 def shuffled_records(
-    source: Source, copies: int, seed: int, threads: int = 1
+    source: Source, copies: int, seed: int, threads: int | None = None
 ) -> tuple[Iterable[str], Iterable[str]]:
     """The shuffles' names and their sequences."""
     check_range("copies", copies, (1, 1_000_000))
     records = read_sequences(source)
     repeated = records.sequences[np.repeat(np.arange(len(records)), copies)]
-    shuffled = dinucleotide_shuffle(repeated, np.random.default_rng(seed), threads)
+    shuffled = dinucleotide_shuffle(repeated, np.random.default_rng(seed), thread_count(threads))
     endings = ["_shuffled"] if copies == 1 else [f"_shuffled_{n + 1}" for n in range(copies)]
     return (name + ending for name in records.names for ending in endings), shuffled.strings()

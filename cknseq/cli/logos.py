@@ -5,6 +5,7 @@ import click
 import cknseq
 from cknseq.cli.options import (
     PATH,
+    device_option,
     folder_option,
     model_argument,
     motif_options,
@@ -29,6 +30,7 @@ from cknseq.cli.output import command_line
 @motif_options
 @seed_option
 @threads_option
+@device_option
 def command(model_path: str, output: str, **options: Any) -> None:
     """Export a model's motifs as matrices and logos.
 

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Timer
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -96,8 +97,18 @@ def _exit_cleanly(number: int, _: FrameType | None) -> NoReturn:
     raise SystemExit(128 + number)
 
 
+def _repeat_lost_signal(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Python drops an error raised in a finaliser, of which numba runs thousands."""
+    number = {KeyboardInterrupt: signal.SIGINT, SystemExit: signal.SIGTERM}.get(unraisable.exc_type)
+    if number is None:
+        sys.__unraisablehook__(unraisable)
+    else:
+        Timer(0.01, signal.raise_signal, [number]).start()
+
+
 def main() -> None:
     # numpy's own pool would take cores that --threads did not grant.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, _exit_cleanly)
+    sys.unraisablehook = _repeat_lost_signal
     cli(prog_name="cknseq")

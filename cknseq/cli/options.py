@@ -83,9 +83,12 @@ threads_option = click.option(
 mask_option = click.option(
     "--mask-lowercase", is_flag=True, help="Treat lower case, which marks repeats, as unknown."
 )
+device_option = _setting(
+    "device", "auto takes a GPU where there is one.", type=click.Choice(DEVICES)
+)
 compute_options = _together(
     threads_option,
-    _setting("device", "auto takes a GPU where there is one.", type=click.Choice(DEVICES)),
+    device_option,
     _setting(
         "backend", "fused is the fast path; reference is plain torch.", type=click.Choice(BACKENDS)
     ),

@@ -30,4 +30,4 @@ def command(source: str, output: str, copies: int, seed: int, threads: int | Non
     from cknseq.api.shuffling import shuffled_records
 
     check_output(output, source)
-    emit(output, format_fasta(*shuffled_records(source, copies, seed, threads or 1)))
+    emit(output, format_fasta(*shuffled_records(source, copies, seed, threads)))

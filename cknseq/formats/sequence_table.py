@@ -16,7 +16,8 @@ Row = tuple[int, list[str]]
 
 _SAMPLED_ROWS = 200
 _SEQUENCE_TITLES = ("sequence", "seq", "sequences", "seqs", "dna", "dnasequence")
-_LABEL_TITLES = ("label", "bound", "labels", "class", "target", "y")
+_LABEL_TITLES = ("label", "bound", "labels")
+_VAGUE_LABEL_TITLES = ("class", "target", "y")
 _NAME_TITLES = ("id", "name", "eventid", "seqid", "sequenceid", "peakid", "peak", "header")
 _SEQUENCE = re.compile(r"[ACGTUN]+|(?=.*[ACGTUN]{4})[A-Z]{12,}|(?-i:[A-Z*]{15,})", re.IGNORECASE)
 _SURELY_SEQUENCE = re.compile(r"(?<![A-Z])[ACGTUN]{5,}(?![A-Z])|[ACGTUN]{8}", re.IGNORECASE)
@@ -105,6 +106,7 @@ def _take_header(rows: list[Row], source: str) -> tuple[list[str] | None, list[R
             )
         if len(header[1]) == 1 and len(header[1][0]) > 30 and " " not in header[1][0]:
             return None, rows  # A broken first sequence, which must not pass as a title.
+        log.info(f"{source}, line {header[0]}: holds no sequence, and is read as column titles")
     position = rows.index(header)
     if skipped := sum(not _is_comment(row) for row in rows[:position]):
         log.info(f"{source}: skipped {skipped} line(s) above the column titles")
@@ -129,14 +131,16 @@ def _find_columns(header: list[str] | None, sample: list[list[str]], source: str
     sequence = titled(_SEQUENCE_TITLES)
     if sequence is None:
         sequence = _sequence_column(columns, source)
-    label, name = titled(_LABEL_TITLES), titled(_NAME_TITLES)
+    label = titled(_LABEL_TITLES)
+    if label is None and (vague := titled(_VAGUE_LABEL_TITLES)) is not None:
+        label = vague if any(parse_label(cell) is not None for cell in columns[vague]) else None
+    name = titled(_NAME_TITLES)
     others = [index for index in range(count) if index not in (sequence, label, name)]
-    binary = [index for index in others if None not in map(parse_label, columns[index])]
-    if label is None and (mixed := [i for i in binary if len(set(columns[i])) > 1] or binary):
-        label = _untitled_label(mixed, header, source)
+    binary = [index for index in others if set(map(parse_label, columns[index])) == {True, False}]
+    if label is None and binary:
+        label = _untitled_label(binary, header is None and count <= 3, source)
     if name is None:
-        texts = (i for i in others if i not in binary and _could_be_names(columns[i]))
-        name = next(texts, None)
+        name = _name_column({index: columns[index] for index in others if index not in binary})
     return _Columns(max(count, len(titles)), sequence, name, label)
 
 
@@ -153,11 +157,12 @@ def _sequence_column(columns: list[tuple[str, ...]], source: str) -> int:
     raise DataError(f"{source}: {problem} DNA; give the right one the title 'sequence'")
 
 
-def _untitled_label(candidates: list[int], header: list[str] | None, source: str) -> int | None:
-    if header:
-        log.info(
-            f"{source}: a column holds only 0 and 1 or the like, and is not read as labels; "
-            "title it 'label' if it should be"
+def _untitled_label(candidates: list[int], may_guess: bool, source: str) -> int | None:
+    """In a wide or titled table, ones and zeros are as likely a score or a strand."""
+    if not may_guess:
+        log.warning(
+            f"{source}: column {candidates[0] + 1} is not read as labels; title it 'label' if "
+            "it should be"
         )
         return None
     if len(candidates) > 1:
@@ -165,12 +170,18 @@ def _untitled_label(candidates: list[int], header: list[str] | None, source: str
             f"{source}: several columns could be the labels; add a header line that names "
             "the columns 'sequence' and 'label'"
         )
+    log.info(f"{source}: column {candidates[0] + 1} is read as the labels")
     return candidates[0]
 
 
-def _could_be_names(cells: tuple[str, ...]) -> bool:
-    is_number = all(re.fullmatch(r"[\d.,eE+\-]*", cell) for cell in cells)
-    return not is_number and len(set(cells)) > len(cells) / 2
+def _name_column(columns: dict[int, tuple[str, ...]]) -> int | None:
+    """The first with mostly distinct text, or else a leading one of distinct whole numbers."""
+    for index, cells in columns.items():
+        is_number = all(re.fullmatch(r"[\d.,eE+\-]*", cell) for cell in cells)
+        if not is_number and len(set(cells)) > len(cells) / 2:
+            return index
+    first = columns.get(0, ("",))
+    return 0 if all(map(str.isdecimal, first)) and len(set(first)) == len(first) else None
 
 
 def _entry(row: Row, columns: _Columns, default_name: str, source: str) -> Entry:

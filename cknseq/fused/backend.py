@@ -1,7 +1,6 @@
 """The choice of back end, device and threads."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from cknseq.checks import check_choice, check_range
+from cknseq.checks import check_choice, thread_count
 from cknseq.core import Exponential, KernelLayer
 from cknseq.errors import OptionError
 from cknseq.fused.choices import BACKENDS, DEVICES, FUSED_WIDTHS
@@ -21,8 +20,6 @@ from cknseq.fused.reference import ReferencePooler
 from cknseq.sequences.collection import Sequences
 
 log = logging.getLogger(__name__)
-
-_MOST_DEFAULT_THREADS = 8
 
 
 class Pooler(Protocol):
@@ -72,14 +69,12 @@ def choose_backend(
 ) -> Backend:
     check_choice("backend", backend, BACKENDS)
     check_choice("device", device, DEVICES)
-    if threads is not None:
-        check_range("threads", threads, (1, 1024))
     device = _choose_device(device)
     obstacle = _obstacle_to_fusing(layer, device)
     if backend == "fused" and obstacle:
         raise OptionError(f"the fused back end {obstacle}; choose the back end 'auto'")
     name = "reference" if backend == "reference" or obstacle else "fused"
-    chosen = Backend(name, device, threads or _default_threads())
+    chosen = Backend(name, device, thread_count(threads))
     reason = f" (the fused one {obstacle})" if backend == "auto" and obstacle else ""
     where = f"{chosen.threads} CPU thread(s)" if device == "cpu" else "the GPU"
     log.info(f"back end: {name}, on {where}{reason}")
@@ -107,8 +102,3 @@ def _obstacle_to_fusing(layer: KernelLayer, device: str) -> str | None:
     if device == "cuda" and not (find_spec("triton") and (which("gcc") or which("clang"))):
         return "needs Triton and a C compiler on a GPU"
     return None
-
-
-def _default_threads() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, _MOST_DEFAULT_THREADS)

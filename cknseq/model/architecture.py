@@ -10,7 +10,7 @@ STRANDS = ("max", "mean", "forward")
 ALPHABETS = ("dna",)
 FILTER_RANGE = (1, 4096)
 WIDTH_RANGE = (1, 128)
-SIGMA_RANGE = (0.1, 10.0)
+SIGMA_RANGE = (0.15, 10.0)
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,11 @@ class Model(nn.Module):
         assert isinstance(layer, core.KernelLayer)
         return layer
 
+    @property
+    def masks_lowercase(self) -> bool:
+        """Whether lower case was unknown in training, and so is in every later input."""
+        return bool(self.history.get("training", {}).get("mask_lowercase"))
+
     def forward(self, sequences: Tensor | Sequence[str]) -> Tensor:
         """Logits (batch, tasks) for strings, or for one-hot input (batch, 4, length).
 
@@ -66,7 +71,7 @@ class Model(nn.Module):
         width = self.architecture.width
         if not isinstance(sequences, Tensor):
             strings = [sequences] if isinstance(sequences, str) else sequences
-            sequences = one_hot(read_sequences(strings).sequences)
+            sequences = one_hot(read_sequences(strings, self.masks_lowercase).sequences)
         encoded = sequences.to(self.head.weight)
         encoded = nn.functional.pad(encoded, (0, max(0, width - encoded.shape[-1])))
         if self.architecture.strand_count == 2:

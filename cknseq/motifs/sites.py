@@ -62,7 +62,7 @@ class SiteFinder:
             len(probabilities),
         )
         places = np.flatnonzero(marks >= 2 * math.ceil(threshold * _UNITS_PER_BIT))
-        rows = np.searchsorted(offsets, places, side="right") - 1
+        rows = self.sequences.rows_of(places)
         found = _sites(rows, places, marks[places]).select(places + width <= offsets[rows + 1])
         best_first = np.argsort(-found.scores, kind="stable")
         return found.select(_without_overlaps(found.starts, best_first, width))

@@ -8,6 +8,7 @@ import numpy as np
 
 from cknseq.analysis.findings import Finding
 from cknseq.analysis.results import Results, Trial
+from cknseq.formats.loci import locate
 from cknseq.formats.tsv import Cell, format_tsv, scientific
 from cknseq.motifs.scoring import NullScores, q_values
 from cknseq.sequences.records import Records
@@ -133,5 +134,6 @@ def _site_rows(finding: Finding, records: Records, strands: int) -> Iterator[lis
     for row, start, reverse, score, p_value, q_value, word in zip(
         *(column.tolist() for column in columns), oriented.strings(), strict=True
     ):
-        place = records.names[row], start + 1, start + motif.width, "-" if reverse else "+"
+        locus = locate(records.names[row], int(sequences.lengths[row]))
+        place = locus.place(start, motif.width, reverse)
         yield [motif.name, motif.label, *place, score, f"{p_value:.3g}", f"{q_value:.3g}", word]

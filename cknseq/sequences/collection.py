@@ -50,6 +50,10 @@ class Sequences:
         codes = _gather(self.codes, np.ascontiguousarray(starts), offsets)
         return replace(self, codes=codes, offsets=offsets)
 
+    def rows_of(self, places: Indices) -> Indices:
+        """The sequence that each index into `codes` lies in."""
+        return np.searchsorted(self.offsets, places, side="right") - 1
+
     def strings(self) -> Iterable[str]:
         text = self.alphabet.decode(self.codes)
         return (text[a:b] for a, b in zip(self.offsets[:-1], self.offsets[1:], strict=True))

@@ -26,15 +26,15 @@ def fingerprints(sequences: Sequences) -> Hashes:
 
 
 def minimizers(sequences: Sequences, word: int, span: int) -> tuple[Hashes, Indices]:
-    """The least hash among every `span` consecutive words of up to 32, and their rows.
+    """The least hash among every `span` consecutive words of up to 32, and where they end.
 
     Two sequences that share `word + span - 1` letters, on either strand, share a minimizer.
     """
     nothing = np.empty(0, np.uint64), np.empty(0, np.int64)
     count = _minimizers(sequences.codes, sequences.offsets, word, span, *nothing)
-    hashes, rows = np.empty(count, np.uint64), np.empty(count, np.int64)
-    _minimizers(sequences.codes, sequences.offsets, word, span, hashes, rows)
-    return hashes, rows
+    hashes, ends = np.empty(count, np.uint64), np.empty(count, np.int64)
+    _minimizers(sequences.codes, sequences.offsets, word, span, hashes, ends)
+    return hashes, ends
 
 
 @compiled
@@ -53,15 +53,16 @@ def _fingerprints(codes: Codes, offsets: Indices) -> Hashes:
 
 @compiled
 def _minimizers(
-    codes: Codes, offsets: Indices, word: int, span: int, hashes: Hashes, rows: Indices
+    codes: Codes, offsets: Indices, word: int, span: int, hashes: Hashes, ends: Indices
 ) -> int:
-    """Fill `hashes` and `rows` as far as they reach, and return the full count."""
+    """Fill `hashes` and `ends` as far as they reach, and return the full count."""
     count, spare_bits = 0, np.uint64(64 - 2 * word)
     recent = np.empty(span, np.uint64)
     for row in range(len(offsets) - 1):
         forward = reverse = least = reported = np.uint64(0)
         known_run = slot = 0
-        for code in codes[offsets[row] : offsets[row + 1]]:
+        for position in range(offsets[row], offsets[row + 1]):
+            code = codes[position]
             known_run = known_run + 1 if code < 4 else 0
             forward = (forward << np.uint64(2)) | np.uint64(code & 3)
             reverse = (reverse >> np.uint64(2)) | (np.uint64(3 - (code & 3)) << np.uint64(62))
@@ -81,7 +82,7 @@ def _minimizers(
             least = min(least, newest)
             if least != reported:
                 if count < len(hashes):
-                    hashes[count], rows[count] = least, row
+                    hashes[count], ends[count] = least, position + 1
                 reported = least
                 count += 1
     return count

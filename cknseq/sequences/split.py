@@ -9,8 +9,7 @@ from cknseq.sequences.hashing import Hashes, fingerprints, minimizers
 
 _MOST_MINIMIZERS = 4_000_000  # Past this the span grows, so that memory does not.
 _REPEAT_COPIES = 50  # A stretch in more sequences is a repeat or an adapter, not one site.
-_HOMOLOGY_WORD = 22
-_UBIQUITOUS_SHARE = 0.05
+_WORD, _LEAST_SPAN = 32, 9
 
 
 def related_groups(sequences: Sequences) -> Indices:
@@ -18,27 +17,15 @@ def related_groups(sequences: Sequences) -> Indices:
 
     Duplicates, reverse complements and windows that overlap by 40 letters share a group.
     """
-    return _groups(sequences, word=32, span=9, most_copies=_REPEAT_COPIES)
-
-
-def homologous_groups(sequences: Sequences) -> Indices:
-    """Wider groups, which also join the diverged copies of a repeat.
-
-    A word that a twentieth of all sequences share joins nothing: it is a finding in itself.
-    """
-    most_copies = max(10, int(_UBIQUITOUS_SHARE * len(sequences)))
-    return _groups(sequences, _HOMOLOGY_WORD, span=1, most_copies=most_copies)
-
-
-def _groups(sequences: Sequences, word: int, span: int, most_copies: int) -> Indices:
     parents = np.arange(len(sequences))
     _, originals, copy_of = np.unique(
         fingerprints(sequences), return_index=True, return_inverse=True
     )
-    span = max(span, 2 * len(sequences.codes) // _MOST_MINIMIZERS)
-    hashes, rows = minimizers(sequences[originals], word, span)
+    span = max(_LEAST_SPAN, 2 * len(sequences.codes) // _MOST_MINIMIZERS)
+    distinct = sequences[originals]
+    hashes, ends = minimizers(distinct, _WORD, span)
     order = np.argsort(hashes)
-    _link(parents, hashes[order], originals[rows[order]], most_copies)
+    _link(parents, hashes[order], originals[distinct.rows_of(ends - 1)[order]], _REPEAT_COPIES)
     return parents[originals][copy_of]
 
 

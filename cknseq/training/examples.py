@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from cknseq.errors import DataError, OptionError
 from cknseq.formats.sequence_file import Source, read_sequences
 from cknseq.sequences.collection import Sequences
+from cknseq.sequences.hashing import fingerprints
 from cknseq.sequences.records import Records
+from cknseq.sequences.repeats import mask_repeats
 from cknseq.sequences.shuffle import dinucleotide_shuffle
-from cknseq.sequences.split import hold_out, homologous_groups, related_groups
+from cknseq.sequences.split import hold_out, related_groups
 
 log = logging.getLogger(__name__)
 
@@ -79,11 +81,12 @@ class Examples:
         return self.select(~held), self.select(held)
 
     def independent(self) -> Self:
-        """One sequence for each class from every group of homologous ones."""
+        """Each class without duplicates, and with the later copies of repeats masked."""
         parts = []
         for part in self._classes:
-            _, firsts = np.unique(homologous_groups(part.sequences), return_index=True)
-            parts.append(part.select(np.sort(firsts)))
+            _, firsts = np.unique(fingerprints(part.sequences), return_index=True)
+            distinct = part.select(np.sort(firsts))
+            parts.append(replace(distinct, sequences=mask_repeats(distinct.sequences)))
         return self._with(parts)
 
     def sample(self, count: int, leading: int, rng: np.random.Generator) -> Self:
@@ -136,7 +139,10 @@ def read_examples(
     if others.sha256 == records.sha256 and not len(own_negatives):
         raise DataError(f"the negatives in {others.source} are the input itself; give others")
     inputs += (_provenance(others, "negatives"),)
-    return Examples(positives, _as_negatives(others), "file", inputs)
+    others = _as_negatives(others)
+    if shared := np.isin(fingerprints(others.sequences), fingerprints(positives.sequences)).sum():
+        log.warning(f"{others.source}: {shared:,} of the negatives are also among the positives")
+    return Examples(positives, others, "file", inputs)
 
 
 def _by_label(records: Records) -> tuple[Records, Records]:

@@ -1,0 +1,31 @@
+"""Genome coordinates in the names of sequences."""
+
+import re
+from typing import NamedTuple
+
+_LOCUS = re.compile(r"(?:.*::)?([^:\s]+):(\d+)-(\d+)(\([+\-.]?\)|/rc)?")
+
+
+class Locus(NamedTuple):
+    """Where a sequence is from: 0-based and half-open."""
+
+    name: str
+    start: int
+    end: int
+    reverse: bool = False
+
+    def place(self, offset: int, width: int, reverse: bool) -> tuple[str, int, int, str]:
+        """The name, the 1-based closed interval and the strand of a site in the sequence."""
+        start = self.end - offset - width if self.reverse else self.start + offset
+        return self.name, start + 1, start + width, "+" if reverse == self.reverse else "-"
+
+
+def locate(name: str, length: int) -> Locus:
+    """Read `chr:a-b`; where the name is no such thing, the sequence is its own reference.
+
+    bedtools counts from 0 and samtools from 1, which the length tells apart.
+    """
+    match = _LOCUS.fullmatch(name)
+    if match and (end := int(match[3])) - int(match[2]) in (length, length - 1) and end >= length:
+        return Locus(match[1], end - length, end, match[4] in ("(-)", "/rc"))
+    return Locus(name, 0, length)

@@ -1,0 +1,67 @@
+"""What programs may rely on. Add to these lists; never take away."""
+
+import re
+
+import pytest
+from helpers import ROOT
+
+import cknseq
+import cknseq.core
+from cknseq.cli.main import cli
+
+COMPUTE = "--threads --device --backend --mask-lowercase"
+TRAINING = f"""--negatives --top --name --holdout --unsupervised --filters --width --sigma --kernel
+    --strands --alphabet --seed {COMPUTE}"""
+MOTIFS = "--database --max-motifs --evalue --min-share --format"
+OPTIONS = {
+    "discover": f"{TRAINING} {MOTIFS}",
+    "train": TRAINING,
+    "logos": f"--sequences --negatives --per-filter --seed --threads --device {MOTIFS}",
+    "predict": COMPUTE,
+    "evaluate": f"--negatives --seed {COMPUTE}",
+    "compare": "--max-q --threads",
+    "shuffle": "--copies --seed --threads",
+    "info": "",
+}
+NAMES = {
+    cknseq: """CknseqError Discovery Model Motif compare discover evaluate info load logos predict
+        read_motifs save shuffle train __version__""",
+    cknseq.core: """ArcCosine DotProductKernel Exponential GaussianPooling InversePolynomial
+        KernelLayer Linear Polynomial Signal Vovk global_max global_mean inverse_sqrt
+        spherical_kmeans""",
+}
+COLUMNS = {
+    "motifs.tsv": """motif consensus width bits flags evalue sites sequences positives_share
+        negatives_share central_share median_distance threshold match match_id match_q relatives
+        model_share filters""",
+    "sites.tsv": """motif_id motif_alt_id sequence_name start stop strand score p-value q-value
+        matched_sequence""",
+}
+
+
+@pytest.mark.parametrize("command", OPTIONS)
+def test_options(command):
+    offered = {flag for parameter in cli.commands[command].params for flag in parameter.opts}
+    assert offered >= {"-o", "--output", "-q", "--quiet", "--debug", *OPTIONS[command].split()}
+
+
+@pytest.mark.parametrize("module", NAMES)
+def test_python_names(module):
+    assert set(module.__all__) == set(NAMES[module].split())
+    assert all(hasattr(module, name) for name in module.__all__)
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_columns(name, discovered):
+    expected = COLUMNS[name].split()
+    assert (discovered / name).read_text().split()[: len(expected)] == expected
+
+
+@pytest.mark.parametrize(
+    "code",
+    re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL),
+    ids=["models", "core"],
+)
+def test_the_examples_in_the_docs_hold(code, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(code, {})
