@@ -19,7 +19,7 @@ _SETTLED = 0.01  # The largest change of a probability.
 _BLUR = 0.25
 _FLANK = 12
 _OUTER_FLANK = 5
-_EDGE_BITS = 0.14
+_EDGE_BITS = 0.15
 _LEAST_SITES = 5
 _LEAST_ODDS = 2.5
 _MOST_CHANCE_SHARE = 0.25
@@ -128,5 +128,7 @@ def _recount(fit: Fit) -> Matrix:
     background = (outer + outer[::-1]) / (2 * outer.sum())
     bits = (profile * np.log2(profile / background)).sum(axis=1)
     noise_bits = 3 / (2 * np.log(2)) * (found + chance + 1).sum(1) / counts.sum(1) ** 2
-    span = best_span(np.maximum(bits - 2 * noise_bits, 0) - _EDGE_BITS)
+    # A gap costs in full, so only a firm half-site beyond it extends the motif.
+    gains = bits - 2 * noise_bits - _EDGE_BITS
+    span = best_span(np.where(gains > 0, gains, -_EDGE_BITS))
     return with_floor(profile[span])

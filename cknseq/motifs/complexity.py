@@ -8,7 +8,7 @@ LOW_COMPLEXITY = "low-complexity"
 REPEAT_LIKE = "repeat-like"
 
 _LONGEST_UNIT = 4
-_PERIODIC_CORRELATION = 0.72
+_PERIODIC_CORRELATION = 0.76
 _REPEAT_WIDTH = 28  # Refinement stops at 30, where a repeat would go on.
 _REPEAT_BITS = 32  # Even the long sites of REST and CTCF hold under 25.
 
