@@ -50,7 +50,7 @@ class MotifOptions:
     database: str | os.PathLike[str] = "vertebrates"
     max_motifs: int = 10
     evalue: float = 0.01
-    min_share: float = 0.02
+    min_share: float = 0.01
     formats: Sequence[str] = ()
 
     def __post_init__(self) -> None:

@@ -18,10 +18,10 @@ _MOST_ROUNDS = 6
 _SETTLED = 0.01  # The largest change of a probability.
 _BLUR = 0.25
 _FLANK = 12
-_OUTER_FLANK = 5
-_EDGE_BITS = 0.15
+_OUTER_FLANK = 5  # Positions at each far end that give the local background.
+_EDGE_BITS = 0.15  # What a position must carry to be worth its place.
 _LEAST_SITES = 5
-_LEAST_ODDS = 2.5
+_LEAST_ODDS = 2.5  # At 2, a site at the threshold would be real half of the time.
 _MOST_CHANCE_SHARE = 0.25
 _LEAST_LIKENESS = 0.7
 
