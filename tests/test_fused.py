@@ -21,7 +21,7 @@ def responses_and_gradient(backend, layer, sequences, upstream):
     with backend.active():
         pooled = pooler(layer, 1, len(sequences))
         (gradient,) = torch.autograd.grad(pooled, layer.anchors, upstream.to(pooled))
-    return pooled.detach().cpu().double(), gradient.cpu().double()
+    return pooled.detach().double(), gradient.double()
 
 
 def test_reference_against_a_loop(rng):
@@ -41,7 +41,7 @@ def test_reference_against_a_loop(rng):
         *((12, 130, 0.28), (19, 64, 0.3), (31, 5, 0.15), (32, 70, 0.4)),
     ],
 )
-def test_fused_values_and_gradients_equal_the_core(width, filters, sigma, rng, device):
+def test_fused_values_and_gradients_equal_the_core(width, filters, sigma, rng):
     strings = awkward_sequences(rng)
     layer = core.KernelLayer(4, filters, width, core.Exponential(sigma))
     for position, letter in enumerate(strings[5][:width]):  # One filter with a strong match.
@@ -49,8 +49,8 @@ def test_fused_values_and_gradients_equal_the_core(width, filters, sigma, rng, d
     upstream = torch.randn(len(strings) - 1, filters)
     upstream[3] = 0
     problem = encode(strings), upstream
-    fused = responses_and_gradient(Backend("fused", device, 2), layer.to(device), *problem)
-    plain = responses_and_gradient(Backend("reference", "cpu", 1), layer.cpu().double(), *problem)
+    fused = responses_and_gradient(Backend("fused", "cpu", 2), layer, *problem)
+    plain = responses_and_gradient(Backend("reference", "cpu", 1), layer.double(), *problem)
     torch.testing.assert_close(fused[0], plain[0], rtol=1e-4, atol=1e-30)
     scales = plain[1].abs().amax((1, 2), keepdim=True) + 1e-25
     torch.testing.assert_close(fused[1] / scales, plain[1] / scales, rtol=0, atol=3e-4)
@@ -89,11 +89,10 @@ def test_fused_refuses_and_auto_falls_back(width, kernel, cause, device):
         choose_backend(layer, "fused", device)
 
 
-def test_fused_is_the_default(device):
-    assert (
-        choose_backend(core.KernelLayer(4, 2, 12, core.Exponential()), device=device).name
-        == "fused"
-    )
+def test_fused_is_the_default_also_beside_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    chosen = choose_backend(core.KernelLayer(4, 2, 12, core.Exponential()))
+    assert (chosen.name, chosen.device) == ("fused", "cpu")
 
 
 def test_cuda_is_refused_where_there_is_none(monkeypatch):

@@ -20,7 +20,7 @@ def strings(rng):
     return [random_dna(rng, length) for length in (12, 200, 40, 41)] + ["ACGTN" * 3 + "ACGTT" * 5]
 
 
-@pytest.mark.parametrize("backend", ["fused", "reference"])
+@pytest.mark.parametrize("backend", ["auto", "reference"])
 def test_scores_ignore_strand_and_batch(model, strings, backend, device):
     def score(texts):
         return cknseq.predict(model, texts, backend=backend, device=device)["peaks"].tolist()

@@ -84,7 +84,7 @@ mask_option = click.option(
     "--mask-lowercase", is_flag=True, help="Treat lower case, which marks repeats, as unknown."
 )
 device_option = _setting(
-    "device", "auto takes a GPU where there is one.", type=click.Choice(DEVICES)
+    "device", "auto takes a GPU for the reference back end only.", type=click.Choice(DEVICES)
 )
 compute_options = _together(
     threads_option,

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
-from shutil import which
 from typing import Protocol
 
 import torch
@@ -38,18 +36,11 @@ class Backend:
     def prepare(self, sequences: Sequences, width: int) -> Pooler:
         if self.name == "reference":
             return ReferencePooler(sequences)
-        if self.device == "cuda":
-            from cknseq.fused.gpu import TritonPooler  # Only torch's CUDA builds bring Triton.
-
-            return TritonPooler(sequences, width)
         return TablePooler(sequences, width, self.threads)
 
     def batch_letters(self, filters: int) -> int:
         """How many letters to score at once: the reference keeps every window's responses."""
-        values = (2**22 if self.name == "reference" else 2**26) * (
-            16 if self.device == "cuda" else 1
-        )
-        return values // max(filters, 32)
+        return (2**22 if self.name == "reference" else 2**26) // max(filters, 32)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -69,11 +60,11 @@ def choose_backend(
 ) -> Backend:
     check_choice("backend", backend, BACKENDS)
     check_choice("device", device, DEVICES)
-    device = _choose_device(device)
     obstacle = _obstacle_to_fusing(layer, device)
     if backend == "fused" and obstacle:
         raise OptionError(f"the fused back end {obstacle}; choose the back end 'auto'")
     name = "reference" if backend == "reference" or obstacle else "fused"
+    device = "cpu" if name == "fused" else _choose_device(device)
     chosen = Backend(name, device, thread_count(threads))
     reason = f" (the fused one {obstacle})" if backend == "auto" and obstacle else ""
     where = f"{chosen.threads} CPU thread(s)" if device == "cpu" else "the GPU"
@@ -97,8 +88,6 @@ def _obstacle_to_fusing(layer: KernelLayer, device: str) -> str | None:
         return "needs the exponential kernel"
     if layer.patch_size[0] not in FUSED_WIDTHS:
         return f"needs a width from {FUSED_WIDTHS[0]} to {FUSED_WIDTHS[-1]}"
-    if device == "cuda" and torch.cuda.get_device_capability() < (8, 0):
-        return "needs a GPU of compute capability 8.0 or more"
-    if device == "cuda" and not (find_spec("triton") and (which("gcc") or which("clang"))):
-        return "needs Triton and a C compiler on a GPU"
+    if device == "cuda":
+        return "needs the CPU"
     return None
