@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from Bio.Data.IUPACData import ambiguous_dna_values
 from numpy.typing import NDArray
 
 Matrix = NDArray[np.float64]
 
 LETTERS = "ACGT"
 _LEAST_POSITIONS, _MOST_POSITIONS = 5, 30
-_IUPAC = {"AC": "M", "AG": "R", "AT": "W", "CG": "S", "CT": "Y", "GT": "K"}
+_IUPAC = {letters: symbol for symbol, letters in ambiguous_dna_values.items()}
 
 
 @dataclass(frozen=True, eq=False)

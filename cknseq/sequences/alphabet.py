@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from Bio.Data.IUPACData import ambiguous_dna_complement
 from numpy.typing import NDArray
 
 Codes = NDArray[np.uint8]
@@ -63,4 +64,12 @@ class Alphabet:
         )
 
 
-DNA = Alphabet("dna", "ACGT", "NRYSWKMBDHVX", "TGCA" + "NYRSWMKVHDBX", synonyms=(("U", "T"),))
+_AMBIGUOUS = "NRYSWKMBDHVX"
+
+DNA = Alphabet(
+    "dna",
+    "ACGT",
+    _AMBIGUOUS,
+    "".join(ambiguous_dna_complement[symbol] for symbol in "ACGT" + _AMBIGUOUS),
+    synonyms=(("U", "T"),),
+)
