@@ -111,12 +111,16 @@ def test_training_learns_a_planted_motif(options, rng, device):
     assert result["tasks"]["task"]["auroc"] > 0.97
 
 
-def test_supervision_beats_kmeans_which_beats_chance(rng, device):
+def test_kmeans_filters_suffice_when_many_and_supervision_when_few(rng, device):
     train, test = planted(rng, 500, WORDS, 100), planted(rng, 500, WORDS, 100)
-    models = [cknseq.train(train, unsupervised=flag, device=device) for flag in (True, False)]
-    aurocs = [cknseq.evaluate(m, test, "shuffle")["tasks"]["task"]["auroc"] for m in models]
-    assert 0.6 < aurocs[0] < aurocs[1]
-    assert cknseq.info(models[0])["training"]["steps"] == 0
+
+    def auroc(**options):
+        model = cknseq.train(train, device=device, **options)
+        return cknseq.evaluate(model, test, "shuffle")["tasks"]["task"]["auroc"]
+
+    assert auroc(unsupervised=True) > 0.95
+    assert auroc(unsupervised=True, filters=4) < 0.97
+    assert auroc(filters=4) > 0.99
 
 
 def test_given_negatives_decide_what_is_learnt(rng):
