@@ -33,7 +33,8 @@ def test_shuffle_is_uniform_over_all_valid_strings(text):
 
 
 def test_reverse_complement_of_every_symbol():
-    assert list(encode(["AACGTRYKMBDN", ""]).reverse_complement().strings()) == ["NHVKMRYACGTT", ""]
+    strands = encode(["AACGTRYKMBDN", ""]).with_reverse_complements()
+    assert list(strands.strings()) == ["AACGTRYKMBDN", "NHVKMRYACGTT", "", ""]
 
 
 def test_sampled_windows_are_all_the_whole_ones(rng):

@@ -58,10 +58,6 @@ class Sequences:
         text = self.alphabet.decode(self.codes)
         return (text[a:b] for a, b in zip(self.offsets[:-1], self.offsets[1:], strict=True))
 
-    def reverse_complement(self) -> Self:
-        both = self.with_reverse_complements()
-        return both[1::2]
-
     def with_reverse_complements(self) -> Self:
         """Each sequence, followed by its reverse complement."""
         codes = _both_strands(self.codes, self.offsets, self.alphabet.complement_codes)
