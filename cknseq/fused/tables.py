@@ -115,7 +115,7 @@ def backpropagate(
 
 @compiled
 def _zeroed_tables(groups: int) -> Floats:
-    """Rows that straddle cache lines would take twice as long to load."""
+    """Rows that straddle cache lines would cost two loads."""
     buffer = np.zeros(groups * _TABLE + 16, np.float32)
     return buffer[(64 - np.int64(buffer.ctypes.data) % 64) // 4 :]
 

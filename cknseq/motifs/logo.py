@@ -69,8 +69,7 @@ def letter_boxes(probabilities: Matrix) -> Iterator[tuple[int, str, float, float
 def glyph(letter: str) -> Path:
     """logomaker's outline of a letter, in the unit square.
 
-    Its `Logo` measures the outline anew for every letter drawn, which takes ten times as long
-    as scaling this one.
+    Its `Logo` measures the outline anew for every letter drawn, so this one is kept and scaled.
     """
     axes = Figure().add_axes((0, 0, 1, 1))
     return logomaker.Glyph(0.5, letter, 0, 1, ax=axes, font_name="DejaVu Sans").patch.get_path()
@@ -87,6 +86,6 @@ def _draw_letters(axes: Axes, probabilities: Matrix) -> None:
         axes.add_artist(PathPatch(outline, facecolor=COLOURS[letter], linewidth=0, clip_on=False))
     width = len(probabilities)
     axes.set(xlim=(0.5, width + 0.5), ylim=(0, 2), xticks=(), yticks=(0, 1, 2), ylabel="bits")
-    for position in range(1, width + 1):  # As ticks, these would double the time.
+    for position in range(1, width + 1):  # Plain text is cheaper to draw than ticks.
         axes.text(position, -0.07, str(position), ha="center", va="top", fontsize=8)
     axes.spines[["top", "right"]].set_visible(False)
