@@ -2,19 +2,22 @@
 
 import ast
 import gzip
+import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
+
+_START = Path.cwd()  # Some benchmarks change the folder.
 
 
 def data_folder() -> Path:
     if "CKNSEQ_DATA" not in os.environ:
         sys.exit("set CKNSEQ_DATA to the folder of real data; docs/benchmarks.md describes it")
-    return Path(os.environ["CKNSEQ_DATA"])
+    return _START / os.environ["CKNSEQ_DATA"]
 
 
 @dataclass(frozen=True)
@@ -40,23 +43,33 @@ def experiments(*prefixes: str) -> list[Experiment]:
 
 @dataclass(frozen=True)
 class Cost:
+    """Of a process that was stopped, each figure is a lower bound."""
+
     wall_seconds: float
     cpu_seconds: float
     peak_megabytes: float
+    was_stopped: bool = False
 
 
-def run_cknseq(*arguments: object) -> Cost:
-    """Run a command in a process of its own, as a user would."""
-    command = [sys.executable, "-m", "cknseq", *map(str, arguments)]
-    with tempfile.TemporaryFile() as messages:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stderr=messages)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
+def run_process(*command: object, limit: float | None = None, **popen) -> Cost:
+    """Run a command to its end, or for `limit` seconds."""
+    # A child's peak memory starts at its parent's, so a small process stands in between.
+    with tempfile.NamedTemporaryFile() as usage, tempfile.TemporaryFile() as messages:
+        meter = sys.executable, Path(__file__).with_name("meter.py"), usage.name, limit or 0
+        arguments = list(map(str, (*meter, *command)))
+        if subprocess.run(arguments, stdout=messages, stderr=messages, **popen).returncode:
             messages.seek(0)
-            sys.exit(messages.read().decode())
-    cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Cost(time.perf_counter() - start, cpu_seconds, usage.ru_maxrss * 1024 / 1e6)
+            sys.exit(messages.read().decode()[-2000:])
+        return Cost(*json.load(usage))
+
+
+def run_cknseq(*arguments: object, **popen) -> Cost:
+    """Run a command in a process of its own, as a user would."""
+    return run_process(sys.executable, "-m", "cknseq", *arguments, **popen)
+
+
+def median_cost(costs: list[Cost]) -> Cost:
+    return Cost(*(statistics.median(column) for column in zip(*map(astuple, costs), strict=True)))
 
 
 def print_header(*titles: str) -> None:

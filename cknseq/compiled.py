@@ -5,17 +5,19 @@ from collections.abc import Callable
 from functools import cache, partial
 from itertools import pairwise
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_handing_over = Lock()
+
 
 def compiled(function: Function) -> Function:
     """Compile at the first call, release the GIL, and keep the machine code on disk."""
-    options = {"nogil": True, "error_model": "numpy"}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.
@@ -31,8 +33,9 @@ def in_threads(work: Callable[[int, int], None], count: int, threads: int) -> No
     shares = max(1, min(threads, count))
     first, *others = pairwise(count * share // shares for share in range(shares + 1))
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
-    for number, share in enumerate(others):
-        _helper(number).put((partial(work, *share), outcomes))
+    with _handing_over:  # Shares that wait for each other must be in one order at every helper.
+        for number, share in enumerate(others):
+            _helper(number).put((partial(work, *share), outcomes))
     try:
         work(*first)
     finally:

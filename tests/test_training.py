@@ -70,9 +70,8 @@ def test_closed_form_gradient_equals_autograds(kernel, strands, count, rng):
     ridges = torch.tensor([0.3, 0.1, 0.6][:count]).double()
     batch = model.strands_of(encode([random_dna(rng, 20) for _ in range(8)]))
     pooler = Backend("reference", "cpu", 1).prepare(batch, 4)
-    learner = Learner(
-        model, [Recipe(1, ridge, 0, 1) for ridge in ridges.tolist()], torch.rand(9, 5)
-    )
+    recipes = [Recipe(1, ridge, 0, 1) for ridge in ridges.tolist()]
+    learner = Learner(model, recipes, recipes[0], torch.rand(9, 5))
     pooled = pooler(layer, 0, len(batch))
     with torch.no_grad():
         _, ours = learner.gradient(pooled, Targets(labels, tasks, weights, priors))

@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from cknseq.compiled import compiled, in_threads
+from cknseq.compiled import in_threads
 from cknseq.core import Exponential, GaussianPooling, Signal
-from cknseq.fused import local, tables
+from cknseq.fused import local, pooling
 from cknseq.fused.lanes import LANES
 from cknseq.fused.letters import LetterLayer
-from cknseq.fused.tables import Floats
-from cknseq.sequences.collection import Sequences
+from cknseq.fused.tables import Floats, Layout, RowStarts, fold_tables, from_blocks, response_tables
+from cknseq.sequences.collection import Indices, Sequences
+
+Windows = tuple[tuple[int, ...], RowStarts, int, Indices, Floats]
 
 
 class _Job(NamedTuple):
@@ -25,27 +26,24 @@ class _Job(NamedTuple):
     backward: Callable[..., None]
     arguments: tuple[Any, ...]
     shape: tuple[int, ...]
+    layout: Layout
     threads: int
 
 
 class TablePooler:
     def __init__(self, sequences: Sequences, width: int, least_length: int, threads: int) -> None:
-        letters = sequences.alphabet.size
         self._sequences, self._least_length, self._threads = sequences, least_length, threads
+        self._layout = layout = Layout(width, sequences.alphabet.size)
         self._shares = (1 / np.maximum(sequences.window_counts(width), 1)).astype(np.float32)
-        self._lookups = (
-            tables.group_starts(width, letters),
-            tables.table_rows(sequences.codes, letters),
-        )
+        self._lookups = layout.starts, layout.rows(sequences.codes), width
 
     def __call__(self, layer: LetterLayer, start: int, stop: int) -> Tensor:
-        arguments = (
-            *self._lookups,
-            self._sequences.offsets[start : stop + 1],
-            self._shares[start:stop],
-        )
-        kernels = tables.pool_products, tables.backpropagate
-        return _run(layer, _Job(*kernels, arguments, (stop - start,), self._threads))
+        kernels = pooling.pool_products, pooling.backpropagate
+        return self._run(layer, *kernels, self.arguments(start, stop), (stop - start,))
+
+    def arguments(self, start: int, stop: int) -> Windows:
+        """What the kernels in `pooling` need to know about these rows."""
+        return *self._lookups, self._sequences.offsets[start : stop + 1], self._shares[start:stop]
 
     def locally(
         self, layer: LetterLayer, pooling: GaussianPooling, start: int, stop: int
@@ -56,17 +54,13 @@ class TablePooler:
         bell, stride = pooling.bell().float().numpy(), pooling.subsampling
         arguments = *self._lookups, self._sequences.offsets[start : stop + 1], bell, stride
         shape = len(rows), -(-mask.shape[1] // stride)
-        kernels = local.pool_locally, local.backpropagate_locally
-        sums = _run(layer, _Job(*kernels, arguments, shape, self._threads))
+        sums = self._run(layer, local.pool_locally, local.backpropagate_locally, arguments, shape)
         return pooling.normalise(sums.mT, Signal(mask[:, None].float(), mask))
 
-
-def _run(layer: LetterLayer, job: _Job) -> Tensor:
-    assert isinstance(layer.kernel, Exponential)
-    # Plain anchors are put on the sphere by compiled code, which saves autograd several steps.
-    is_plain = layer.embedding is None
-    products = layer.anchors if is_plain else layer.letter_products()
-    return _Responses.apply(products, is_plain, layer.kernel.alpha, job)
+    def _run(self, layer: LetterLayer, *job: Any) -> Tensor:
+        assert isinstance(layer.kernel, Exponential)
+        whole = _Job._make((*job, self._layout, self._threads))
+        return _Responses.apply(layer.letter_products(), layer.kernel.alpha, whole)
 
 
 class _Responses(torch.autograd.Function):
@@ -76,75 +70,29 @@ class _Responses(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, products: Tensor, normalise: bool, alpha: float, job: _Job) -> Tensor:
-        values = np.array(products.detach().numpy(), np.float32, order="C")
-        factors = block_factors(values, alpha, normalise)
-        pooled = np.zeros((*job.shape, len(factors) * LANES), np.float32)
-        in_threads(partial(job.forward, factors, *job.arguments, pooled), len(factors), job.threads)
-        ctx.saved = values, normalise, alpha, factors, job
-        return torch.from_numpy(pooled[..., : len(values)])
+    def forward(ctx: Any, products: Tensor, alpha: float, job: _Job) -> Tensor:
+        tables = response_tables(products.detach().numpy(), alpha, job.layout)
+        pooled = np.empty((len(tables), *job.shape, LANES), np.float32)
+
+        def pool(first: int, end: int) -> None:
+            job.forward(tables[first:end], *job.arguments, pooled[first:end])
+
+        in_threads(pool, len(tables), job.threads)
+        ctx.saved = tables, alpha, job
+        return torch.from_numpy(pooled).movedim(0, -2).flatten(-2)[..., : len(products)]
 
     @staticmethod
-    def backward(ctx: Any, by_response: Tensor) -> tuple[Tensor, None, None, None]:
-        values, normalise, alpha, factors, job = ctx.saved
-        if spare := -len(values) % LANES:
-            by_response = torch.nn.functional.pad(by_response, (0, spare))
-        upstream, by_log = by_response.contiguous().numpy(), np.zeros(factors.shape, np.float32)
-        work = partial(job.backward, factors, *job.arguments, upstream, by_log)
-        in_threads(work, len(factors), job.threads)
-        return (
-            torch.from_numpy(_anchor_gradient(values, alpha, normalise, by_log)),
-            None,
-            None,
-            None,
-        )
+    def backward(ctx: Any, by_response: Tensor) -> tuple[Tensor, None, None]:
+        tables, alpha, job = ctx.saved
+        layout, filters = job.layout, by_response.shape[-1]
+        padded = torch.nn.functional.pad(by_response, (0, -filters % LANES))
+        upstream = padded.unflatten(-1, (-1, LANES)).movedim(-2, 0).contiguous().numpy()
+        sums, by_log = layout.new_tables(len(tables)), layout.new_factors(len(tables))
 
+        def gather(first: int, end: int) -> None:
+            job.backward(tables[first:end], *job.arguments, upstream[first:end], sums[first:end])
 
-@compiled
-def _norm(anchor: Floats) -> float:
-    total = 0.0
-    for value in anchor.ravel():
-        total += float(value * value)
-    return max(math.sqrt(total), 1e-12)
-
-
-@compiled
-def block_factors(anchors: Floats, alpha: float, normalise: bool) -> Floats:
-    """From (filters, letters, width) to blocks of factors, with zeros in spare lanes."""
-    filters, letters, width = anchors.shape
-    factors = np.zeros(((filters + LANES - 1) // LANES, width, letters, LANES), np.float32)
-    for number in range(filters):
-        anchor, block, lane = anchors[number], factors[number // LANES], number % LANES
-        slope = np.float32(alpha / math.sqrt(width) / (_norm(anchor) if normalise else 1))
-        # With each position's largest factor taken out, no partial product overflows.
-        taken_out = 0.0
-        for position in range(width):
-            peak = anchor[0, position]
-            for letter in range(1, letters):
-                peak = max(peak, anchor[letter, position])
-            taken_out += slope * peak
-            for letter in range(letters):
-                block[position, letter, lane] = np.exp(slope * (anchor[letter, position] - peak))
-        scale = math.sqrt(width) * math.exp(taken_out - alpha)
-        for letter in range(letters):
-            block[0, letter, lane] *= scale
-    return factors
-
-
-@compiled
-def _anchor_gradient(anchors: Floats, alpha: float, normalise: bool, by_log: Floats) -> Floats:
-    """The chain rule through `block_factors`: only a move along the sphere changes a cosine."""
-    filters, letters, width = anchors.shape
-    gradient = np.empty_like(anchors)
-    for number in range(filters):
-        anchor, block, lane = anchors[number], by_log[number // LANES], number % LANES
-        norm, radial = _norm(anchor) if normalise else 1.0, 0.0
-        for letter in range(letters if normalise else 0):
-            for position in range(width):
-                radial += block[position, letter, lane] * anchor[letter, position]
-        slope, radial = alpha / math.sqrt(width) / norm, radial / norm**2
-        for letter in range(letters):
-            for position in range(width):
-                along = block[position, letter, lane] - radial * anchor[letter, position]
-                gradient[number, letter, position] = slope * along
-    return gradient
+        in_threads(gather, len(tables), job.threads)
+        fold_tables(sums, layout.places, by_log)
+        by_product = from_blocks(by_log[:, :-2], filters) * (alpha / math.sqrt(layout.width))
+        return torch.from_numpy(by_product.reshape(filters, layout.width, -1)).mT, None, None

@@ -11,12 +11,11 @@ from torch import Tensor
 
 from cknseq.compiled import compiled
 from cknseq.core import Exponential, KernelLayer, Signal
-from cknseq.fused import tables
 from cknseq.fused.backend import Backend
-from cknseq.fused.cpu import block_factors
 from cknseq.fused.lanes import LANES, prefetch
 from cknseq.fused.letters import LetterLayer
-from cknseq.fused.tables import Floats
+from cknseq.fused.pooling import weigh_windows
+from cknseq.fused.tables import Floats, Layout, response_tables
 from cknseq.sequences.alphabet import Codes
 
 # From codes to (strands, k-mers). A k-mer with an unknown letter weighs 0.
@@ -41,12 +40,10 @@ def make_weigher(
     if backend.name == "reference":
         return partial(_weigh_plainly, layer, head.detach(), strands, anchors.shape[1])
     assert isinstance(layer.kernel, Exponential)
-    factors = [
-        block_factors(view.contiguous().numpy(), layer.kernel.alpha, False) for view in views
-    ]
-    return partial(
-        _weigh_by_groups, factors, np.pad(head.detach().numpy(), (0, -len(head) % LANES))
-    )
+    layout = Layout(width, anchors.shape[1])
+    tables = [response_tables(view.numpy(), layer.kernel.alpha, layout) for view in views]
+    padded = np.pad(head.detach().numpy(), (0, -len(head) % LANES))
+    return partial(_weigh_by_groups, tables, layout, padded)
 
 
 @torch.no_grad()
@@ -119,12 +116,11 @@ def _look_up(table: Floats, width: int, codes: Codes) -> Floats:
     return weights
 
 
-def _weigh_by_groups(factors: list[Floats], head: Floats, codes: Codes) -> Floats:
-    _, width, letters, _ = factors[0].shape
-    rows = tables.table_rows(codes, letters)
-    weights = np.zeros((len(factors), max(len(codes) - width + 1, 0)), np.float32)
-    for strand, own in zip(weights, factors, strict=True):
-        tables.weigh_windows(own, tables.group_starts(width, letters), rows, head, strand)
+def _weigh_by_groups(tables: list[Floats], layout: Layout, head: Floats, codes: Codes) -> Floats:
+    rows = layout.rows(codes)
+    weights = np.zeros((len(tables), max(len(codes) - layout.width + 1, 0)), np.float32)
+    for strand, own in zip(weights, tables, strict=True):
+        weigh_windows(own, layout.starts, rows, head, strand)
     return weights
 
 

@@ -4,18 +4,23 @@ Written as plain loops, the table kernels would keep their running sums in memor
 these vectors to fit whatever the processor has: two registers with AVX-512, four with AVX2.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 LANES = 32
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_FUSE = ("contract",)  # A product and a sum may become one instruction.
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -75,15 +80,51 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return (types.void(array, index), generate) if _is_float_buffer(array) else None
 
 
+def _as_vector(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
+    if numba_type == _lanes:
+        return value
+    scalar = context.cast(builder, value, numba_type, types.float32)
+    single = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(single, single, _INTEGERS(None))
+
+
 def _spread(_: Any, number: Any) -> Any:
     """`spread(number)`: the same number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        scalar = context.cast(builder, arguments[0], signature.args[0], types.float32)
-        single = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
-        return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
+        return _as_vector(context, builder, arguments[0], signature.args[0])
 
     return _lanes(number), generate
+
+
+def _sqrt(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{LANES}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return _lanes(_lanes), generate
+
+
+def _exp(_: Any, value: Any) -> Any:
+    """`exp(value)`, from −87, where it levels off, to 88. LLVM's own is not vectorised."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        floor = _VECTOR(-87.0)
+        value = builder.select(builder.fcmp_ordered("<", arguments[0], floor), floor, arguments[0])
+        # exp(x) = 2ⁿ · exp(x − n ln 2), where n + 127 goes straight into a float's exponent.
+        raised = builder.fadd(builder.fmul(value, _VECTOR(1 / math.log(2))), _VECTOR(127.5))
+        exponent = builder.fptosi(raised, _INTEGERS)
+        whole = builder.fsub(builder.sitofp(exponent, _VECTOR), _VECTOR(127.0))
+        rest = builder.fsub(
+            value, builder.fmul(whole, _VECTOR(math.log(2)), flags=_FUSE), flags=_FUSE
+        )
+        series = _VECTOR(0.0)
+        for order in range(6, -1, -1):
+            term = _VECTOR(1 / math.factorial(order))
+            series = builder.fadd(builder.fmul(series, rest, flags=_FUSE), term, flags=_FUSE)
+        return builder.fmul(series, builder.bitcast(builder.shl(exponent, _INTEGERS(23)), _VECTOR))
+
+    return _lanes(_lanes), generate
 
 
 def _total(_: Any, value: Any) -> Any:
@@ -102,22 +143,26 @@ def _total(_: Any, value: Any) -> Any:
     return types.float32(_lanes), generate
 
 
-def _define_operator(operations: tuple[Any, ...], instruction: str) -> None:
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return getattr(builder, instruction)(*arguments)
+def _define_operator(operation: Any, instruction: str) -> None:
+    """Between lanes, or with a number on the right."""
 
-        return _lanes(_lanes, _lanes), generate
+    def result_type(left: Any, right: Any) -> Any:
+        return _lanes if left == _lanes and isinstance(right, _LanesType | types.Number) else None
 
-    compiled_apply = intrinsic(apply)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        right = _as_vector(context, builder, arguments[1], signature.args[1])
+        return getattr(builder, instruction)(arguments[0], right, flags=_FUSE)
 
-    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures.
-        if left == right == _lanes:
-            return lambda left, right: compiled_apply(left, right)
-        return None
+    type_callable(operation)(lambda _: result_type)
+    for right in _LanesType, types.Number:
+        lower_builtin(operation, _LanesType, right)(generate)
 
-    for operation in operations:
-        overload(operation)(choose)
+
+def aligned_zeros(*shape: int) -> NDArray[np.float32]:
+    """Lanes that straddle cache lines would cost two loads."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + 16, np.float32)
+    return buffer[-buffer.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 load: Callable[[Any, Any], Any] = intrinsic(_load)
@@ -125,5 +170,8 @@ store: Callable[[Any, Any, Any], None] = intrinsic(_store)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 spread: Callable[[Any], Any] = intrinsic(_spread)
 total: Callable[[Any], Any] = intrinsic(_total)
-_define_operator((operator.add, operator.iadd), "fadd")
-_define_operator((operator.mul, operator.imul), "fmul")
+sqrt: Callable[[Any], Any] = intrinsic(_sqrt)
+exp: Callable[[Any], Any] = intrinsic(_exp)
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _instruction)
+    _define_operator(getattr(operator, f"i{_name}"), _instruction)

@@ -1,4 +1,4 @@
-"""The table kernels.
+"""The tables that the kernels look windows up in.
 
 On one-hot input the exponential kernel is a product of one factor for each position. A window
 is cut into groups of three letters, and each group gets a table of the 64 products. A window
@@ -8,171 +8,128 @@ itself.
 Filters go in blocks of `LANES`, whose tables stay in cache. Where 3 does not divide
 the width, the last group overlaps the one before it and ignores the letters that they share.
 
-Shapes: `factors` (blocks, width, letters, LANES), `tables` (groups, ROWS, LANES), `pooled` and
-`upstream` (sequences, blocks × LANES). `shares` holds one over each sequence's number of windows.
+Shapes: `tables` (blocks, groups × ROWS, LANES) and `factors` (blocks, width × letters + 2, LANES).
+The last two rows of the factors hold 1, for a letter that a group ignores, and 0.
 """
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.compiled import compiled
-from cknseq.fused.lanes import LANES, load, spread, store, total
+from cknseq.fused.lanes import LANES, aligned_zeros, load, spread, store
 from cknseq.sequences.alphabet import Codes
 from cknseq.sequences.collection import Indices
 
 Floats = NDArray[np.float32]
 RowStarts = NDArray[np.uint16]
 
-GROUP = 3
-_UNKNOWN_ROW = 4**GROUP  # Holds zeros, so a window with an unknown letter adds nothing.
+_GROUP = 3
+_UNKNOWN_ROW = 4**_GROUP  # Holds zeros, so a window with an unknown letter adds nothing.
 _ROWS = _UNKNOWN_ROW + 1
 TABLE = _ROWS * LANES
-_RUN = 2048  # Windows summed in one go, which bounds the rounding error on long sequences.
-_NEGLIGIBLE = 1e-20  # Smaller gradients would give denormal products, which are very slow.
 
 
-@compiled
-def _group_size(letters: int) -> int:
-    return GROUP if letters == 4 else 1
+@dataclass(frozen=True)
+class Layout:
+    """How windows of a width, in an alphabet of so many letters, are cut into groups."""
 
+    width: int
+    letters: int
 
-def group_starts(width: int, letters: int) -> tuple[int, ...]:
-    """A tuple, so that numba knows the number of groups and unrolls the loops over them."""
-    size = _group_size(letters)
-    return tuple(min(start, width - size) for start in range(0, width, size))
+    @property
+    def _group(self) -> int:
+        return _GROUP if self.letters == 4 else 1
 
+    @cached_property
+    def starts(self) -> tuple[int, ...]:
+        """A tuple, so that numba knows the number of groups and unrolls the loops over them."""
+        last = self.width - self._group
+        return tuple(min(start, last) for start in range(0, self.width, self._group))
 
-@compiled
-def table_rows(codes: Codes, letters: int) -> RowStarts:
-    """For each position, where the row for the group of letters from there starts in a table."""
-    rows = np.empty(len(codes), np.uint16)
-    if _group_size(letters) == 1:
-        for position in range(len(codes)):
-            rows[position] = LANES * (
-                codes[position] if codes[position] < letters else _UNKNOWN_ROW
-            )
+    @cached_property
+    def places(self) -> Indices:
+        """For each row of a block's tables, where its three factors are in the block's."""
+        one, count = self.width * self.letters, self.letters**self._group
+        spellings = np.unravel_index(np.arange(count), (self.letters,) * self._group)
+        places = np.full((len(self.starts), _ROWS, _GROUP), one)
+        places[:, count:] = one + 1
+        for position in range(self.width):
+            group = position // self._group
+            step = position - self.starts[group]
+            places[group, :count, step] = position * self.letters + spellings[step]
+        return LANES * places.reshape(-1, _GROUP)
+
+    def rows(self, codes: Codes) -> RowStarts:
+        """For each position, where the row for the group of letters from there is in a table."""
+        if self._group == 1:
+            return LANES * np.where(codes < self.letters, codes, _UNKNOWN_ROW).astype(np.uint16)
+        rows = np.empty(len(codes), np.uint16)
+        _triplet_rows(codes, rows)
         return rows
+
+    def new_factors(self, blocks: int) -> Floats:
+        factors = aligned_zeros(blocks, self.width * self.letters + 2, LANES)
+        factors[:, -2] = 1
+        return factors
+
+    def new_tables(self, blocks: int) -> Floats:
+        return aligned_zeros(blocks, len(self.places), LANES)
+
+
+def in_blocks(values: Floats) -> Floats:
+    """From (filters, rows) to (blocks, rows, LANES), with zeros in spare lanes."""
+    padded = np.zeros((-(-len(values) // LANES), LANES, values.shape[1]), np.float32)
+    padded.reshape(-1, values.shape[1])[: len(values)] = values
+    return padded.transpose(0, 2, 1)
+
+
+def from_blocks(blocks: Floats, filters: int) -> Floats:
+    return blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])[:filters]
+
+
+def response_tables(products: Floats, alpha: float, layout: Layout) -> Floats:
+    """The tables of √k · exp(α (cos(z, x) − 1)), from products (filters, letters, width)."""
+    logs = products.transpose(0, 2, 1).astype(np.float64) * (alpha / math.sqrt(layout.width))
+    # With each position's largest factor taken out, no partial product overflows.
+    peaks = logs.max(2, keepdims=True)
+    logs -= peaks
+    logs[:, 0] += peaks.sum(1) + math.log(layout.width) / 2 - alpha
+    blocks = in_blocks(np.exp(logs).reshape(len(logs), -1))
+    factors, tables = layout.new_factors(len(blocks)), layout.new_tables(len(blocks))
+    factors[:, :-2] = blocks
+    fill_tables(factors, layout.places, tables)
+    return tables
+
+
+@compiled
+def _triplet_rows(codes: Codes, rows: RowStarts) -> None:
     for position in range(len(codes) - 2):
         first, second, third = codes[position], codes[position + 1], codes[position + 2]
         known = (first | second | third) < 4
         rows[position] = LANES * (16 * first + 4 * second + third if known else _UNKNOWN_ROW)
-    return rows
 
 
 @compiled
-def pool_products(
-    factors: Floats,
-    starts: tuple[int, ...],
-    rows: RowStarts,
-    offsets: Indices,
-    shares: Floats,
-    pooled: Floats,
-    first_block: int,
-    end_block: int,
-) -> None:
-    """Add to `pooled` the mean, over each sequence's windows, of their products of factors."""
-    tables = zeroed_tables(len(starts))
-    width = factors.shape[1]
-    for block in range(first_block, end_block):
-        fill_tables(tables, factors[block], starts)
-        for sequence in range(len(offsets) - 1):
-            place = sequence * pooled.shape[1] + block * LANES
-            end = offsets[sequence + 1] - width + 1
-            for run in range(offsets[sequence], end, _RUN):
-                summed = spread(0)
-                for window in range(run, min(run + _RUN, end)):
-                    product = load(tables, rows[np.uintp(window)])
-                    for group in range(1, len(starts)):
-                        row = rows[np.uintp(window + starts[group])]
-                        product *= load(tables, group * TABLE + row)
-                    summed += product
-                store(pooled, place, load(pooled, place) + summed * spread(shares[sequence]))
+def fill_tables(factors: Floats, places: Indices, tables: Floats) -> None:
+    for block in range(len(tables)):
+        first = block * factors.shape[1] * LANES
+        for row in range(len(places)):
+            product = load(factors, first + places[row, 0]) * load(factors, first + places[row, 1])
+            product *= load(factors, first + places[row, 2])
+            store(tables, (block * len(places) + row) * LANES, product)
 
 
 @compiled
-def backpropagate(
-    factors: Floats,
-    starts: tuple[int, ...],
-    rows: RowStarts,
-    offsets: Indices,
-    shares: Floats,
-    upstream: Floats,
-    gradient: Floats,
-    first_block: int,
-    end_block: int,
-) -> None:
-    """Add to `gradient` that of ⟨upstream, pooled⟩ by the logarithms of the factors."""
-    tables = zeroed_tables(len(starts))
-    width = factors.shape[1]
-    for block in range(first_block, end_block):
-        fill_tables(tables, factors[block], starts)
-        sums = zeroed_tables(len(starts))
-        for sequence in range(len(offsets) - 1):
-            wanted = False
-            for lane in range(block * LANES, (block + 1) * LANES):
-                wanted |= abs(upstream[sequence, np.uintp(lane)]) > _NEGLIGIBLE
-            if not wanted:  # As for every strand that lost the max.
-                continue
-            weight = load(upstream, sequence * upstream.shape[1] + block * LANES)
-            weight *= spread(shares[sequence])
-            for window in range(offsets[sequence], offsets[sequence + 1] - width + 1):
-                product = weight
-                for group in range(len(starts)):
-                    row = rows[np.uintp(window + starts[group])]
-                    product *= load(tables, group * TABLE + row)
-                for group in range(len(starts)):
-                    place = group * TABLE + rows[np.uintp(window + starts[group])]
-                    store(sums, place, load(sums, place) + product)
-        fold_tables(sums, gradient[block], starts)
-
-
-@compiled
-def weigh_windows(
-    factors: Floats, starts: tuple[int, ...], rows: RowStarts, head: Floats, weights: Floats
-) -> None:
-    """Add to `weights` each window's products of factors, summed with the head's weights."""
-    tables = zeroed_tables(len(starts))
-    for block in range(len(factors)):
-        fill_tables(tables, factors[block], starts)
-        scales = load(head, block * LANES)
-        for window in range(len(weights)):
-            product = scales
-            for group in range(len(starts)):
-                product *= load(tables, group * TABLE + rows[np.uintp(window + starts[group])])
-            weights[window] += total(product)
-
-
-@compiled
-def zeroed_tables(groups: int) -> Floats:
-    """Rows that straddle cache lines would cost two loads."""
-    buffer = np.zeros(groups * TABLE + 16, np.float32)
-    return buffer[(64 - np.int64(buffer.ctypes.data) % 64) // 4 :]
-
-
-@compiled
-def _factor_place(position: int, row: int, start: int, letters: int) -> int:
-    """Where, in a block, the factor is for the letter that a row has at a position."""
-    letter = (row >> 2 * (start + GROUP - 1 - position)) & 3 if letters == 4 else row
-    return (letters * position + letter) * LANES
-
-
-@compiled
-def fill_tables(tables: Floats, factors: Floats, starts: tuple[int, ...]) -> None:
-    letters, size = factors.shape[1], _group_size(factors.shape[1])
-    for group in range(len(starts)):
-        for row in range(letters**size):
-            product = spread(1)
-            for position in range(size * group, starts[group] + size):
-                product *= load(factors, _factor_place(position, row, starts[group], letters))
-            store(tables, group * TABLE + row * LANES, product)
-
-
-@compiled
-def fold_tables(sums: Floats, gradient: Floats, starts: tuple[int, ...]) -> None:
-    letters, size = gradient.shape[1], _group_size(gradient.shape[1])
-    for group in range(len(starts)):
-        for row in range(letters**size):
-            value = load(sums, group * TABLE + row * LANES)
-            for position in range(size * group, starts[group] + size):
-                place = _factor_place(position, row, starts[group], letters)
-                store(gradient, place, load(gradient, place) + value)
+def fold_tables(sums: Floats, places: Indices, by_log: Floats) -> None:
+    """Move each row of `sums` into the sums of its factors, in `by_log`, and leave it zero."""
+    for block in range(len(sums)):
+        for row in range(len(places)):
+            value = load(sums, (block * len(places) + row) * LANES)
+            store(sums, (block * len(places) + row) * LANES, spread(0))
+            for step in range(_GROUP):
+                place = block * by_log.shape[1] * LANES + places[row, step]
+                store(by_log, place, load(by_log, place) + value)

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.98, 1e-12
+DECAYS, EPSILON = (0.9, 0.98), 1e-12  # The decays of the mean and of the square.
+
+
+def unbias(steps: int) -> float:
+    """What makes up for moments that started at zero."""
+    return (1 - DECAYS[1] ** steps) ** 0.5 / (1 - DECAYS[0] ** steps)
 
 
 class Adam:
@@ -30,11 +35,10 @@ class Adam:
         """What a step takes off each tensor. They hold until the next call."""
         gradient = _flatten(gradients)
         self._steps += 1
-        self._mean.lerp_(gradient, 1 - _MEAN_DECAY)
-        self._square.lerp_(gradient.mul_(gradient), 1 - _SQUARE_DECAY)
-        unbias = (1 - _SQUARE_DECAY**self._steps) ** 0.5 / (1 - _MEAN_DECAY**self._steps)
-        torch.div(self._mean, self._square.sqrt().add_(_EPSILON), out=self._moves).mul_(self._rates)
-        self._moves *= rate * unbias
+        self._mean.lerp_(gradient, 1 - DECAYS[0])
+        self._square.lerp_(gradient.mul_(gradient), 1 - DECAYS[1])
+        torch.div(self._mean, self._square.sqrt().add_(EPSILON), out=self._moves).mul_(self._rates)
+        self._moves *= rate * unbias(self._steps)
         return self._move_views
 
 

@@ -8,14 +8,29 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from cknseq.core import Exponential
+from cknseq.fused.backend import Pooler
 from cknseq.fused.letters import LetterLayer
 from cknseq.model.network import Model
+from cknseq.sequences.collection import Indices
 from cknseq.training.adam import Adam
 from cknseq.training.recipe import Recipe
+from cknseq.training.sampling import alternating_labels
+
+
+class Lesson(NamedTuple):
+    """The batches of several steps. The arrays are (steps, sequences): see `Targets`."""
+
+    pooler: Pooler
+    tasks: Indices
+    weights: NDArray[np.float32]
+    priors: NDArray[np.float32]
+    rates: Sequence[float]
 
 
 class Targets(NamedTuple):
@@ -41,16 +56,16 @@ class Learner:
         self,
         model: Model,
         recipes: Sequence[Recipe],
+        recipe: Recipe,
         sample: Tensor,
-        filter_rates: Sequence[float] = (1,),
     ) -> None:
-        """`sample` holds some pooled responses, and `filter_rates` a rate for each layer."""
+        """`recipes` are the tasks' own, and `sample` holds some pooled responses."""
         *lower, self._layer = model.kernel_layers
         self._model, self._leaves = model, [layer.anchors for layer in (self._layer, *lower)]
         for layer in model.kernel_layers:
             layer.anchors.copy_(layer.unit_anchors())
         columns = model.head.weight.new_tensor([[one.ridge, one.own_rate] for one in recipes])
-        self._ridges, spread = columns[:, :1] / len(recipes), sample.std(0)
+        self.ridges, spread = columns[:, :1] / len(recipes), sample.std(0)
         self._usual = (
             torch.maximum(sample.mean(0), 0.01 * spread + 1e-20)
             if lower
@@ -63,15 +78,32 @@ class Learner:
         # With these rates, a step on any weight moves the logits equally far.
         rates = background / torch.maximum(spread, 0.01 * background)
         # All heads take one step together, and each a step of its own: a short one on few data.
-        self._together = Adam([torch.zeros_like(rates)], [rates]) if len(recipes) > 1 else None
-        own_rates = rates * columns[:, 1:] if self._together else rates
-        self._adam = Adam(self.parameters, (filter_rates[-1], own_rates, 1.0, *filter_rates[:-1]))
+        self.shared_rates = rates if len(recipes) > 1 else torch.zeros_like(rates)
+        own_rates = rates * columns[:, 1:] if len(recipes) > 1 else rates
+        self.rates: list[Tensor | float] = [recipe.filter_rates[-1], own_rates, 1.0]
+        self.rates += recipe.filter_rates[:-1]
+        self._together = Adam([torch.zeros_like(rates)], [self.shared_rates])
+        self._adam = Adam(self.parameters, self.rates)
+
+    def learn(self, lesson: Lesson) -> Tensor:
+        """Take a step on each batch, and give their logits."""
+        device, size = str(self.ridges.device), lesson.tasks.shape[1]
+        labels, rows = (
+            alternating_labels(size // 2, device),
+            size * self._model.architecture.strand_count,
+        )
+        columns = [torch.from_numpy(one).to(device) for one in lesson[1:4]]
+        logits = []
+        for batch, rate in enumerate(lesson.rates):
+            responses = self._model.pooled(lesson.pooler, batch * rows, (batch + 1) * rows)
+            targets = Targets(labels, *(column[batch] for column in columns))
+            logits.append(self._step(responses, targets, rate))
+        return torch.stack(logits)
 
     @torch.no_grad()
-    def step(self, responses: Tensor, targets: Targets, rate: float) -> Tensor:
-        """Learn from the pooled responses of a batch, and give its logits."""
+    def _step(self, responses: Tensor, targets: Targets, rate: float) -> Tensor:
         logits, gradients = self.gradient(responses, targets)
-        if self._together:
+        if len(self.ridges) > 1:
             self.parameters[1].sub_(*self._together.moves([gradients[1].sum(0)], rate))
         self._adam.step(gradients, rate)
         for anchors in self._anchors:
@@ -92,7 +124,7 @@ class Learner:
         by_score = (errors[:, None] * strand_shares)[..., None]
 
         gram, gram_slopes = self._layer.kernel.with_slope(anchors @ anchors.T)
-        penalised = self._ridges * heads
+        penalised = self.ridges * heads
         by_head = torch.addmm(members.T @ (by_score * by_strand).sum(1), penalised, gram)
         by_anchor = (penalised.T @ heads).mul_(gram_slopes) @ anchors
         by_anchor.addcmul_((by_head * heads).sum(0)[:, None], log_background_slopes, value=-1)

@@ -27,6 +27,7 @@ class Recipe:
         ridge: λ in the penalty (λ/2)·‖w‖².
         mutation_rate: The share of letters that is replaced in each drawn sequence.
         head_pairs: The sample size for solving the head and for ranking the filters.
+        least_error: Compiled steps go back through only a sample of the smaller errors.
         pool_size: How many random windows genomic negatives are drawn from.
         rarity: How many negatives the loss counts for each positive, once hard ones are mined.
         own_rate: How fast a task's head moves away from the one that all tasks share.
@@ -40,6 +41,7 @@ class Recipe:
     batch_pairs: int = 128
     learning_rate: float = 0.02
     warm_up_steps: int = 20
+    least_error: float = 0.0
     pool_size: int = 0
     rarity: float = 1.0
     own_rate: float = 1.0

@@ -1,8 +1,9 @@
 """Gradient steps on the filters and the heads together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -11,7 +12,8 @@ from cknseq.errors import DataError
 from cknseq.fused.backend import Backend
 from cknseq.model.network import Model
 from cknseq.model.scoring import score
-from cknseq.training.learner import Learner, Targets
+from cknseq.training.fused_learner import FusedLearner, can_fuse
+from cknseq.training.learner import Learner, Lesson
 from cknseq.training.recipe import Recipe
 from cknseq.training.sampling import Sampler, alternating_labels
 
@@ -35,9 +37,12 @@ def train_filters(
     Args:
         sample: Pooled responses of some training sequences, as (strands, filters).
     """
-    learner = Learner(model, [task.recipe for task in sampler.tasks], sample, recipe.filter_rates)
-    logits, weights = torch.empty(2, recipe.steps, 2 * recipe.batch_pairs, device=backend.device)
-    rarities = torch.ones(len(sampler.tasks), device=backend.device)
+    recipes = [task.recipe for task in sampler.tasks]
+    if can_fuse(model, backend):
+        learner: Learner = FusedLearner(model, recipes, recipe, sample, backend.threads)
+    else:
+        learner = Learner(model, recipes, recipe, sample)
+    logits, fair_weights, rarities = [], [], np.ones(len(recipes), np.float32)
     is_genomic = any(task.pool for task in sampler.tasks)
     mining = [int(_SHARE_BEFORE_MINING * recipe.steps)] if is_genomic else []
     for first, end in pairwise([0, *mining, recipe.steps]):
@@ -46,37 +51,37 @@ def train_filters(
             sampler.mine(
                 lambda task, pool: score(model.only(model.tasks[task]), pool, backend)[:, 0]
             )
-            rarities = rarities.new_tensor([task.recipe.rarity for task in sampler.tasks])
-        batches = _batches(model, sampler, recipe, backend, end - first, rarities)
-        for step, (responses, targets, weights[step]) in enumerate(batches, first):
-            logits[step] = learner.step(responses, targets, recipe.rate_at(step))
+            rarities = np.array([task.recipe.rarity for task in sampler.tasks], np.float32)
+        for steps in _stretches(range(first, end), sampler, recipe):
+            drawn = sampler.draw(len(steps) * recipe.batch_pairs, varied=True)
+            tasks, fair = drawn.tasks.reshape(len(steps), -1), drawn.weights.reshape(len(steps), -1)
+            # With the prior in the loss and not in the bias, a logit of 0 still means even odds.
+            weights, priors = fair.copy(), -np.log(rarities)[tasks]
+            weights[:, 1::2] *= rarities[tasks[:, 1::2]]
+            pooler, rates = (
+                model.prepare(drawn.sequences, backend),
+                list(map(recipe.rate_at, steps)),
+            )
+            logits.append(learner.learn(Lesson(pooler, tasks, weights, priors, rates)))
+            fair_weights.append(fair)
             if progress:
-                progress(step + 1, recipe.steps)
+                progress(steps.stop, recipe.steps)
     learner.store_head()
-    labels = alternating_labels(recipe.batch_pairs, backend.device).expand_as(logits)
-    losses = binary_cross_entropy_with_logits(logits, labels, weights, reduction="none")
+    losses = _losses(torch.cat(logits).cpu(), torch.from_numpy(np.concatenate(fair_weights)))
     if not all(tensor.isfinite().all() for tensor in (losses, *model.parameters())):
         raise DataError("training diverged; try the default kernel, sigma and width")
-    parts = losses.cpu().tensor_split(min(_CURVE_POINTS, recipe.steps))
+    parts = losses.tensor_split(min(_CURVE_POINTS, recipe.steps))
     return [round(float(part.mean()), 4) for part in parts]
 
 
-def _batches(
-    model: Model, sampler: Sampler, recipe: Recipe, backend: Backend, steps: int, rarities: Tensor
-) -> Iterator[tuple[Tensor, Targets, Tensor]]:
-    """For each step: the current filters' responses to a new batch, its targets, and the weights
-    under which it is a fair sample of equal classes."""
-    size = 2 * recipe.batch_pairs
-    rows = size * model.architecture.strand_count
+def _stretches(steps: range, sampler: Sampler, recipe: Recipe) -> list[range]:
+    """The steps whose batches are drawn at once."""
     letters = _LETTERS_PER_DRAW * min(len(sampler.tasks), 10)
-    per_draw = max(1, int(letters / (size * sampler.mean_length)))
-    labels = alternating_labels(recipe.batch_pairs, backend.device)
-    for done in range(0, steps, per_draw):
-        drawn = sampler.draw(min(per_draw, steps - done) * recipe.batch_pairs, varied=True)
-        pooler = model.prepare(drawn.sequences, backend)
-        tasks, fair = (torch.from_numpy(one).view(-1, size).to(backend.device) for one in drawn[1:])
-        # With the prior in the loss and not in the bias, a logit of 0 still means even odds.
-        weights, priors = fair * rarities[tasks] ** (1 - labels), -rarities.log()[tasks]
-        for batch, columns in enumerate(zip(tasks, weights, priors, strict=True)):
-            responses = model.pooled(pooler, batch * rows, (batch + 1) * rows)
-            yield responses, Targets(labels, *columns), fair[batch]
+    count = max(1, int(letters / (2 * recipe.batch_pairs * sampler.mean_length)))
+    return [steps[done : done + count] for done in range(0, len(steps), count)]
+
+
+def _losses(logits: Tensor, weights: Tensor) -> Tensor:
+    """Each step's. Under the weights, a batch is a fair sample of equal classes."""
+    labels = alternating_labels(logits.shape[1] // 2, "cpu").expand_as(logits)
+    return binary_cross_entropy_with_logits(logits, labels, weights, reduction="none").mean(1)

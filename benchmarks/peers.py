@@ -1,0 +1,157 @@
+"""cknseq beside each peer on PATH and beside its own reference back end, all on one thread.
+
+The peers are `streme`, `homer2`, `gkmtrain` (LS-GKM) and `gkmsvm` (gkmsvm-lite). Each runs once,
+between runs of cknseq, whose median counts. A ratio is the peer's cost over that of cknseq.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import astuple
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from common import (
+    Cost,
+    Experiment,
+    experiments,
+    median_cost,
+    print_header,
+    print_row,
+    run_cknseq,
+    run_process,
+)
+
+import cknseq
+from cknseq.formats.sequence_file import read_sequences
+from cknseq.training.metrics import Ranking
+
+TIMED = "MYC", "ELK1", "GABPA", "REST", "ARID3A_K562"
+COLUMNS = "CPU s", "wall s", "peak MB", "ratio: CPU", "wall", "memory"
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+MEMORY_SECONDS = 120
+
+
+def write_inputs(experiment: Experiment) -> None:
+    """The FASTA files that all tools read. Those that need negatives get one shuffle of each."""
+    peaks, test = (
+        list(read_sequences(path).sequences.strings())
+        for path in (experiment.train, experiment.test)
+    )
+    for name, strings in ("peaks", peaks), ("shuffles", cknseq.shuffle(peaks)), ("test", test):
+        records = (f">{name}{number}\n{text}\n" for number, text in enumerate(strings))
+        Path(f"{name}.fa").write_text("".join(records))
+
+
+def run_peer(command: str, limit: float | None = None) -> Cost:
+    return run_process(*command.split(), limit=limit, env=os.environ | ONE_THREAD)
+
+
+def side_by_side(command: str, peers: dict[str, Callable[[], Cost]]) -> dict[str, Cost]:
+    ours = partial(run_cknseq, *command.split(), "--threads", 1)
+    ours()  # Compiles, and fills the disk's cache.
+    own_costs, costs = [ours(), ours()], {}
+    for name, peer in peers.items():
+        costs[name] = peer()
+        own_costs.append(ours())
+    return {"cknseq": median_cost(own_costs), **costs}
+
+
+def ratios(cost: Cost, ours: Cost) -> list[float]:
+    wall, cpu, memory = np.divide(astuple(cost)[:3], astuple(ours)[:3])
+    return [cpu, wall, memory]
+
+
+def cells(cost: Cost, ours: Cost) -> list[str]:
+    bound = "> " if cost.was_stopped else ""
+    own = f"{cost.cpu_seconds:.1f}", f"{cost.wall_seconds:.1f}", f"{cost.peak_megabytes:,.0f}"
+    relative = [""] * 3 if cost is ours else [f"{bound}{one:.1f}" for one in ratios(cost, ours)]
+    return [*(bound + one for one in own), *relative]
+
+
+def found(commands: dict[str, str], limit: float) -> dict[str, Callable[[], Cost]]:
+    peers = {}
+    for name, command in commands.items():
+        if shutil.which(program := command.split()[0]):
+            peers[name] = partial(run_peer, command, limit)
+        else:
+            print(f"{name} is left out: {program} is not on PATH", file=sys.stderr)
+    return peers
+
+
+def discover(limit: float) -> None:
+    commands = {
+        "STREME": "streme --p peaks.fa --dna --nmotifs 5 --oc streme",
+        "HOMER": "homer2 denovo -i peaks.fa -b shuffles.fa -len 10 -S 1 -p 1 -o homer.txt",
+    }
+    command, peers = "discover peaks.fa -o out", found(commands, limit)
+    gathered = {name: [] for name in peers}
+    print_header("experiment", "tool", *COLUMNS)
+    for experiment in experiments(*TIMED):
+        write_inputs(experiment)
+        costs = side_by_side(command, peers)
+        for name, cost in costs.items():
+            print_row(experiment.short_name, name, *cells(cost, costs["cknseq"]))
+        for name in peers:
+            gathered[name].append(ratios(costs[name], costs["cknseq"]))
+    for name, rows in gathered.items():
+        means = (f"{statistics.geometric_mean(column):.1f}" for column in zip(*rows, strict=True))
+        print_row("geometric mean", name, "", "", "", *means)
+
+    (largest,) = experiments("FOXA1")
+    write_inputs(largest)
+    costs = side_by_side(command, found({"STREME": commands["STREME"]}, MEMORY_SECONDS))
+    for name, cost in costs.items():
+        print_row(largest.short_name, name, *cells(cost, costs["cknseq"]))
+
+
+def train(limit: float) -> None:
+    (experiment,) = experiments("MYC")
+    write_inputs(experiment)
+    commands = {
+        "LS-GKM": "gkmtrain peaks.fa shuffles.fa lsgkm",
+        "gkmsvm-lite": "gkmsvm train -p peaks.fa -n shuffles.fa -o lite.npz --device cpu",
+    }
+    reference = "train peaks.fa -o reference.ckn --backend reference --threads 1"
+    peers = found(commands, limit) | {"reference": partial(run_cknseq, *reference.split())}
+    predictions = {
+        "cknseq": f"{sys.executable} -m cknseq predict model.ckn test.fa -o scores.tsv",
+        "reference": f"{sys.executable} -m cknseq predict reference.ckn test.fa -o scores.tsv",
+        "LS-GKM": "gkmpredict test.fa lsgkm.model.txt scores.tsv",
+        "gkmsvm-lite": "gkmsvm predict -m lite.npz -i test.fa -o scores.tsv --device cpu",
+    }
+    costs = side_by_side("train peaks.fa -o model.ckn", peers)
+    print_header("tool", "test auROC", *COLUMNS)
+    for name, cost in costs.items():
+        auroc = "" if cost.was_stopped else auroc_of(predictions[name], experiment)
+        print_row(name, auroc, *cells(cost, costs["cknseq"]))
+
+
+def auroc_of(prediction: str, experiment: Experiment) -> float:
+    run_peer(prediction)
+    labels = read_sequences(experiment.test).labels
+    lines = Path("scores.tsv").read_text().splitlines()[-len(labels) :]
+    scores = np.array([float(line.split()[-1]) for line in lines])
+    return Ranking.of(scores[labels], scores[~labels]).auroc
+
+
+def main() -> None:
+    tables = {"discover": discover, "train": train}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=tables)
+    parser.add_argument("--limit", type=float, default=900, help="seconds until a peer is stopped")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in [arguments.only] if arguments.only else tables:
+            tables[name](arguments.limit)
+            print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""A barrier for threads that run compiled code. One of the system's would take longer to wake
+a thread than many a step's work does."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from cknseq.compiled import compiled
+from cknseq.sequences.collection import Indices
+
+GONE = 2**62  # The round of a thread that nobody should wait for.
+
+_LINE = 16  # Each thread's count has its own cache lines.
+_MOST_LOOKS = 300_000
+
+
+def new_rounds(threads: int) -> Indices:
+    """The first column counts the rounds that each thread has reached."""
+    return np.zeros((threads, _LINE), np.int64)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(data, [arguments[1]])
+
+
+def _acquire(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load_atomic(_address(context, builder, signature, arguments), "acquire", 8)
+
+    return types.int64(array, types.int64), generate
+
+
+def _release(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        builder.store_atomic(arguments[2], address, "release", 8)
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64, types.int64), generate
+
+
+acquire: Callable[[Any, Any], int] = intrinsic(_acquire)
+release: Callable[[Any, Any, Any], None] = intrinsic(_release)
+
+
+@compiled
+def meet(rounds: Indices, thread: int, number: int) -> bool:
+    """Arrive at a round, and look briefly for all others. If it fails, sleep and call again."""
+    release(rounds, thread * _LINE, number)
+    arrived = looks = 0
+    while arrived < len(rounds) and looks < _MOST_LOOKS:
+        arrived += acquire(rounds, arrived * _LINE) >= number
+        looks += 1
+    return arrived == len(rounds)
