@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 import cknseq
 from cknseq.formats.motif_file import read_database
 from cknseq.motifs.alignment import whole_correlation
-from cknseq.motifs.logo import image_of, logo_style
+from cknseq.motifs.plotting import image_of, logo_style
 
 KINDS = {"supervised": "one layer", "unsupervised": "one layer, unsupervised", "deep": "two layers"}
 # The experiments whose own motif is in JASPAR and in their peaks.

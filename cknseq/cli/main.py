@@ -1,5 +1,6 @@
 """The `cknseq` command, and the one place where errors become messages and exit codes."""
 
+import gc
 import logging
 import os
 import signal
@@ -130,6 +131,13 @@ def _repeat_lost_signal(unraisable: "sys.UnraisableHookArgs") -> None:
 def main() -> None:
     # numpy's own pool would take cores that --threads did not grant.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # numba would import SciPy, where it is installed, for linear algebra that no kernel uses.
+    sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
+    # torch and numba make half a million objects that are never garbage.
+    gc.set_threshold(50_000, 20, 100)
     signal.signal(signal.SIGTERM, _exit_cleanly)
     sys.unraisablehook = _repeat_lost_signal
-    cli(prog_name="cknseq")
+    try:
+        cli(prog_name="cknseq")
+    finally:
+        gc.freeze()

@@ -1,22 +1,19 @@
-"""Sequence logos, from logomaker's glyphs."""
+"""Sequence logos. SVG is written directly: importing matplotlib takes as long as a training."""
 
-import io
+import json
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
-
-import logomaker
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
-from matplotlib.transforms import Affine2D
+from html import escape
+from importlib.resources import files
 
 from cknseq.motifs.matrix import LETTERS, Matrix, information
 
+# In points.
+STEP, HEIGHT, LEFT, RIGHT, ABOVE, BELOW = 23, 90, 40, 8, 25, 22
+
+_TITLE_LETTER = 6
+_LEAST_BITS_DRAWN = 0.008  # Under one pixel.
 _BASE_COLOURS = {"A": "#109648", "C": "#255c99", "G": "#f0a920", "T": "#d62839", "U": "#d62839"}
 _BY_CHEMISTRY = {
     "GSTYC": "#109648",  # Polar.
@@ -26,42 +23,6 @@ _BY_CHEMISTRY = {
     "AVLIPWFM": "#222222",  # Hydrophobic.
 }
 
-_LEAST_BITS_DRAWN = 0.008  # Under one pixel.
-_INCHES_PER_POSITION = 0.32
-_MARGINS = {"left": 0.55, "right": 0.1, "bottom": 0.3, "top": 0.35}
-_HEIGHT = 1.9
-_STYLE: dict[Any, Any] = {
-    "font.family": "DejaVu Sans",
-    "font.size": 9,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "cknseq",
-    "pdf.fonttype": 42,
-    "text.parse_math": False,
-    "text.usetex": False,
-}
-_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
-
-
-def render_logo(
-    probabilities: Matrix, title: str, image_format: str, letters: str = LETTERS
-) -> bytes:
-    """An information logo as SVG, PNG or PDF. The same matrix gives the same bytes."""
-    with logo_style():
-        plot_width = _INCHES_PER_POSITION * len(probabilities)
-        width = _MARGINS["left"] + max(plot_width, 0.075 * len(title)) + _MARGINS["right"]
-        figure = Figure(figsize=(width, _HEIGHT))
-        axes = figure.add_axes(
-            (
-                _MARGINS["left"] / width,
-                _MARGINS["bottom"] / _HEIGHT,
-                plot_width / width,
-                1 - (_MARGINS["bottom"] + _MARGINS["top"]) / _HEIGHT,
-            )
-        )
-        _draw_letters(axes, probabilities, letters)
-        axes.set_title(title, loc="left", fontsize=10, y=1.02)
-        return image_of(figure, image_format)
-
 
 @cache
 def colours(letters: str) -> dict[str, str]:
@@ -70,25 +31,10 @@ def colours(letters: str) -> dict[str, str]:
     return {letter: colour for group, colour in _BY_CHEMISTRY.items() for letter in group}
 
 
-def logo_style() -> AbstractContextManager[None]:
-    return matplotlib.rc_context(_STYLE)
-
-
-def image_of(figure: Figure, image_format: str) -> bytes:
-    image = io.BytesIO()
-    figure.savefig(image, format=image_format, dpi=200, metadata=_NO_DATE[image_format])
-    return image.getvalue()
-
-
-def draw_letter(
-    axes: Axes, letter: str, letters: str, position: int, floor: float, height: float
-) -> None:
-    """Position 0 is drawn at 1. A negative height hangs the letter upside down."""
-    shape = Affine2D().scale(1, height).translate(position + 0.5, floor)
-    outline = shape.transform_path(glyph(letter))
-    axes.add_artist(
-        PathPatch(outline, facecolor=colours(letters)[letter], linewidth=0, clip_on=False)
-    )
+@cache
+def outlines() -> dict[str, str]:
+    """logomaker's letters as SVG path data, in the unit square with y upwards."""
+    return json.loads((files("cknseq.motifs") / "glyphs.json").read_text("ascii"))
 
 
 def letter_boxes(
@@ -104,23 +50,37 @@ def letter_boxes(
             floor += float(stack[code])
 
 
-@cache
-def glyph(letter: str) -> Path:
-    """logomaker's outline of a letter, in the unit square.
-
-    Its `Logo` measures the outline anew for every letter drawn, so this one is kept and scaled.
-    """
-    axes = Figure().add_axes((0, 0, 1, 1))
-    return logomaker.Glyph(0.5, letter, 0, 1, ax=axes, font_name="DejaVu Sans").patch.get_path()
+def logo_size(positions: int, title: str) -> tuple[int, int]:
+    return LEFT + max(STEP * positions, _TITLE_LETTER * len(title)) + RIGHT, ABOVE + HEIGHT + BELOW
 
 
-def _draw_letters(axes: Axes, probabilities: Matrix, letters: str) -> None:
-    for position, letter, floor, height in letter_boxes(probabilities, letters):
-        draw_letter(axes, letter, letters, position, floor, height)
-    width, top = len(probabilities), math.log2(len(letters))
-    axes.set(
-        xlim=(0.5, width + 0.5), ylim=(0, top), xticks=(), yticks=range(int(top) + 1), ylabel="bits"
-    )
-    for position in range(1, width + 1):  # Plain text is cheaper to draw than ticks.
-        axes.text(position, -0.035 * top, str(position), ha="center", va="top", fontsize=8)
-    axes.spines[["top", "right"]].set_visible(False)
+def logo_svg(probabilities: Matrix, title: str, letters: str = LETTERS) -> bytes:
+    """An information logo. Each letter is a path of its own, which drawing programs can edit."""
+    (width, height), base = logo_size(len(probabilities), title), ABOVE + HEIGHT
+    per_bit = HEIGHT / math.log2(len(letters))
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}pt" height="{height}pt" '
+        f'viewBox="0 0 {width} {height}" font-family="DejaVu Sans, sans-serif" font-size="9">',
+        f'<rect width="{width}" height="{height}" fill="white"/>',
+        f'<text x="{LEFT}" y="{ABOVE - 8}" font-size="10">{escape(title)}</text>',
+        f'<text transform="translate({LEFT - 20} {base - HEIGHT / 2}) rotate(-90)" '
+        'text-anchor="middle">bits</text>',
+    ]
+    for position, letter, floor, bits in letter_boxes(probabilities, letters):
+        place = f"{-per_bit * bits:.2f} {LEFT + STEP * position} {base - per_bit * floor:.2f}"
+        parts.append(
+            f'<path transform="matrix({STEP} 0 0 {place})" fill="{colours(letters)[letter]}" '
+            f'd="{outlines()[letter]}"/>'
+        )
+    axes = f"M{LEFT} {ABOVE}V{base}h{STEP * len(probabilities)}"
+    for tick in range(int(math.log2(len(letters))) + 1):
+        y = base - per_bit * tick
+        axes += f"M{LEFT} {y:.2f}h-3.5"
+        parts.append(f'<text x="{LEFT - 7}" y="{y + 3.2:.2f}" text-anchor="end">{tick}</text>')
+    for position in range(1, len(probabilities) + 1):
+        x = LEFT + STEP * (position - 0.5)
+        parts.append(
+            f'<text x="{x}" y="{base + 11}" font-size="8" text-anchor="middle">{position}</text>'
+        )
+    parts += [f'<path d="{axes}" fill="none" stroke="black" stroke-width="0.8"/>', "</svg>\n"]
+    return "\n".join(parts).encode()

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cknseq.motifs.logo import draw_letter, image_of, logo_style
+from cknseq.motifs.plotting import draw_letter, image_of, logo_style
 
 _MOST_POSITIONS = 200
 _INCHES_PER_POSITION = 0.115

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from cknseq.analysis.findings import Finding
 from cknseq.motifs.alignment import align
-from cknseq.motifs.logo import glyph, letter_boxes
+from cknseq.motifs.logo import letter_boxes
 from cknseq.motifs.matrix import Matrix, Motif, reverse_complement
 
-_PATH_COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
 _MOST_POINTS = 400
 _HISTOGRAM_BINS = 15
 
@@ -61,15 +59,6 @@ def aligned_logos(finding: Finding, both_strands: bool) -> list[Logo]:
     return [
         Logo(caption, values, offset - first, span, letters) for caption, values, offset in rows
     ]
-
-
-def glyph_outline(letter: str) -> str:
-    """SVG path data in the unit square, with y upwards."""
-    parts = []
-    for points, code in glyph(letter).iter_segments(simplify=False):
-        numbers = " ".join(f"{value:.3f}" for value in points)
-        parts.append(_PATH_COMMANDS[code] + numbers if code in _PATH_COMMANDS else "Z")
-    return "".join(parts)
 
 
 def polyline(x: ArrayLike, y: ArrayLike) -> str:

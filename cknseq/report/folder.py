@@ -14,7 +14,7 @@ from cknseq.formats.meme import format_meme
 from cknseq.formats.transfac import format_transfac
 from cknseq.formats.tsv import format_tsv
 from cknseq.model.network import Model
-from cknseq.motifs.logo import render_logo
+from cknseq.motifs.logo import logo_svg
 from cknseq.motifs.matrix import Motif
 from cknseq.report.page import render_page
 from cknseq.report.sites import SITE_COLUMNS, list_sites, site_bed
@@ -90,9 +90,9 @@ def _meme(motifs: list[Motif], model: Model) -> str:
 
 def logo_files(motif: Motif, flags: str, formats: Sequence[str]) -> dict[str, bytes]:
     title = f"{motif.name} ({flags})" if flags else motif.name
-    return {
-        f"logos/{motif.name}.{image_format}": render_logo(
-            motif.probabilities, title, image_format, motif.letters
-        )
-        for image_format in dict.fromkeys(["svg", *formats])
-    }
+    images = {"svg": logo_svg(motif.probabilities, title, motif.letters)}
+    for image_format in (one for one in formats if one != "svg"):
+        from cknseq.motifs.plotting import plot_logo
+
+        images[image_format] = plot_logo(motif.probabilities, title, image_format, motif.letters)
+    return {f"logos/{motif.name}.{suffix}": image for suffix, image in images.items()}

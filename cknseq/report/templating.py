@@ -4,7 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cknseq.motifs.logo import colours
+from cknseq.motifs.logo import colours, outlines
 from cknseq.report import figures
 from cknseq.report.tables import versions
 
@@ -18,7 +18,9 @@ def render(template: str, letters: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(count="{:,}".format, percent=_percent)
-    environment.globals.update(figures=figures, colours=colours(letters), versions=versions())
+    environment.globals.update(
+        figures=figures, outlines=outlines(), colours=colours(letters), versions=versions()
+    )
     return environment.get_template(template).render(**values)
 
 
