@@ -114,7 +114,7 @@ def train(limit: float) -> None:
     (experiment,) = experiments("MYC")
     write_inputs(experiment)
     commands = {
-        "LS-GKM": "gkmtrain peaks.fa shuffles.fa lsgkm",
+        "LS-GKM": "gkmtrain -m 2000 peaks.fa shuffles.fa lsgkm",
         "gkmsvm-lite": "gkmsvm train -p peaks.fa -n shuffles.fa -o lite.npz --device cpu",
     }
     reference = "train peaks.fa -o reference.ckn --backend reference --threads 1"

@@ -1,67 +1,94 @@
-"""Compiling hot loops with numba, and spreading them over threads."""
+"""Compiling hot loops with numba, and keeping their machine code."""
 
-import os
+import hashlib
+import logging
+import pickle
+import sys
 from collections.abc import Callable
-from functools import cache, partial
-from itertools import pairwise
-from queue import SimpleQueue
-from threading import Lock, Thread
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event, serialize
+
+from cknseq.errors import OutputError
+from cknseq.files.writing import write_file
+
+log = logging.getLogger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_handing_over = Lock()
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Compiled code from these files becomes part of that from others.
+_SHARED_SOURCES = "compiled.py", "fused/lanes.py", "fused/tables.py", "sequences/hashing.py"
 
 
 def compiled(function: Function) -> Function:
     """Compile at the first call, release the GIL, and keep the machine code on disk."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return numba.njit(cache=True, **options)(function)
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.
-        return numba.njit(**options)(function)
+        return numba.njit(**_OPTIONS)(function)
+    with suppress(AttributeError):  # With another layout, numba's own store goes on working.
+        dispatcher._cache._cache_file = _Store(Path(dispatcher.stats.cache_path), function)
+    return dispatcher
 
 
-def in_threads(work: Callable[[int, int], None], count: int, threads: int) -> None:
-    """Call `work(start, stop)` on even shares of `range(count)`, side by side.
+class _Store:
+    """One whole file for each function and signature.
 
-    These threads sleep when idle. numba's own pool spins, against torch's and against
-    other jobs on the same cores.
+    numba's own store numbers its files in a shared index, so that jobs which start together may
+    load each other's code. It also fails on a full disk and on a damaged file.
     """
-    shares = max(1, min(threads, count))
-    first, *others = pairwise(count * share // shares for share in range(shares + 1))
-    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
-    with _handing_over:  # Shares that wait for each other must be in one order at every helper.
-        for number, share in enumerate(others):
-            _helper(number).put((partial(work, *share), outcomes))
-    try:
-        work(*first)
-    finally:
-        errors = [outcomes.get() for _ in others]
-    if error := next(filter(None, errors), None):
-        raise error
+
+    def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
+        self._folder, self._name = folder, f"{function.__module__}.{function.__name__}"
+        self._source = function.__code__.co_filename
+
+    def load(self, key: Any) -> Any:
+        try:
+            content = self._path(key).read_bytes()
+        except OSError:
+            return None
+        seal, body = content[:32], content[32:]
+        return pickle.loads(body) if seal == self._seal(body) else None
+
+    def save(self, key: Any, data: Any) -> None:
+        body = serialize.dumps(data)
+        with suppress(OutputError):
+            write_file(self._path(key), [self._seal(body), body])
+
+    def _path(self, key: Any) -> Path:
+        kind = hashlib.sha256(repr((key[:2], sys.version_info[:2])).encode()).hexdigest()
+        return self._folder / f"{self._name}-{kind[:16]}.nbc"
+
+    def _seal(self, body: bytes) -> bytes:
+        return hashlib.sha256(_stamp(self._source) + body).digest()
 
 
 @cache
-def _helper(number: int) -> SimpleQueue[Any]:
-    """A thread's inbox. A future's hand-over would cost as much as a kernel call saves."""
-    inbox: SimpleQueue[Any] = SimpleQueue()
-    Thread(target=_serve, args=(inbox,), name=f"cknseq-{number}", daemon=True).start()
-    return inbox
+def _stamp(source: str) -> bytes:
+    paths = [Path(source), *(Path(__file__).parent / name for name in _SHARED_SOURCES)]
+    texts = [numba.__version__.encode(), *(path.read_bytes() for path in paths)]
+    return hashlib.sha256(b"".join(texts)).digest()
 
 
-def _serve(inbox: SimpleQueue[Any]) -> None:
-    while True:
-        job, outcomes = inbox.get()
-        try:
-            job()
-        except BaseException as error:
-            outcomes.put(error)
-        else:
-            outcomes.put(None)
+class _Announcer(event.Listener):  # type: ignore[misc]
+    has_spoken = False
+
+    def on_start(self, started: Any) -> None:
+        dispatcher = started.data["dispatcher"]
+        if not self.has_spoken and dispatcher.py_func.__module__.startswith("cknseq."):
+            self.has_spoken = True
+            later = "later runs reuse them"
+            if not dispatcher.stats.cache_path:
+                later = "to keep them for later runs, set NUMBA_CACHE_DIR to a writable folder"
+            log.info(f"compiling routines for this processor, which takes some seconds; {later}")
+
+    def on_end(self, ended: Any) -> None:
+        pass
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_helper.cache_clear)  # A child inherits no threads.
+event.register("numba:compile", _Announcer())

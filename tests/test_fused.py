@@ -6,10 +6,10 @@ import torch
 from helpers import encode, random_dna
 
 from cknseq import core
-from cknseq.compiled import in_threads
 from cknseq.errors import OptionError
 from cknseq.fused.backend import Backend, choose_backend
 from cknseq.fused.letters import LetterLayer
+from cknseq.threads import in_threads
 
 
 def awkward_sequences(rng):

@@ -69,8 +69,8 @@ def test_sampled_errors_are_few_and_unbiased(rng):
     scores = (rng.normal(3, 2, 20_000) * np.tile([1, -1], 10_000)).astype(np.float32)[None]
     weights, priors = np.ones_like(scores[0]), np.zeros_like(scores[0])
     exact, sampled, logits = np.empty((3, scores.size), np.float32)
-    descent.find_errors(scores, False, weights, priors, 0.0, logits, exact)
-    descent.find_errors(scores, False, weights, priors, 0.3, logits, sampled)
+    descent.find_errors(scores, 0.0, weights, priors, 0.0, logits, exact)
+    descent.find_errors(scores, 0.0, weights, priors, 0.3, logits, sampled)
     assert np.count_nonzero(sampled) < 0.4 * np.count_nonzero(exact)
     for part in slice(0, None, 2), slice(1, None, 2), np.abs(scores[0]) > 2:
         assert np.abs(sampled[part]).sum() == pytest.approx(np.abs(exact[part]).sum(), rel=0.05)

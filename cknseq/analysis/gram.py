@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled, in_threads
+from cknseq.compiled import compiled
 from cknseq.core import Signal, exact_gram
 from cknseq.fused.reference import as_signal, one_hot
 from cknseq.model.network import Model
 from cknseq.sequences.alphabet import Codes
 from cknseq.sequences.collection import Indices, Sequences
+from cknseq.threads import in_threads
 
 Gram = NDArray[np.float64]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled, in_threads
+from cknseq.compiled import compiled
 from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
 from cknseq.fused.backend import Backend
@@ -20,6 +20,7 @@ from cknseq.motifs.sites import without_overlaps
 from cknseq.sequences.alphabet import Codes
 from cknseq.sequences.collection import Indices
 from cknseq.sequences.places import Chromosomes, Regions
+from cknseq.threads import in_threads
 
 _CHUNK = 1 << 20
 _NULL_STRETCHES, _NULL_RUN = 2**14, 256

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cknseq.compiled import in_threads
 from cknseq.core import Exponential, GaussianPooling, Signal
 from cknseq.fused import local, pooling
 from cknseq.fused.lanes import LANES
 from cknseq.fused.letters import LetterLayer
 from cknseq.fused.tables import Floats, Layout, RowStarts, fold_tables, from_blocks, response_tables
 from cknseq.sequences.collection import Indices, Sequences
+from cknseq.threads import in_threads
 
 Windows = tuple[tuple[int, ...], RowStarts, int, Indices, Floats]
 

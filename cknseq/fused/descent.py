@@ -70,7 +70,7 @@ def score_blocks(
 @compiled
 def find_errors(
     scores: Floats,
-    takes_mean: bool,
+    loser_share: float,
     weights: Floats,
     priors: Floats,
     least: float,
@@ -84,24 +84,20 @@ def find_errors(
     """
     strands, owed = len(errors) // len(logits), least / 2
     for sequence in range(len(logits)):
-        best, mean, winner = -np.inf, 0.0, 0
-        for row in range(sequence * strands, (sequence + 1) * strands):
-            score = 0.0
-            for block in range(len(scores)):
-                score += scores[block, np.uintp(row)]
-            mean += score / strands
-            if score > best:
-                best, winner = score, row
-        logits[sequence] = logit = mean if takes_mean else best
+        plus, minus = np.uintp(sequence * strands), np.uintp(sequence * strands + strands - 1)
+        forward = reverse = 0.0
+        for block in range(len(scores)):
+            forward, reverse = forward + scores[block, plus], reverse + scores[block, minus]
+        share = 1 - loser_share if forward >= reverse else loser_share
+        logits[sequence] = logit = share * forward + (1 - share) * reverse
         sign = 1.0 if sequence & 1 else -1.0
         error = weights[sequence] / (1 + np.exp(-sign * (logit + priors[sequence])))
         if error < least:
             owed += error
             error = least if owed >= least else 0.0
             owed -= error
-        for row in range(sequence * strands, (sequence + 1) * strands):
-            share = 1 / strands if takes_mean else row == winner
-            errors[np.uintp(row)] = sign * error * share / len(logits)
+        errors[minus] = sign * error * (1 - share) / len(logits)
+        errors[plus] = sign * error * share / len(logits)
 
 
 @compiled

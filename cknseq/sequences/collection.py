@@ -47,7 +47,8 @@ class Sequences:
     def stretches(self, starts: Indices, lengths: Indices) -> Self:
         """New sequences, cut from `codes` at the given places."""
         offsets = _offsets(lengths)
-        codes = _gather(self.codes, np.ascontiguousarray(starts), offsets)
+        codes = np.empty(offsets[-1], np.uint8)
+        _gather(self.codes, np.ascontiguousarray(starts), offsets, codes)
         return replace(self, codes=codes, offsets=offsets)
 
     def rows_of(self, places: Indices) -> Indices:
@@ -60,7 +61,8 @@ class Sequences:
 
     def with_reverse_complements(self) -> Self:
         """Each sequence, followed by its reverse complement."""
-        codes = _both_strands(self.codes, self.offsets, self.alphabet.complement_codes)
+        codes = np.empty(2 * len(self.codes), np.uint8)
+        _both_strands(self.codes, self.offsets, self.alphabet.complement_codes, codes)
         return self.of_lengths(codes, np.repeat(self.lengths, 2), self.alphabet)
 
     def trimmed(self) -> Self:
@@ -80,7 +82,10 @@ class Sequences:
 
     def window_counts(self, width: int) -> Indices:
         """How many windows of each sequence hold known letters only."""
-        return _count_windows(self.codes, self.offsets, width, self.alphabet.size)
+        if self.codes.max(initial=0) < self.alphabet.size:
+            return np.maximum(self.lengths - width + 1, 0)
+        starts, counts = self._window_runs(width)
+        return np.bincount(self.rows_of(starts), counts, len(self)).astype(np.int64)
 
     def letter_counts(self) -> Indices:
         """Shape (sequences, known letters)."""
@@ -88,9 +93,10 @@ class Sequences:
 
     def sample_windows(self, width: int, count: int, rng: np.random.Generator) -> Self:
         """Windows of known letters, drawn uniformly and with replacement."""
-        ranks = np.sort(rng.integers(0, self.window_counts(width).sum(), count))
-        starts = _find_windows(self.codes, self.offsets, width, self.alphabet.size, ranks)
-        return self.stretches(starts, np.full(count, width))
+        starts, counts = self._window_runs(width)
+        ranks, totals = np.sort(rng.integers(0, counts.sum(), count)), counts.cumsum()
+        runs = np.searchsorted(totals, ranks, side="right")
+        return self.stretches(starts[runs] + ranks - (totals - counts)[runs], np.full(count, width))
 
     def padded(self, least_length: int = 0) -> Codes:
         """A row for each sequence, filled up with the code for an unknown letter."""
@@ -108,6 +114,14 @@ class Sequences:
             yield order[start : start + size]
             start += size
 
+    def _window_runs(self, width: int) -> tuple[Indices, Indices]:
+        """Where each stretch of known letters starts that has a window, and how many it has."""
+        known = self.codes < self.alphabet.size
+        cuts = np.sort(np.r_[self.offsets, np.flatnonzero(known[1:] != known[:-1]) + 1])
+        counts = np.diff(cuts) - width + 1
+        starts, counts = cuts[:-1][counts > 0], counts[counts > 0]
+        return starts[known[starts]], counts[known[starts]]
+
 
 def _offsets(lengths: Any) -> Indices:
     offsets = np.zeros(len(lengths) + 1, np.int64)
@@ -116,25 +130,20 @@ def _offsets(lengths: Any) -> Indices:
 
 
 @compiled
-def _gather(codes: Codes, starts: Indices, offsets: Indices) -> Codes:
-    gathered = np.empty(offsets[-1], np.uint8)
+def _gather(codes: Codes, starts: Indices, offsets: Indices, gathered: Codes) -> None:
     for row in range(len(starts)):
-        source, target = codes[starts[row] :], gathered[offsets[row] : offsets[row + 1]]
-        for position in range(len(target)):
-            target[position] = source[position]
-    return gathered
+        source, target = starts[row], offsets[row]
+        for position in range(offsets[row + 1] - target):
+            gathered[np.uintp(target + position)] = codes[np.uintp(source + position)]
 
 
 @compiled
-def _both_strands(codes: Codes, offsets: Indices, complement: Codes) -> Codes:
-    both = np.empty(2 * len(codes), np.uint8)
+def _both_strands(codes: Codes, offsets: Indices, complement: Codes, both: Codes) -> None:
     for row in range(len(offsets) - 1):
-        source = codes[offsets[row] : offsets[row + 1]]
-        target = both[2 * offsets[row] : 2 * offsets[row + 1]]
-        for position in range(len(source)):
-            target[position] = source[position]
-            target[len(target) - 1 - position] = complement[source[position]]
-    return both
+        start, end = offsets[row], offsets[row + 1]
+        for position in range(start, end):
+            both[np.uintp(start + position)] = code = codes[np.uintp(position)]
+            both[np.uintp(2 * end + start - 1 - position)] = complement[code]
 
 
 @compiled
@@ -148,33 +157,3 @@ def _count_letters(codes: Codes, offsets: Indices, letters: int) -> Indices:
                 count += sequence[position] == letter
             counts[row, letter] = count
     return counts
-
-
-@compiled
-def _count_windows(codes: Codes, offsets: Indices, width: int, letters: int) -> Indices:
-    counts = np.empty(len(offsets) - 1, np.int64)
-    for row in range(len(counts)):
-        count = known_run = 0
-        for code in codes[offsets[row] : offsets[row + 1]]:
-            known_run = known_run + 1 if code < letters else 0
-            count += known_run >= width
-        counts[row] = count
-    return counts
-
-
-@compiled
-def _find_windows(
-    codes: Codes, offsets: Indices, width: int, letters: int, ranks: Indices
-) -> Indices:
-    """Where the windows start that have these ascending ranks among all whole ones."""
-    starts = np.empty_like(ranks)
-    rank = found = 0
-    for row in range(len(offsets) - 1):
-        known_run = 0
-        for position in range(offsets[row], offsets[row + 1]):
-            known_run = known_run + 1 if codes[position] < letters else 0
-            rank += known_run >= width
-            while found < len(ranks) and ranks[found] < rank:
-                starts[found] = position + 1 - width
-                found += 1
-    return starts

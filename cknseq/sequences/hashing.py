@@ -23,7 +23,9 @@ def mix(value: np.uint64) -> np.uint64:
 def fingerprints(sequences: Sequences) -> Hashes:
     """One hash for each sequence. Model files store them, so they must never change."""
     digits = _in_base_four(sequences)
-    return _fingerprints(digits.codes, digits.offsets)
+    hashes = np.empty(len(digits), np.uint64)
+    _fingerprints(digits.codes, digits.offsets, hashes)
+    return hashes
 
 
 def minimizers(sequences: Sequences, word: int, span: int) -> tuple[Hashes, Indices]:
@@ -35,10 +37,10 @@ def minimizers(sequences: Sequences, word: int, span: int) -> tuple[Hashes, Indi
     if (digits := _in_base_four(sequences)) is not sequences:
         hashes, ends = minimizers(digits, 32, span)
         return hashes, (ends + 2) // 3
-    nothing = np.empty(0, np.uint64), np.empty(0, np.int64)
-    count = _minimizers(sequences.codes, sequences.offsets, word, span, *nothing)
+    arguments = sequences.codes, sequences.offsets, word, np.empty(span, np.uint64)
+    count = _minimizers(*arguments, np.empty(0, np.uint64), np.empty(0, np.int64))
     hashes, ends = np.empty(count, np.uint64), np.empty(count, np.int64)
-    _minimizers(sequences.codes, sequences.offsets, word, span, hashes, ends)
+    _minimizers(*arguments, hashes, ends)
     return hashes, ends
 
 
@@ -54,8 +56,7 @@ def _in_base_four(sequences: Sequences) -> Sequences:
 
 
 @compiled
-def _fingerprints(codes: Codes, offsets: Indices) -> Hashes:
-    hashes = np.empty(len(offsets) - 1, np.uint64)
+def _fingerprints(codes: Codes, offsets: Indices, hashes: Hashes) -> None:
     for row in range(len(hashes)):
         sequence = codes[offsets[row] : offsets[row + 1]]
         forward = reverse = GOLDEN_GAMMA
@@ -64,16 +65,14 @@ def _fingerprints(codes: Codes, offsets: Indices) -> Hashes:
             forward = mix(forward + np.uint64(code if code < 4 else 4))
             reverse = mix(reverse + np.uint64(3 - opposite if opposite < 4 else 4))
         hashes[row] = mix(min(forward, reverse))
-    return hashes
 
 
 @compiled
 def _minimizers(
-    codes: Codes, offsets: Indices, word: int, span: int, hashes: Hashes, ends: Indices
+    codes: Codes, offsets: Indices, word: int, recent: Hashes, hashes: Hashes, ends: Indices
 ) -> int:
     """Fill `hashes` and `ends` as far as they reach, and return the full count."""
-    count, spare_bits = 0, np.uint64(64 - 2 * word)
-    recent = np.empty(span, np.uint64)
+    count, span, spare_bits = 0, len(recent), np.uint64(64 - 2 * word)
     for row in range(len(offsets) - 1):
         forward = reverse = least = reported = np.uint64(0)
         known_run = slot = 0

@@ -8,11 +8,17 @@ algorithm) and a uniformly random order of all other exits.
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cknseq.compiled import compiled, in_threads
+from cknseq.compiled import compiled
 from cknseq.sequences.alphabet import Codes
-from cknseq.sequences.collection import Indices, Sequences
+from cknseq.sequences.collection import Sequences
 from cknseq.sequences.hashing import GOLDEN_GAMMA, Hashes, mix
+from cknseq.threads import in_threads
+
+Places = NDArray[np.uint64]  # Unsigned, or numba would check each index for a minus sign.
+
+_ONE = np.uint64(1)
 
 
 def dinucleotide_shuffle(
@@ -25,75 +31,89 @@ def dinucleotide_shuffle(
     codes = sequences.codes.copy()
     states = rng.integers(0, 2**64, len(sequences), np.uint64)
 
+    letters, longest = sequences.alphabet.size, sequences.lengths.max(initial=0)
+
     def shuffle_rows(start: int, stop: int) -> None:
-        offsets = sequences.offsets[start : stop + 1]
-        _shuffle_all(codes, offsets, states[start:stop], sequences.alphabet.size)
+        # Spare room keeps the threads off each other's cache lines.
+        exits, room = np.empty(longest + 64, np.uint8), np.empty((4, letters + 8), np.uint64)
+        offsets = sequences.offsets[start : stop + 1].view(np.uint64)
+        _shuffle(codes, offsets, states[start:stop], exits, *room[:, :letters])
 
     in_threads(shuffle_rows, len(sequences), threads)
     return replace(sequences, codes=codes)
 
 
 @compiled
-def _shuffle_all(codes: Codes, offsets: Indices, states: Hashes, letters: int) -> None:
-    longest = 0
-    for row in range(len(states)):
-        longest = max(longest, offsets[row + 1] - offsets[row])
-    exits = np.empty(longest, np.uint8)
-    scratch = np.empty((4, letters), np.int64)
-    for row in range(len(states)):
-        start, state = offsets[row], states[row]
-        for stop in range(offsets[row], offsets[row + 1] + 1):
-            if stop == offsets[row + 1] or codes[stop] >= letters:
-                if stop - start > 3:
-                    state = _shuffle_stretch(codes[start:stop], state, exits, scratch)
-                start = stop + 1
+def _below(state: np.uint64, bound: np.uint64) -> np.uint64:
+    return ((mix(state) >> np.uint64(32)) * bound) >> np.uint64(32)
 
 
 @compiled
-def _below(state: np.uint64, bound: int) -> int:
-    return int(((mix(state) >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))
+def _shuffle(
+    codes: Codes,
+    offsets: Places,
+    states: Hashes,
+    exits: Codes,
+    first: Places,
+    end: Places,
+    last_exit: Places,
+    in_tree: Places,
+) -> None:
+    """The unused exits of a letter are `exits[first[letter]:end[letter]]`."""
+    letters, row, start = np.uint64(len(first)), 0, offsets[0]
+    state = states[0] if len(states) else _ONE
+    while row < len(states):
+        for letter in range(letters):
+            end[letter] = 0
+        stop, row_end = start, offsets[row + 1]
+        while stop < row_end and codes[stop] < letters:
+            end[codes[stop]] += _ONE
+            stop += _ONE
 
+        # The stretch of known letters is now start:stop, and `end` counts them.
+        if stop - start > np.uint64(3):
+            final, total = codes[stop - _ONE], np.uint64(0)
+            end[final] -= _ONE
+            for letter in range(letters):
+                in_tree[letter] = letter == final or end[letter] == 0
+                first[letter], total = total, total + end[letter]
+                end[letter] = first[letter]
+            for position in range(start, stop - _ONE):
+                exits[end[codes[position]]] = codes[position + _ONE]
+                end[codes[position]] += _ONE
 
-@compiled
-def _shuffle_stretch(stretch: Codes, state: np.uint64, exits: Codes, scratch: Indices) -> np.uint64:
-    # The unused exits of a letter are exits[first[letter]:end[letter]].
-    first, end, last_exit, in_tree = scratch[0], scratch[1], scratch[2], scratch[3]
-    letters, final = len(first), stretch[len(stretch) - 1]
-    for letter in range(letters):
-        end[letter] = 0
-    for position in range(len(stretch) - 1):
-        end[stretch[position]] += 1
-    total = 0
-    for letter in range(letters):
-        in_tree[letter] = letter == final or end[letter] == 0
-        first[letter], total = total, total + end[letter]
-        end[letter] = first[letter]
-    for position in range(len(stretch) - 1):
-        exits[end[stretch[position]]] = stretch[position + 1]
-        end[stretch[position]] += 1
+            # The tree of last exits, by loop-erased walks.
+            for origin in range(letters):
+                at = np.uint64(origin)
+                while not in_tree[at]:
+                    state += GOLDEN_GAMMA
+                    last_exit[at] = first[at] + _below(state, end[at] - first[at])
+                    at = np.uint64(exits[last_exit[at]])
+                at = np.uint64(origin)
+                while not in_tree[at]:
+                    in_tree[at] = True
+                    chosen, back = last_exit[at], end[at] - _ONE
+                    exits[chosen], exits[back] = exits[back], exits[chosen]
+                    at = np.uint64(exits[back])
 
-    for origin in range(letters):
-        letter = origin
-        while not in_tree[letter]:
-            state += GOLDEN_GAMMA
-            last_exit[letter] = first[letter] + _below(state, end[letter] - first[letter])
-            letter = exits[last_exit[letter]]
-        letter = origin
-        while not in_tree[letter]:
-            in_tree[letter] = True
-            chosen, back = last_exit[letter], end[letter] - 1
-            exits[chosen], exits[back] = exits[back], exits[chosen]
-            letter = exits[back]
+            # All other exits, in random order.
+            for letter in range(letters):
+                low, high = first[letter], end[letter]
+                if letter != final and high > low:
+                    high -= _ONE
+                while high > low + _ONE:
+                    state += GOLDEN_GAMMA
+                    chosen, high = low + _below(state, high - low), high - _ONE
+                    exits[chosen], exits[high] = exits[high], exits[chosen]
 
-    for letter in range(letters):
-        free = exits[first[letter] : end[letter]]
-        for back in range(len(free) - 1 - (letter != final), 0, -1):
-            state += GOLDEN_GAMMA
-            chosen = _below(state, back + 1)
-            free[chosen], free[back] = free[back], free[chosen]
+            code = codes[start]
+            for position in range(start + _ONE, stop):
+                taken = first[code]
+                first[code] = taken + _ONE
+                code = codes[position] = exits[taken]
 
-    letter = stretch[0]
-    for position in range(1, len(stretch)):
-        first[letter] += 1
-        letter = stretch[position] = exits[first[letter] - 1]
-    return state
+        if stop < row_end:
+            start = stop + _ONE
+        else:
+            start, row = stop, row + 1
+            state = states[row] if row < len(states) else state

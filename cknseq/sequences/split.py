@@ -33,7 +33,7 @@ def related_groups(sequences: Sequences, tasks: Indices | None = None) -> Indice
     for part in range(passes):
         hashes, rows = _some_minimizers(sequences, originals, span, part, passes)
         order = np.argsort(hashes)
-        _link(parents, hashes[order], rows[order], tasks, _REPEAT_COPIES)
+        _link(parents, hashes[order], rows[order], tasks, np.zeros(tasks.max() + 1, np.int64))
     return parents[originals][copy_of]
 
 
@@ -102,10 +102,13 @@ def _root(parents: Indices, row: int) -> int:
 
 @compiled
 def _link(
-    parents: Indices, sorted_hashes: Hashes, rows: Indices, tasks: Indices, most_copies: int
+    parents: Indices, sorted_hashes: Hashes, rows: Indices, tasks: Indices, copies: Indices
 ) -> None:
-    """Join rows with equal hashes, and leave each pointing at its group's first row."""
-    start, copies = 0, np.zeros(tasks.max() + 1, np.int64)
+    """Join rows with equal hashes, and leave each pointing at its group's first row.
+
+    `copies` is room for a count in each task.
+    """
+    start = 0
     for stop in range(1, len(rows) + 1):
         if stop < len(rows) and sorted_hashes[stop] == sorted_hashes[start]:
             continue
@@ -115,7 +118,7 @@ def _link(
             most = max(most, copies[tasks[row]])
         for row in rows[start:stop]:
             copies[tasks[row]] = 0
-        if most <= most_copies:
+        if most <= _REPEAT_COPIES:
             for other in rows[start + 1 : stop]:
                 first, second = _root(parents, rows[start]), _root(parents, other)
                 parents[max(first, second)] = min(first, second)

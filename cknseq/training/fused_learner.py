@@ -13,7 +13,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cknseq.compiled import in_threads
 from cknseq.core import Exponential
 from cknseq.fused import descent, meeting
 from cknseq.fused.backend import Backend
@@ -22,6 +21,7 @@ from cknseq.fused.lanes import LANES, aligned_zeros
 from cknseq.fused.pooling import backpropagate, pool_products
 from cknseq.fused.tables import Floats, Layout, fill_tables, fold_tables, from_blocks, in_blocks
 from cknseq.model.network import Model
+from cknseq.threads import in_threads
 from cknseq.training import adam
 from cknseq.training.learner import Learner, Lesson
 from cknseq.training.recipe import Recipe
@@ -41,7 +41,6 @@ class FusedLearner(Learner):
         assert isinstance(kernel, Exponential)
         self.layout = Layout(architecture.width, model.alphabet.size)
         self.alpha, self.least_error = kernel.alpha, recipe.least_error
-        self.takes_mean = architecture.strands == "mean"
         self.size = architecture.width * model.alphabet.size
         self.bias_row = self.size + 1 + len(recipes)
         anchors, weight, bias = self.parameters
@@ -132,7 +131,7 @@ class _Worker:
         learner, layout, gradient = self._learner, self._learner.layout, self._gradient
         targets = lesson.weights[batch], lesson.priors[batch], learner.least_error
         scores, public = learner.scores[batch % 2], learner.public[batch % 2]
-        descent.find_errors(scores, learner.takes_mean, *targets, logits, self._errors)
+        descent.find_errors(scores, learner.loser_share, *targets, logits, self._errors)
         descent.spread_errors(*self._head, lesson.tasks[batch], self._errors, gradient)
         backpropagate(self._tables, *self._windows(lesson, batch), self._pooled, self._sums)
         fold_tables(self._sums, layout.places, self._by_log)

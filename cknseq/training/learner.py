@@ -60,6 +60,7 @@ class Learner:
         sample: Tensor,
     ) -> None:
         """`recipes` are the tasks' own, and `sample` holds some pooled responses."""
+        self.loser_share = recipe.mirror_share or 0.5 * (model.architecture.strands == "mean")
         *lower, self._layer = model.kernel_layers
         self._model, self._leaves = model, [layer.anchors for layer in (self._layer, *lower)]
         for layer in model.kernel_layers:
@@ -145,10 +146,9 @@ class Learner:
 
     def _combine(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         """The score of each sequence, and each strand's share in it."""
-        if self._model.architecture.strands == "mean":
-            return scores.mean(1), torch.full_like(scores, 1 / scores.shape[1])
-        best, winners = scores.max(1)
-        return best, torch.zeros_like(scores).scatter_(1, winners[:, None], 1)
+        shares = torch.full_like(scores, self.loser_share)
+        shares.scatter_(1, scores.argmax(1, keepdim=True), 1 - self.loser_share)
+        return (shares * scores).sum(1), shares
 
     def _background(self) -> tuple[Tensor, Tensor]:
         """Each unit filter's background, and the gradient of its logarithm.

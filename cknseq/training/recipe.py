@@ -28,6 +28,9 @@ class Recipe:
         mutation_rate: The share of letters that is replaced in each drawn sequence.
         head_pairs: The sample size for solving the head and for ranking the filters.
         least_error: Compiled steps go back through only a sample of the smaller errors.
+        mirror_share: Where filters come in pairs, the share of the weight that the mirror has.
+        strong_ranks: Where positives are sorted by strength, the rank that is drawn half as often
+            as the first.
         pool_size: How many random windows genomic negatives are drawn from.
         rarity: How many negatives the loss counts for each positive, once hard ones are mined.
         own_rate: How fast a task's head moves away from the one that all tasks share.
@@ -42,6 +45,8 @@ class Recipe:
     learning_rate: float = 0.02
     warm_up_steps: int = 20
     least_error: float = 0.0
+    mirror_share: float = 0.0
+    strong_ranks: int | None = None
     pool_size: int = 0
     rarity: float = 1.0
     own_rate: float = 1.0
@@ -63,6 +68,8 @@ class Recipe:
             ridge=1.5e-5 / effective / dilution**2,
             mutation_rate=min(0.08, 40 / effective),
             own_rate=min(1, count / 2000),
+            least_error=0.3,
+            strong_ranks=2000,
             head_pairs=int(np.clip(2 * count, 1024, 4096)),
         )
 
@@ -78,6 +85,8 @@ class Recipe:
                 int(letters / positives.lengths.mean()), 1000 * len(positives), 1_000_000
             ),
             rarity=30.0,
+            least_error=0.0,
+            strong_ranks=None,
         )
 
     def for_proteins(self) -> Self:
@@ -100,6 +109,10 @@ class Recipe:
             head_pairs=min(self.head_pairs, 2048),
             filter_rates=(0.3, *rates),
         )
+
+    def for_pairs(self) -> Self:
+        """Just under a half, so that a site still has a better strand."""
+        return replace(self, mirror_share=0.45)
 
     def for_trained_filters(self) -> Self:
         """Few data would spoil them."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from cknseq.sequences.shuffle import dinucleotide_shuffle
 from cknseq.training.examples import Examples
 from cknseq.training.pool import Pool, with_flanks
 from cknseq.training.recipe import CROPPED_SHARE, Recipe
+
+_SAMPLED_RANKS, _LEAST_Z = 6000, 2.5
 
 
 class Batch(NamedTuple):
@@ -63,6 +66,19 @@ class TaskSampler:
         ]
         return Batch(paired, np.zeros(2 * pairs, np.int64), weights.ravel())
 
+    def prefer_strong(self, scorer: Callable[[Sequences], np.ndarray]) -> bool:
+        """If earlier positives score higher, take them for the stronger, and draw them more."""
+        count, half = len(self.positives), self.recipe.strong_ranks
+        if half is None or count < half / 2:
+            return False
+        rows = np.linspace(0, count - 1, min(count, _SAMPLED_RANKS)).astype(np.int64)
+        ranks = scorer(self.positives[rows]).argsort(kind="stable").argsort()
+        weights = 1 / (1 + np.arange(count) / half)
+        if np.corrcoef(weights[rows], ranks)[0, 1] * np.sqrt(len(rows)) < _LEAST_Z:
+            return False
+        self._positive_rows.prefer(weights)
+        return True
+
     def _vary(self, sequences: Sequences, own_lengths: Indices, varied: bool) -> Sequences:
         if not varied:
             return sequences
@@ -102,9 +118,10 @@ class Sampler:
         places = np.argsort(np.argsort(turns, kind="stable"))
         return joined.select((2 * places[:, None] + np.arange(2)).ravel())
 
-    def mine(self, scorer: Callable[[int, Sequences], np.ndarray]) -> None:
-        """From now on, prefer the genomic negatives that `scorer(task, windows)` puts high."""
+    def refocus(self, scorer: Callable[[int, Sequences], np.ndarray]) -> None:
+        """From now on, prefer strong positives and hard negatives, by `scorer(task, sequences)`."""
         for number, task in enumerate(self.tasks):
+            task.prefer_strong(partial(scorer, number))
             if task.pool:
                 task.pool.prefer(scorer(number, task.pool.windows), task.recipe.rarity)
 
@@ -115,14 +132,24 @@ class _Epochs:
     def __init__(self, size: int, rng: np.random.Generator) -> None:
         self._size, self._rng = size, rng
         self._waiting: Indices = np.empty(0, np.int64)
+        self._bounds: np.ndarray | None = None
+
+    def prefer(self, weights: np.ndarray) -> None:
+        """From now on, each number comes up in proportion to its weight."""
+        self._bounds = (weights.cumsum() * self._size / weights.sum())[:-1]
+        self._waiting = self._waiting[:0]
 
     def take(self, count: int) -> Indices:
         epochs = -((len(self._waiting) - count) // self._size)
-        queue = np.concatenate(
-            [self._waiting, *(self._rng.permutation(self._size) for _ in range(epochs))]
-        )
+        queue = np.concatenate([self._waiting, *(self._epoch() for _ in range(epochs))])
         self._waiting = queue[count:]
         return queue[:count]
+
+    def _epoch(self) -> Indices:
+        order = self._rng.permutation(self._size)
+        if self._bounds is None:
+            return order
+        return np.searchsorted(self._bounds, np.arange(self._size) + self._rng.random())[order]
 
 
 def alternating_labels(pairs: int, device: str) -> Tensor:

@@ -8,6 +8,7 @@ import torch
 
 from cknseq.fused.backend import Backend
 from cknseq.model.network import Model
+from cknseq.model.pairs import first_half, is_paired, mirror
 from cknseq.model.scoring import responses
 from cknseq.options import TrainingOptions
 from cknseq.sequences.alphabet import PROTEIN
@@ -21,6 +22,7 @@ from cknseq.training.supervised import Progress, train_filters
 from cknseq.training.unsupervised import fit_anchors, solve_heads
 
 _UNSUPERVISED_PAIRS = 16_384
+_LEAST_PAIRED = 128  # Fewer filters do better if each may differ.
 _MOST_HEAD_VALUES = 2**24
 
 
@@ -46,20 +48,39 @@ def train_model(
     if start:
         model.layers.load_state_dict(start.layers.state_dict())
         recipe = recipe.for_trained_filters()
-    elif model.architecture.is_deep:
+    if _takes_pairs(model, tasks, options, start):
+        recipe = recipe.for_pairs()
+    trained = first_half(model) if recipe.mirror_share else model
+    if not start and model.architecture.is_deep:
         first = replace(model.architecture.layers[0], subsampling=1)
         shallow = Model(replace(model.architecture, layers=(first,)), model.tasks)
         train_model(shallow, tasks, options, backend, None, None)
         stack_layers(
             model, shallow, Sequences.join([task.positives for task in sampler.tasks]), backend, rng
         )
-    else:
-        fit_anchors(model, [task.positives.sequences for task in tasks], rng)
-    sample = solve_heads(model, sampler, recipe, backend)
-    curve = train_filters(model, sampler, recipe, backend, sample, progress) if recipe.steps else []
+    elif not start:
+        fit_anchors(trained, [task.positives.sequences for task in tasks], rng)
+    sample = solve_heads(trained, sampler, recipe, backend)
+    curve = (
+        train_filters(trained, sampler, recipe, backend, sample, progress) if recipe.steps else []
+    )
+    if recipe.mirror_share:
+        mirror(trained, model, recipe.mirror_share)
     for row, task in enumerate(sampler.tasks):
         _measure_importance(model, row, task, backend)
     model.history = describe_training(options, recipe, backend, curve)
+
+
+def _takes_pairs(
+    model: Model, tasks: Sequence[Examples], options: TrainingOptions, start: Model | None
+) -> bool:
+    if options.unsupervised or options.architecture.is_deep:
+        return False
+    if start:
+        return is_paired(model)
+    filters, strands = model.architecture.filters, model.architecture.strands
+    is_genomic = any(task.background for task in tasks)
+    return strands == "max" and not is_genomic and filters % 2 == 0 and filters >= _LEAST_PAIRED
 
 
 def _recipe(task: Examples, tasks: Sequence[Examples], model: Model, unsupervised: bool) -> Recipe:

@@ -21,7 +21,7 @@ Progress = Callable[[int, int], None]
 
 _LETTERS_PER_DRAW = 500_000
 _CURVE_POINTS = 50
-_SHARE_BEFORE_MINING = 0.4
+_SHARE_BEFORE_MINING, _SHARE_BEFORE_WEIGHING = 0.4, 0.15
 
 
 def train_filters(
@@ -44,11 +44,11 @@ def train_filters(
         learner = Learner(model, recipes, recipe, sample)
     logits, fair_weights, rarities = [], [], np.ones(len(recipes), np.float32)
     is_genomic = any(task.pool for task in sampler.tasks)
-    mining = [int(_SHARE_BEFORE_MINING * recipe.steps)] if is_genomic else []
-    for first, end in pairwise([0, *mining, recipe.steps]):
+    turn = int((_SHARE_BEFORE_MINING if is_genomic else _SHARE_BEFORE_WEIGHING) * recipe.steps)
+    for first, end in pairwise([0, turn, recipe.steps]):
         if first:
             learner.store_head()
-            sampler.mine(
+            sampler.refocus(
                 lambda task, pool: score(model.only(model.tasks[task]), pool, backend)[:, 0]
             )
             rarities = np.array([task.recipe.rarity for task in sampler.tasks], np.float32)

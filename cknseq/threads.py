@@ -1,0 +1,54 @@
+"""Spreading compiled loops over threads."""
+
+import os
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import pairwise
+from queue import SimpleQueue
+from threading import Lock, Thread
+from typing import Any
+
+_handing_over = Lock()
+
+
+def in_threads(work: Callable[[int, int], None], count: int, threads: int) -> None:
+    """Call `work(start, stop)` on even shares of `range(count)`, side by side.
+
+    These threads sleep when idle. numba's own pool spins, against torch's and against
+    other jobs on the same cores.
+    """
+    shares = max(1, min(threads, count))
+    first, *others = pairwise(count * share // shares for share in range(shares + 1))
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+    with _handing_over:  # Shares that wait for each other must be in one order at every helper.
+        for number, share in enumerate(others):
+            _helper(number).put((partial(work, *share), outcomes))
+    try:
+        work(*first)
+    finally:
+        errors = [outcomes.get() for _ in others]
+    if error := next(filter(None, errors), None):
+        raise error
+
+
+@cache
+def _helper(number: int) -> SimpleQueue[Any]:
+    """A thread's inbox. A future's hand-over would cost as much as a kernel call saves."""
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    Thread(target=_serve, args=(inbox,), name=f"cknseq-{number}", daemon=True).start()
+    return inbox
+
+
+def _serve(inbox: SimpleQueue[Any]) -> None:
+    while True:
+        job, outcomes = inbox.get()
+        try:
+            job()
+        except BaseException as error:
+            outcomes.put(error)
+        else:
+            outcomes.put(None)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helper.cache_clear)  # A child inherits no threads.
