@@ -19,6 +19,7 @@ _LATER_LAYER = replace(DEFAULT_LAYER, filters=32, width=3, sigma=0.5, subsamplin
 GRAM_KINDS, DERIVED_WIDTHS, TEMPLATES = ("ckn", "max", "average"), (4, 10), 500
 IMAGE_FORMATS = ("svg", "png", "pdf")
 GENOMIC_WIDTHS = (12, 15, 20)  # The first stands unless held-out data can choose.
+PAIRED_FILTERS = 256  # The default where pairs suit, and the least that come in pairs.
 SCAN_P_VALUE, TRACK_STEP, EXPLAINED_LOGOS = 0.01, 20, 10
 DISCOVERY_HOLDOUT = 0.2  # Testing a rare motif takes more sequences than testing a model.
 

@@ -8,6 +8,7 @@ import numpy as np
 from cknseq.analysis.deep_preimage import searched_preimages
 from cknseq.analysis.preimage import preimages
 from cknseq.model.network import Model
+from cknseq.model.pairs import is_paired
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.stitching import stitch
@@ -31,21 +32,28 @@ class Candidate:
     against: bool
 
 
-def filter_candidates(model: Model) -> list[Candidate]:
-    """One for each filter: those for binding, largest share first, and then those against."""
-    importance = model.importance[0].cpu().numpy().astype(np.float64)
+def filter_candidates(model: Model, joins_pairs: bool = True) -> list[Candidate]:
+    """One for each filter or pair: those for binding, largest share first, then those against."""
+    count = model.architecture.filters
+    members = np.arange(count).reshape(2 if joins_pairs and is_paired(model) else 1, -1)
+    importance = model.importance[0].cpu().numpy().astype(np.float64)[members].sum(0)
     shares = importance / max(importance[importance > 0].sum(), 1e-30)
-    against = model.head.weight[0].detach().cpu().numpy() < 0
-    matrices = with_floor(_preimages(model))
+    against = model.head.weight[0].detach().cpu().numpy()[members].sum(0) < 0
+    matrices = with_floor(_preimages(model, members.shape[1]))
     return [
-        Candidate(matrices[row], (int(row) + 1,), float(shares[row]), bool(against[row]))
+        Candidate(
+            matrices[row],
+            tuple((members[:, row] + 1).tolist()),
+            float(shares[row]),
+            bool(against[row]),
+        )
         for row in np.lexsort((-shares, against))
     ]
 
 
-def _preimages(model: Model) -> Matrix:
+def _preimages(model: Model, count: int) -> Matrix:
     if not model.architecture.is_deep and model.first_layer.embedding is None:
-        return preimages(model.first_layer.anchors.detach().cpu().mT.numpy())
+        return preimages(model.first_layer.anchors[:count].detach().cpu().mT.numpy())
     # The search is slow, and all tasks and calls for one set of filters share its result.
     key = b"".join(one.detach().cpu().numpy().tobytes() for one in model.layers.parameters())
     if _LATEST.get("key") != (model.architecture, key):
@@ -64,7 +72,7 @@ def stitched_candidates(model: Model, against: bool = False) -> list[Candidate]:
     return [
         Candidate(
             piece.probabilities,
-            tuple(helpful[member].filters[0] for member in piece.members),
+            tuple(number for member in piece.members for number in helpful[member].filters),
             piece.weight,
             against,
         )

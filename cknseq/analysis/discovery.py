@@ -41,7 +41,7 @@ class MotifSearch:
     options: MotifOptions
 
     def per_filter(self) -> list[Finding]:
-        candidates = filter_candidates(self.model)
+        candidates = filter_candidates(self.model, joins_pairs=False)
         return [self._untested(f"filter_{one.filters[0]}", one, False) for one in candidates]
 
     def untested(self) -> list[Finding]:
@@ -85,8 +85,12 @@ class MotifSearch:
     def _candidates(self) -> list[Candidate]:
         stitched = stitched_candidates(self.model)
         # One odd filter can spoil a stitched motif, so its members get their own chance.
-        joined = {number for one in stitched if len(one.filters) > 1 for number in one.filters}
-        singles = [one for one in filter_candidates(self.model) if one.filters[0] in joined]
+        sizes = {number: len(one.filters) for one in stitched for number in one.filters}
+        singles = [
+            one
+            for one in filter_candidates(self.model)
+            if sizes.get(one.filters[0], 0) > len(one.filters)
+        ]
         return (stitched + singles)[:_MOST_CANDIDATES]
 
     def _untested(self, name: str, candidate: Candidate, may_turn: bool) -> Finding:

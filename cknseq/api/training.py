@@ -13,10 +13,11 @@ from cknseq.formats.sequence_file import Reader, Source
 from cknseq.fused.backend import choose_backend
 from cknseq.model.architecture import Architecture
 from cknseq.model.network import Model
-from cknseq.options import GENOMIC_WIDTHS, TrainingOptions
+from cknseq.options import GENOMIC_WIDTHS, PAIRED_FILTERS, TrainingOptions
 from cknseq.training.examples import Examples
 from cknseq.training.fit import LEAST_SEQUENCES, Fitted, fit
 from cknseq.training.inputs import read_examples, read_excluded
+from cknseq.training.stages import suits_pairs
 from cknseq.training.supervised import Progress
 
 Sources = Source | Mapping[str, Source] | Sequence[os.PathLike[str]]
@@ -57,6 +58,8 @@ def run_training(
     excluded = read_excluded(options.exclude, reader)
     pairs = zip(sources.values(), _for_each_task(negatives, sources), strict=True)
     tasks = [read_examples(*pair, reader, options.top, excluded) for pair in pairs]
+    if options.filters is None and start is None and suits_pairs(tasks, options):
+        architecture = replace(options, filters=PAIRED_FILTERS).architecture
     shapes = [replace(options, width=width).architecture for width in _widths(tasks, options)]
     candidates = [Model(shape, list(sources)) for shape in shapes or [architecture]]
     widest = max(model.architecture.width for model in candidates)

@@ -16,7 +16,7 @@ from cknseq.cli.options import (
     together,
 )
 from cknseq.model.architecture import ALPHABETS, EMBEDDINGS, KERNELS, STRANDS
-from cknseq.options import DEFAULT_LAYER, TrainingOptions
+from cknseq.options import DEFAULT_LAYER, PAIRED_FILTERS, TrainingOptions
 
 
 class _PerLayer(click.ParamType):  # type: ignore[type-arg]  # Not generic in older clicks.
@@ -110,7 +110,13 @@ training_options = together(
     ),
     click.option("--init", type=PATH, metavar="MODEL", help="Start from this model's filters."),
     click.option("--unsupervised", is_flag=True, help="Fit k-means filters and the head only."),
-    _layer_setting("filters", "Number of filters; 64,32 makes two layers.", click.INT, "N"),
+    click.option(
+        "--filters",
+        type=_PerLayer(click.INT),
+        metavar="N[,...]",
+        help=f"Number of filters; 64,32 makes two layers.  [default: {PAIRED_FILTERS} in pairs "
+        f"for DNA without genomic negatives, else {DEFAULT_LAYER.filters}]",
+    ),
     kernel_options,
     mask_option,
     seed_option,

@@ -43,7 +43,7 @@ class Backend:
         """For a first layer of this width. Shorter sequences are padded to `least_length`."""
         least_length = max(width, least_length)
         if self.name == "reference":
-            return ReferencePooler(sequences, least_length)
+            return ReferencePooler(sequences, least_length, self.device)
         return TablePooler(sequences, width, least_length, self.threads)
 
     def batch_letters(self, filters: int, is_deep: bool) -> int:

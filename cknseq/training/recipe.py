@@ -85,7 +85,6 @@ class Recipe:
                 int(letters / positives.lengths.mean()), 1000 * len(positives), 1_000_000
             ),
             rarity=30.0,
-            least_error=0.0,
             strong_ranks=None,
         )
 

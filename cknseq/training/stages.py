@@ -10,7 +10,7 @@ from cknseq.fused.backend import Backend
 from cknseq.model.network import Model
 from cknseq.model.pairs import first_half, is_paired, mirror
 from cknseq.model.scoring import responses
-from cknseq.options import TrainingOptions
+from cknseq.options import PAIRED_FILTERS, TrainingOptions
 from cknseq.sequences.alphabet import PROTEIN
 from cknseq.sequences.collection import Sequences
 from cknseq.training.account import describe_training
@@ -22,7 +22,6 @@ from cknseq.training.supervised import Progress, train_filters
 from cknseq.training.unsupervised import fit_anchors, solve_heads
 
 _UNSUPERVISED_PAIRS = 16_384
-_LEAST_PAIRED = 128  # Fewer filters do better if each may differ.
 _MOST_HEAD_VALUES = 2**24
 
 
@@ -71,16 +70,19 @@ def train_model(
     model.history = describe_training(options, recipe, backend, curve)
 
 
+def suits_pairs(tasks: Sequence[Examples], options: TrainingOptions) -> bool:
+    """Against a genome, pairs lose on long motifs such as CTCF's."""
+    is_plain = options.architecture.strands == "max" and not options.architecture.is_deep
+    return is_plain and not (options.unsupervised or any(task.background for task in tasks))
+
+
 def _takes_pairs(
     model: Model, tasks: Sequence[Examples], options: TrainingOptions, start: Model | None
 ) -> bool:
-    if options.unsupervised or options.architecture.is_deep:
-        return False
     if start:
-        return is_paired(model)
-    filters, strands = model.architecture.filters, model.architecture.strands
-    is_genomic = any(task.background for task in tasks)
-    return strands == "max" and not is_genomic and filters % 2 == 0 and filters >= _LEAST_PAIRED
+        return is_paired(model) and not options.unsupervised
+    filters = model.architecture.filters
+    return suits_pairs(tasks, options) and filters >= PAIRED_FILTERS and filters % 2 == 0
 
 
 def _recipe(task: Examples, tasks: Sequence[Examples], model: Model, unsupervised: bool) -> Recipe:
