@@ -1,17 +1,21 @@
-"""The time of a whole training step on each back end, in alternating rounds of one run."""
+"""The training loop: on each back end, and its table kernels against what this core can do."""
 
 import argparse
 import statistics
 import time
+from collections import Counter
 from dataclasses import replace
+from unittest.mock import patch
 
+import numba
 import numpy as np
-import torch
 from common import experiments, print_header, print_row
 
 from cknseq.fused.backend import choose_backend
+from cknseq.fused.lanes import LANES, aligned_zeros, load, spread, store, total
 from cknseq.model.network import Model
 from cknseq.options import TrainingOptions
+from cknseq.training import fused_learner
 from cknseq.training.inputs import read_examples
 from cknseq.training.recipe import Recipe
 from cknseq.training.sampling import Sampler, TaskSampler
@@ -19,51 +23,140 @@ from cknseq.training.supervised import train_filters
 from cknseq.training.unsupervised import fit_anchors, solve_heads
 
 ROUNDS = 5
+KINDS = "loads", "multiply-adds", "stores"
+BUFFER, PASSES = 128 * LANES, 100_000  # 16 KB, which stays in the first cache.
 
 
-def milliseconds_per_step(examples, arguments, backend_name, threads, steps) -> float:
-    """Includes drawing and shuffling the batch, both passes and the optimiser."""
-    options = TrainingOptions(filters=arguments.filters)
-    model, rng = Model(options.architecture, ["task"]), np.random.default_rng(0)
-    backend = choose_backend(model.first_layer, backend_name, arguments.device, threads)
-    positives = examples.positives.sequences
-    recipe = Recipe.for_data(positives, model.architecture.width)
-    recipe = replace(recipe, steps=steps, head_pairs=512, batch_pairs=arguments.batch // 2)
-    sampler = Sampler([TaskSampler(examples, recipe, rng, model.architecture.width, threads)], rng)
+def seconds_per_step(examples, backend_name, device, threads, steps=None) -> float:
+    """Of the default 128 pairs. Includes drawing and shuffling, both passes and the optimiser."""
+    model, rng = Model(TrainingOptions().architecture, ["task"]), np.random.default_rng(0)
+    backend = choose_backend(model.first_layer, backend_name, device, threads)
+    positives, width = examples.positives.sequences, model.architecture.width
+    recipe = Recipe.for_data(positives, width).for_pairs()
+    recipe = replace(recipe, steps=steps or recipe.steps, head_pairs=512, strong_ranks=None)
+    sampler = Sampler([TaskSampler(examples, recipe, rng, width, threads)], rng)
     with backend.active():
         model.to(backend.device)
         fit_anchors(model, [positives], rng)
         sample = solve_heads(model, sampler, recipe, backend)
         start = time.perf_counter()
         train_filters(model, sampler, recipe, backend, sample)  # Ends by reading the losses.
-    return 1000 * (time.perf_counter() - start) / steps
+    return (time.perf_counter() - start) / recipe.steps
+
+
+def back_ends(examples, device: str) -> None:
+    print_header("threads", "reference, ms", "fused, ms", "ratio")
+    jobs = {"reference": (device, 25 if device == "cpu" else None), "fused": ("cpu", None)}
+    rounds = [
+        [
+            [
+                seconds_per_step(examples, name, at, threads, steps)
+                for name, (at, steps) in jobs.items()
+            ]
+            for threads in (1, 2)
+        ]
+        for _ in range(ROUNDS)
+    ]
+    medians = 1000 * np.median(rounds, axis=0)
+    for threads, (reference, fused) in enumerate(medians, 1):
+        print_row(threads, f"{reference:.1f}", f"{fused:.2f}", f"{reference / fused:.0f}")
+    print_row("gain", *(f"{one:.2f}" for one in medians[0] / medians[1]), "")
+
+
+@numba.njit
+def only_loads(buffer):
+    first = second = third = spread(0)
+    for _ in range(PASSES):
+        for place in range(0, BUFFER, 3 * LANES):
+            first += load(buffer, place)
+            second += load(buffer, place + LANES)
+            third += load(buffer, place + 2 * LANES)
+    return total(first + second + third)
+
+
+@numba.njit
+def only_multiply_adds(buffer):
+    first, second, third = load(buffer, 0), load(buffer, LANES), load(buffer, 2 * LANES)
+    one = spread(buffer[0] + 1)
+    for _ in range(PASSES):
+        for _ in range(0, BUFFER, 3 * LANES):
+            first, second, third = first * one + one, second * one + one, third * one + one
+    return total(first + second + third)
+
+
+@numba.njit
+def only_stores(buffer):
+    for number in range(PASSES):
+        for place in range(0, BUFFER, LANES):
+            store(buffer, place + number % 2 * LANES, spread(number))
+
+
+def best_rates() -> np.ndarray:
+    """Floats a second, for each of `KINDS` by itself."""
+    rates = []
+    for loop in only_loads, only_multiply_adds, only_stores:
+        times = []
+        for _ in range(2 * ROUNDS):
+            buffer, start = aligned_zeros(BUFFER + 3 * LANES), time.perf_counter()
+            loop(buffer)
+            times.append(time.perf_counter() - start)
+        rates.append(PASSES * BUFFER / min(times))
+    return np.array(rates)
+
+
+def kernel_costs(examples) -> tuple[float, Counter, Counter]:
+    """The loop's time, and each kernel's time and products of a window and a filter: per step."""
+    seconds, products, calls = Counter(), Counter(), Counter()
+
+    def timed(name: str):
+        kernel = getattr(fused_learner, name)
+
+        def call(tables, starts, rows, width, offsets, shares, *rest):
+            start = time.perf_counter()
+            kernel(tables, starts, rows, width, offsets, shares, *rest)
+            middle = time.perf_counter()
+            used = rest[0][0, :, 0] != 0 if name == "backpropagate" else slice(None)
+            products[name] += len(tables) * LANES * (np.diff(offsets) - width + 1)[used].sum()
+            seconds.update({name: middle - start, "counting": time.perf_counter() - middle})
+            calls[name] += 1
+
+        return patch.object(fused_learner, name, call)
+
+    with timed("pool_products"), timed("backpropagate"):
+        step = seconds_per_step(examples, "fused", "cpu", 1)
+    for counter in seconds, products:
+        for name in counter:
+            counter[name] /= calls["pool_products"]
+    return step - seconds.pop("counting"), seconds, products
+
+
+def limits(examples) -> None:
+    needs = {"pool_products": np.array([4, 3, 0]), "backpropagate": np.array([8, 8, 4])}
+    rates, rounds = best_rates(), [kernel_costs(examples) for _ in range(ROUNDS)]
+    step, products = statistics.median(one[0] for one in rounds), rounds[0][2]
+    print_header("", *KINDS, "limit, ms", "ms", "of the limit", "of the loop")
+    print_row("this core, 10⁹ floats a second", *(f"{rate / 1e9:.0f}" for rate in rates), *[""] * 4)
+    for name, title in ("pool_products", "forward"), ("backpropagate", "backward"):
+        counts, taken = (
+            needs[name] * products[name],
+            statistics.median(one[1][name] for one in rounds),
+        )
+        least = (counts / rates).max()
+        print_row(
+            f"{title}, 10⁶ floats a step",
+            *(f"{count / 1e6:.1f}" for count in counts),
+            *(f"{1000 * one:.2f}" for one in (least, taken)),
+            *(f"{one:.0%}" for one in (least / taken, taken / step)),
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--filters", type=int, default=128)
-    parser.add_argument(
-        "--batch", type=int, default=2 * Recipe.batch_pairs, help="sequences in a step"
-    )
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    arguments = parser.parse_args()
+    parser.add_argument("--device", default="cpu", help="where the reference runs")
     examples = read_examples(experiments("MYC")[0].train, None)
-    steps = {"reference": 25 if arguments.device == "cpu" else 200, "fused": 200}
-
-    where = torch.cuda.get_device_name() if arguments.device == "cuda" else "the CPU"
-    print(f"{arguments.batch} sequences, {arguments.filters} filters, on {where}\n")
-    print_header("threads", "reference, ms", "fused, ms", "ratio")
-    for threads in arguments.threads:
-        rounds = [
-            [
-                milliseconds_per_step(examples, arguments, name, threads, steps[name])
-                for name in steps
-            ]
-            for _ in range(ROUNDS)
-        ]
-        reference, fused = map(statistics.median, zip(*rounds, strict=True))
-        print_row(threads, f"{reference:.1f}", f"{fused:.2f}", f"{reference / fused:.1f}")
+    back_ends(examples, parser.parse_args().device)
+    print()
+    limits(examples)
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ class Recipe:
         # A site's share of the mean falls with length, so it needs a larger weight.
         dilution = float(positives.window_counts(width).mean()) / _USUAL_WINDOWS
         return cls(
-            steps=int(np.clip(15 * math.sqrt(count), 250, 2000)),
+            steps=int(np.clip(15 * math.sqrt(count), 250, 4000)),
             ridge=1.5e-5 / effective / dilution**2,
             mutation_rate=min(0.08, 40 / effective),
             own_rate=min(1, count / 2000),
