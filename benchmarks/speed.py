@@ -22,13 +22,15 @@ def alternate(rounds: int, *runs: Callable[[], Cost]) -> list[Cost]:
 
 
 def threads() -> None:
-    print_header("command", "one thread, s", "its CPU s", "two threads, s", "their CPU s", "ratio")
-    for experiment in experiments("MYC", "FOXA1"):
-        run = partial(run_cknseq, "train", experiment.train, "-o", "model.ckn", "--threads")
-        one, two = alternate(5, partial(run, 1), partial(run, 2))
+    print_header("input", "one thread, s", "its CPU s", "two threads, s", "their CPU s", "ratio")
+    write_larger_inputs()
+    inputs = {one.short_name: [one.train] for one in experiments("FOXA1", "MYC")}
+    for title, source in (inputs | {"5,000 × 1,000 bp": ["long.fa", "--top", 5000]}).items():
+        run = partial(run_cknseq, "train", *source, "-o", "model.ckn", "--threads")
+        one, two = alternate(3, partial(run, 1), partial(run, 2))
         seconds = one.wall_seconds, one.cpu_seconds, two.wall_seconds, two.cpu_seconds
         ratio = f"{one.wall_seconds / two.wall_seconds:.2f}"
-        print_row(f"train, {experiment.short_name}", *(f"{one:.1f}" for one in seconds), ratio)
+        print_row(title, *(f"{one:.1f}" for one in seconds), ratio)
 
 
 def write_larger_inputs() -> dict[str, str]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import planted, random_dna, random_model
+from helpers import encode, planted, random_dna, random_model
 
 import cknseq
 from cknseq.formats.sequence_file import Reader
@@ -96,3 +96,13 @@ def test_trainings_side_by_side_share_the_helper_threads(rng):
         jobs = [pool.submit(cknseq.train, strings, filters=96, threads=3) for _ in range(3)]
         first, *others = (job.result(timeout=300).head.weight for job in jobs)
     torch.testing.assert_close(others, [first, first])
+
+
+def test_a_step_in_torch_reads_nothing_back_from_its_device(rng):
+    """Tensors on the device "meta" have no values, and do not mix with those on the CPU."""
+    model, recipe = random_model(["a", "b"]).to("meta"), Recipe(2, 0.1, 0, 1, batch_pairs=2)
+    learner = Learner(model, [recipe] * 2, recipe, torch.ones(5, 40, device="meta"))
+    pooler = model.prepare(encode(planted(rng, 8, {})), Backend("reference", "meta", 1))
+    columns = np.zeros((2, 4), np.int64), *np.ones((2, 2, 4), np.float32)
+    logits = learner.learn(Lesson(pooler, *columns, [0.1, 0.1]))
+    assert (logits.device.type, logits.shape) == ("meta", (2, 4))

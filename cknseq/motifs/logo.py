@@ -59,6 +59,7 @@ def logo_svg(probabilities: Matrix, title: str, letters: str = LETTERS) -> bytes
     (width, height), base = logo_size(len(probabilities), title), ABOVE + HEIGHT
     per_bit = HEIGHT / math.log2(len(letters))
     parts = [
+        '<?xml version="1.0" encoding="utf-8"?>',
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}pt" height="{height}pt" '
         f'viewBox="0 0 {width} {height}" font-family="DejaVu Sans, sans-serif" font-size="9">',
         f'<rect width="{width}" height="{height}" fill="white"/>',
