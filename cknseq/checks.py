@@ -7,7 +7,7 @@ from typing import Any
 
 from cknseq.errors import OptionError
 
-WINDOW, WINDOW_RANGE = 101, (1, 100_000)
+WINDOW = 101
 
 _MOST_DEFAULT_THREADS = 8
 

@@ -1,9 +1,10 @@
 """What programs may rely on. Add to these lists; never take away."""
 
 import re
+import shlex
 
 import pytest
-from helpers import ROOT
+from click.shell_completion import ShellComplete
 
 import cknseq
 import cknseq.core
@@ -76,14 +77,23 @@ def test_columns(name, discovered):
     assert (discovered / name).read_text().split()[: len(expected)] == expected
 
 
-EXAMPLES = {
-    f"{page.stem} {number}": code
-    for page in sorted(ROOT.glob("docs/*.md"))
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S))
-}
+@pytest.mark.parametrize("command", OPTIONS)
+def test_help_has_an_example_that_parses(command, run):
+    examples = re.findall(rf"^ +cknseq {command} (.*)", run(command, "--help").stdout, re.M)
+    assert examples
+    for example in examples:
+        cli.commands[command].make_context(command, shlex.split(example))
 
 
-@pytest.mark.parametrize("code", EXAMPLES.values(), ids=EXAMPLES)
-def test_the_examples_in_the_docs_hold(code, monkeypatch, rng):
-    monkeypatch.chdir(ROOT)
-    exec(code, {})
+def test_version_and_completion(run):
+    assert run("--version").stdout.split()[-1] == cknseq.__version__
+    completer = ShellComplete(cli, {}, "cknseq", "_CKNSEQ_COMPLETE")
+
+    def offers(*words):
+        return [
+            (one.value, one.type) for one in completer.get_completions(list(words[:-1]), words[-1])
+        ]
+
+    assert {name for name, _ in offers("")} == set(OPTIONS)
+    assert offers("train", "--strands", "m") == [("max", "plain"), ("mean", "plain")]
+    assert offers("predict", "mod") == [("mod", "file")]

@@ -75,13 +75,14 @@ def test_the_file_is_plain_safetensors_with_its_provenance(model_path, peaks):
     assert source["sha256"] == hashlib.sha256(peaks.read_bytes()).hexdigest()
 
 
-@pytest.mark.parametrize("name", ["version_1", "version_2_deep", "version_2_protein"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("tests/stored/*.json")))
 def test_a_stored_model_keeps_its_scores(name):
     folder = ROOT / "tests/stored"
     expected = json.loads((folder / f"{name}.json").read_text())
     model = cknseq.load(folder / f"{name}.ckn")
-    scores = cknseq.predict(model, list(expected["scores"])).iloc[:, 0]
-    assert scores.tolist() == pytest.approx(list(expected["scores"].values()), abs=1e-4)
+    stored = np.c_[list(expected["scores"].values())]  # For the first tasks.
+    scores = cknseq.predict(model, list(expected["scores"])).to_numpy()
+    assert scores[:, : stored.shape[1]] == pytest.approx(stored, abs=1e-4)
     sequences = Reader(alphabet=model.alphabet).read(list(expected["scores"])).sequences
     assert model.has_seen(sequences).tolist() == expected["seen"]
 
@@ -93,6 +94,11 @@ def test_a_stored_model_keeps_its_scores(name):
         (lambda document: document["architecture"]["layers"][0].update(filters=4000), "damaged"),
         (lambda document: document["architecture"]["layers"][0].update(width=9), "damaged"),
         (lambda document: document.pop("tasks"), "damaged"),
+        (lambda document: document.update(tasks=[None]), "damaged"),
+        (lambda document: document.update(training=5), "damaged"),
+        (lambda document: document["training"].update(window=10**12), "damaged"),
+        (lambda document: document["training"].update(loss_curve=["x"]), "damaged"),
+        (lambda document: document["data"].update(peaks=[]), "damaged"),
     ],
 )
 def test_edited_metadata_is_refused(edit, cause, model_path, tmp_path):

@@ -181,3 +181,9 @@ def test_real_files(real_data, run):
         assert set(genome.read(path).sequences.lengths) == {101}
     with pytest.raises(DataError, match="another assembly"):
         genome.read(next((real_data / "other").glob("*Nrsf*")))
+
+
+def test_each_summit_of_one_interval_is_a_peak(world, reader, tmp_path):
+    rows = "".join(f"chr1\t5000\t5400\t.\t0\t.\t3\t-1\t-1\t{summit}\n" for summit in (90, 300))
+    windows = list(read(reader, tmp_path, rows).sequences.strings())
+    assert windows == [world.window("chr1", 5090), world.window("chr1", 5300)]

@@ -108,7 +108,7 @@ def test_the_digest_is_that_of_the_stored_bytes(read):
         ("track name=x\nchr1\t100\t200\tpeak\n", "peak coordinates"),
         ("##fileformat=VCFv4.2\n", "VCF"),
         ("<!DOCTYPE html>\n<p>Not found</p>", "web page"),
-        (b"PK\x03\x04abc", "zip"),
+        (b"PK\x03\x04abc", "cut short or damaged"),
         (bytes(range(256)), "binary"),
         (f">a\n{A}\n>b\nACGT--ACGT\n", "line 4.*gap"),
         (f">a\n{A}>b\n{B}\n", "line 2.*joined"),

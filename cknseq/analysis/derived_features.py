@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from cknseq.checks import WINDOW_RANGE, check_choice, check_range
+from cknseq.checks import check_choice, check_range
 from cknseq.errors import DataError, OptionError
+from cknseq.limits import WINDOW_RANGE
 from cknseq.sequences.alphabet import Codes
 from cknseq.sequences.collection import Sequences
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cknseq.checks import WINDOW, WINDOW_RANGE, check_range
+from cknseq.checks import WINDOW, check_range
 from cknseq.core import rkhs_norm
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike, Paths
@@ -14,6 +14,7 @@ from cknseq.files.writing import check_folder, paths_among
 from cknseq.formats.genome import Genome
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.fused.backend import choose_backend
+from cknseq.limits import WINDOW_RANGE
 from cknseq.model.network import Model
 from cknseq.model.scoring import on_device, score
 from cknseq.model.storage import describe, load

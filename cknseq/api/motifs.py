@@ -24,7 +24,7 @@ from cknseq.options import DISCOVERY_HOLDOUT, MotifOptions, TrainingOptions
 from cknseq.report import folder
 from cknseq.report.tables import metrics, summary_line
 from cknseq.report.tasks import TaskResults
-from cknseq.training.fit import LEAST_SEQUENCES, rank_examples
+from cknseq.training.fit import rank_examples
 from cknseq.training.inputs import read_examples, read_excluded
 from cknseq.training.metrics import Ranking
 from cknseq.training.splitting import Split, split_tasks
@@ -156,7 +156,7 @@ def logos(
     if sequences is not None:
         reader = reader_for(model, genome, window, False)
         examples = read_examples(sequences, negatives, reader, None, read_excluded(exclude, reader))
-        examples = examples.scorable(model.architecture.width, LEAST_SEQUENCES)
+        examples = examples.trainable(model.architecture.width)
         backend = choose_backend(model.first_layer, device=device, threads=threads)
         (split,) = split_tasks(
             [examples], DISCOVERY_HOLDOUT, random_streams(seed)[0], model.has_seen

@@ -14,7 +14,7 @@ import numpy as np
 from cknseq.analysis.deep_scanning import DeepScanner
 from cknseq.analysis.scanning import Chunk, Hits, Null, Scanner, SiteCollector, track
 from cknseq.api.models import as_model, genome_for, one_task, window_for
-from cknseq.checks import WINDOW_RANGE, check_range
+from cknseq.checks import check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, Paths, as_paths
 from cknseq.files.writing import check_file, paths_among
@@ -22,6 +22,7 @@ from cknseq.formats.bigwig import Bin, require_bigwig, write_bigwig
 from cknseq.formats.genome import Genome
 from cknseq.formats.peaks import read_regions
 from cknseq.fused.backend import choose_backend
+from cknseq.limits import WINDOW_RANGE
 from cknseq.model.network import Model
 from cknseq.model.scoring import on_device
 from cknseq.options import SCAN_P_VALUE, TRACK_STEP

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from cknseq.checks import check_range, thread_count
+from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike
 from cknseq.formats.sequence_file import Reader, Source
+from cknseq.limits import MOST_LETTERS, MOST_RECORDS
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 
@@ -33,6 +35,14 @@ def shuffled_records(
     records = reader.read(source)
     if records.peaks:
         records = records.select(np.flatnonzero(records.sequences.lengths))
+    if (
+        len(records) * copies > 10 * MOST_RECORDS
+        or len(records.sequences.codes) * copies > MOST_LETTERS
+    ):
+        raise OptionError(
+            f"{copies:,} copies are over the limit of {10 * MOST_RECORDS:,} shuffles or "
+            f"{MOST_LETTERS:,} letters; ask for fewer"
+        )
     repeated = records.sequences[np.repeat(np.arange(len(records)), copies)]
     shuffled = dinucleotide_shuffle(repeated, np.random.default_rng(seed), thread_count(threads))
     endings = ["_shuffled"] if copies == 1 else [f"_shuffled_{n + 1}" for n in range(copies)]

@@ -7,15 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 from cknseq.api.models import as_model
+from cknseq.checks import check_range
 from cknseq.errors import OptionError
 from cknseq.files.naming import stem
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.fused.backend import choose_backend
+from cknseq.limits import MOST_TASKS
 from cknseq.model.architecture import Architecture
 from cknseq.model.network import Model
 from cknseq.options import GENOMIC_WIDTHS, PAIRED_FILTERS, TrainingOptions
 from cknseq.training.examples import Examples
-from cknseq.training.fit import LEAST_SEQUENCES, Fitted, fit
+from cknseq.training.fit import Fitted, fit
 from cknseq.training.inputs import read_examples, read_excluded
 from cknseq.training.stages import suits_pairs
 from cknseq.training.supervised import Progress
@@ -63,7 +65,7 @@ def run_training(
     shapes = [replace(options, width=width).architecture for width in _widths(tasks, options)]
     candidates = [Model(shape, list(sources)) for shape in shapes or [architecture]]
     widest = max(model.architecture.width for model in candidates)
-    tasks = [task.scorable(widest, LEAST_SEQUENCES) for task in tasks]
+    tasks = [task.trainable(widest) for task in tasks]
     layer = candidates[0].first_layer
     backend = choose_backend(layer, options.backend, options.device, options.threads)
     fitted = fit(candidates, tasks, options, backend, progress, start)
@@ -85,6 +87,7 @@ def named_sources(source: Sources, name: str | Sequence[str] | None) -> dict[str
         raise OptionError(
             f"there are {len(names)} name(s) for {len(sources)} input(s); give one each"
         )
+    check_range("the number of tasks", len(names), (1, MOST_TASKS))
     if not all(isinstance(one, str) and one.strip() for one in names):
         raise OptionError("a task's name must not be empty")
     if repeated := [one for one, count in Counter(names).items() if count > 1]:

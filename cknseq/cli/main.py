@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -38,6 +39,9 @@ from cknseq.version import __version__
 
 BAD_DATA, BAD_USAGE, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 
+_LONGEST_MESSAGE = 2000
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -49,15 +53,13 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
-        except BrokenPipeError:
-            # The reader has what it wanted; without this, Python complains again at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:  # The reader has what it wanted.
             ctx.exit(CLOSED_PIPE)
         except (Exception, KeyboardInterrupt) as error:
             if ctx.meta.get(DEBUG):
                 raise
             message, status = _explain(error)
-            click.echo(message, err=True)
+            _say(message)
             ctx.exit(status)
 
 
@@ -78,10 +80,20 @@ def _explain(error: BaseException) -> tuple[str, int]:
     return f"Error: a fault in cknseq ({summary}); --debug shows where", BAD_DATA
 
 
+def _say(message: str) -> None:
+    """A name from a file must not steer the terminal, nor a lost message end the work."""
+    if len(message) > _LONGEST_MESSAGE:
+        message = f"{message[: _LONGEST_MESSAGE // 2]} … {message[-_LONGEST_MESSAGE // 2 :]}"
+    try:
+        click.echo(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), err=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + record.getMessage(), err=True)
+        _say(prefix + record.getMessage())
 
 
 @contextmanager
@@ -135,7 +147,10 @@ def main() -> None:
     sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
     # torch and numba make half a million objects that are never garbage.
     gc.set_threshold(50_000, 20, 100)
-    signal.signal(signal.SIGTERM, _exit_cleanly)
+    for name in "SIGTERM", "SIGHUP":
+        # `nohup` has asked for a hang-up to be ignored.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _exit_cleanly)
     sys.unraisablehook = _repeat_lost_signal
     try:
         cli(prog_name="cknseq")

@@ -1,12 +1,14 @@
 """Results on standard output or in a file, and progress on a terminal."""
 
 import logging
+import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from cknseq.errors import OutputError
 from cknseq.files.writing import check_file, drafted, paths_among, write_text
 from cknseq.formats.tsv import format_tsv
 
@@ -27,8 +29,17 @@ def emit(output: str, chunks: Iterable[str]) -> None:
     if output != "-":
         write_text(output, chunks)
         return
-    sys.stdout.buffer.writelines(chunk.encode(errors="replace") for chunk in chunks)
-    sys.stdout.buffer.flush()
+    if sys.stdout is None:
+        raise OutputError("cannot write to standard output: it is closed")
+    try:
+        sys.stdout.buffer.writelines(chunk.encode(errors="replace") for chunk in chunks)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Without this, Python tries what is left again at exit, and complains.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise OutputError(f"cannot write to standard output: {error.strerror}") from error
 
 
 def emit_matrix(output: str, table: "pd.DataFrame") -> None:

@@ -1,44 +1,51 @@
 """Text input as people save it: any common compression, encoding and line ending."""
 
-import bz2
 import codecs
-import gzip
 import hashlib
 import io
-import lzma
 import os
+import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from cknseq.errors import DataError
+from cknseq.files.unpacking import DAMAGE, Peekable, unpack
+from cknseq.limits import (
+    FREE_BYTES,
+    FREE_GENOME_BYTES,
+    LARGEST_SMALL_FILE,
+    LONGEST_LINE,
+    MOST_LINES,
+)
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
-Observer = Callable[[bytes], None]
+Line = tuple[int, str]
 
-_HEAD_BYTES = 512
 _BLOCK_LETTERS = 1 << 20
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-}
+# Byte-order marks, also where `cat` left them, DOS's end of file, and what web pages hide in text.
+_INVISIBLE = re.compile("[\ufeff\x1a\u200b\u200e\u200f\u2060\xad]")
+_OTHER_BREAKS = re.compile("[\x0b\u2028\u2029]")  # From word processors.
 _NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save it as CSV",
-    b"\xd0\xcf\x11\xe0": "an Office document; save it as plain text or CSV",
-    b"{\\rtf": "rich text; save it as plain text",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; pipe it in through `zstdcat`",
-    b"BAM\x01": "a BAM file of reads; call peaks first, and give their sequences",
-    b"\x43\x27\x41\x1a": "a 2bit genome, which goes with --genome as an uncompressed file",
+    rb"\xd0\xcf\x11\xe0": "an old Office document; save it as plain text, CSV or .xlsx",
+    rb"\{\\rtf": "rich text; save it as plain text",
+    rb"%PDF-": "a PDF document; give a text file",
+    rb"\x28\xb5\x2f\xfd": "compressed with zstd; pipe it in through `zstdcat`",
+    rb".{257}ustar[\0 ]": "a tar archive; unpack it, and give one file",
+    rb"RD[XA][23]\n|X\n\0\0\0": "data that R has saved; export it with `write.table`",
+    rb"BAM\x01|CRAM[\x01-\x04]": "a file of aligned reads; call peaks first",
+    rb"BCF\x02": "a BCF file; pipe it in through `bcftools view`",
+    rb"\xeb\xf2\x89\x87": "a bigBed file; convert it with `bigBedToBed`",
+    rb"\x26\xfc\x8f\x88": "a bigWig track of coverage; call peaks first",
+    rb"\x43\x27\x41\x1a": "a 2bit genome, which goes with --genome as an uncompressed file",
+    rb'.{7}\0\{"': "a model file, where a text file belongs; check the order of the arguments",
 }
 _BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
 }
 _WINDOWS_FALLBACK = "cknseq.windows-1252"
 
@@ -56,7 +63,7 @@ def as_paths(paths: Paths) -> list[PathLike]:
 
 
 class TextFile:
-    """The numbered lines of a file, or of standard input for `-`. It can be read once."""
+    """A file, or standard input for `-`. It can be read once, in one of three ways."""
 
     def __init__(self, path: PathLike) -> None:
         self._path = os.fspath(path)
@@ -68,25 +75,58 @@ class TextFile:
         """The digest of the bytes as stored, once every line has been read."""
         return self._hash.hexdigest()
 
-    def __iter__(self) -> Iterator[tuple[int, str]]:
-        """Yield each line's number, from 1, and its text without the line ending."""
-        with self._reading(self._hash.update) as text:
-            for number, line in enumerate(text, 1):
-                # Files joined with `cat` carry byte-order marks in the middle too.
-                yield number, line.rstrip("\n").lstrip("\ufeff")
+    def lines(self, most: float = MOST_LINES) -> Iterator[Line]:
+        """Each line that is not blank: its number, from 1, and its text without the ending."""
+        return self._lines(self._blocks(FREE_BYTES, self._hash.update), most)
+
+    def whole(self) -> list[Line]:
+        """The lines of a kind of file that is never large."""
+        blocks, size = [], 0
+        for block in self._blocks(FREE_BYTES, None):
+            blocks.append(block)
+            # A line costs memory, however short it is.
+            if (size := size + len(block) + 10 * block.count("\n")) > LARGEST_SMALL_FILE:
+                raise DataError(
+                    f"{self.name} is over the limit of about {LARGEST_SMALL_FILE // 10**6} MB for "
+                    "this kind of file; check the order of the arguments"
+                )
+        return list(self._lines(iter(blocks), MOST_LINES))
 
     def blocks(self) -> Iterator[str]:
-        """The text in pieces of bounded size, with every line ending as a newline; no digest."""
-        with self._reading(None) as text:
-            while block := text.read(_BLOCK_LETTERS):
-                yield block
+        """A genome's text in pieces of bounded size, with every line ending as a newline."""
+        return self._blocks(FREE_GENOME_BYTES, None)
 
-    @contextmanager
-    def _reading(self, observe: Observer | None) -> Iterator[IO[str]]:
+    def _lines(self, blocks: Iterator[str], most: float) -> Iterator[Line]:
+        unfinished: list[str] = []
+        number, length = 1, 0
+        for block in blocks:
+            *texts, rest = block.split("\n")
+            if (length := length + len(texts[0] if texts else rest)) > LONGEST_LINE:
+                problem = f"this line is over the limit of {LONGEST_LINE:,} characters"
+                raise DataError.at(self.name, number, problem)
+            if texts:
+                texts[0], unfinished, length = "".join([*unfinished, texts[0]]), [], len(rest)
+            unfinished.append(rest)
+            if not block.isspace() or (texts and texts[0].strip()):
+                yield from (line for line in enumerate(texts, number) if line[1].strip())
+            if (number := number + len(texts)) > most + 1:
+                raise DataError(f"{self.name} is over the limit of {most:,} lines; split it")
+        if (last := "".join(unfinished)).strip():
+            yield number, last
+
+    def _blocks(self, free_bytes: int, observe: Callable[[bytes], None] | None) -> Iterator[str]:
         try:
             with ExitStack() as stack:
-                yield self._open(stack, observe)
-        except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+                stream = unpack(Peekable(self._open(stack), observe), self.name, free_bytes, stack)
+                encoding = self._encoding(stream.head)
+                text = io.TextIOWrapper(
+                    io.BufferedReader(stream, 1 << 16), encoding, _WINDOWS_FALLBACK
+                )
+                while block := text.read(_BLOCK_LETTERS):
+                    if not block.isascii() or "\x1a" in block or "\x0b" in block:
+                        block = _OTHER_BREAKS.sub("\n", _INVISIBLE.sub("", block))
+                    yield block
+        except DAMAGE as error:
             raise DataError(
                 f"{self.name}: the compressed data is cut short or damaged; copy or "
                 "download the file again"
@@ -94,60 +134,25 @@ class TextFile:
         except OSError as error:
             raise DataError(f"cannot read {self.name}: {error.strerror or error}") from error
 
-    def _open(self, stack: ExitStack, observe: Observer | None) -> IO[str]:
-        stored = (
-            sys.stdin.buffer
-            if self._path == "-"
-            else stack.enter_context(Path(self._path).open("rb"))  # noqa: SIM115
-        )
-        stream = _Peekable(stored, observe)
-        # Browsers sometimes compress a compressed download once more.
-        for _ in range(2):
-            if decompress := _by_prefix(_DECOMPRESSORS, stream.head):
-                stream = _Peekable(stack.enter_context(decompress(io.BufferedReader(stream))))
-        return io.TextIOWrapper(
-            io.BufferedReader(stream, 1 << 16), self._encoding(stream.head), _WINDOWS_FALLBACK
-        )
+    def _open(self, stack: ExitStack) -> IO[bytes]:
+        if "\0" in self._path:
+            raise DataError(f"cannot read {self._path!r}: no file has such a name")
+        if self._path != "-":
+            return stack.enter_context(Path(self._path).open("rb"))
+        if sys.stdin is None:
+            raise DataError("cannot read standard input: it is closed")
+        return sys.stdin.buffer
 
     def _encoding(self, head: bytes) -> str:
-        if encoding := _by_prefix(_BYTE_ORDER_MARKS, head):
-            return encoding
-        if kind := _by_prefix(_NOT_TEXT, head):
-            raise DataError(f"{self.name} is {kind}")
-        if head[8:10] == b'{"' and b"\0" in head[:8]:
-            raise DataError(
-                f"{self.name} is a model file, where a text file belongs; check the order "
-                "of the arguments"
-            )
+        for marks, encoding in _BYTE_ORDER_MARKS.items():
+            if head.startswith(marks):
+                return encoding
+        for pattern, kind in _NOT_TEXT.items():
+            if re.match(pattern, head, re.DOTALL):
+                raise DataError(f"{self.name} is {kind}")
         if b"\0" not in head:
             return "utf-8"
         for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
             if high_bytes.count(0) > 0.9 * len(high_bytes) and head.strip(b"\0"):
                 return encoding
         raise DataError(f"{self.name} is a binary file; give a text file, plain or gzipped")
-
-
-def _by_prefix(table: dict[bytes, Any], head: bytes) -> Any:
-    return next((value for prefix, value in table.items() if head.startswith(prefix)), None)
-
-
-class _Peekable(io.RawIOBase):
-    """A stream whose first bytes can be inspected, also where it is a pipe."""
-
-    def __init__(self, stream: IO[bytes], observe: Observer | None = None) -> None:
-        self._stream = stream
-        self._observe = observe
-        self.head = self._unread = stream.read(_HEAD_BYTES)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if self._unread:
-            chunk, self._unread = self._unread[: len(buffer)], self._unread[len(buffer) :]
-        else:
-            chunk = self._stream.read(len(buffer))
-        if self._observe:
-            self._observe(chunk)
-        buffer[: len(chunk)] = chunk
-        return len(chunk)

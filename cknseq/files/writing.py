@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import sys
 import tempfile
 import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -36,7 +37,7 @@ def check_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         if _is_stream(target):
             return
         if target.exists():
-            if any(Path(source).exists() and target.samefile(source) for source in inputs):
+            if any(_is_same_file(target, source) for source in inputs):
                 raise OutputError(f"cannot write {path}: it is also an input; choose another name")
             if not os.access(target, os.W_OK):
                 raise OutputError(f"cannot write {path}: it is read-only")
@@ -121,11 +122,27 @@ def write_folder(
         with tempfile.TemporaryDirectory(prefix=".cknseq-", dir=folder) as staging:
             drafts = {name: Path(staging, str(index)) for index, name in enumerate(files)}
             for name, draft in drafts.items():
-                write_file(draft, [files[name]])
-            for name, draft in drafts.items():
-                shutil.move(draft, folder / name)
-        if stale:
-            _remove_stale(folder, files, stale)
+                _write_durably(draft, files[name])
+            try:
+                _move_in(drafts, folder, stale)
+            except (KeyboardInterrupt, SystemExit):  # Half of it would mix two runs.
+                _move_in(drafts, folder, stale)
+                raise
+
+
+def _move_in(drafts: dict[str, Path], folder: Path, stale: re.Pattern[str] | None) -> None:
+    for name, draft in drafts.items():
+        if draft.exists():
+            shutil.move(draft, folder / name)
+    if stale:
+        _remove_stale(folder, drafts, stale)
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    with path.open("xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _remove_stale(folder: Path, kept: Container[str], stale: re.Pattern[str]) -> None:
@@ -143,6 +160,15 @@ def _gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
     compressor = zlib.compressobj(wbits=16 + zlib.MAX_WBITS)
     yield from map(compressor.compress, chunks)
     yield compressor.flush()
+
+
+def _is_same_file(target: Path, source: PathLike) -> bool:
+    """The shell may have opened it as standard input."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
+    except (AttributeError, OSError, ValueError):
+        return False
+    return os.path.samestat(target.stat(), status)
 
 
 def _is_stream(path: Path) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.errors import DataError
-from cknseq.formats.entries import Line
+from cknseq.files.reading import Line
 from cknseq.formats.rows import (
     Row,
     is_position_like,
@@ -19,12 +19,15 @@ from cknseq.formats.rows import (
     split_line,
     title,
 )
+from cknseq.limits import MOST_RECORDS
 from cknseq.sequences.collection import Indices
 
 log = logging.getLogger(__name__)
 
-_NO_DATA = re.compile(r'\s*"?(#|(track|browser)\b(?![_.\-])|[\s,;"\x1a]*$)', re.IGNORECASE)
+_NO_DATA = re.compile(r'\s*+"?(#|(track|browser)\b(?![_.\-])|[\s,;"]*+$)', re.IGNORECASE)
 _BASES = re.compile(r"[ACGTUNacgtun]+")
+_MOST_TITLE_LINES = 1000
+_MINUS = {"-", "−", "–", "'-", "-1"}
 _TITLES = {
     "chromosome": ("chrom", "chr", "chromosome", "seqnames", "seqname", "contig"),
     "start": ("chromstart", "start"),
@@ -121,7 +124,7 @@ def parse_intervals(lines: Iterable[Line], source: str) -> Intervals:
         log.info(f"{source}: positions count from 1")
     centres = _centres(table, columns.get("summit"), starts, ends + from_one) - from_one
     names = ["" if name == "." else name for name in table.cells(columns.get("name"))]
-    reverse = np.array([cell == "-" for cell in table.cells(columns.get("strand"))], bool)
+    reverse = np.array([cell in _MINUS for cell in table.cells(columns.get("strand"))], bool)
     chromosomes, signals = table.cells(columns["chromosome"]), table.numbers(columns.get("signal"))
     return Intervals(chromosomes, starts - from_one, ends, centres, names, reverse, signals)
 
@@ -134,7 +137,7 @@ def format_bed(rows: Iterable[Sequence[object]]) -> Iterator[str]:
 
 def _bed_cell(cell: object) -> str:
     if isinstance(cell, str):
-        return re.sub(r"^(?=[=+\-@].)", "'", "_".join(cell.split()))
+        return re.sub(r'^(?=[=+\-@].|")', "'", "_".join(cell.split()))
     return f"{cell:.6g}" if isinstance(cell, float) else str(cell)
 
 
@@ -155,8 +158,13 @@ def _titles_and_rows(lines: Iterable[Line], source: str) -> tuple[list[str], lis
             continue
         elif rows or _titled_roles(header) or any(map(is_position_like, cells[1:4])):
             rows.append((number, cells))
+            if len(rows) > MOST_RECORDS:
+                raise DataError(f"{source} is over the limit of {MOST_RECORDS:,} rows; split it")
         else:
-            header, skipped = cells, [*skipped, number]
+            header = cells
+            skipped.append(number)
+            if len(skipped) > _MOST_TITLE_LINES:
+                break
     if skipped and not rows:
         raise DataError.at(
             source, skipped[0], "a row needs a chromosome, start and end, as columns"

@@ -11,7 +11,7 @@ from cknseq.files.reading import TextFile
 from cknseq.formats.twobit import LOWER_CASE
 from cknseq.sequences.alphabet import DNA, INVALID, Codes
 
-_IGNORED = b' \t\n\x0b\x0c",;\x1a'  # With what spreadsheets and R put around lines.
+_IGNORED = b' \t\n\x0c",;'  # With what spreadsheets and R put around lines.
 _MARKED_LINE = re.compile(r">.*|(?<=\n)[;#].*")
 _LONGEST_HEADER = 1 << 20
 _NAME = re.compile(r'\s*([^\s",]*)')
@@ -60,7 +60,7 @@ def _pieces(file: TextFile) -> Iterator[str]:
     unfinished, before = "", "\n"
     for block in file.blocks():
         # The letter before says whether the block starts a line.
-        text, start, unfinished = before + unfinished + block.replace("\ufeff", ""), 1, ""
+        text, start, unfinished = before + unfinished + block, 1, ""
         before = text[-1]
         for mark in _MARKED_LINE.finditer(text, 1) if any(map(text.__contains__, ">;#")) else ():
             if mark.start() > start:

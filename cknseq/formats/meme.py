@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 from xml.etree import ElementTree
 
 from cknseq.errors import DataError
-from cknseq.formats.entries import Line
+from cknseq.files.reading import Line
 from cknseq.formats.motif_text import build_motif, numbers, site_count
 from cknseq.formats.tsv import scientific
 from cknseq.motifs.matrix import LETTERS, Motif
 
+_ENDS = re.compile(r"END\s+ALPHABET|\*{10}|MOTIF\s")
+_WIDTH = re.compile(r"\swidth\s*=")
 _HEADER = """\
 MEME version 4
 
@@ -32,16 +34,15 @@ def format_meme(motifs: Iterable[Motif], both_strands: bool = True, letters: str
 
 
 def parse_meme(lines: Sequence[Line], source: str) -> Iterator[Motif]:
-    for number, text in lines:
-        alphabet = re.match(r"ALPHABET\s*=\s*(\S+)", text)
-        if alphabet and alphabet[1].upper() not in ("ACGT", "ACGU"):
-            raise DataError.at(source, number, f"the alphabet is {alphabet[1]}, not DNA or RNA")
+    _check_alphabet(lines, source)
     starts = [index for index, (_, text) in enumerate(lines) if re.match(r"MOTIF\s+\S", text)]
     for start, stop in pairwise([*starts, len(lines)]):
         yield _parse_motif(lines[start:stop], source)
 
 
 def parse_meme_xml(lines: Sequence[Line], source: str) -> Iterator[Motif]:
+    if re.match(r"(?i)<!doctype\s+html|<html", lines[0][1]):
+        raise DataError(f"{source} is a web page; give the motifs' text or XML file")
     try:
         root = ElementTree.fromstring("\n".join(text for _, text in lines))
         for motif in root.iter("motif"):
@@ -56,6 +57,24 @@ def parse_meme_xml(lines: Sequence[Line], source: str) -> Iterator[Motif]:
         raise DataError(f"{source} is not the XML of MEME or STREME for DNA ({error})") from error
 
 
+def _check_alphabet(lines: Sequence[Line], source: str) -> None:
+    """It is a word after `ALPHABET=`, or a line for each letter or pair until `END ALPHABET`."""
+    rest = iter(lines)
+    for number, text in rest:
+        if word := re.match(r"ALPHABET\s*=\s*(\S+)", text):
+            letters = word[1]
+        elif re.match(r"ALPHABET\b", text):
+            texts = dropwhile(_ENDS.match, (one for _, one in rest))
+            block = takewhile(lambda one: not _ENDS.match(one), texts)
+            bare = (re.sub(r'"[^"]*"|#.*', "", one) for one in block)
+            halves = (half.split() for one in bare if "=" not in one for half in one.split("~"))
+            letters = "".join(sorted(words[0] for words in halves if words and len(words[0]) == 1))
+        else:
+            continue
+        if letters.upper() not in ("ACGT", "ACGU"):
+            raise DataError.at(source, number, f"the alphabet is {letters}, not DNA or RNA")
+
+
 def _format_motif(motif: Motif) -> str:
     lines = [
         f"MOTIF {motif.name} {motif.label}".rstrip(),
@@ -67,7 +86,7 @@ def _format_motif(motif: Motif) -> str:
 
 
 def _parse_motif(block: Sequence[Line], source: str) -> Motif:
-    _, name, *label = re.split(r"\s+width\s*=", block[0][1])[0].split()
+    _, name, *label = _WIDTH.split(block[0][1])[0].split()
     texts = (text for _, text in block)
     summary = next((text for text in texts if text.startswith("letter-probability")), "")
     rows = []
@@ -75,7 +94,7 @@ def _parse_motif(block: Sequence[Line], source: str) -> Motif:
         if (row := numbers(text)) is None:
             break
         rows.append(row)
-    stated = dict(re.findall(r"(\w+)\s*=\s*(\d+)", summary))
+    stated = dict(re.findall(r"\b(\w++)\s*+=\s*+(\d{1,15})\b", summary))
     if int(stated.get("w", len(rows))) != len(rows):
         problem = f"the motif {name!r} has {len(rows)} readable rows, where w= says {stated['w']}"
         raise DataError.at(source, block[0][0], problem)

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.files.reading import PathLike, TextFile
-from cknseq.formats.entries import Line
+from cknseq.files.reading import Line, PathLike, TextFile
 from cknseq.formats.meme import parse_meme, parse_meme_xml
 from cknseq.formats.plain_matrices import parse_plain_matrices
+from cknseq.formats.rows import as_one_cell, cells_of, split_line
 from cknseq.formats.transfac import is_matrix_header, parse_transfac
 from cknseq.motifs.matrix import Motif
 
@@ -22,7 +22,9 @@ TAXA = ("vertebrates", "plants", "insects", "fungi", "nematodes", "urochordates"
 def read_motifs(path: PathLike) -> list[Motif]:
     """A MEME file may hold no motif, as `discover` writes it when it finds none."""
     file = TextFile(path)
-    lines = [(number, text.strip()) for number, text in file if text.strip()]
+    lines = [(number, text.strip()) for number, text in file.whole()]
+    if not (lines and lines[0][1].startswith("<")):
+        lines = list(_out_of_cells(lines))
     parse = _parser([text for _, text in lines])
     motifs = list(parse(lines, file.name))
     if not motifs and parse is not parse_meme:
@@ -47,17 +49,30 @@ def read_database(database: PathLike) -> list[Motif]:
     return motifs
 
 
+def _out_of_cells(lines: list[Line]) -> Iterator[Line]:
+    """A spreadsheet gives every line its delimiter, and R puts quotes around cells."""
+    marks = (one for one in ";," if all(one in text and "\t" not in text for _, text in lines))
+    delimiter = next(marks, None)
+    for number, text in lines:
+        if delimiter:
+            cells = cells_of(text, delimiter)
+        else:
+            cells = split_line(text) if text.startswith('"') else [as_one_cell(text)]
+        if joined := "\t".join(cells).strip():
+            yield number, joined
+
+
 def _parser(texts: list[str]) -> Callable[[Sequence[Line], str], Iterator[Motif]]:
     if texts and texts[0].startswith("<"):
         return parse_meme_xml
-    if any(text.startswith(("MEME version", "letter-probability")) for text in texts):
+    if any(re.match(r"MEME\s+version|letter-probability", text) for text in texts):
         return parse_meme
     return parse_transfac if any(map(is_matrix_header, texts)) else parse_plain_matrices
 
 
 def _jaspar(taxon: str) -> list[Motif]:
     with as_file(files("cknseq.formats") / "jaspar_core.tsv.gz") as path:
-        rows = [text.split("\t") for _, text in TextFile(path) if not text.startswith("#")]
+        rows = [text.split("\t") for _, text in TextFile(path).whole() if not text.startswith("#")]
     motifs = []
     for name, label, group, _, numbers in rows:
         if taxon in (group, "all"):

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.formats.entries import Line
+from cknseq.files.reading import Line
+from cknseq.limits import MOST_MOTIF_POSITIONS
 from cknseq.motifs.matrix import Matrix, Motif
-
-MOST_POSITIONS = 200
 
 # Readers rebuild counts as probability × sites, so a matrix without sites gets many.
 _NOMINAL_SITES = 1000
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d+)([eE][+-]?\d+)?")
 
 
 def site_count(motif: Motif) -> int:
@@ -49,8 +48,8 @@ def _fault(rows: Sequence[Sequence[float]]) -> str | None:
         return "has no matrix; the file may be cut short"
     if any(len(row) != 4 for row in rows):
         return "needs four numbers at each position, for A, C, G and T"
-    if len(rows) > MOST_POSITIONS:
-        return f"has {len(rows):,} positions, and the limit is {MOST_POSITIONS}"
+    if len(rows) > MOST_MOTIF_POSITIONS:
+        return f"has {len(rows):,} positions, and the limit is {MOST_MOTIF_POSITIONS}"
     if any(value < 0 for row in rows for value in row):
         return "has negative entries, like log-odds; give counts or probabilities"
     if not 0 < sum(map(sum, rows)) < math.inf:

@@ -8,6 +8,7 @@ from cknseq.errors import DataError
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.bed import Intervals, parse_intervals
 from cknseq.formats.genome import Genome
+from cknseq.limits import MOST_LETTERS
 from cknseq.sequences.collection import Indices
 from cknseq.sequences.places import MISSING, Chromosomes, Places, Regions, some_names
 from cknseq.sequences.records import Peaks, Records
@@ -19,6 +20,11 @@ def cut_peaks(
     intervals: Intervals, file: TextFile, genome: Genome, window: int, mask_lowercase: bool
 ) -> Records:
     """A window around each summit. One that the genome lacks becomes an empty sequence."""
+    if len(intervals.starts) * window > MOST_LETTERS:
+        raise DataError(
+            f"{file.name}: {len(intervals.starts):,} windows of {window:,} are over the limit of "
+            f"{MOST_LETTERS:,} letters; choose a shorter --window, or split the file"
+        )
     chromosomes, numbers = _locate(intervals, genome, file.name)
     starts = intervals.centres - window // 2
     placed = (
@@ -44,7 +50,7 @@ def cut_peaks(
 def read_regions(path: PathLike, genome: Genome) -> Regions:
     """What the intervals of a file cover. Chromosomes that the genome lacks do no harm."""
     file = TextFile(path)
-    intervals = parse_intervals(file, file.name)
+    intervals = parse_intervals(file.lines(), file.name)
     chromosomes, numbers = _locate(intervals, genome, file.name)
     missing, regions = numbers == MISSING, _regions(intervals, chromosomes, numbers)
     if len(numbers) and missing.all():

@@ -11,12 +11,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.formats.entries import Line
+from cknseq.files.reading import Line
 from cknseq.formats.motif_text import build_motif, numbers
 from cknseq.motifs.matrix import LETTERS, Motif
 
-_LETTER_ROW = re.compile(r"([ACGTU])[\s:|,;\[]+(.*?)[\s\]]*", re.IGNORECASE)
+_LETTER_ROW = re.compile(r"([ACGTU])[\s:|,;\[]++(.*)", re.IGNORECASE)
 _LETTER_COLUMNS = re.compile(r"(?:\w+[\s,;]+)?((?:[ACGTU](?:[\s,;]+|$)){4})", re.IGNORECASE)
+_HOMER_IN_SPACES = re.compile(r"[ACGTURYSWKMBDHVN]{4,}+[ \xa0][^\t]*+$")
 _NAME_KEYS = re.compile(r"(Motif|Gene|TF Name)\s+(\S.*)")
 
 
@@ -28,6 +29,7 @@ class _Block:
     column_letters: str = ""
     first: Line = (1, "")
     last_number: int = 0
+    is_named: bool = False
 
 
 def parse_plain_matrices(lines: Sequence[Line], source: str) -> Iterator[Motif]:
@@ -42,31 +44,36 @@ def _blocks(lines: Sequence[Line], source: str) -> Iterator[_Block]:
     for line in lines:
         number, text = line
         lettered = _LETTER_ROW.fullmatch(text)
-        row = numbers(lettered[2] if lettered else text.strip("[]"))
-        is_named = any(title.startswith(">") for _, title in block.titles)
+        row = numbers((lettered[2] if lettered else text).strip("[] \t"))
+        is_named = block.is_named
         after_gap = number > block.last_number + 1 and not (is_named or block.row_letters)
         if block.rows and (row is None or len(block.row_letters) == 4 or after_gap):
             yield block
             block = _Block()
         elif is_named and text.startswith(">"):
-            raise DataError.at(source, block.titles[-1][0], _NO_MATRIX)
+            raise _no_matrix(block, source)
         if row is not None:
             block.first, block.last_number = block.first if block.rows else line, number
             block.rows.append(row)
             block.row_letters += _letters(lettered[1]) if lettered else ""
         elif columns := _LETTER_COLUMNS.fullmatch(text):
             block.column_letters = _letters(columns[1])
-        elif re.match(r"[ACGT]?[\s:|\[]*[\d.]+[\s,;]+\S+[\s,;]+\S+[\s,;]+[\d.]", text):
+        elif re.match(r"[ACGT]?[\s:|\[]*+[\d.]++([\s,;]++[^\s,;]++){2}[\s,;]++[\d.]", text):
             raise DataError.at(source, number, "this matrix row holds something that is no number")
         else:
             block.titles.append(line)
+            block.is_named |= text.startswith(">")
     if block.rows:
         yield block
-    elif any(title.startswith(">") for _, title in block.titles):
-        raise DataError.at(source, block.titles[-1][0], _NO_MATRIX)
+    elif block.is_named:
+        raise _no_matrix(block, source)
 
 
-_NO_MATRIX = "no matrix follows this name; the file is cut short, or holds sequences, not motifs"
+def _no_matrix(block: _Block, source: str) -> DataError:
+    number, text = block.titles[-1]
+    if text.isalpha():
+        return DataError.at(source, number, "this file holds sequences, not motifs; give matrices")
+    return DataError.at(source, number, "no matrix follows this name; the file may be cut short")
 
 
 def _letters(text: str) -> str:
@@ -76,7 +83,7 @@ def _letters(text: str) -> str:
 def _names(titles: list[Line]) -> tuple[str, str]:
     texts = [text for _, text in titles]
     if header := next((text[1:].strip() for text in texts if text.startswith(">")), None):
-        cells = header.split("\t")
+        cells = header.split() if _HOMER_IN_SPACES.match(header) else header.split("\t")
         if len(cells) >= 3 and numbers(cells[2]):  # HOMER: consensus, name and threshold.
             return cells[1], ""
         name, *label = header.split()

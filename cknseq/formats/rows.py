@@ -3,48 +3,76 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from cknseq.errors import DataError
-from cknseq.formats.entries import Line
+from cknseq.files.reading import Line
+from cknseq.limits import LONGEST_LINE
 
 Row = tuple[int, list[str]]
 
-_LONGEST_CELL = 2**31 - 1
-_FIRST_SEPARATOR = re.compile(r'\s*(?:"[^"]*"|[^\t,; ]+) *?([\t,;]| (?![\t,; ]))')
+_SNIFFED_LINES, _SNIFFED_LETTERS = 200, 10_000_000
+_LONGEST_QUOTE = 1_000_000  # Over further lines.
+_FIRST_SEPARATOR = re.compile(r'\s*+(?:"[^"]*+"|[^\t,; ]++) *?([\t,;]| (?![\t,; ]))')
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3})*")
 _ROUND_NUMBER = re.compile(r"\d+(\.0*|(\.\d+)?e\+?\d{1,2})")
+_PLAIN_SIGNS = str.maketrans(",−–", ".--")
 _LARGEST_POSITION = 2**40
+
+
+def first_lines(lines: Iterator[Line]) -> list[Line]:
+    """Enough of them to tell a file's layout."""
+    head, size = [], 0
+    for line in islice(lines, _SNIFFED_LINES):
+        head.append(line)
+        if (size := size + len(line[1])) > _SNIFFED_LETTERS and len(head) > 1:
+            break
+    return head
 
 
 def split_rows(lines: Iterable[Line], delimiter: str, source: str) -> Iterator[Row]:
     """Quoted cells may hold the delimiter. Rows without content are dropped."""
-    current = 0
+    first: int | None = None
+    is_over, size = False, 0
 
     def texts() -> Iterator[str]:
-        nonlocal current
+        nonlocal first, is_over, size
         for number, text in lines:
-            current = number
-            yield text.strip(" \x1a") + "\n"
+            first, size = (number, 0) if first is None else (first, size + len(text) + 1)
+            if size > _LONGEST_QUOTE:
+                break
+            yield text.strip(" ") + "\n"
+        is_over = True
 
-    csv.field_size_limit(_LONGEST_CELL)
-    try:
-        for cells in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True):
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield current, stripped
-    except csv.Error as error:
-        raise DataError.at(source, current, f"this row cannot be split: {error}") from error
+    for cells in _reader(texts(), delimiter):
+        assert first is not None
+        if is_over:  # The rest of the file has gone into one cell.
+            raise DataError.at(source, first, 'a quote (") is opened and never closed; remove it')
+        if any(stripped := [cell.strip() for cell in cells]):
+            yield first, stripped
+        first = None
+
+
+def cells_of(text: str, delimiter: str) -> list[str]:
+    return next(_reader([text.strip(" ")], delimiter), [])
+
+
+def as_one_cell(line: str) -> str:
+    """Spreadsheets and R put quotes around lines, and empty cells after them."""
+    text = line.strip().rstrip(",;\t ")
+    return text[1:-1].strip() if text[:1] + text[-1:] in ('""', "“”") else text
 
 
 def split_line(text: str) -> list[str]:
     """The cells of one line of coordinates, by its first separator. No quote spans lines."""
-    text = text.strip(" \x1a")
+    text = text.strip(" ")
     if '"' not in text and " " not in text and "\t" in text:
         return text.rstrip("\t").split("\t")
     found = _FIRST_SEPARATOR.match(text)
     delimiter = "\t" if text.count("\t") >= 2 or not found else found[1]
     if delimiter in "\t " and text.strip().count("\t") < 2:
         text, delimiter = text.replace("\t", " ").replace("\xa0", " "), " "
-    cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+    cells = cells_of(text, delimiter)
     while cells and not cells[-1].strip():
         cells.pop()
     # A spreadsheet that took the whole line for one cell has put quotes around it.
@@ -82,8 +110,15 @@ def parse_number(cell: str) -> float:
     try:
         return float(cell)
     except ValueError:
-        whole, _, decimals = re.sub(r"[ '\xa0\u202f]", "", cell).replace(",", ".").rpartition(".")
+        whole, _, decimals = (
+            re.sub(r"[ '\xa0\u202f]", "", cell).translate(_PLAIN_SIGNS).rpartition(".")
+        )
     try:
         return float(f"{whole.replace('.', '')}.{decimals}" if whole else decimals)
     except ValueError:
         return float("nan")
+
+
+def _reader(texts: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    csv.field_size_limit(LONGEST_LINE + 2 * _LONGEST_QUOTE)
+    return csv.reader(texts, delimiter=delimiter, skipinitialspace=True)

@@ -6,20 +6,22 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
-from cknseq.checks import WINDOW, WINDOW_RANGE, check_choice, check_range
+from cknseq.checks import WINDOW, check_choice, check_range
 from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import PathLike, TextFile
+from cknseq.files.reading import Line, PathLike, TextFile
 from cknseq.formats.bed import holds_intervals, parse_intervals
-from cknseq.formats.entries import Entry, Line
-from cknseq.formats.fasta import parse_fasta
+from cknseq.formats.entries import Entry
+from cknseq.formats.fasta import is_header, parse_fasta
 from cknseq.formats.genome import Genome
 from cknseq.formats.peaks import cut_peaks
+from cknseq.formats.rows import first_lines
 from cknseq.formats.sequence_table import parse_table
+from cknseq.limits import LONGEST_SEQUENCE, MOST_LETTERS, MOST_RECORDS, WINDOW_RANGE
 from cknseq.sequences.alphabet import BY_NAME, DNA, INVALID, PROTEIN, Alphabet
 from cknseq.sequences.collection import Sequences
 from cknseq.sequences.records import Records
@@ -28,7 +30,6 @@ log = logging.getLogger(__name__)
 
 Source = PathLike | Iterable[str]
 
-_SNIFFED_LINES = 200
 _AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
 _OTHER_FORMATS = {
     r"@(HD|SQ)\t": "holds reads in SAM format; call peaks first, and give their sequences",
@@ -103,14 +104,14 @@ def holds_peaks(path: PathLike) -> bool:
 
 def _look_ahead(file: TextFile) -> tuple[list[Line], Iterable[Line]]:
     """The first lines that hold something, and all of them."""
-    rest = ((number, text) for number, text in file if text.strip())
-    head = list(islice(rest, _SNIFFED_LINES))
+    rest = file.lines()
+    head = first_lines(rest)
     _refuse_other_formats(head, file.name)
     return head, chain(head, rest)
 
 
 def _is_fasta(head: list[Line]) -> bool:
-    return any(text.lstrip(' \t"').startswith(">") for _, text in head)
+    return any(is_header(text) for _, text in head)
 
 
 def _are_peaks(head: list[Line], has_genome: bool) -> bool:
@@ -131,7 +132,7 @@ def _from_strings(strings: list[str], reader: Reader) -> Records:
 
 
 def _refuse_other_formats(head: list[Line], source: str) -> None:
-    opening = "\n".join(text.strip() for _, text in head[:3])
+    opening = "\n".join(text[:100_000].strip() for _, text in head[:3])
     for pattern, problem in _OTHER_FORMATS.items():
         if re.match(pattern, opening):
             raise DataError(f"{source} {problem}")
@@ -140,8 +141,8 @@ def _refuse_other_formats(head: list[Line], source: str) -> None:
 def _collect(
     entries: Iterable[Entry], source: str, reader: Reader
 ) -> tuple[list[str], Sequences, np.ndarray | None]:
-    names, lengths, labels = [], [], []
-    codes = bytearray()
+    names: list[str] = []
+    lengths, labels, codes = [], [], bytearray()
     for entry in entries:
         start = len(codes)
         for line in entry.lines:
@@ -149,6 +150,14 @@ def _collect(
             if INVALID in encoded:
                 raise _foreign_symbol(line, source, reader.alphabet)
             codes += encoded
+            if len(codes) - start > LONGEST_SEQUENCE:
+                problem = f"this sequence is over the limit of {LONGEST_SEQUENCE:,} letters"
+                raise DataError.at(source, line[0], f"{problem}; `cknseq scan` takes genomes")
+        if len(names) == MOST_RECORDS or len(codes) > MOST_LETTERS:
+            raise DataError(
+                f"{source} is over the limit of {MOST_RECORDS:,} records or {MOST_LETTERS:,} "
+                "letters; split it"
+            )
         names.append(entry.name)
         lengths.append(len(codes) - start)
         labels.append(entry.label)
@@ -198,13 +207,15 @@ def _check_unknowns(sequences: Sequences, source: str) -> None:
 
 def _foreign_symbol(line: Line, source: str, alphabet: Alphabet) -> DataError:
     number, text = line
-    symbol = next(symbol for symbol in text if INVALID in alphabet.encode(symbol))
+    symbol = "".join(text.split())[alphabet.encode(text).index(INVALID)]
     is_word = re.fullmatch(r"[A-Za-z*.\-]+", text.strip())
     if alphabet is not PROTEIN and is_word and _AMINO_ACIDS_ONLY & set(text.upper()):
-        symbol = next(symbol for symbol in text if symbol.upper() in _AMINO_ACIDS_ONLY)
+        symbol = min(_AMINO_ACIDS_ONLY & set(text.upper()), key=text.upper().index)
         remedy = "this looks like protein, not DNA, and needs --alphabet protein"
     elif symbol in "-.":
         remedy = "if it is an alignment gap, remove the gaps"
+    elif symbol == "\0":
+        remedy = "the file is damaged; copy or download it again"
     elif symbol == ">":
         remedy = "if two files were joined here, put a line break before it"
     elif alphabet is PROTEIN:

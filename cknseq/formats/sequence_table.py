@@ -7,12 +7,12 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from cknseq.errors import DataError
-from cknseq.formats.entries import Entry, Line, parse_label
-from cknseq.formats.rows import Row, split_rows, title
+from cknseq.files.reading import Line
+from cknseq.formats.entries import Entry, parse_label
+from cknseq.formats.rows import Row, first_lines, split_rows, title
 
 log = logging.getLogger(__name__)
 
-_SAMPLED_ROWS = 200
 _SEQUENCE_TITLES = ("sequence", "seq", "sequences", "seqs", "dna", "dnasequence")
 _PROTEIN_TITLES = ("protein", "proteins", "peptide", "peptides", "aaseq", "proteinsequence")
 _WORD = re.compile(r"[A-Za-z*]{3,}")
@@ -32,11 +32,11 @@ class _Columns(NamedTuple):
 
 def parse_table(lines: Iterable[Line], source: str, is_protein: bool = False) -> Iterator[Entry]:
     lines = iter(lines)
-    head = list(islice(lines, _SAMPLED_ROWS))
+    head = first_lines(lines)
     rows = split_rows(
         chain(head, lines), _delimiter(head, _WORD if is_protein else _SURELY_SEQUENCE), source
     )
-    sample = list(islice(rows, _SAMPLED_ROWS))
+    sample = list(islice(rows, len(head)))
     header, sample = _take_protein_header(sample) if is_protein else _take_header(sample, source)
     sample = [row for row in sample if not _is_comment(row)]
     if not sample:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from cknseq.errors import DataError
-from cknseq.formats.entries import Line
+from cknseq.files.reading import Line
 from cknseq.formats.motif_text import build_motif, numbers, site_count
 from cknseq.motifs.matrix import LETTERS, Motif
 

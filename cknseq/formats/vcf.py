@@ -1,5 +1,6 @@
 """Variants: VCF, or a table whose titles name the chromosome, position and alleles."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,7 +16,7 @@ _TITLES = (
     ("ref", "reference", "refallele"),
     ("alt", "alternate", "alternative", "altallele"),
 )
-_NO_DATA = re.compile(r'[\s"]*(#|[\s,;"\x1a]*$)')
+_NO_DATA = re.compile(r'[\s"]*+(#|[\s,;"]*+$)')
 _ALLELE = re.compile(r"[A-Za-z]+|-")
 _NO_ALLELE = re.compile(r"\d[\d.|/]*")
 _READ_COLUMNS = 64  # Genotypes may follow by the thousand.
@@ -34,7 +35,7 @@ class Variant(NamedTuple):
 def read_variants(file: TextFile) -> Iterator[Variant]:
     columns, has_header = [0, 1, 2, 3, 4], False
     is_empty, title_count = True, -2
-    for number, text in file:
+    for number, text in file.lines(most=math.inf):  # They stream through, so any number fits.
         if text.lstrip('"').startswith("##"):
             has_header = True
             continue

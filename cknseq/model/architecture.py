@@ -4,18 +4,20 @@ from dataclasses import dataclass
 
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import OptionError
+from cknseq.limits import (
+    FILTER_RANGE,
+    LONGEST_SPAN,
+    MOST_ANCHOR_VALUES,
+    MOST_LAYERS,
+    SIGMA_RANGE,
+    SUBSAMPLING_RANGE,
+    WIDTH_RANGE,
+)
 
 KERNELS = ("exponential", "arc-cosine", "inverse-polynomial", "linear", "polynomial", "vovk")
 STRANDS = ("max", "mean", "forward")
 ALPHABETS = ("dna", "rna", "protein")
 EMBEDDINGS = ("one-hot", "blosum62")
-FILTER_RANGE = (1, 4096)
-WIDTH_RANGE = (1, 128)
-SIGMA_RANGE = (0.15, 10.0)
-SUBSAMPLING_RANGE = (1, 32)
-MOST_LAYERS = 8
-MOST_ANCHOR_VALUES = 50_000_000
-LONGEST_SPAN = 10_000
 
 
 @dataclass(frozen=True)

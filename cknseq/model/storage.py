@@ -3,18 +3,21 @@
 import hashlib
 import json
 from dataclasses import asdict
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 import torch
 
+from cknseq.checks import check_range
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import write_file
+from cknseq.limits import LARGEST_MODEL, LARGEST_MODEL_HEADER, MOST_TASKS, WINDOW_RANGE
 from cknseq.model.architecture import Architecture, LayerSettings
 from cknseq.model.network import Model
 
@@ -23,7 +26,8 @@ FORMAT_VERSION = 2
 # safetensors writes several keys in a random order, which would make equal models differ.
 _KEY = "cknseq"
 _SEEN = "seen"
-_MOST_HEADER_BYTES = 100_000_000
+_PIECE = 1 << 20
+_MALFORMED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -65,7 +69,7 @@ def load(path: PathLike) -> Model:
         version = document.pop("format_version")
         if version <= FORMAT_VERSION:
             return _build(document, safetensors.numpy.load(content))
-    except (AttributeError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
+    except (*_MALFORMED, safetensors.SafetensorError) as error:
         raise DataError(f"{path} is damaged ({error}); copy it again, or train anew") from error
     raise DataError(
         f"{path} has model format {version}, and this cknseq reads up to {FORMAT_VERSION}; "
@@ -78,16 +82,31 @@ def _read(path: PathLike) -> tuple[Any, bytes]:
         with Path(path).open("rb") as stream:
             prefix = stream.read(8)
             size = int.from_bytes(prefix, "little")
-            header = stream.read(size if size < _MOST_HEADER_BYTES else 0)
-            document = json.loads(json.loads(header)["__metadata__"][_KEY])
-            return document, prefix + header + stream.read()
+            header = stream.read(size if size < LARGEST_MODEL_HEADER else 0)
+            tensors = json.loads(header)
+            document = json.loads(tensors.pop("__metadata__")[_KEY], parse_constant=_not_finite)
+            declared = max((one["data_offsets"][1] for one in tensors.values()), default=0)
+            if declared > LARGEST_MODEL:
+                raise DataError(
+                    f"{path} declares {declared:,} bytes of weights, and the limit is "
+                    f"{LARGEST_MODEL:,}; it may be damaged"
+                )
+            # In pieces, so that a false size claims no memory.
+            pieces = islice(iter(partial(stream.read, _PIECE), b""), declared // _PIECE + 1)
+            return document, b"".join([prefix, header, *pieces])
     except OSError as error:
         raise DataError(f"cannot read {path}: {error.strerror or error}") from error
-    except (KeyError, RecursionError, TypeError, ValueError) as error:
+    except DataError:
+        raise
+    except (*_MALFORMED, RecursionError) as error:
         raise DataError(
             f"{path} is not a cknseq model, or is cut short; the model is the first argument, "
             "and `cknseq train` makes one"
         ) from error
+
+
+def _not_finite(constant: str) -> NoReturn:
+    raise ValueError(constant)
 
 
 def _build(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
@@ -102,7 +121,8 @@ def _build(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
     for number, (below, layer) in enumerate(pairwise(layers), 1):
         if arrays[f"layers.{number}.anchors"].shape != (layer.filters, below.filters, layer.width):
             raise ValueError("its weights do not match its settings")
-    model = Model(architecture, [str(task) for task in tasks])
+    _check_contents(document, tasks, arrays)
+    model = Model(architecture, tasks)
     model.history, model.seen = document, arrays.pop(_SEEN)
     shapes = {name: tuple(tensor.shape) for name, tensor in model.state_dict().items()}
     if shapes != {name: array.shape for name, array in arrays.items()}:
@@ -111,6 +131,25 @@ def _build(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         raise ValueError("its weights are not finite")
     model.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     return model
+
+
+def _check_contents(
+    history: dict[str, Any], tasks: list[str], arrays: dict[str, np.ndarray]
+) -> None:
+    """All else that later code relies on."""
+    check_range("the number of tasks", len(tasks), (1, MOST_TASKS))
+    if len({task for task in tasks if isinstance(task, str)}) < len(tasks):
+        raise ValueError("its tasks have no names of their own")
+    kinds = {name: np.uint32 if name == _SEEN else np.float32 for name in arrays}
+    if any(arrays[name].dtype != kind for name, kind in kinds.items()) or arrays[_SEEN].ndim != 1:
+        raise ValueError("its weights are of the wrong type")
+    training, data = history.get("training", {}), history.get("data", {})
+    if training.get("window") is not None:
+        check_range("its window", training["window"], WINDOW_RANGE)
+    for loss in training.get("loss_curve", []):
+        check_range("a loss", loss, (0.0, 1e38))
+    if not all(isinstance(one, dict) for one in data.values()):
+        raise ValueError("its history is malformed")
 
 
 def _digest(arrays: dict[str, np.ndarray]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.errors import DataError
+from cknseq.limits import LONGEST_IN_TRAINING
 from cknseq.sequences.collection import Sequences
 from cknseq.sequences.hashing import fingerprints
 from cknseq.sequences.records import Records
@@ -17,6 +18,7 @@ from cknseq.training.background import Background, gc_shares
 
 log = logging.getLogger(__name__)
 
+_LEAST_SEQUENCES = 10
 _GC_TOLERANCE = 0.04
 
 NEGATIVES_IN_WORDS = {
@@ -90,6 +92,16 @@ class Examples:
         """Without the sequences that have no window; at least `least` must stay in a class."""
         roles = zip(self.classes, ("positive", "negative"), strict=False)
         return self._with([_scorable(part, role, width, least) for part, role in roles])
+
+    def trainable(self, width: int) -> Self:
+        for part in self.classes:
+            if len(part.sequences.codes) > LONGEST_IN_TRAINING * len(part):
+                raise DataError(
+                    f"{part.source} has sequences of {part.sequences.lengths.mean():,.0f} letters "
+                    f"on average, and the limit for training is {LONGEST_IN_TRAINING:,}; give "
+                    "windows around the peaks, and a genome as --genome"
+                )
+        return self.scorable(width, _LEAST_SEQUENCES)
 
     def independent(self) -> Self:
         """Each class without duplicates, and with the later copies of repeats masked."""

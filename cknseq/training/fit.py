@@ -18,8 +18,6 @@ from cknseq.training.splitting import Split, split_tasks
 from cknseq.training.stages import random_streams, train_model
 from cknseq.training.supervised import Progress
 
-LEAST_SEQUENCES = 10
-
 _LEAST_TO_CHOOSE = 300  # Held-out positives. With fewer, noise would decide.
 
 

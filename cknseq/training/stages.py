@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from cknseq.errors import DataError
 from cknseq.fused.backend import Backend
 from cknseq.model.network import Model
 from cknseq.model.pairs import first_half, is_paired, mirror
@@ -22,7 +23,7 @@ from cknseq.training.supervised import Progress, train_filters
 from cknseq.training.unsupervised import fit_anchors, solve_heads
 
 _UNSUPERVISED_PAIRS = 16_384
-_MOST_HEAD_VALUES = 2**24
+_MOST_HEAD_VALUES, _MOST_HEAD_LETTERS = 2**24, 20_000_000
 
 
 def random_streams(seed: int) -> list[np.random.Generator]:
@@ -67,6 +68,8 @@ def train_model(
         mirror(trained, model, recipe.mirror_share)
     for row, task in enumerate(sampler.tasks):
         _measure_importance(model, row, task, backend)
+    if not all(one.isfinite().all() for one in (torch.tensor(curve), *model.state_dict().values())):
+        raise DataError("training diverged; try the default kernel, sigma and width")
     model.history = describe_training(options, recipe, backend, curve)
 
 
@@ -95,7 +98,10 @@ def _recipe(task: Examples, tasks: Sequence[Examples], model: Model, unsupervise
         recipe = recipe.for_layers([layer.anchors[0].numel() for layer in model.kernel_layers])
     if unsupervised:
         recipe = replace(recipe, steps=0, head_pairs=_UNSUPERVISED_PAIRS)
-    affordable = _MOST_HEAD_VALUES // (4 * model.architecture.filters)
+    longest = max(part.sequences.lengths.mean() for part in task.classes)
+    affordable = min(
+        _MOST_HEAD_VALUES // (4 * model.architecture.filters), int(_MOST_HEAD_LETTERS / longest)
+    )
     return replace(recipe, head_pairs=min(recipe.head_pairs, affordable))
 
 

@@ -1,5 +1,6 @@
 """Gradient steps on the filters and the heads together."""
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -8,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from cknseq.errors import DataError
 from cknseq.fused.backend import Backend
 from cknseq.model.network import Model
 from cknseq.model.scoring import score
@@ -32,7 +32,7 @@ def train_filters(
     sample: Tensor,
     progress: Progress | None = None,
 ) -> list[float]:
-    """Run the recipe's steps, and give the mean loss over each fiftieth of them.
+    """Run the recipe's steps, and give the mean loss of each fiftieth: NaN if it diverges.
 
     Args:
         sample: Pooled responses of some training sequences, as (strands, filters).
@@ -64,12 +64,12 @@ def train_filters(
             )
             logits.append(learner.learn(Lesson(pooler, tasks, weights, priors, rates)))
             fair_weights.append(fair)
+            if not logits[-1].isfinite().all():
+                return [math.nan]
             if progress:
                 progress(steps.stop, recipe.steps)
     learner.store_head()
     losses = _losses(torch.cat(logits).cpu(), torch.from_numpy(np.concatenate(fair_weights)))
-    if not all(tensor.isfinite().all() for tensor in (losses, *model.parameters())):
-        raise DataError("training diverged; try the default kernel, sigma and width")
     parts = losses.tensor_split(min(_CURVE_POINTS, recipe.steps))
     return [round(float(part.mean()), 4) for part in parts]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike, TextFile
-from cknseq.formats.rows import Row, split_rows, title
+from cknseq.formats.rows import Row, cells_of, split_rows, title
 from cknseq.formats.tsv import format_tsv
 
 COLUMNS = ("experiment", "path", "factor", "test", "negatives")
@@ -39,17 +39,14 @@ def read_sheet(path: PathLike) -> dict[int, Sample]:
 def titled_rows(path: PathLike, required: Iterable[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Rows as dictionaries, whose keys are the titles without case and punctuation."""
     file, wanted = TextFile(path), {title(one) for one in required}
-    lines = list(file)
-    for index, line in enumerate(lines[:50]):
-        for delimiter in "\t,;":
-            for _, cells in split_rows([line], delimiter, file.name):
-                if wanted <= set(titles := [title(cell) for cell in cells]):
-                    if repeated := [one for one in wanted if titles.count(one) > 1]:
-                        raise DataError.at(
-                            file.name, line[0], f"two columns are titled {repeated[0]!r}"
-                        )
-                    rows = split_rows(lines[index + 1 :], delimiter, file.name)
-                    return _by_title(rows, titles, file.name)
+    lines = file.whole()
+    for index, (number, text) in enumerate(lines[:50]):
+        for delimiter in "\t,;| ":
+            if wanted <= set(titles := [title(cell) for cell in cells_of(text, delimiter)]):
+                if repeated := [one for one in wanted if titles.count(one) > 1]:
+                    raise DataError.at(file.name, number, f"two columns are titled {repeated[0]!r}")
+                rows = split_rows(lines[index + 1 :], delimiter, file.name)
+                return _by_title(rows, titles, file.name)
     raise DataError(
         f"{file.name} has no header line with the columns {', '.join(map(repr, required))}; "
         "separate them with tabs or commas"
@@ -73,11 +70,14 @@ def format_sheet(samples: Iterable[Sample], folder: Path | None) -> Iterator[str
 def _by_title(
     rows: Iterable[Row], titles: list[str], source: str
 ) -> Iterator[tuple[int, dict[str, str]]]:
+    has_row_names = None
     for line, cells in rows:
         is_comment = cells[0].startswith("#") and (cells[0][1:2] in "# " or not any(cells[1:]))
         if is_comment or list(map(title, cells)) == titles:
             continue
-        if any(cells[len(titles) :]):
+        if has_row_names is None:  # R gives them no title.
+            has_row_names = cells[0].isdigit() and len(cells) == len(titles) + 1 and any(cells[-1])
+        if any((cells := cells[has_row_names:])[len(titles) :]):
             problem = f"this row has {len(cells)} columns and the header {len(titles)}"
             raise DataError.at(source, line, f"{problem}; put quotes around a name with a comma")
         yield line, dict(zip(titles, cells, strict=False))

@@ -1,0 +1,201 @@
+"""Every kind of file, as every kind of program saves it, reads as its clean form."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+from contextlib import suppress
+
+import openpyxl
+import pytest
+from samples import FASTA, SAMPLES, motifs, peaks, sequences, sheet
+
+import cknseq
+from cknseq.errors import DataError
+from cknseq.formats.sequence_file import Reader
+
+
+def cells(text):
+    rows = [line.split("\t") for line in text.splitlines()]
+    return [row + [""] * (max(map(len, rows)) - len(row)) for row in rows]
+
+
+def through_csv(text, **dialect):
+    saved = io.StringIO()
+    csv.writer(saved, **dialect).writerows(cells(text))
+    return saved.getvalue()
+
+
+def as_number(cell):
+    with suppress(ValueError):
+        return float(cell)
+    return cell or None
+
+
+def workbook(*texts):
+    book, saved = openpyxl.Workbook(), io.BytesIO()  # Its first sheet stays empty.
+    for text in texts:
+        page = book.create_sheet()
+        for row in cells(text):
+            page.append(list(map(as_number, row)))
+    book.save(saved)
+    return saved.getvalue()
+
+
+def zipped(members):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return saved.getvalue()
+
+
+def decimal_commas(text):
+    return re.sub(
+        r"(?<=\t)(\d+)\.(\d+)(?=[\t\n])|^(0)\.(\d+)",
+        lambda n: n[0].replace(".", ","),
+        text,
+        flags=re.M,
+    )
+
+
+SAVERS = {
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip twice": lambda text: gzip.compress(gzip.compress(text.encode())),
+    "gzip in members": lambda text: b"".join(
+        gzip.compress(one.encode()) for one in (text[:9], text[9:], "")
+    ),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode()),
+    "zip": lambda text: zipped({"folder/": "", "folder/a": text, "__MACOSX/._a": "\0"}),
+    "gzip in a zip": lambda text: zipped({"a.gz": gzip.compress(text.encode())}),
+    "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "UTF-32": lambda text: ("\ufeff" + text).encode("utf-32-be"),
+    "DOS": lambda text: text.replace("\n", "\r\n") + "\x1a",
+    "CRLF twice": lambda text: text.replace("\n", "\r\r\n"),
+    "old Mac": lambda text: text.replace("\n", "\r"),
+    "Word's line breaks": lambda text: text.replace("\n", "\x0b"),
+    "no last newline": str.rstrip,
+    "blank lines at the ends": lambda text: f"\n \n{text}\n\t\n",
+    "trailing spaces": lambda text: text.replace("\n", "  \n"),
+    "indented": lambda text: re.sub(r"(?m)^", "  ", text),
+    "tabs as spaces": lambda text: text.replace("\t", "    "),
+    "a web page's spaces": lambda text: text.replace("\t", " \xa0 "),
+    "hidden marks": lambda text: re.sub(r"(\w{3})", "\\1\u200b", text).replace("\n", "\u200e\n"),
+    "Excel text": lambda text: through_csv(text, delimiter="\t").encode("utf-16"),
+    "Excel CSV": lambda text: through_csv(text).encode("utf-8-sig"),
+    "European CSV": lambda text: through_csv(decimal_commas(text), delimiter=";"),
+    "all in quotes": lambda text: through_csv(text, delimiter="\t", quoting=csv.QUOTE_ALL),
+    "workbook": workbook,
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / "file"
+
+    return save
+
+
+@pytest.mark.parametrize("saver", SAVERS)
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_a_saved_file_reads_as_the_clean_one(kind, saver, saved):
+    read, text = SAMPLES[kind]
+    clean = read(saved(text))
+    assert read(saved(SAVERS[saver](text))) == clean
+
+
+def numbered(form, title=""):
+    return title + "".join(form.format(n, line) for n, line in enumerate(FASTA.splitlines(), 1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        numbered('"{}" "{}"\n', '"x"\n'),
+        numbered('"{}","{}"\n', '"","x"\n'),
+        numbered('[{}] "{}"\n'),
+        numbered("{},{}\n", ",0\n"),
+        FASTA.replace(">", "&gt;"),
+        FASTA.replace("ACGTTGCAACGT\nAGGT", "   1 acgttgcaac gt\n  13 AGGT"),
+    ],
+    ids=["write.table", "write.csv", "print", "pandas", "HTML", "GenBank"],
+)
+def test_fasta_from_r_and_the_web(text, saved):
+    clean = sequences(saved(FASTA))
+    assert sequences(saved(text)) == clean
+
+
+@pytest.mark.parametrize("minus", ["−", "–", "'-"])
+def test_a_minus_strand_as_word_and_excel_spell_it(minus, saved):
+    text = SAMPLES["BED"][1]
+    clean = peaks(saved(text))
+    assert peaks(saved(text.replace("-", minus))) == clean
+
+
+def test_a_sheet_from_r_with_row_names(saved):
+    text = '"experiment" "path"\n"1" "a b" "/a.fa"\n"2" "c" "/c.fa"\n'
+    assert [one["experiment"] for one in sheet(saved(text))] == ["a b", "c"]
+
+
+def tarred():
+    saved = io.BytesIO()
+    with tarfile.open(fileobj=saved, mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("a.fa"))
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "cause"),
+    [
+        (sequences, workbook(FASTA, FASTA), "several sheets"),
+        (sequences, zipped({"a": FASTA, "b": FASTA}), "zip archive of 2 files"),
+        (sequences, zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "office"),
+        (sequences, zipped({"xl/workbook.xml": "<"}), "damaged workbook"),
+        (sequences, tarred(), "tar archive"),
+        (peaks, gzip.compress(b"RDX3\nX\n\0\0\0"), "R has saved"),
+        (peaks, b"\xeb\xf2\x89\x87\x04\0", "bigBed"),
+        (peaks, "1\t1.23E+08\t1.23E+08\n", "spreadsheet has rounded"),
+        (sequences, FASTA * 20 + "\0" * 600, "damaged"),
+        (sheet, 'experiment,path,note\na,/a,"5 ml\nb,/b,x\n', "line 2: a quote"),
+        (motifs, "<!DOCTYPE html>\n<p>MEME</p>", "web page"),
+        (motifs, SAMPLES["MEME"][1].replace("= ACGT", ' "x"\nA ~ T\nm ~ G\nEND ALPHABET'), "AGTm"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",
+)
+def test_what_is_ambiguous_or_foreign_is_named(read, content, cause, saved):
+    with pytest.raises(DataError, match=cause):
+        read(saved(content))
+
+
+REFUSED = {
+    "fa01": "alignment gap",
+    "Arnt.sites": "holds sequences",
+    "hocomoco.txt": "log-odds",
+    "meme_custom_alph.txt": "alphabet is ACGMTm",
+}
+
+
+def test_each_real_file_is_read_or_refused_for_a_true_reason(real_data):
+    def fasta(path):
+        is_protein = re.search(r"\.pro|protein|f001|f003|fa01", path.name)
+        return Reader.of(None, None, alphabet="protein" if is_protein else "dna").read(path)
+
+    readers = {"biopython_fasta": fasta, "biopython_bed": lambda path: peaks(path)[0]}
+    paths = [path for path in (real_data / "formats").rglob("*") if path.is_file()]
+    assert len(paths) > 50
+    for path in paths:
+        read = readers.get(path.parent.name, cknseq.read_motifs)
+        if path.name in REFUSED:
+            with pytest.raises(DataError, match=REFUSED[path.name]):
+                read(path)
+        else:
+            assert len(read(path))
