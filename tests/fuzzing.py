@@ -1,19 +1,25 @@
 """Feeds mutated files to each parser. For a longer run: `python tests/fuzzing.py ROUNDS SEED`."""
 
+import gzip
 import logging
 import random
 import sys
 import tempfile
 import traceback
 import warnings
+from functools import partial
 from pathlib import Path
 
-from samples import FASTA, SAMPLES, genome, motifs, peaks, sequences
+from samples import FASTA, SAMPLES, genome, motifs, peaks, sequences, variants, zipped
 
 import cknseq
+from cknseq.analysis.alleles import AlleleCutter
 from cknseq.errors import CknseqError
-from cknseq.formats.genome import pack_genome
+from cknseq.formats.genome import Genome, pack_genome
+from cknseq.formats.loci import locate
+from cknseq.formats.meme import format_meme
 from cknseq.formats.sequence_file import Reader
+from cknseq.motifs.matching import Database
 from cknseq.workflow.collections import samples_in_metadata
 
 STORED = Path(__file__).with_name("stored")
@@ -47,7 +53,23 @@ METADATA = (
 def use_model(path):
     model = cknseq.load(path)
     cknseq.info(model)
-    return model.only(model.tasks[0]).window, model.masks_lowercase
+    cknseq.predict(model.only(model.tasks[-1]), ["ACGT" * 9], threads=1)
+
+
+def use_motifs(path):
+    found = cknseq.read_motifs(path)
+    if found:
+        Database(found).search(found[0].probabilities)
+        format_meme(found)
+
+
+def use_variants(path, opened):
+    AlleleCutter(opened, 5, False, "calls").cut(variants(path))
+
+
+def use_names(path):
+    for name in sequences(path)[0]:
+        locate(name, 8)
 
 
 def targets(folder):
@@ -60,9 +82,17 @@ def targets(folder):
         "peaks in a genome": (Reader.of(folder / "genome.fa", 5).read, "a\t3\t9\nb\t2\t8\n"),
         "XML": (motifs, '<a><motif id="m"><pos A="1" C="2" G="3" T="4"/></motif></a>'),
         "CIS-BP": (motifs, "Motif\tM1\nPos\tA\tC\tG\tT\n1\t.1\t.2\t.3\t.4\n2\t.7\t.1\t.1\t.1\n"),
+        "motifs in use": (use_motifs, SAMPLES["MEME"][1]),
+        "loci": (use_names, ">chr1:10-18(-)\nACGTACGT\n>p::2:1-8/rc\nACGTACGT\n"),
+        "variants in a genome": (
+            partial(use_variants, opened=Genome(folder / "genome.fa")),
+            "chr\tpos\tref\talt\na\t5\tT\tC,TAA\nb\t4\tTTT\tT,*\nc\t7\tC\t<DEL>\n",
+        ),
         "metadata": (lambda path: samples_in_metadata(path, None, folder), METADATA),
     }
     return {name: (read, text.encode()) for name, (read, text) in texts.items()} | {
+        "gzip": (sequences, gzip.compress(FASTA.encode())),
+        "zip": (sequences, zipped({"a": FASTA})),
         "2bit": (genome, (folder / "genome.2bit").read_bytes()),
         "model": (use_model, (STORED / "version_1_multitask.ckn").read_bytes()),
     }

@@ -1,5 +1,8 @@
 """A small clean file of each kind that is read, and a comparable form of what reading gives."""
 
+import io
+import zipfile
+
 import numpy as np
 
 from cknseq.files.reading import TextFile
@@ -83,3 +86,11 @@ SAMPLES = {
     ),
     "sheet": (sheet, "experiment\tpath\tfactor\nELK1\t/a.fa\tX\nb\t/b.fa\tX\nc\t/c.fa\tY\n"),
 }
+
+
+def zipped(members):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return saved.getvalue()

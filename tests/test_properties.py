@@ -21,6 +21,7 @@ from cknseq.formats.fasta import format_fasta
 from cknseq.formats.genome import pack_genome
 from cknseq.formats.homer import format_homer
 from cknseq.formats.jaspar import format_jaspar
+from cknseq.formats.loci import locate
 from cknseq.formats.meme import format_meme
 from cknseq.formats.transfac import format_transfac
 from cknseq.formats.tsv import format_tsv
@@ -168,3 +169,8 @@ def test_at_extreme_settings_strands_and_back_ends_agree(strings, options):
 
 def test_mutated_files_get_errors_for_users(tmp_path):
     assert fuzzing.faults(tmp_path, rounds=150, seed=0) == {}
+
+
+def test_a_number_too_long_for_python_is_no_position():
+    name = f"chr1:{'9' * 5000}-18"
+    assert locate(name, 8) == (name, 0, 8, False)

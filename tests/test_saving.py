@@ -7,12 +7,11 @@ import io
 import lzma
 import re
 import tarfile
-import zipfile
 from contextlib import suppress
 
 import openpyxl
 import pytest
-from samples import FASTA, SAMPLES, motifs, peaks, sequences, sheet
+from samples import FASTA, SAMPLES, motifs, peaks, sequences, sheet, zipped
 
 import cknseq
 from cknseq.errors import DataError
@@ -43,14 +42,6 @@ def workbook(*texts):
         for row in cells(text):
             page.append(list(map(as_number, row)))
     book.save(saved)
-    return saved.getvalue()
-
-
-def zipped(members):
-    saved = io.BytesIO()
-    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
     return saved.getvalue()
 
 

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_REGION = re.compile(r"(.+):([\d,]+)-([\d,]+)")
+_REGION = re.compile(r"(.+):([\d,]{1,20})-([\d,]{1,20})")
 
 
 def scan(

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-_LOCUS = re.compile(r"(?:.*::)?([^:\s]+):(\d+)-(\d+)(\([+\-.]?\)|/rc)?")
+_LOCUS = re.compile(r"(?:.*::)?([^:\s]++):(\d{1,15})-(\d{1,15})(\([+\-.]?\)|/rc)?")
 
 
 class Locus(NamedTuple):
