@@ -10,7 +10,7 @@ import warnings
 from functools import partial
 from pathlib import Path
 
-from samples import FASTA, SAMPLES, genome, motifs, peaks, sequences, variants, zipped
+from samples import FASTA, METADATA, SAMPLES, genome, motifs, peaks, sequences, variants, zipped
 
 import cknseq
 from cknseq.analysis.alleles import AlleleCutter
@@ -42,12 +42,6 @@ TOKENS = [
     ),
     *("null", "true", "[]", "{}", "MOTIF ", "P0 ", "ALPHABET ", "track", "label", "seq", "&gt;"),
 ]
-METADATA = (
-    "File accession\tFile format\tOutput type\tFile assembly\tExperiment accession\tAssay\t"
-    "Biosample term name\tExperiment target\tmd5sum\tFile download URL\tFile Status\n"
-    "F1\tbed narrowPeak\tIDR thresholded peaks\tGRCh38\tE1\tTF ChIP-seq\t"
-    "K562\tX-human\t0\tu\treleased\n"
-)
 
 
 def use_model(path):

@@ -19,6 +19,12 @@ LETTER_ROWS = "".join(
     f"{letter}\t[\t" + "\t".join(map(str, row)) + "\t]\n"
     for letter, row in zip("ACGT", zip(*MATRIX, strict=True), strict=True)
 )
+METADATA = (
+    "File accession\tFile format\tOutput type\tFile assembly\tExperiment accession\tAssay\t"
+    "Biosample term name\tExperiment target\tmd5sum\tFile download URL\tFile Status\n"
+    "F1\tbed narrowPeak\tIDR thresholded peaks\tGRCh38\tE1\tTF ChIP-seq\t"
+    "K562\tX-human\t0\tu\treleased\n"
+)
 FASTA = ">a first\nACGTTGCAACGT\nAGGTacgt\n>b\nGGGTTTAAACCCN\n>c\nTTGACCACCAGAGG\n"
 
 

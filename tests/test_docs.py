@@ -1,0 +1,77 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import gzip
+import hashlib
+import re
+import shlex
+import shutil
+
+import pandas as pd
+import pytest
+from helpers import ROOT, planted, write_fasta
+from samples import METADATA
+from simulation import WORD
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text("utf-8"), re.S)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("cknseq ")]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_python_examples(page, monkeypatch, rng):
+    monkeypatch.chdir(ROOT)
+    for code in blocks(page, "python"):
+        exec(code, {})
+
+
+@pytest.fixture
+def users_folder(world, rng, tmp_path, monkeypatch):
+    """Small files under the names that the examples use."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    (tmp_path / "deepbind/encode").mkdir(parents=True)
+    for name in "peaks others k562 hepg2 hela small train test deepbind/encode/a".split():  # noqa: SIM905
+        write_fasta(tmp_path / f"{name}.fa", planted(rng, 60, {WORD: 1}, 30))
+    shutil.copy(world.genome, "hg38.fa")
+    shutil.copy(world.peaks, "peaks.narrowPeak")
+    (tmp_path / "blacklist.bed").write_text("chr1\t0\t1500\n")
+    call = f"#CHROM\tPOS\tID\tREF\tALT\nchr1\t5001\t.\t{world.window('chr1', 5000, 1)}\tAC\n"
+    (tmp_path / "calls.vcf.gz").write_bytes(gzip.compress(call.encode()))
+    # Its one file is there already, so nothing is downloaded.
+    (tmp_path / "peaks").mkdir()
+    (tmp_path / "peaks/F1.bed.gz").touch()
+    digest = hashlib.md5(usedforsecurity=False).hexdigest()
+    (tmp_path / "metadata.tsv").write_text(METADATA.replace("\t0\t", f"\t{digest}\t"))
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", [one for one in PAGES if commands(one) and one != "tutorial.md"])
+def test_commands(page, run, users_folder):
+    for words in commands(page):
+        printed = run(*words).stdout
+        assert (users_folder / words[words.index("-o") + 1]).exists() if "-o" in words else printed
+
+
+def test_the_tutorial_gives_what_it_says(run, users_folder):
+    first, *_ = (run(*words).stderr for words in commands("tutorial.md"))
+    assert re.search(r"motif_1 .* like CTCF\nmotif_2 +R?TGA[CGS]TCA", first)
+    assert len(list(users_folder.glob("explained/logos/*.svg"))) == 2
+    effects = pd.read_csv("effects.tsv", sep="\t").rename(columns=lambda one: one.split("_")[-1])
+    inside, outside = (effects[effects["id"] == name] for name in ("in_site", "elsewhere"))
+    assert inside[["effect", "match"]].to_numpy().tolist() == [["broken", "CTCF"]] * 3
+    assert inside["percentile"].min() > 99
+    assert inside["peaks"].max() < -2
+    assert outside["peaks"].abs().max() < 1
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page].read_text("utf-8"))
+    assert [one for one in targets if not (PAGES[page].parent / one).exists()] == []
