@@ -45,7 +45,7 @@ class _Store:
 
     def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
         self._folder, self._name = folder, f"{function.__module__}.{function.__name__}"
-        self._source = function.__code__.co_filename
+        self._stamp = _stamp(function.__code__.co_filename)  # Now: an upgrade may come before use.
 
     def load(self, key: Any) -> Any:
         try:
@@ -65,7 +65,7 @@ class _Store:
         return self._folder / f"{self._name}-{kind[:16]}.nbc"
 
     def _seal(self, body: bytes) -> bytes:
-        return hashlib.sha256(_stamp(self._source) + body).digest()
+        return hashlib.sha256(self._stamp + body).digest()
 
 
 @cache

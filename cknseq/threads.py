@@ -20,9 +20,10 @@ def in_threads(work: Callable[[int, int], None], count: int, threads: int) -> No
     shares = max(1, min(threads, count))
     first, *others = pairwise(count * share // shares for share in range(shares + 1))
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+    inboxes = [_helper(number) for number in range(len(others))]
     with _handing_over:  # Shares that wait for each other must be in one order at every helper.
-        for number, share in enumerate(others):
-            _helper(number).put((partial(work, *share), outcomes))
+        for inbox, share in zip(inboxes, others, strict=True):
+            inbox.put((partial(work, *share), outcomes))
     try:
         work(*first)
     finally:

@@ -155,3 +155,13 @@ def test_regions_behave_as_sets(first, second):
     assert counts.tolist() == [len(a & set(range(at, at + 5))) for at in range(50)]
     starts, _ = regions(first).sample(np.full(30, 3), np.random.default_rng(0))
     assert all(set(range(at, at + 3)) <= a for at in starts)
+
+
+def test_nothing_is_written_beside_a_genome(tmp_path, monkeypatch):
+    (folder := tmp_path / "read-only").mkdir()
+    (folder / "genome.fa").write_text(">1\nACGT\n")
+    folder.chmod(0o555)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("cknseq.formats.genome.LEAST_CACHED_BYTES", 0)
+    assert Genome(folder / "genome.fa").chromosomes.total == 4
+    assert [path.name for path in folder.iterdir()] == ["genome.fa"]

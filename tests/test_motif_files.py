@@ -1,5 +1,6 @@
 import io
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -142,3 +143,16 @@ def test_real_files_of_one_set_of_motifs_agree(real_data):
     full = cknseq.read_motifs(folder / "meme_full.txt")
     assert [(motif.width, motif.sites) for motif in full[:2]] == [(15, 50), (29, 44)]
     assert len(cknseq.read_motifs(real_data / "formats/HOCOMOCOv9.meme.gz")) == 428
+
+
+def test_the_layouts_that_strict_readers_need(discovered):
+    meme, transfac = ((discovered / f"motifs.{one}").read_text() for one in ("meme", "transfac"))
+    assert re.match(
+        r"MEME version 4\n\nALPHABET= ACGT\n\nstrands: \+ -\n\nBackground letter frequencies\n"
+        r"A 0.25 C 0.25 G 0.25 T 0.25\n\nMOTIF motif_1 \w+\n"
+        r"letter-probability matrix: alength= 4 w= \d+ nsites= \d+ E= \d\.\de-\d+\n0\.",
+        meme,
+    )
+    assert all(re.fullmatch(r"XX|//|\w\w  .+", line) for line in transfac.splitlines())
+    assert "\nP0  " in transfac
+    assert transfac.endswith("//\n")

@@ -57,6 +57,10 @@ def test_pairs_stay_pairs_under_init(paired, rng):
     )
 
 
+def test_a_free_head_parts_the_pairs(paired, peaks):
+    assert not is_paired(cknseq.train(peaks, init=paired, unsupervised=True, holdout=0))
+
+
 def test_a_pair_is_one_candidate_but_two_filters(paired, tmp_path):
     assert len(cknseq.logos(paired, per_filter=True)) == 256
     cknseq.logos(paired, tmp_path)
@@ -94,4 +98,5 @@ def test_early_positives_are_drawn_more_only_if_they_score_higher(is_sorted, rng
     early, late = (
         sum(map(set(part).__contains__, drawn)) for part in (strings[:100], strings[-100:])
     )
+    assert sampler.favours_strong == is_sorted
     assert early / late == pytest.approx(4.46 if is_sorted else 1, rel=0.1)

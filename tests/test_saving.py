@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import openpyxl
 import pytest
-from samples import FASTA, SAMPLES, motifs, peaks, sequences, sheet, zipped
+from samples import FASTA, SAMPLES, genome, motifs, peaks, sequences, sheet, variants, zipped
 
 import cknseq
 from cknseq.errors import DataError
@@ -190,3 +190,96 @@ def test_each_real_file_is_read_or_refused_for_a_true_reason(real_data):
                 read(path)
         else:
             assert len(read(path))
+
+
+A, B = "ACGTTGCAACGT", "GGGTTTAAACCC"
+PEAK, MOTIF = "1 100 300 p 0 - 2.5 -1 -1 30", ">m\n8 0 1 1\n0 9 1 0\n2 2 6 0\n0 0 0 10\n5 5 0 0"
+CALLS = "chrom pos id ref alt\n1 100 r A C"
+
+
+def places(path):
+    chromosomes, _, (starts, _, centres, reverse, _) = peaks(path)
+    return chromosomes, starts, centres, reverse
+
+
+def unnamed(path):
+    return sequences(path)[1:]
+
+
+def matrices(path):
+    return [matrix for _, matrix in motifs(path)]
+
+
+def proteins(path):
+    return list(Reader.of(None, None, alphabet="protein").read(path).sequences.strings())
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "clean"),
+    [
+        (places, ",chrom,start,end\n0,1,100,300\n1,1,400,500", "1 100 300\n1 400 500"),
+        (places, ",seqnames,start,end,width,strand\n1,1,101,300,200,-", "1 100 300 p 0 -"),
+        (places, "Peak name,chr,start,end,strand\npeak 1,1,100,300,-", "1 100 300 p 0 -"),
+        (places, f"chr start end name score strand fold p q peak\n{PEAK}", PEAK),
+        (places, f"#chrom chromStart chromEnd\n{PEAK}", PEAK),
+        (places, f"0 1 2 3 4 5 6 7 8 9\n{PEAK}", PEAK),
+        (places, ",0,1,2\n0,1,100,300\n1,1,400,500", "1 100 300\n1 400 500"),
+        (places, 'chr start end\n"a" 1 100 300\n"b" 2 400 500', "1 100 300\n2 400 500"),
+        (places, "1 0 300 300\n2 0 500 500\n3 0 700 700", "1 0 300\n2 0 500\n3 0 700"),
+        (places, PEAK.replace(" ", "\t") + ";;", PEAK),
+        (places, PEAK.replace(" ", "\t").replace("p", '"p'), PEAK),
+        (places, '"' + PEAK.replace(" ", ",") + '"', PEAK),
+        (peaks, "1 1 9 p 1,000\n1 1 9 q 999", "1 1 9 p 1000\n1 1 9 q 999"),
+        (variants, ",CHROM,POS,ID,REF,ALT\n0,1,100,r,A,C", CALLS),
+        (variants, "Variant ID,Chr,Position,Ref,Alt\nr,1,100,A,C", CALLS),
+        (variants, "sep=,\nV1,V2,V3,V4,V5\n1,100,r,A,C", CALLS),
+        (unnamed, f'"","name","seq"\n"1",">a","{A}"\n"2",">b","{B}"', f"{A}\n{B}"),
+        (unnamed, f",name,label,seq\n0,>a,1,{A}\n1,>b,0,{B}", f">a {A} 1\n>b {B} 0"),
+        (sequences, f'">a","{A}"\n">b","{B}"', f">a\n{A}\n>b\n{B}"),
+        (sequences, f"name,tag\nx,{A}\ny,{B}", f">x\n{A}\n>y\n{B}"),
+        (sequences, f"id,seq,label,note\n1,a,{A},T,\n2,b,{B},F,", f">a {A} 1\n>b {B} 0"),
+        (proteins, "Epitope,Class\nMKVLAAGIW,1\nMKVLLLPQ,0", "MKVLAAGIW\nMKVLLLPQ"),
+        (genome, f">a;;\n{A};;", f">a\n{A}"),
+        (
+            matrices,
+            '"","V1","V2","V3","V4","V5"\n"1",.8,0,.2,0,.5\n"2",0,.9,.2,0,.5\n"3",.1,.1,.6,0,0\n"4",.1,0,0,1,0',
+            MOTIF,
+        ),
+        (matrices, ",0,1,2,3,4\nA,8,0,2,0,5\nC,0,9,2,0,5\nG,1,1,6,0,0\nT,1,0,0,10,0", MOTIF),
+        (matrices, MOTIF.replace(">m", "0 1 2 3").replace(" ", ","), MOTIF),
+        (
+            matrices,
+            ">m\n.1 .7 .1 .099\n.1 .1 .7 .101\n.1 .1 .1 .7\n.7 .1 .1 .1",
+            "A C G T\n.1 .7 .1 .099\n.1 .1 .7 .101\n.1 .1 .1 .7\n.7 .1 .1 .1",
+        ),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_tables_from_pandas_and_r(read, text, clean, saved):
+    expected = read(saved(clean))
+    assert read(saved(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (sequences, f'id,seq,note\na,{A},"5 inch\nb,{B},6"\nc,{A},x', "line 2: a quote"),
+        (sequences, f">a,{A},1,0", "only a label may follow"),
+        (variants, "chrom,pos,ref,alt\n1,100,A,C,T", "several ALTs"),
+        (peaks, "1;1,23E+08;1,24E+08", "spreadsheet has rounded"),
+        (motifs, MOTIF.replace("2 2 6 0", "NA NA NA NA"), "line 4.*no number"),
+        (motifs, MOTIF.replace("6 0", "6 #VALUE!"), "line 4.*no number"),
+        (motifs, MOTIF.replace("0 0 0 10", "1,200 800 0 0"), "line 5.*ambiguous"),
+        (motifs, "MOTIF m\nletter-probability matrix:\n1 0 0 0\n1 0 NA 0", "line 4.*no number"),
+        (sheet, "experiment,path,test,test\na,/a,/t,", "two columns are titled 'test'"),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_what_would_be_lost_in_silence_is_refused(read, text, cause, saved):
+    with pytest.raises(DataError, match=cause):
+        read(saved(text))
+
+
+def test_rows_that_look_like_comments_are_counted(saved, caplog):
+    assert sequences(saved(f"id,seq\n#NAME?,{A}\nb,{B}\n# a note"))[0] == ["b"]
+    assert "1 row(s) start with '#'" in caplog.text

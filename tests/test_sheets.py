@@ -4,10 +4,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
+from samples import METADATA
 
 from cknseq.errors import DataError
 from cknseq.files.naming import safe_name
 from cknseq.workflow import download
+from cknseq.workflow.collections import samples_in_metadata
 from cknseq.workflow.sheet import read_sheet
 
 NAME = "ELK1 (1277-1), é"
@@ -159,3 +161,13 @@ def test_encode_metadata_gives_one_checked_file_for_each_experiment(server, tmp_
     assert (first["experiment"], first["factor"], len(others)) == ("NKX2-5_Hep G2_E1", "NKX2-5", 2)
     run(*command, "--assembly", "GRCh38", status=1)
     assert requests["FLAKY"] == 3
+
+
+def test_the_order_of_encodes_kinds_of_peaks(tmp_path):
+    header, row = METADATA.splitlines(keepends=True)
+    kinds = ["pseudoreplicated IDR", "IDR", "conservative idr", "optimal IDR"]
+    rows = [row.replace("IDR", kind).replace("F1", f"F{9 - n}") for n, kind in enumerate(kinds)]
+    for count in range(1, 5):
+        (tmp_path / "metadata").write_text("".join([header, *rows[:count]]))
+        _, (chosen,) = samples_in_metadata(tmp_path / "metadata", None, tmp_path)
+        assert chosen.path.name == f"F{10 - count}.bed.gz"

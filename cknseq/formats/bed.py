@@ -13,7 +13,9 @@ from cknseq.errors import DataError
 from cknseq.files.reading import Line
 from cknseq.formats.rows import (
     Row,
+    is_index,
     is_position_like,
+    may_be_thousands,
     parse_number,
     parse_position,
     split_line,
@@ -25,6 +27,7 @@ from cknseq.sequences.collection import Indices
 log = logging.getLogger(__name__)
 
 _NO_DATA = re.compile(r'\s*+"?(#|(track|browser)\b(?![_.\-])|[\s,;"]*+$)', re.IGNORECASE)
+_CHROMOSOME = re.compile(r"chr.*|[XYM]|MT", re.IGNORECASE)
 _BASES = re.compile(r"[ACGTUNacgtun]+")
 _MOST_TITLE_LINES = 1000
 _MINUS = {"-", "−", "–", "'-", "-1"}
@@ -72,7 +75,10 @@ class _Table(NamedTuple):
         ]
 
     def numbers(self, column: int | None) -> NDArray[np.float64]:
-        return np.array([parse_number(cell) if cell else np.nan for cell in self.cells(column)])
+        cells = self.cells(column)
+        if may_be_thousands(cells):
+            cells = [cell.replace(",", "") for cell in cells]
+        return np.array([parse_number(cell) if cell else np.nan for cell in cells])
 
     def whole_numbers(self, column: int | None) -> NDArray[np.float64]:
         """NaN for anything else, and so for −1."""
@@ -152,7 +158,7 @@ def _titles_and_rows(lines: Iterable[Line], source: str) -> tuple[list[str], lis
     skipped: list[int] = []
     for number, text in lines:
         cells = split_line(text)
-        if not rows and _titled_roles(cells):
+        if not rows and (_titled_roles(cells) or _is_from_pandas(cells)):
             header = cells
         elif _NO_DATA.match(text) or cells == header:  # Tables joined with `cat` repeat it.
             continue
@@ -172,6 +178,12 @@ def _titles_and_rows(lines: Iterable[Line], source: str) -> tuple[list[str], lis
     for number in skipped:
         log.info(f"{source}, line {number}: holds no positions, and is skipped")
     return _titles(header), rows
+
+
+def _is_from_pandas(cells: list[str]) -> bool:
+    """It numbers the columns of a table that has no titles."""
+    numbers = cells[cells[:1] == [""] :]
+    return numbers[:3] == ["0", "1", "2"] and is_index(numbers)
 
 
 def _titles(cells: list[str]) -> list[str]:
@@ -195,7 +207,16 @@ def _titled_roles(cells: list[str]) -> dict[str, int]:
 def _titled_columns(titles: list[str], table: _Table, shift: int) -> dict[str, int]:
     # R may give its row names no title.
     untitled = shift if table.rows and len(table.rows[0][1]) > len(titles) else 0
-    return {role: column + untitled for role, column in _titled_roles(titles).items()}
+    columns = {role: column + untitled for role, column in _titled_roles(titles).items()}
+    first = columns.get("chromosome", 0)
+    is_in_order = (columns.get("start"), columns.get("end")) == (first + 1, first + 2)
+    if is_in_order and set(table.cells(first + 5)) <= {"+", ".", "*", *_MINUS} - {"-1"}:
+        # BED's own layout, under titles that do not all say so.
+        standard = _standard_columns(table, first)
+        is_narrow = all(len(cells) == first + 10 for _, cells in table.rows)
+        roles = ("strand", "signal", "summit") if is_narrow else ("strand",)
+        columns = {role: standard[role] for role in roles if role in standard} | columns
+    return columns
 
 
 def _has_row_names(titles: list[str], rows: list[Row]) -> bool:
@@ -206,11 +227,13 @@ def _has_row_names(titles: list[str], rows: list[Row]) -> bool:
         return False
     if all(parse_position(cells[1]) is None for cells in sample):
         return True
-    if len({cells[0] for cells in sample if cells[0].isdigit()}) < len(sample):
+    names = {cells[0] for cells in sample}
+    if len(names) < len(sample) or any(map(_CHROMOSOME.fullmatch, names)):
         return False
     if titles:
         return titles[0] == "" or len(sample[0]) == len(titles) + 1
-    return len(sample) > 2 and all(len(one[1]) <= 2 or not one[1].isdigit() for one in sample)
+    could_be_chromosomes = all(re.fullmatch(r"[1-9]\d?|.*\D.*", cells[1]) for cells in sample)
+    return len(sample) > 2 and all(map(str.isdigit, names)) and could_be_chromosomes
 
 
 def _standard_columns(table: _Table, shift: int) -> dict[str, int]:

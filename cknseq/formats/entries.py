@@ -6,8 +6,8 @@ from typing import NamedTuple
 from cknseq.files.reading import Line
 
 _NUMBERS = {1.0: True, 0.0: False, -1.0: False}
-_BOUND = {"true", "yes", "pos", "positive", "bound"}
-_UNBOUND = {"false", "no", "neg", "negative", "unbound"}
+_BOUND = {"true", "t", "wahr", "vrai", "yes", "pos", "positive", "bound"}
+_UNBOUND = {"false", "f", "falsch", "faux", "no", "neg", "negative", "unbound"}
 
 
 class Entry(NamedTuple):

@@ -18,11 +18,16 @@ _BASES = re.compile(r"[ACGTUN]{8}", re.IGNORECASE)
 # R's write.table and print, and pandas, put a number before each line.
 _NUMBERED = re.compile(r'\s*+(?:"\d++"|\[\d++\]|\d++)[\s,;]++(?=["A-Za-z>])')
 _HEADER_MARKS = (">", "&gt;")
-_SNIFFED_LETTERS = 100
+_LONE_HEADER = re.compile(r'">(?:[^"]|""|\\")*+"|>[^,;\t]*+')
+_SURELY_BASES = re.compile(r"[ACGTUN]{12,}", re.IGNORECASE)
+_SNIFFED_LETTERS = 10_000
 
 
 def is_header(line: str) -> bool:
-    return _bare(line[:_SNIFFED_LETTERS]).lstrip('"“').startswith(_HEADER_MARKS)
+    text = line[:_SNIFFED_LETTERS].strip()
+    if numbered := _NUMBERED.match(text):  # More cells would make it a row of a table.
+        return bool(_LONE_HEADER.fullmatch(text, numbered.end()))
+    return text.lstrip('"“').startswith(_HEADER_MARKS)
 
 
 def parse_fasta(lines: Iterable[Line], source: str) -> Iterator[Entry]:
@@ -75,7 +80,7 @@ def _entry(record: Iterator[Line], source: str) -> Entry:
 
 def _inline_entry(title: str, number: int, source: str) -> Entry | None:
     """A sequence is the last word of such a header, or the one before a label."""
-    parts = _SEPARATORS.split(title)
+    parts = _SEPARATORS.split(title.replace('"', ""))
     for place in (len(parts) - 3, len(parts) - 1):
         if place < 2 or not (parts[place].isascii() and parts[place].isalpha()):
             continue
@@ -86,4 +91,6 @@ def _inline_entry(title: str, number: int, source: str) -> Entry | None:
             if last and label is None:
                 raise DataError.at(source, number, f"{last!r} is no label; use 1 or 0")
             return Entry("".join(parts[: place - 1]), [(number, parts[place])], label)
+    if any(map(_SURELY_BASES.fullmatch, parts[2:])):
+        raise DataError.at(source, number, "only a label may follow a sequence in a '>' line")
     return None

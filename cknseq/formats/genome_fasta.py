@@ -35,7 +35,7 @@ def _named_blocks(file: TextFile) -> Iterator[tuple[str, Codes]]:
     name, line, names = None, 1, set()
     for text in _pieces(file):
         if text[0] == ">":
-            name = _NAME.match(text, 1)[1]  # type: ignore[index]
+            name = _NAME.match(text, 1)[1].rstrip(";")  # type: ignore[index]
             if not name or name in names:
                 problem = f"{name!r} names a second chromosome" if name else "a name is missing"
                 raise DataError.at(file.name, line, f"{problem}; give each its own name")

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
-from cknseq.formats.motif_text import build_motif, numbers, site_count
+from cknseq.formats.motif_text import build_motif, numbers, refuse_broken_row, site_count
 from cknseq.formats.tsv import scientific
 from cknseq.motifs.matrix import LETTERS, Motif
 
@@ -87,11 +87,12 @@ def _format_motif(motif: Motif) -> str:
 
 def _parse_motif(block: Sequence[Line], source: str) -> Motif:
     _, name, *label = _WIDTH.split(block[0][1])[0].split()
-    texts = (text for _, text in block)
-    summary = next((text for text in texts if text.startswith("letter-probability")), "")
+    lines = iter(block)
+    summary = next((text for _, text in lines if text.startswith("letter-probability")), "")
     rows = []
-    for text in texts:
-        if (row := numbers(text)) is None:
+    for line in lines:
+        if (row := numbers(line[1])) is None:
+            refuse_broken_row(line, source)
             break
         rows.append(row)
     stated = dict(re.findall(r"\b(\w++)\s*+=\s*+(\d{1,15})\b", summary))

@@ -8,11 +8,13 @@ import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
+from cknseq.formats.rows import may_be_thousands
 from cknseq.limits import MOST_MOTIF_POSITIONS
 from cknseq.motifs.matrix import Matrix, Motif
 
 # Readers rebuild counts as probability × sites, so a matrix without sites gets many.
 _NOMINAL_SITES = 1000
+_NO_VALUE = re.compile(r"NA|NaN|None|null|-?Inf|#[A-Z/0]{3,}[!?]?", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d+)([eE][+-]?\d+)?")
 
 
@@ -22,12 +24,29 @@ def site_count(motif: Motif) -> int:
 
 def numbers(text: str) -> list[float] | None:
     """The line's numbers, or `None` if it holds anything else. Decimal commas are read too."""
-    words = re.split(r"[\s;]+", text.strip().strip(",;"))
-    if len(words) == 1 or any(word.endswith(",") for word in words):
-        words = re.split(r"[\s,]+", text.strip().strip(","))
-    if not all(map(_NUMBER.fullmatch, words)):
+    words = _words(text)
+    if not all(map(_NUMBER.fullmatch, words)) or may_be_thousands(words):
         return None
     return [float(word.replace(",", ".")) for word in words]
+
+
+def refuse_broken_row(line: Line, source: str) -> None:
+    """For a line without `numbers`: passing it for a name would cut its matrix in two."""
+    words = _words(line[1])
+    if len(words) >= 4 and all(_NUMBER.fullmatch(one) or _NO_VALUE.fullmatch(one) for one in words):
+        raise broken_row(line[0], source)
+
+
+def broken_row(line: int, source: str) -> DataError:
+    problem = "this matrix row holds something that is no number, or an ambiguous one like 1,200"
+    return DataError.at(source, line, f"{problem}; write plain numbers")
+
+
+def _words(text: str) -> list[str]:
+    words = re.split(r"[\s;]+", text.strip().strip(",;"))
+    if len(words) == 1 or any(word.endswith(",") for word in words):
+        return re.split(r"[\s,]+", text.strip().strip(","))
+    return words
 
 
 def build_motif(

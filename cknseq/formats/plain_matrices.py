@@ -12,12 +12,14 @@ import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
-from cknseq.formats.motif_text import build_motif, numbers
+from cknseq.formats.motif_text import broken_row, build_motif, numbers, refuse_broken_row
+from cknseq.formats.rows import is_index
 from cknseq.motifs.matrix import LETTERS, Motif
 
 _LETTER_ROW = re.compile(r"([ACGTU])[\s:|,;\[]++(.*)", re.IGNORECASE)
 _LETTER_COLUMNS = re.compile(r"(?:\w+[\s,;]+)?((?:[ACGTU](?:[\s,;]+|$)){4})", re.IGNORECASE)
 _HOMER_IN_SPACES = re.compile(r"[ACGTURYSWKMBDHVN]{4,}+[ \xa0][^\t]*+$")
+_ROUNDING = 0.02  # How far the totals of positions may differ.
 _NAME_KEYS = re.compile(r"(Motif|Gene|TF Name)\s+(\S.*)")
 
 
@@ -59,8 +61,9 @@ def _blocks(lines: Sequence[Line], source: str) -> Iterator[_Block]:
         elif columns := _LETTER_COLUMNS.fullmatch(text):
             block.column_letters = _letters(columns[1])
         elif re.match(r"[ACGT]?[\s:|\[]*+[\d.]++([\s,;]++[^\s,;]++){2}[\s,;]++[\d.]", text):
-            raise DataError.at(source, number, "this matrix row holds something that is no number")
+            raise broken_row(number, source)
         else:
+            refuse_broken_row((number, lettered[2].strip("] ") if lettered else text), source)
             block.titles.append(line)
             block.is_named |= text.startswith(">")
     if block.rows:
@@ -96,9 +99,15 @@ def _names(titles: list[Line]) -> tuple[str, str]:
 
 def _positions(block: _Block, source: str) -> list[list[float]]:
     """A row for each position, in the order A, C, G, T."""
-    if len({len(row) for row in block.rows}) > 1:
+    rows = block.rows
+    is_titled = len(rows) > 1 and (
+        len(rows[0]) < len(rows[1]) or len(rows) == 5 == len(block.row_letters) + 1
+    )
+    if is_titled and is_index(rows[0]):
+        rows = rows[1:]
+    if len({len(row) for row in rows}) > 1:
         raise DataError.at(source, block.first[0], "the rows of this matrix differ in length")
-    values = np.array(block.rows)
+    values = _without_numbering(np.array(rows))
     if block.row_letters or (not block.column_letters and _has_letter_rows(values)):
         values = values.T
     elif values.shape[1] == 5 and (np.diff(values[:, 0]) == 1).all():
@@ -110,8 +119,23 @@ def _positions(block: _Block, source: str) -> list[list[float]]:
     return values[:, [order.index(letter) for letter in LETTERS]].tolist()
 
 
+def _without_numbering(values: np.ndarray) -> np.ndarray:
+    """A first row or column that counts up is no data if only without it all totals agree."""
+    rows = [values, values[1:]] if is_index(values[0].tolist()) else [values]
+    readings = rows + [one[:, 1:] for one in rows if is_index(one[:, 0].tolist())]
+    for reading in (one for one in readings if min(one.shape) > 1):
+        if any(reading.shape[axis] == 4 and _agree(reading.sum(axis)) for axis in (0, 1)):
+            return reading
+    return values
+
+
+def _agree(totals: np.ndarray) -> bool:
+    return bool(np.ptp(totals) <= _ROUNDING * totals.max())
+
+
 def _has_letter_rows(values: np.ndarray) -> bool:
     """Of a square's two readings, the right one gives each position the same total."""
     if values.shape == (4, 4):
-        return bool(np.ptp(values.sum(axis=0)) < np.ptp(values.sum(axis=1)))
+        by_row, by_column = values.sum(axis=1), values.sum(axis=0)
+        return not _agree(by_row) and bool(np.ptp(by_column) < np.ptp(by_row))
     return len(values) == 4

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from cknseq.errors import DataError
@@ -13,7 +13,9 @@ Row = tuple[int, list[str]]
 
 _SNIFFED_LINES, _SNIFFED_LETTERS = 200, 10_000_000
 _LONGEST_QUOTE = 1_000_000  # Over further lines.
-_FIRST_SEPARATOR = re.compile(r'\s*+(?:"[^"]*+"|[^\t,; ]++) *?([\t,;]| (?![\t,; ]))')
+_FIRST_SEPARATOR = re.compile(r'\s*+(?:"[^"]*+"|[^\t,; ]*+) *?([\t,;]| (?![\t,; ]))')
+_QUOTED = re.compile(r'"[^"]*+"')
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})++")
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3})*")
 _ROUND_NUMBER = re.compile(r"\d+(\.0*|(\.\d+)?e\+?\d{1,2})")
 _PLAIN_SIGNS = str.maketrans(",−–", ".--")
@@ -46,11 +48,16 @@ def split_rows(lines: Iterable[Line], delimiter: str, source: str) -> Iterator[R
 
     for cells in _reader(texts(), delimiter):
         assert first is not None
-        if is_over:  # The rest of the file has gone into one cell.
-            raise DataError.at(source, first, 'a quote (") is opened and never closed; remove it')
+        if is_over or (size and _swallows_rows(cells, delimiter)):
+            raise DataError.at(source, first, 'a quote (") is not closed in its row; remove it')
         if any(stripped := [cell.strip() for cell in cells]):
             yield first, stripped
         first = None
+
+
+def _swallows_rows(cells: list[str], delimiter: str) -> bool:
+    further = (line for cell in cells for line in cell.split("\n")[1:])
+    return any(line.count(delimiter) >= max(len(cells) - 1, 1) for line in further)
 
 
 def cells_of(text: str, delimiter: str) -> list[str]:
@@ -65,20 +72,29 @@ def as_one_cell(line: str) -> str:
 
 def split_line(text: str) -> list[str]:
     """The cells of one line of coordinates, by its first separator. No quote spans lines."""
-    text = text.strip(" ")
+    text = text.strip(" ").rstrip(",;")
     if '"' not in text and " " not in text and "\t" in text:
         return text.rstrip("\t").split("\t")
-    found = _FIRST_SEPARATOR.match(text)
-    delimiter = "\t" if text.count("\t") >= 2 or not found else found[1]
+    delimiter = _delimiter_of(text)
     if delimiter in "\t " and text.strip().count("\t") < 2:
         text, delimiter = text.replace("\t", " ").replace("\xa0", " "), " "
-    cells = cells_of(text, delimiter)
+    cells = cells_of(text.replace('"', "") if text.count('"') % 2 else text, delimiter)
     while cells and not cells[-1].strip():
         cells.pop()
     # A spreadsheet that took the whole line for one cell has put quotes around it.
-    if len(cells) == 1 and "\t" in cells[0]:
-        cells = cells[0].split("\t")
+    if len(cells) == 1 and text.startswith('"') and '"' not in cells[0]:
+        return split_line(cells[0])
     return [cell.strip() for cell in cells]
+
+
+def _delimiter_of(text: str) -> str:
+    found = _FIRST_SEPARATOR.match(text)
+    if text.count("\t") >= 2 or not found:
+        return "\t"
+    if found[1] == " " and not any(map(is_position_like, text.split(maxsplit=4)[1:4])):
+        unquoted = _QUOTED.sub("", text)  # The space may lie within the first cell.
+        return next((mark for mark in ";," if unquoted.count(mark) >= 2), " ")
+    return found[1]
 
 
 def title(cell: str) -> str:
@@ -102,7 +118,21 @@ def parse_position(cell: str) -> int | None:
 
 def is_position_like(cell: str) -> bool:
     """Also true of a position that a spreadsheet has rounded, so that it is refused as one."""
-    return parse_position(cell) is not None or bool(_ROUND_NUMBER.fullmatch(cell.lower()))
+    return parse_position(cell) is not None or bool(
+        _ROUND_NUMBER.fullmatch(cell.lower().replace(",", "."))
+    )
+
+
+def may_be_thousands(cells: Iterable[str]) -> bool:
+    """Whether there are commas, and all of them stand as in 1,200."""
+    with_commas = [cell for cell in cells if "," in cell]
+    return bool(with_commas) and all(map(_THOUSANDS.fullmatch, with_commas))
+
+
+def is_index(cells: Sequence[str | float]) -> bool:
+    """Whether these count up from 0 or 1, as pandas and R number rows and columns."""
+    texts = [cell if isinstance(cell, str) else f"{cell:g}" for cell in cells]
+    return any(texts == list(map(str, range(start, start + len(texts)))) for start in (0, 1))
 
 
 def parse_number(cell: str) -> float:

@@ -38,14 +38,19 @@ def parse_table(lines: Iterable[Line], source: str, is_protein: bool = False) ->
     )
     sample = list(islice(rows, len(head)))
     header, sample = _take_protein_header(sample) if is_protein else _take_header(sample, source)
-    sample = [row for row in sample if not _is_comment(row)]
-    if not sample:
+    if not (data := [cells for number, cells in sample if not _is_comment((number, cells))]):
         return
-    columns = _find_columns(header, [cells for _, cells in sample], source, is_protein)
-    # Tables joined with `cat` repeat their header.
-    body = (row for row in chain(sample, rows) if row[1] != header and not _is_comment(row))
-    for count, row in enumerate(body, 1):
-        yield _entry(row, columns, str(count), source)
+    columns, count, skipped = _find_columns(header, data, source, is_protein), 0, 0
+    for row in chain(sample, rows):
+        if row[1] == header:  # Tables joined with `cat` repeat it.
+            continue
+        if _is_comment(row):
+            skipped += any(map(_SURELY_SEQUENCE.fullmatch, row[1][1:]))
+        else:
+            count += 1
+            yield _entry(row, columns, str(count), source)
+    if skipped:
+        log.warning(f"{source}: {skipped:,} row(s) start with '#', and are skipped as comments")
 
 
 def _delimiter(head: list[Line], sequence: re.Pattern[str]) -> str:
@@ -74,7 +79,7 @@ def _take_header(rows: list[Row], source: str) -> tuple[list[str] | None, list[R
         header = titled[-1]
     else:
         # Rows of very short sequences are data, though they could pass for titles.
-        wordy = [row for row in above if not _is_comment(row) and not _has_sequence(row[1])]
+        wordy = [row for row in above if not _is_comment(row) and _could_be_titles(row[1])]
         if not wordy:
             return None, rows
         header = wordy[-1]
@@ -93,18 +98,26 @@ def _take_header(rows: list[Row], source: str) -> tuple[list[str] | None, list[R
 
 
 def _take_protein_header(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
-    """Any word spells a protein, so only a known title shows a header."""
+    """Any word spells a protein, so a header shows by a known title, or by lacking capitals."""
     known = {*_SEQUENCE_TITLES, *_PROTEIN_TITLES, *_LABEL_TITLES, *_NAME_TITLES}
     first = next(
         (row for row in rows if not _is_comment(row) or known & set(map(title, row[1]))), None
     )
-    if first and known & set(map(title, first[1])):
-        return first[1], rows[rows.index(first) + 1 :]
+    if first:
+        rest = rows[rows.index(first) + 1 :]
+        stands_out = rest and all(map(_has_capitals, rest)) and not _has_capitals(first)
+        if known & set(map(title, first[1])) or (stands_out and max(map(len, first[1])) < 20):
+            return first[1], rest
     return None, rows
 
 
-def _has_sequence(cells: list[str]) -> bool:
-    return any(_SEQUENCE.fullmatch(cell) for cell in cells)
+def _could_be_titles(cells: list[str]) -> bool:
+    is_known = set(map(title, cells)) & {*_NAME_TITLES, *_LABEL_TITLES}
+    return bool(is_known) or not any(map(_SEQUENCE.fullmatch, cells))
+
+
+def _has_capitals(row: Row) -> bool:
+    return any(cell.isupper() and _WORD.fullmatch(cell) for cell in row[1])
 
 
 def _find_columns(
@@ -114,7 +127,7 @@ def _find_columns(
     count = max(sorted(set(lengths)), key=lengths.count)
     columns = list(zip(*(cells for cells in sample if len(cells) == count), strict=True))
     titles = [title(cell) for cell in header or []]
-    if header and len(titles) == count - 1 and any(columns[-1]):
+    if header and len(titles) == count - 1 and _has_row_names(titles, columns):
         titles.insert(0, "")  # R gives its row names no title.
 
     def titled(wanted: tuple[str, ...]) -> int | None:
@@ -132,8 +145,15 @@ def _find_columns(
     if label is None and binary:
         label = _untitled_label(binary, header is None and count <= 3, source)
     if name is None:
-        name = _name_column({index: columns[index] for index in others if index not in binary})
+        skipped = set(binary)
+        name = _name_column({index: columns[index] for index in others if index not in skipped})
     return _Columns(max(count, len(titles)), sequence, name, label)
+
+
+def _has_row_names(titles: list[str], columns: list[tuple[str, ...]]) -> bool:
+    """An untitled last column that is empty may only be a stray separator."""
+    shifted = (columns[place + 1] for place, one in enumerate(titles) if one in _SEQUENCE_TITLES)
+    return any(columns[-1]) or any(all(map(_SURELY_SEQUENCE.fullmatch, one)) for one in shifted)
 
 
 def _sequence_column(columns: list[tuple[str, ...]], source: str, is_protein: bool) -> int:

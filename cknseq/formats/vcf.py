@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile
-from cknseq.formats.rows import parse_position, split_line, title
+from cknseq.formats.rows import is_index, parse_position, split_line, title
 
 _TITLES = (
     ("chrom", "xchrom", "chr", "chromosome", "seqnames"),
@@ -51,13 +51,16 @@ def read_variants(file: TextFile) -> Iterator[Variant]:
                 and not _NO_ALLELE.fullmatch(alts)
                 and not text.startswith("#")
             ):
+                if len(cells) > needed + 1 and needed == columns[4] >= title_count - 1 > 0:
+                    problem = "cells follow ALT that have no title; put quotes around several ALTs"
+                    raise DataError.at(file.name, number, problem)
                 is_empty = False
                 for alt in alts.split(","):
                     yield Variant(cells[columns[0]], position, name or ".", ref, alt.strip())
                 continue
         if titled := _titled_columns(cells):
             columns, has_header, title_count = titled, True, len(cells)
-        elif not _NO_DATA.match(text):
+        elif not (_NO_DATA.match(text) or (is_empty and _says_nothing(cells))):
             raise _misfit(file.name, number, cells, columns, is_vcf=has_header or not is_empty)
     if is_empty and not has_header:
         raise DataError(f"{file.name} holds no variants")
@@ -69,6 +72,11 @@ def _titled_columns(cells: list[str]) -> list[int] | None:
     titles = [title(re.sub(r"\[\d+\]", "", cell)) for cell in cells]
     columns = [next((titles.index(one) for one in role if one in titles), -1) for role in _TITLES]
     return None if -1 in columns[:2] + columns[3:] else columns
+
+
+def _says_nothing(cells: list[str]) -> bool:
+    """Excel's line about its separator, or the titles that R and pandas make up."""
+    return cells[0].startswith("sep=") or is_index([cell.removeprefix("V") for cell in cells])
 
 
 def _past_row_names(columns: list[int], cells: list[str]) -> list[int]:

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from cknseq.core import Exponential, GaussianPooling, Signal
-from cknseq.fused import local, pooling
 from cknseq.fused.lanes import LANES
 from cknseq.fused.letters import LetterLayer
+from cknseq.fused.local import backpropagate_locally, pool_locally
+from cknseq.fused.pooling import backpropagate, pool_products
 from cknseq.fused.tables import Floats, Layout, RowStarts, fold_tables, from_blocks, response_tables
 from cknseq.sequences.collection import Indices, Sequences
 from cknseq.threads import in_threads
@@ -26,8 +27,6 @@ class _Job(NamedTuple):
     backward: Callable[..., None]
     arguments: tuple[Any, ...]
     shape: tuple[int, ...]
-    layout: Layout
-    threads: int
 
 
 class TablePooler:
@@ -38,8 +37,8 @@ class TablePooler:
         self._lookups = layout.starts, layout.rows(sequences.codes), width
 
     def __call__(self, layer: LetterLayer, start: int, stop: int) -> Tensor:
-        kernels = pooling.pool_products, pooling.backpropagate
-        return self._run(layer, *kernels, self.arguments(start, stop), (stop - start,))
+        job = _Job(pool_products, backpropagate, self.arguments(start, stop), (stop - start,))
+        return self._run(layer, job)
 
     def arguments(self, start: int, stop: int) -> Windows:
         """What the kernels in `pooling` need to know about these rows."""
@@ -54,13 +53,13 @@ class TablePooler:
         bell, stride = pooling.bell().float().numpy(), pooling.subsampling
         arguments = *self._lookups, self._sequences.offsets[start : stop + 1], bell, stride
         shape = len(rows), -(-mask.shape[1] // stride)
-        sums = self._run(layer, local.pool_locally, local.backpropagate_locally, arguments, shape)
+        sums = self._run(layer, _Job(pool_locally, backpropagate_locally, arguments, shape))
         return pooling.normalise(sums.mT, Signal(mask[:, None].float(), mask))
 
-    def _run(self, layer: LetterLayer, *job: Any) -> Tensor:
+    def _run(self, layer: LetterLayer, job: _Job) -> Tensor:
         assert isinstance(layer.kernel, Exponential)
-        whole = _Job._make((*job, self._layout, self._threads))
-        return _Responses.apply(layer.letter_products(), layer.kernel.alpha, whole)
+        settings = layer.kernel.alpha, self._layout, job, self._threads
+        return _Responses.apply(layer.letter_products(), *settings)
 
 
 class _Responses(torch.autograd.Function):
@@ -70,21 +69,23 @@ class _Responses(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, products: Tensor, alpha: float, job: _Job) -> Tensor:
-        tables = response_tables(products.detach().numpy(), alpha, job.layout)
+    def forward(
+        ctx: Any, products: Tensor, alpha: float, layout: Layout, job: _Job, threads: int
+    ) -> Tensor:
+        tables = response_tables(products.detach().numpy(), alpha, layout)
         pooled = np.empty((len(tables), *job.shape, LANES), np.float32)
 
         def pool(first: int, end: int) -> None:
             job.forward(tables[first:end], *job.arguments, pooled[first:end])
 
-        in_threads(pool, len(tables), job.threads)
-        ctx.saved = tables, alpha, job
+        in_threads(pool, len(tables), threads)
+        ctx.saved = tables, alpha, layout, job, threads
         return torch.from_numpy(pooled).movedim(0, -2).flatten(-2)[..., : len(products)]
 
     @staticmethod
-    def backward(ctx: Any, by_response: Tensor) -> tuple[Tensor, None, None]:
-        tables, alpha, job = ctx.saved
-        layout, filters = job.layout, by_response.shape[-1]
+    def backward(ctx: Any, by_response: Tensor) -> tuple[Tensor | None, ...]:
+        tables, alpha, layout, job, threads = ctx.saved
+        filters = by_response.shape[-1]
         padded = torch.nn.functional.pad(by_response, (0, -filters % LANES))
         upstream = padded.unflatten(-1, (-1, LANES)).movedim(-2, 0).contiguous().numpy()
         sums, by_log = layout.new_tables(len(tables)), layout.new_factors(len(tables))
@@ -92,7 +93,7 @@ class _Responses(torch.autograd.Function):
         def gather(first: int, end: int) -> None:
             job.backward(tables[first:end], *job.arguments, upstream[first:end], sums[first:end])
 
-        in_threads(gather, len(tables), job.threads)
+        in_threads(gather, len(tables), threads)
         fold_tables(sums, layout.places, by_log)
         by_product = from_blocks(by_log[:, :-2], filters) * (alpha / math.sqrt(layout.width))
-        return torch.from_numpy(by_product.reshape(filters, layout.width, -1)).mT, None, None
+        return torch.from_numpy(by_product.reshape(filters, layout.width, -1)).mT, *[None] * 4

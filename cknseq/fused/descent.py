@@ -80,7 +80,8 @@ def find_errors(
     """The loss's slope by each strand's score, for positives in even rows.
 
     Errors under `least` are added up until they reach it, and the sequence that tips the sum
-    stands for them all. That is unbiased, and spares the others their backward pass.
+    stands for them all. That keeps the batch's total to within `least` / 2, and spares the others
+    their backward pass.
     """
     strands, owed = len(errors) // len(logits), least / 2
     for sequence in range(len(logits)):
@@ -170,7 +171,7 @@ def finish_gradient(
     by_log_background: Floats,
     gradient: Floats,
 ) -> None:
-    """The chain rule through `set_factors`, along the sphere. It leaves `by_log` zero."""
+    """The chain rule through `set_factors`, along the sphere. It clears `by_log` as it reads."""
     size = factors.shape[1] - 2
     for block in range(len(values)):
         own, first = block * values.shape[1] * LANES, block * factors.shape[1] * LANES

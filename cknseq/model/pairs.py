@@ -15,7 +15,9 @@ def is_paired(model: Model) -> bool:
     anchors = model.first_layer.anchors
     half = len(anchors) // 2
     is_plain = not model.architecture.is_deep and model.architecture.strands == "max"
-    return is_plain and torch.equal(anchors[half:], anchors[:half].flip(1, 2))
+    if not (is_plain and torch.equal(anchors[half:], anchors[:half].flip(1, 2))):
+        return False
+    return torch.equal(*model.head.weight.sign().chunk(2, dim=1))  # A free head may part them.
 
 
 @torch.no_grad()

@@ -33,6 +33,14 @@ def announce(splits: list[Split]) -> None:
         log.warning(f"with under {_RELIABLE_POSITIVES} positives, only a strong motif will show")
 
 
+def report_favouring(favouring: list[str], tasks: int) -> None:
+    if favouring:
+        where = f" in {len(favouring):,} task(s)" if tasks > 1 else ""
+        log.info(
+            f"earlier positives score higher{where}, so they count more, as the stronger peaks"
+        )
+
+
 def report_test(prefix: str, split: Split, ranking: Ranking | None, holdout: float) -> None:
     if ranking:
         counts = ranking.summary()
@@ -49,7 +57,11 @@ def report_test(prefix: str, split: Split, ranking: Ranking | None, holdout: flo
 
 
 def describe_training(
-    options: TrainingOptions, recipe: Recipe, backend: Backend, curve: list[float]
+    options: TrainingOptions,
+    recipe: Recipe,
+    backend: Backend,
+    curve: list[float],
+    favouring: list[str],
 ) -> dict[str, Any]:
     chosen = ("top", "holdout", "unsupervised", "mask_lowercase")
     return {
@@ -60,6 +72,7 @@ def describe_training(
             **asdict(recipe),
             "backend": backend.name,
             "device": backend.device,
+            "tasks_favouring_strong": favouring,
             "loss_curve": curve,
         },
     }

@@ -10,7 +10,7 @@ from cknseq.model.network import Model
 from cknseq.model.scoring import score
 from cknseq.options import TrainingOptions
 from cknseq.sequences.collection import Sequences
-from cknseq.training.account import announce, describe_data, report_test
+from cknseq.training.account import announce, describe_data, report_favouring, report_test
 from cknseq.training.choice import choose_model
 from cknseq.training.examples import Examples
 from cknseq.training.metrics import Ranking
@@ -70,6 +70,7 @@ def fit(
             for task, split in zip(model.tasks, splits, strict=True)
         ]
     model.cpu()
+    report_favouring(model.history["training"]["tasks_favouring_strong"], len(tasks))
     model.remember(Sequences.join([split.training.sequences for split in splits]))
     if start:
         model.seen = np.union1d(model.seen, start.seen)

@@ -52,7 +52,8 @@ class FusedLearner(Learner):
         self.public = aligned_zeros(2, blocks, self.size + len(recipes), LANES)
         self.scores = aligned_zeros(2, blocks, rows)
         self.ridge_values = self.ridges[:, 0].numpy().astype(np.float32)
-        count = -(-blocks // -(-blocks // threads))  # One more would only wait for the others.
+        most_each = math.ceil(blocks / threads)
+        count = math.ceil(blocks / most_each)  # Further threads would only wait for the others.
         bounds = pairwise(blocks * number // count for number in range(count + 1))
         self._workers = [_Worker(self, slice(*pair), rows) for pair in bounds]
         self._steps = 0
@@ -73,7 +74,10 @@ class FusedLearner(Learner):
             finally:
                 rounds[thread] = meeting.GONE
 
-        in_threads(work, len(self._workers), len(self._workers))
+        try:
+            in_threads(work, len(self._workers), len(self._workers))
+        finally:  # An interrupt may have kept a thread from starting.
+            rounds[:] = meeting.GONE
         self._steps += len(lesson.rates)
         return torch.from_numpy(logits[0])
 

@@ -60,7 +60,10 @@ class Learner:
         sample: Tensor,
     ) -> None:
         """`recipes` are the tasks' own, and `sample` holds some pooled responses."""
-        self.loser_share = recipe.mirror_share or 0.5 * (model.architecture.strands == "mean")
+        # What the strand with the lower score counts. A pair's mirror acts as such a share.
+        self.loser_share = 0.5 if model.architecture.strands == "mean" else 0.0
+        if recipe.mirror_share:
+            self.loser_share = recipe.mirror_share
         *lower, self._layer = model.kernel_layers
         self._model, self._leaves = model, [layer.anchors for layer in (self._layer, *lower)]
         for layer in model.kernel_layers:
@@ -93,7 +96,8 @@ class Learner:
             alternating_labels(size // 2, device),
             size * self._model.architecture.strand_count,
         )
-        columns = [torch.from_numpy(one).to(device) for one in lesson[1:4]]
+        arrays = lesson.tasks, lesson.weights, lesson.priors
+        columns = [torch.from_numpy(one).to(device) for one in arrays]
         logits = []
         for batch, rate in enumerate(lesson.rates):
             responses = self._model.pooled(lesson.pooler, batch * rows, (batch + 1) * rows)

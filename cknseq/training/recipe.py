@@ -86,6 +86,7 @@ class Recipe:
             ),
             rarity=30.0,
             strong_ranks=None,
+            least_error=0.0,
         )
 
     def for_proteins(self) -> Self:

@@ -42,6 +42,7 @@ class TaskSampler:
     ) -> None:
         self.recipe, self._width, self._rng, self._threads = recipe, width, rng, threads
         self.positives = examples.positives.sequences
+        self.favours_strong = False
         self._flanked = with_flanks(examples)
         self._positive_rows = _Epochs(len(self.positives), rng)
         self._given = examples.negatives and examples.negatives.sequences
@@ -66,18 +67,17 @@ class TaskSampler:
         ]
         return Batch(paired, np.zeros(2 * pairs, np.int64), weights.ravel())
 
-    def prefer_strong(self, scorer: Callable[[Sequences], np.ndarray]) -> bool:
+    def prefer_strong(self, scorer: Callable[[Sequences], np.ndarray]) -> None:
         """If earlier positives score higher, take them for the stronger, and draw them more."""
         count, half = len(self.positives), self.recipe.strong_ranks
         if half is None or count < half / 2:
-            return False
+            return
         rows = np.linspace(0, count - 1, min(count, _SAMPLED_RANKS)).astype(np.int64)
         ranks = scorer(self.positives[rows]).argsort(kind="stable").argsort()
         weights = 1 / (1 + np.arange(count) / half)
-        if np.corrcoef(weights[rows], ranks)[0, 1] * np.sqrt(len(rows)) < _LEAST_Z:
-            return False
-        self._positive_rows.prefer(weights)
-        return True
+        if np.corrcoef(weights[rows], ranks)[0, 1] * np.sqrt(len(rows)) >= _LEAST_Z:
+            self._positive_rows.prefer(weights)
+            self.favours_strong = True
 
     def _vary(self, sequences: Sequences, own_lengths: Indices, varied: bool) -> Sequences:
         if not varied:

@@ -45,21 +45,14 @@ def train_model(
     sampler = Sampler([TaskSampler(*pair, rng, width, backend.threads) for pair in pairs], rng)
     recipe = Recipe.for_all(recipes)
     model.to(backend.device)
+    if _takes_pairs(model, tasks, options, start):
+        recipe = recipe.for_pairs()
     if start:
         model.layers.load_state_dict(start.layers.state_dict())
         recipe = recipe.for_trained_filters()
-    if _takes_pairs(model, tasks, options, start):
-        recipe = recipe.for_pairs()
     trained = first_half(model) if recipe.mirror_share else model
-    if not start and model.architecture.is_deep:
-        first = replace(model.architecture.layers[0], subsampling=1)
-        shallow = Model(replace(model.architecture, layers=(first,)), model.tasks)
-        train_model(shallow, tasks, options, backend, None, None)
-        stack_layers(
-            model, shallow, Sequences.join([task.positives for task in sampler.tasks]), backend, rng
-        )
-    elif not start:
-        fit_anchors(trained, [task.positives.sequences for task in tasks], rng)
+    if not start:
+        _start_filters(trained, tasks, options, backend, rng)
     sample = solve_heads(trained, sampler, recipe, backend)
     curve = (
         train_filters(trained, sampler, recipe, backend, sample, progress) if recipe.steps else []
@@ -70,7 +63,27 @@ def train_model(
         _measure_importance(model, row, task, backend)
     if not all(one.isfinite().all() for one in (torch.tensor(curve), *model.state_dict().values())):
         raise DataError("training diverged; try the default kernel, sigma and width")
-    model.history = describe_training(options, recipe, backend, curve)
+    favouring = [
+        name for name, task in zip(model.tasks, sampler.tasks, strict=True) if task.favours_strong
+    ]
+    model.history = describe_training(options, recipe, backend, curve, favouring)
+
+
+def _start_filters(
+    model: Model,
+    tasks: Sequence[Examples],
+    options: TrainingOptions,
+    backend: Backend,
+    rng: np.random.Generator,
+) -> None:
+    positives = [task.positives.sequences for task in tasks]
+    if not model.architecture.is_deep:
+        fit_anchors(model, positives, rng)
+        return
+    first = replace(model.architecture.layers[0], subsampling=1)
+    shallow = Model(replace(model.architecture, layers=(first,)), model.tasks)
+    train_model(shallow, tasks, options, backend, None, None)
+    stack_layers(model, shallow, Sequences.join(positives), backend, rng)
 
 
 def suits_pairs(tasks: Sequence[Examples], options: TrainingOptions) -> bool:
@@ -83,7 +96,7 @@ def _takes_pairs(
     model: Model, tasks: Sequence[Examples], options: TrainingOptions, start: Model | None
 ) -> bool:
     if start:
-        return is_paired(model) and not options.unsupervised
+        return is_paired(start) and model.architecture.strands == "max" and not options.unsupervised
     filters = model.architecture.filters
     return suits_pairs(tasks, options) and filters >= PAIRED_FILTERS and filters % 2 == 0
 

@@ -43,7 +43,7 @@ def titled_rows(path: PathLike, required: Iterable[str]) -> Iterator[tuple[int, 
     for index, (number, text) in enumerate(lines[:50]):
         for delimiter in "\t,;| ":
             if wanted <= set(titles := [title(cell) for cell in cells_of(text, delimiter)]):
-                if repeated := [one for one in wanted if titles.count(one) > 1]:
+                if repeated := [one for one in {*wanted, *COLUMNS} if titles.count(one) > 1]:
                     raise DataError.at(file.name, number, f"two columns are titled {repeated[0]!r}")
                 rows = split_rows(lines[index + 1 :], delimiter, file.name)
                 return _by_title(rows, titles, file.name)
