@@ -70,6 +70,7 @@ SAVERS = {
     "UTF-32": lambda text: ("\ufeff" + text).encode("utf-32-be"),
     "DOS": lambda text: text.replace("\n", "\r\n") + "\x1a",
     "CRLF twice": lambda text: text.replace("\n", "\r\r\n"),
+    "from Markdown": lambda text: f"```text\n{text}```\n",
     "old Mac": lambda text: text.replace("\n", "\r"),
     "Word's line breaks": lambda text: text.replace("\n", "\x0b"),
     "no last newline": str.rstrip,

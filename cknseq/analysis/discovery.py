@@ -1,6 +1,5 @@
 """From a model, and perhaps its sequences, to a short list of motifs."""
 
-import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,8 +20,6 @@ from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
 from cknseq.training.examples import Examples
 from cknseq.training.splitting import Split
-
-log = logging.getLogger(__name__)
 
 _LEAST_SHARE = 0.01  # Without a test, nothing else keeps noise off the list.
 _MOST_AGAINST = 3

@@ -11,7 +11,7 @@ import numpy as np
 
 from cknseq.analysis.attribution import hypothetical_attributions, mutagenesis
 from cknseq.analysis.words import listed_words, word_weights
-from cknseq.api.models import as_model, check_output_folder, one_task, reader_for, warn_unscored
+from cknseq.api.arguments import as_model, check_output_folder, one_task, reader_for, warn_unscored
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike

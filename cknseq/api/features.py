@@ -9,7 +9,7 @@ import torch
 
 from cknseq.analysis.derived_features import derived_features
 from cknseq.analysis.gram import Gram, convolutional_gram, counts_matches, self_kernels
-from cknseq.api.models import as_model, reader_for, warn_unscored
+from cknseq.api.arguments import as_model, reader_for, warn_unscored
 from cknseq.checks import check_choice, check_range, thread_count
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike

@@ -1,25 +1,23 @@
 """Using and describing models."""
 
 import logging
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cknseq.checks import WINDOW, check_range
+from cknseq.api.arguments import (
+    as_model,
+    one_task,
+    reader_for,
+    warn_unscored,
+)
 from cknseq.core import rkhs_norm
-from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike, Paths
-from cknseq.files.writing import check_folder, paths_among
-from cknseq.formats.genome import Genome
-from cknseq.formats.sequence_file import Reader, Source
+from cknseq.formats.sequence_file import Source
 from cknseq.fused.backend import choose_backend
-from cknseq.limits import WINDOW_RANGE
 from cknseq.model.network import Model
 from cknseq.model.scoring import on_device, score
-from cknseq.model.storage import describe, load
-from cknseq.sequences.alphabet import PROTEIN
-from cknseq.sequences.records import Records
+from cknseq.model.storage import describe
 from cknseq.training.fit import rank_examples
 from cknseq.training.inputs import read_examples, read_excluded
 
@@ -90,53 +88,3 @@ def info(model: Model | PathLike) -> dict[str, Any]:
     model = as_model(model)
     norms = rkhs_norm(model.kernel_layers[-1], model.head.weight).tolist()
     return describe(model) | {"rkhs_norm": dict(zip(model.tasks, norms, strict=True))}
-
-
-def as_model(model: Model | PathLike) -> Model:
-    return model if isinstance(model, Model) else load(model)
-
-
-def one_task(model: Model, task: str | None) -> Model:
-    if task is None and len(model.tasks) == 1:
-        return model
-    if task not in model.tasks:
-        problem = "choose one with --task" if task is None else f"none is named {task!r}"
-        names = ", ".join(map(repr, model.tasks[:10])) + (", …" if len(model.tasks) > 10 else "")
-        raise OptionError(f"the model's tasks are {names}; {problem}")
-    return model.only(task)
-
-
-def genome_for(model: Model, genome: PathLike) -> Genome:
-    if model.alphabet is PROTEIN:
-        raise OptionError("this model reads proteins, and a genome holds none")
-    return Genome(genome, model.alphabet)
-
-
-def window_for(model: Model, window: int | None) -> int:
-    window = (model.window or WINDOW) if window is None else window
-    check_range("window", window, (model.architecture.width, WINDOW_RANGE[1]))
-    return window
-
-
-def reader_for(model: Model, genome: PathLike | None, window: int | None, mask: bool) -> Reader:
-    """Inputs are read as the model's training data was."""
-    window = window_for(model, window) if genome else window
-    return Reader.of(genome, window, mask or model.masks_lowercase, model.architecture.alphabet)
-
-
-def warn_unscored(records: Records, logits: np.ndarray, model: Model) -> None:
-    unscored = np.isnan(logits[:, 0])
-    if records.peaks:  # Those that the genome lacks are reported already.
-        unscored &= records.sequences.lengths > 0
-    if unscored.any():
-        log.warning(
-            f"{records.source}: {unscored.sum():,} sequence(s) have no "
-            f"{model.architecture.width} known letters in a row, and get no score"
-        )
-
-
-def check_output_folder(output: PathLike | None, names: Iterable[str], *inputs: object) -> None:
-    if output == "-":
-        raise OptionError("the results are a folder, which cannot go to standard output")
-    if output is not None:
-        check_folder(output, names, paths_among(inputs))

@@ -1,19 +1,17 @@
 """Motifs from a model, and from sequences in one go."""
 
-import logging
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from typing import Any
 
 from cknseq.analysis.discovery import MotifSearch
 from cknseq.analysis.results import Results, Trial
+from cknseq.api.arguments import as_model, check_output_folder, one_task, reader_for
 from cknseq.api.comparing import database_for
-from cknseq.api.models import as_model, check_output_folder, one_task, reader_for
+from cknseq.api.delivery import check_task_outputs, deliver, deliver_tasks, holds_tested_motifs
 from cknseq.api.training import Sources, named_sources, run_training
 from cknseq.checks import check_range
 from cknseq.errors import DataError, OptionError, OutputError
 from cknseq.files.reading import PathLike, Paths, as_paths
-from cknseq.files.writing import paths_among, write_folder
 from cknseq.formats.sequence_file import Source
 from cknseq.fused.backend import choose_backend
 from cknseq.model.network import Model
@@ -22,18 +20,13 @@ from cknseq.model.storage import serialise
 from cknseq.motifs.matrix import Motif
 from cknseq.options import DISCOVERY_HOLDOUT, MotifOptions, TrainingOptions
 from cknseq.report import folder
-from cknseq.report.tables import metrics, summary_line
-from cknseq.report.tasks import TaskResults
+from cknseq.report.tables import metrics
 from cknseq.training.fit import rank_examples
 from cknseq.training.inputs import read_examples, read_excluded
 from cknseq.training.metrics import Ranking
 from cknseq.training.splitting import Split, split_tasks
 from cknseq.training.stages import random_streams
 from cknseq.training.supervised import Progress
-
-log = logging.getLogger(__name__)
-
-_FEW_HELD_OUT = 20
 
 
 @dataclass(frozen=True)
@@ -76,7 +69,7 @@ def discover(
     )
     check_output_folder(output, names, training.init, *inputs)
     if len(sources) > 1:
-        _check_task_outputs(output, training.init, *inputs)
+        check_task_outputs(output, training.init, *inputs)
     if training.init is not None:
         training = replace(training, init=as_model(training.init))
     start = (
@@ -96,10 +89,10 @@ def discover(
         else:
             results.append(_tested(search, split, ranking, training.seed, fitted.choices))
     if len(results) > 1:
-        together = _deliver_tasks(results, output, command, extras)
+        together = deliver_tasks(results, output, command, extras)
         return Discovery(model, together.motifs, together.metrics())
     (single,) = results
-    _deliver(single, output, command, extras)
+    deliver(single, output, command, extras)
     assert single.trial is not None
     return Discovery(model, [one.motif for one in single.findings], metrics(single, single.trial))
 
@@ -139,7 +132,7 @@ def logos(
     )
     inputs = model, sequences, negatives, genome, *as_paths(exclude), motif_options.database
     check_output_folder(output, names, *inputs)
-    if sequences is None and output is not None and _holds_tested_motifs(output):
+    if sequences is None and output is not None and holds_tested_motifs(output):
         raise OutputError(
             f"{output} holds tested motifs, which untested ones would replace; add --sequences, "
             "or choose another folder"
@@ -147,9 +140,9 @@ def logos(
     model = as_model(model)
     database = database_for(model.architecture.alphabet, motif_options.database)
     if len(model.tasks) > 1 and task is None and sequences is None and not per_filter:
-        _check_task_outputs(output, *inputs)
+        check_task_outputs(output, *inputs)
         searches = (MotifSearch(model.only(one), database, motif_options) for one in model.tasks)
-        return _deliver_tasks(list(map(_untested, searches)), output, command, {}).motifs
+        return deliver_tasks(list(map(_untested, searches)), output, command, {}).motifs
     model = one_task(model, task)
     search = MotifSearch(model, database, motif_options)
 
@@ -171,21 +164,8 @@ def logos(
         results = Results(model, motif_options, search.per_filter(), [])
     else:
         results = _untested(search)
-    _deliver(results, output, command, {})
+    deliver(results, output, command, {})
     return [finding.motif for finding in results.findings]
-
-
-def _check_task_outputs(output: PathLike | None, *inputs: object) -> None:
-    check_output_folder(output, [folder.USAGE_FILE], *inputs)
-    for path in paths_among(inputs) if output is not None else ():
-        if Path(path).resolve().is_relative_to(Path(output or "", "tasks").resolve()):
-            raise OutputError(
-                f"cannot write {output}/tasks: it holds the input {path}; choose another folder"
-            )
-
-
-def _holds_tested_motifs(output: PathLike) -> bool:
-    return all(Path(output, name).exists() for name in folder.TRIAL_FILES)
 
 
 def _untested(search: MotifSearch) -> Results:
@@ -205,45 +185,3 @@ def _nothing_to_test(split: Split) -> DataError:
         f"{split.whole.positives.source} leaves nothing to test motifs on: the model was trained "
         "on every sequence, or on one that overlaps it; give further, distinct sequences"
     )
-
-
-def _deliver(
-    results: Results, output: PathLike | None, command: str | None, extras: dict[str, bytes]
-) -> None:
-    if output is not None:
-        write_folder(
-            output,
-            folder.render_files(results, command) | extras,
-            folder.stale_files(output, has_tasks=False),
-        )
-        Path(output, "logos").mkdir(exist_ok=True)
-    if not results.findings:
-        reason = "passed the held-out test" if results.trial else "raises the model's score"
-        log.warning(f"no motif was found: no candidate {reason}")
-    if results.trial and (held := results.trial.ranking.summary()["positives"]) < _FEW_HELD_OUT:
-        log.warning(
-            f"{held} held-out positives give the test little power, so real motifs may be "
-            "missed; more sequences or a larger --holdout would help"
-        )
-    for finding in results.findings[: results.options.max_motifs]:
-        log.info(summary_line(finding))
-    if output is not None:
-        log.info(f"wrote {Path(output, 'report.html') if results.trial else output}")
-
-
-def _deliver_tasks(
-    results: list[Results], output: PathLike | None, command: str | None, extras: dict[str, bytes]
-) -> TaskResults:
-    together = TaskResults(results)
-    if output is not None:
-        write_folder(
-            output, together.files(command) | extras, folder.stale_files(output, has_tasks=True)
-        )
-        Path(output, "logos").mkdir(exist_ok=True)
-    for one in results:
-        first = summary_line(one.findings[0]) if one.findings else "no motif"
-        log.info(f"{one.model.tasks[0]}: {first}")
-    log.info(
-        f"{len(together.motifs):,} distinct motif(s)" + (f"; wrote {output}" if output else "")
-    )
-    return together

@@ -13,7 +13,7 @@ import numpy as np
 
 from cknseq.analysis.deep_scanning import DeepScanner
 from cknseq.analysis.scanning import Chunk, Hits, Null, Scanner, SiteCollector, track
-from cknseq.api.models import as_model, genome_for, one_task, window_for
+from cknseq.api.arguments import as_model, genome_for, one_task, window_for
 from cknseq.checks import check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, Paths, as_paths

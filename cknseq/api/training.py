@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cknseq.api.models import as_model
+from cknseq.api.arguments import as_model
 from cknseq.checks import check_range
 from cknseq.errors import OptionError
 from cknseq.files.naming import stem

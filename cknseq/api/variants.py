@@ -11,8 +11,8 @@ import numpy as np
 from cknseq.analysis.alleles import OK, UNKNOWN_LETTERS, AlleleCutter
 from cknseq.analysis.discovery import MotifSearch
 from cknseq.analysis.effects import Effects
+from cknseq.api.arguments import as_model, genome_for, one_task, window_for
 from cknseq.api.comparing import database_for
-from cknseq.api.models import as_model, genome_for, one_task, window_for
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.vcf import Variant, read_variants
 from cknseq.fused.backend import Backend, choose_backend

@@ -1,16 +1,12 @@
 """The `cknseq` command, and the one place where errors become messages and exit codes."""
 
-import gc
 import logging
 import os
 import re
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Timer
-from types import FrameType
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
@@ -34,6 +30,7 @@ from cknseq.cli import (
     variants,
 )
 from cknseq.cli.options import DEBUG, reporting_options
+from cknseq.cli.process import own_process
 from cknseq.errors import CknseqError, OptionError
 from cknseq.version import __version__
 
@@ -126,33 +123,6 @@ for _module in (
     cli.add_command(reporting_options(_module.command))
 
 
-def _exit_cleanly(number: int, _: FrameType | None) -> NoReturn:
-    """Unwinding the stack removes half-written drafts."""
-    raise SystemExit(128 + number)
-
-
-def _repeat_lost_signal(unraisable: "sys.UnraisableHookArgs") -> None:
-    """Python drops an error raised in a finaliser, of which numba runs thousands."""
-    number = {KeyboardInterrupt: signal.SIGINT, SystemExit: signal.SIGTERM}.get(unraisable.exc_type)
-    if number is None:
-        sys.__unraisablehook__(unraisable)
-    else:
-        Timer(0.01, signal.raise_signal, [number]).start()
-
-
 def main() -> None:
-    # numpy's own pool would take cores that --threads did not grant.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # numba would import SciPy, where it is installed, for linear algebra that no kernel uses.
-    sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
-    # torch and numba make half a million objects that are never garbage.
-    gc.set_threshold(50_000, 20, 100)
-    for name in "SIGTERM", "SIGHUP":
-        # `nohup` has asked for a hang-up to be ignored.
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), _exit_cleanly)
-    sys.unraisablehook = _repeat_lost_signal
-    try:
+    with own_process():
         cli(prog_name="cknseq")
-    finally:
-        gc.freeze()

@@ -29,6 +29,7 @@ _BLOCK_LETTERS = 1 << 20
 # Byte-order marks, also where `cat` left them, DOS's end of file, and what web pages hide in text.
 _INVISIBLE = re.compile("[\ufeff\x1a\u200b\u200e\u200f\u2060\xad]")
 _OTHER_BREAKS = re.compile("[\x0b\u2028\u2029]")  # From word processors.
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # Copied along from a page in Markdown.
 _NOT_TEXT = {
     rb"\xd0\xcf\x11\xe0": "an old Office document; save it as plain text, CSV or .xlsx",
     rb"\{\\rtf": "rich text; save it as plain text",
@@ -125,7 +126,7 @@ class TextFile:
                 while block := text.read(_BLOCK_LETTERS):
                     if not block.isascii() or "\x1a" in block or "\x0b" in block:
                         block = _OTHER_BREAKS.sub("\n", _INVISIBLE.sub("", block))
-                    yield block
+                    yield _FENCE.sub("", block) if "`" in block else block
         except DAMAGE as error:
             raise DataError(
                 f"{self.name}: the compressed data is cut short or damaged; copy or "

@@ -1,6 +1,5 @@
 """Negatives from the part of a genome that holds no peak."""
 
-import logging
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,8 +10,6 @@ from cknseq.sequences.collection import Indices, Sequences
 from cknseq.sequences.hashing import Hashes, minimizers
 from cknseq.sequences.places import Places, Regions
 from cknseq.sequences.records import Records
-
-log = logging.getLogger(__name__)
 
 _GC_BINS, _REPEAT_BINS = 51, 5
 _LETTERS_PER_ROUND = 20_000_000
