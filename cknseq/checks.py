@@ -22,7 +22,10 @@ def check_range(name: str, value: Any, bounds: tuple[float, float]) -> None:
     low, high = bounds
     kind, noun = (Integral, "a whole number") if isinstance(low, int) else (Real, "a number")
     if not isinstance(value, kind) or not low <= float(value) <= high:
-        raise OptionError(f"{name} must be {noun} from {low:,} to {high:,}, not {value!r}")
+        form = "," if kind is Integral else ",g"
+        raise OptionError(
+            f"{name} must be {noun} from {low:{form}} to {high:{form}}, not {value!r}"
+        )
 
 
 def thread_count(threads: int | None) -> int:

@@ -12,6 +12,12 @@ class DataError(CknseqError, ValueError):
     def at(cls, source: str, line: int, problem: str) -> "DataError":
         return cls(f"{source}, line {line}: {problem}")
 
+    @classmethod
+    def unreadable(cls, source: object, error: OSError) -> "DataError":
+        is_folder = isinstance(error, IsADirectoryError)
+        cause = "it is a folder; give a file in it" if is_folder else error.strerror or error
+        return cls(f"cannot read {source}: {cause}")
+
 
 class OptionError(CknseqError, ValueError):
     """A setting is out of range, or at odds with another."""

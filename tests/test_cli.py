@@ -98,6 +98,9 @@ def test_logos_recovers_the_planted_motif_without_sequences(run, model_path, tmp
     ("arguments", "status", "cause"),
     [
         ("train missing.fa", 1, "cannot read missing.fa"),
+        ("predict . PEAKS", 1, "it is a folder"),
+        ("scan MODEL hg19", 1, "not a name"),
+        ("scan MODEL PEAKS --p-value 2", 2, "--p-value must be a number from 1e-06 to 0.1"),
         ("train few.fa", 1, "too few"),
         ("train zeros.csv", 1, "one class only"),
         ("train MODEL", 1, "is a model file"),

@@ -96,4 +96,7 @@ def test_version_and_completion(run):
 
     assert {name for name, _ in offers("")} == set(OPTIONS)
     assert offers("train", "--strands", "m") == [("max", "plain"), ("mean", "plain")]
+    assert offers("train", "--kernel", "v") == [("vovk", "plain")]
+    assert offers("train", "--negatives", "sh") == [("shuffle", "plain")]
+    assert offers("logos", "--database", "my") == [("my", "file")]
     assert offers("predict", "mod") == [("mod", "file")]

@@ -9,7 +9,8 @@ from Bio import motifs as biopython
 
 import cknseq
 from cknseq.errors import DataError
-from cknseq.formats.motif_file import TAXA, read_database
+from cknseq.formats.motif_file import read_database
+from cknseq.formats.taxa import TAXA
 
 COUNTS = np.array([[8, 0, 1, 1], [0, 9, 1, 0], [2, 2, 6, 0], [0, 0, 0, 10], [5, 5, 0, 0]])
 ROWS = "".join(" ".join(map(str, row)) + "\n" for row in COUNTS)

@@ -50,6 +50,8 @@ def deliver(
         )
     for finding in results.findings[: results.options.max_motifs]:
         log.info(summary_line(finding))
+    if results.findings and not results.trial:
+        log.info("these motifs are untested, and weak ones may be noise; --sequences tests them")
     if output is not None:
         log.info(f"wrote {Path(output, 'report.html') if results.trial else output}")
 

@@ -37,6 +37,7 @@ from cknseq.version import __version__
 BAD_DATA, BAD_USAGE, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 
 _LONGEST_MESSAGE = 2000
+_SETTING = re.compile(r"^[a-z_]+(?= must be)")  # As Python spells an option.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -67,8 +68,11 @@ def _explain(error: BaseException) -> tuple[str, int]:
         if isinstance(cause, KeyboardInterrupt):
             return "Interrupted.", INTERRUPTED
         cause = cause.__cause__ or cause.__context__
+    if isinstance(error, OptionError):
+        message = _SETTING.sub(lambda name: "--" + name[0].replace("_", "-"), str(error))
+        return f"Error: {message}", BAD_USAGE
     if isinstance(error, CknseqError):
-        return f"Error: {error}", BAD_USAGE if isinstance(error, OptionError) else BAD_DATA
+        return f"Error: {error}", BAD_DATA
     if isinstance(error, MemoryError) or "allocate" in str(error):
         return "Error: out of memory; try fewer filters or shorter sequences", BAD_DATA
     if isinstance(error, OSError):

@@ -6,8 +6,10 @@ from dataclasses import asdict
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 from cknseq.checks import WINDOW
+from cknseq.formats.taxa import TAXA
 from cknseq.fused.choices import BACKENDS, DEVICES
 from cknseq.options import IMAGE_FORMATS, MotifOptions, TrainingOptions
 
@@ -28,6 +30,16 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Target], Target]:
         return target
 
     return apply
+
+
+def words_or_files(*words: str) -> Callable[[Any, Any, str], list[CompletionItem]]:
+    """Tab completion for an option that takes either."""
+
+    def complete(_: Any, __: Any, typed: str) -> list[CompletionItem]:
+        fitting = [CompletionItem(word) for word in words if typed and word.startswith(typed)]
+        return fitting or [CompletionItem(typed, type="file")]
+
+    return complete
 
 
 def _note_debug(ctx: click.Context, _: click.Parameter, given: bool) -> None:
@@ -117,6 +129,7 @@ database_option = setting(
     "database",
     "Names come from this motif file, or from this part of JASPAR: see `cknseq compare`.",
     metavar="FILE|TAXON",
+    shell_complete=words_or_files(*TAXA),
 )
 format_option = click.option(
     "--format",

@@ -14,6 +14,7 @@ from cknseq.cli.options import (
     seed_option,
     setting,
     together,
+    words_or_files,
 )
 from cknseq.model.architecture import ALPHABETS, EMBEDDINGS, KERNELS, STRANDS
 from cknseq.options import DEFAULT_LAYER, PAIRED_FILTERS, TrainingOptions
@@ -28,10 +29,13 @@ class _PerLayer(click.ParamType):  # type: ignore[type-arg]  # Not generic in ol
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return tuple(self._kind.convert(one.strip(), param, ctx) for one in value.split(","))
 
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
+        return self._kind.shell_complete(ctx, param, incomplete)
+
 
 def _layer_setting(name: str, text: str, kind: Any, metavar: str) -> Callable[[Any], Any]:
     """Unset by default, since the alphabet, the depth or `--init` may decide it."""
-    text = f"{text}  [default: {getattr(DEFAULT_LAYER, name)}]"
+    text = f"{text}  [default for one layer of DNA: {getattr(DEFAULT_LAYER, name)}]"
     return click.option(f"--{name}", help=text, type=_PerLayer(kind), metavar=f"{metavar}[,...]")
 
 
@@ -44,7 +48,12 @@ def _negatives_option(**details: Any) -> Callable[[Any], Any]:
     default = "[default: INPUT's records with label 0, else genomic with --genome, else shuffle]"
     text = f"Once, or once for each INPUT.  {default}" if details else default
     return click.option(
-        "--negatives", type=PATH, metavar="shuffle|genomic|FILE", help=text, **details
+        "--negatives",
+        type=PATH,
+        metavar="shuffle|genomic|FILE",
+        help=text,
+        shell_complete=words_or_files("shuffle", "genomic"),
+        **details,
     )
 
 
@@ -74,7 +83,12 @@ alphabet_option = click.option(
     "--alphabet", type=click.Choice(ALPHABETS), help="The letters of INPUT.  [default: dna]"
 )
 kernel_options = together(
-    _layer_setting("width", "Positions in a filter, for each layer.", click.INT, "N"),
+    _layer_setting(
+        "width",
+        "Positions in a filter; with --genome, held-out data may choose more.",
+        click.INT,
+        "N",
+    ),
     _layer_setting(
         "sigma", "Width of the exponential kernel; smaller is more specific.", click.FLOAT, "X"
     ),

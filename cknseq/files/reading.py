@@ -133,7 +133,7 @@ class TextFile:
                 "download the file again"
             ) from error
         except OSError as error:
-            raise DataError(f"cannot read {self.name}: {error.strerror or error}") from error
+            raise DataError.unreadable(self.name, error) from error
 
     def _open(self, stack: ExitStack) -> IO[bytes]:
         if "\0" in self._path:

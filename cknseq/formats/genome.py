@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -97,12 +98,14 @@ def pack_genome(source: PathLike, target: PathLike) -> None:
 
 def _is_packed(path: Path) -> bool:
     try:
+        if re.fullmatch(r"\w+", str(path)) and not path.exists():
+            raise DataError(f"cannot read {path}: a genome is a FASTA or 2bit file, not a name")
         if not path.is_file():  # Looking into a pipe would use up its start.
             return False
         with path.open("rb") as file:
             return is_twobit(file.read(4))
     except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror or error}") from error
+        raise DataError.unreadable(path, error) from error
 
 
 def _as_twobit(path: Path) -> IO[bytes]:

@@ -12,11 +12,11 @@ from cknseq.files.reading import Line, PathLike, TextFile
 from cknseq.formats.meme import parse_meme, parse_meme_xml
 from cknseq.formats.plain_matrices import parse_plain_matrices
 from cknseq.formats.rows import as_one_cell, cells_of, split_line
+from cknseq.formats.taxa import TAXA
 from cknseq.formats.transfac import is_matrix_header, parse_transfac
 from cknseq.motifs.matrix import Motif
 
 JASPAR_RELEASE = "JASPAR 2024 CORE"
-TAXA = ("vertebrates", "plants", "insects", "fungi", "nematodes", "urochordates", "diatoms", "all")
 
 
 def read_motifs(path: PathLike) -> list[Motif]:

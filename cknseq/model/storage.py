@@ -95,13 +95,13 @@ def _read(path: PathLike) -> tuple[Any, bytes]:
             pieces = islice(iter(partial(stream.read, _PIECE), b""), declared // _PIECE + 1)
             return document, b"".join([prefix, header, *pieces])
     except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror or error}") from error
+        raise DataError.unreadable(path, error) from error
     except DataError:
         raise
     except (*_MALFORMED, RecursionError) as error:
         raise DataError(
             f"{path} is not a cknseq model, or is cut short; the model is the first argument, "
-            "and `cknseq train` makes one"
+            "such as the model.ckn that `cknseq discover` writes"
         ) from error
 
 
