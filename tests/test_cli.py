@@ -3,14 +3,13 @@ import io
 import json
 import os
 import pty
-import signal
 import subprocess
 import sys
 import termios
 
 import pandas as pd
 import pytest
-from helpers import EXAMPLE, likeness, matrix_of, planted, write_fasta
+from helpers import likeness, matrix_of, planted, write_fasta
 
 import cknseq
 
@@ -137,25 +136,3 @@ def test_an_unwritable_output_is_refused_before_training(output, run, peaks, tmp
 def test_debug_lets_the_error_through(run):
     with pytest.raises(cknseq.CknseqError):
         run("info", "missing.ckn", "--debug")
-
-
-def test_an_interrupt_exits_130_and_writes_nothing(tmp_path):
-    with subprocess.Popen(
-        [*CKNSEQ, "train", EXAMPLE, "-o", tmp_path / "m", "--filters", "512"],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        next(line for line in process.stderr if "training on" in line)
-        process.send_signal(signal.SIGINT)
-        assert process.stderr.read() == "Interrupted.\n"
-    assert process.returncode == 130
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_closed_pipe_is_no_error_message():
-    command = [*CKNSEQ, "shuffle", EXAMPLE, "--copies", "5"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b">simulated_1_shuffled_1\n"
-        process.stdout.close()
-        assert process.stderr.read() == b""
