@@ -1,5 +1,8 @@
 """Small, naive tools for the tests."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -73,3 +76,22 @@ def random_model(tasks=("task",), **options):
         model.head.weight.normal_()
         model.head.bias.normal_()
     return model
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def shell(line, folder, **environment):
+    script = line.replace("cknseq", f"'{sys.executable}' -m cknseq", 1)
+    environment = os.environ | {name: str(value) for name, value in environment.items()}
+    return subprocess.run(
+        ["bash", "-c", script], cwd=folder, env=environment, capture_output=True, text=True
+    )
+
+
+def imported_by(*arguments):
+    """The modules that a command imports, in a process of its own."""
+    command = [sys.executable, "-X", "importtime", "-m", "cknseq", *map(str, arguments)]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.split("|")[-1].strip() for line in lines.splitlines()}

@@ -9,7 +9,7 @@ import termios
 
 import pandas as pd
 import pytest
-from helpers import likeness, matrix_of, planted, write_fasta
+from helpers import imported_by, likeness, matrix_of, planted, write_fasta
 
 import cknseq
 
@@ -18,9 +18,7 @@ CKNSEQ = [sys.executable, "-m", "cknseq"]
 
 @pytest.mark.parametrize("arguments", [["--help"], ["discover", "--help"], ["--version"]])
 def test_help_loads_neither_torch_nor_numba(arguments):
-    command = [sys.executable, "-X", "importtime", "-m", "cknseq", *arguments]
-    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    modules = {line.split("|")[-1].strip() for line in imports.splitlines()}
+    modules = imported_by(*arguments)
     assert "click" in modules
     assert not modules & {"torch", "numba"}
 

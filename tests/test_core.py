@@ -7,6 +7,7 @@ from torch.autograd import gradcheck
 
 from cknseq import core
 from cknseq.core import GaussianPooling, KernelLayer, Signal
+from cknseq.core.signal import _convolve_by_matmul
 
 pytestmark = pytest.mark.usefixtures("rng")
 
@@ -135,3 +136,11 @@ def test_kmeans_finds_planted_directions(device):
 def test_kmeans_with_more_clusters_than_points():
     centres = core.spherical_kmeans(torch.tensor([[2.0, 0.0], [0.0, 0.0]]), 3)
     assert centres.tolist() == [[1, 0]] * 3
+
+
+@pytest.mark.parametrize(("stride", "padding", "groups"), [(1, 0, 1), ([3], [4], 6), (2, 1, 2)])
+def test_the_convolution_for_gpus_equals_torchs(stride, padding, groups, device):
+    values, filters = torch.randn(3, 6, 20).double(), torch.randn(12, 6 // groups, 5).double()
+    ours = _convolve_by_matmul(values.to(device), filters.to(device), stride, padding, groups)
+    theirs = torch.conv1d(values, filters, stride=stride, padding=padding, groups=groups)
+    torch.testing.assert_close(ours.cpu(), theirs)

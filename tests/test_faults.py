@@ -5,29 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numba
 import pytest
-from helpers import EXAMPLE, planted
+from helpers import EXAMPLE, contents, planted, shell
 
 import cknseq
-from cknseq.compiled import compiled
 from cknseq.errors import DataError
 from cknseq.files.writing import write_folder
 from cknseq.training.recipe import Recipe
 
 CKNSEQ = [sys.executable, "-m", "cknseq"]
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def shell(line, folder, **environment):
-    script = line.replace("cknseq", f"'{sys.executable}' -m cknseq", 1)
-    environment = os.environ | {name: str(value) for name, value in environment.items()}
-    return subprocess.run(
-        ["bash", "-c", script], cwd=folder, env=environment, capture_output=True, text=True
-    )
 
 
 @pytest.mark.parametrize(
@@ -141,56 +127,3 @@ def test_training_that_diverges_says_so(backend, rng, monkeypatch):
     monkeypatch.setattr(Recipe, "rate_at", lambda *_: 1e38)
     with pytest.raises(DataError, match="diverged"):
         cknseq.train(planted(rng, 30, {}), filters=4, backend=backend)
-
-
-def test_twenty_jobs_start_together_on_a_cold_cache(tmp_path):
-    """Each compiles one function for its own types, as jobs with different widths do."""
-    (tmp_path / "job.py").write_text(
-        "import sys\nfrom cknseq.compiled import compiled\n"
-        "@compiled\ndef size(items):\n    return len(items)\n"
-        "print(size((0,) * int(sys.argv[1])), len(size.stats.cache_hits))"
-    )
-
-    def start(sizes):
-        jobs = [
-            subprocess.Popen([sys.executable, "job.py", str(n)], cwd=tmp_path, stdout=-1, stderr=-1)
-            for n in sizes
-        ]
-        outputs = [job.communicate() for job in jobs]
-        assert {errors for _, errors in outputs} == {b""}
-        return [tuple(map(int, printed.split())) for printed, _ in outputs]
-
-    sizes = [1, 2, 3, 4] * 5
-    assert [size for size, _ in start(sizes)] == sizes
-    assert start(sizes[:4]) == [(size, 1) for size in sizes[:4]]
-
-
-def plus_one(number):
-    return number + 1
-
-
-@pytest.mark.parametrize("damage", [lambda kept: kept[:100], lambda kept: kept[:-9] + bytes(9)])
-def test_damaged_machine_code_is_compiled_anew(damage, tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    compiled(plus_one)(1)
-    (kept,) = contents(tmp_path)
-    kept.write_bytes(damage(kept.read_bytes()))
-    for hits in 0, 1:
-        function = compiled(plus_one)
-        assert (function(1), len(function.stats.cache_hits)) == (2, hits)
-
-
-def test_the_first_run_says_that_it_compiles_and_needs_no_writable_folder(tmp_path):
-    # A file where each folder should be stops root too.
-    package = shutil.copytree(
-        Path(cknseq.__file__).parent, tmp_path / "cknseq", ignore=lambda *_: ["__pycache__"]
-    )
-    for folder in package, *filter(Path.is_dir, list(package.rglob("*"))):
-        (folder / "__pycache__").touch()
-    (tmp_path / "in.fa").write_text(">a\nAAAA\n")
-    line, home = "cknseq shuffle in.fa", {"HOME": "/dev/null", "XDG_CACHE_HOME": "/dev/null"}
-    results = [shell(line, tmp_path, **home, NUMBA_CACHE_DIR=one) for one in ("", "kept", "kept")]
-    assert {one.stdout for one in results} == {">a_shuffled\nAAAA\n"}
-    assert "set NUMBA_CACHE_DIR" in results[0].stderr
-    assert "later runs reuse them" in results[1].stderr
-    assert results[2].stderr == ""

@@ -1,5 +1,7 @@
 import hashlib
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -125,3 +127,16 @@ def test_a_damaged_file_is_refused(damage, model_path, tmp_path):
     (tmp_path / "m").write_bytes(damage(model_path.read_bytes()))
     with pytest.raises(DataError, match=r"damaged|not a cknseq model"):
         cknseq.load(tmp_path / "m")
+
+
+def test_the_callers_torch_settings_neither_matter_nor_change(model_path, peaks):
+    script = f"""
+import torch, cknseq
+torch.backends.fp32_precision = "ieee"
+torch.set_num_threads(3)
+for backend in "auto", "reference":
+    cknseq.predict({str(model_path)!r}, {str(peaks)!r}, backend=backend, threads=1)
+cknseq.train({str(peaks)!r}, top=20, filters=4)
+print(torch.backends.fp32_precision, torch.get_num_threads())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"ieee", b"3"]

@@ -156,3 +156,9 @@ def test_any_failure_becomes_a_status(work, reason, is_retried, tmp_path):
     run_isolated(work, tmp_path, {})
     assert reason in json.loads((tmp_path / "status.json").read_text())["reason"]
     assert (tmp_path / "faults.txt").exists() == is_retried
+
+
+def test_the_scheduler_still_has_the_rate_limiter_that_the_workflow_removes():
+    from snakemake.scheduling.job_scheduler import JobScheduler
+
+    assert "job_rate_limiter" in JobScheduler.__init__.__code__.co_names

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled
 from cknseq.core import Signal, exact_gram
 from cknseq.fused.reference import as_signal, one_hot
+from cknseq.jit import compiled
 from cknseq.model.network import Model
 from cknseq.sequences.alphabet import Codes
 from cknseq.sequences.collection import Indices, Sequences

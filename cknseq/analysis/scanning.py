@@ -9,12 +9,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled
 from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
 from cknseq.fused.backend import Backend
 from cknseq.fused.kmers import Weigher, make_weigher
 from cknseq.fused.tables import Floats
+from cknseq.jit import compiled
 from cknseq.model.network import Model
 from cknseq.motifs.sites import without_overlaps
 from cknseq.sequences.alphabet import Codes

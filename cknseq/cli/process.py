@@ -29,8 +29,6 @@ def _repeat_lost_signal(unraisable: "sys.UnraisableHookArgs") -> None:
 def own_process() -> Iterator[None]:
     # numpy's own pool would take cores that --threads did not grant.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # numba would import SciPy, where it is installed, for linear algebra that no kernel uses.
-    sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
     # torch and numba make a great many objects that are never garbage.
     gc.set_threshold(50_000, 20, 100)
     for name in "SIGTERM", "SIGHUP":

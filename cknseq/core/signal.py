@@ -41,5 +41,17 @@ def convolve(
     groups: int = 1,
 ) -> Tensor:
     """Cross-correlation in as many dimensions as the signal has."""
+    if values.is_cuda and values.ndim == 3:
+        return _convolve_by_matmul(values, filters, stride, padding, groups)
     convolution = _CONVOLUTIONS[values.ndim - 2]
     return convolution(values, filters, stride=stride, padding=padding, groups=groups)
+
+
+def _convolve_by_matmul(
+    values: Tensor, filters: Tensor, stride: int | list[int], padding: int | list[int], groups: int
+) -> Tensor:
+    """cuDNN is not deterministic, and rounds to TF32, which an exponential kernel magnifies."""
+    step, margin = (one if isinstance(one, int) else one[0] for one in (stride, padding))
+    patches = functional.pad(values, (margin, margin)).unfold(2, filters.shape[2], step)
+    grouped = patches.unflatten(1, (groups, -1)), filters.unflatten(0, (groups, -1))
+    return torch.einsum("bgcpk,gfck->bgfp", *grouped).flatten(1, 2)

@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled
 from cknseq.errors import DataError
+from cknseq.jit import compiled
 from cknseq.sequences.alphabet import DNA, Codes
 from cknseq.sequences.collection import Indices
 from cknseq.sequences.places import Chromosomes, Regions

@@ -56,9 +56,7 @@ class Backend:
         before = torch.get_num_threads()
         torch.set_num_threads(self.threads if self.name == "reference" else 1)
         try:
-            # The exponential would magnify the rounding of TF32 convolutions.
-            with torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False):
-                yield
+            yield
         finally:
             torch.set_num_threads(before)
 

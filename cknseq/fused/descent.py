@@ -10,9 +10,9 @@ show each other: the anchor's rows, and each task's head.
 
 import numpy as np
 
-from cknseq.compiled import compiled
 from cknseq.fused.lanes import LANES, exp, load, spread, sqrt, store, total
 from cknseq.fused.tables import Floats
+from cknseq.jit import compiled
 from cknseq.sequences.collection import Indices
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cknseq.compiled import compiled
 from cknseq.core import Exponential, KernelLayer, Signal
 from cknseq.fused.backend import Backend
 from cknseq.fused.lanes import LANES, prefetch
 from cknseq.fused.letters import LetterLayer
 from cknseq.fused.pooling import weigh_windows
 from cknseq.fused.tables import Floats, Layout, response_tables
+from cknseq.jit import compiled
 from cknseq.sequences.alphabet import Codes
 
 # From codes to (strands, k-mers). A k-mer with an unknown letter weighs 0.

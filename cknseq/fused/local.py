@@ -5,9 +5,9 @@ Shapes: `pooled` and `upstream` are (blocks, sequences, samples, LANES); see als
 
 import numpy as np
 
-from cknseq.compiled import compiled
 from cknseq.fused.lanes import LANES, load, spread, store
 from cknseq.fused.tables import TABLE, Floats, RowStarts
+from cknseq.jit import compiled
 from cknseq.sequences.collection import Indices
 
 

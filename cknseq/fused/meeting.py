@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from cknseq.compiled import compiled
+from cknseq.jit import compiled
 from cknseq.sequences.collection import Indices
 
 GONE = 2**62  # The round of a thread that nobody should wait for.

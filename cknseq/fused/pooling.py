@@ -6,9 +6,9 @@ Shapes: `pooled` and `upstream` are (blocks, sequences, LANES), and `sums` is li
 
 import numpy as np
 
-from cknseq.compiled import compiled
 from cknseq.fused.lanes import LANES, load, spread, store, total
 from cknseq.fused.tables import TABLE, Floats, RowStarts
+from cknseq.jit import compiled
 from cknseq.sequences.collection import Indices
 
 _RUN = 2048  # Windows summed in one go, which bounds the rounding error on long sequences.

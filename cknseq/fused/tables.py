@@ -19,8 +19,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled
 from cknseq.fused.lanes import LANES, aligned_zeros, load, spread, store
+from cknseq.jit import compiled
 from cknseq.sequences.alphabet import Codes
 from cknseq.sequences.collection import Indices
 

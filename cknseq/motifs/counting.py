@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled
+from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import log_odds
 from cknseq.motifs.sites import SiteFinder, Sites

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled
+from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import log_odds
 from cknseq.sequences.alphabet import Codes

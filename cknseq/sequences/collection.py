@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled
+from cknseq.jit import compiled
 from cknseq.sequences.alphabet import DNA, Alphabet, Codes
 
 Indices = NDArray[np.int64]

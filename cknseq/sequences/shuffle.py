@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled
+from cknseq.jit import compiled
 from cknseq.sequences.alphabet import Codes
 from cknseq.sequences.collection import Sequences
 from cknseq.sequences.hashing import GOLDEN_GAMMA, Hashes, mix

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.compiled import compiled
+from cknseq.jit import compiled
 from cknseq.sequences.collection import Indices, Sequences
 from cknseq.sequences.hashing import Hashes, fingerprints, minimizers
 from cknseq.sequences.places import Chromosomes, Regions
