@@ -22,11 +22,11 @@ from common import (
 )
 
 import cknseq
+from cknseq.datasets.metrics import Ranking
 from cknseq.formats.genome import Genome, pack_genome
 from cknseq.formats.motif_file import read_database
 from cknseq.motifs.sites import SiteFinder
-from cknseq.sequences.places import Regions
-from cknseq.training.metrics import Ranking
+from cknseq.sequences.regions import Regions
 
 FACTORS = "CTCF", "CEBPB", "MAX", "JUND"
 VALIDATION = (

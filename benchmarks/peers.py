@@ -28,8 +28,8 @@ from common import (
 )
 
 import cknseq
+from cknseq.datasets.metrics import Ranking
 from cknseq.formats.sequence_file import read_sequences
-from cknseq.training.metrics import Ranking
 
 TIMED = "MYC", "ELK1", "GABPA", "REST", "ARID3A_K562"
 COLUMNS = "CPU s", "wall s", "peak MB", "ratio: CPU", "wall", "memory"

@@ -1,14 +1,27 @@
-"""Whole processes against themselves: with a second thread, on ten times the data, and cold."""
+"""Whole processes against themselves: with a second thread, on ten times the data, and cold.
+
+`start-up` sets `predict` on ten sequences against importing torch.
+"""
 
 import argparse
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import Cost, chr20, experiments, median_cost, print_header, print_row, run_cknseq
+from common import (
+    Cost,
+    chr20,
+    experiments,
+    median_cost,
+    print_header,
+    print_row,
+    run_cknseq,
+    run_process,
+)
 
 from cknseq.formats.genome import Genome
 from cknseq.formats.sequence_file import read_sequences
@@ -77,8 +90,22 @@ def cold() -> None:
         print_row(f"{command}, MYC H1-hESC", f"{first:.1f}", f"{later:.1f}", f"{first / later:.1f}")
 
 
+def start_up() -> None:
+    print_header("process", "CPU s", "of importing torch", "peak MB")
+    texts = read_sequences(experiments("MYC")[0].test).sequences[:10].strings()
+    Path("ten.fa").write_text("".join(f">s{n}\n{text}\n" for n, text in enumerate(texts)))
+    runs = {
+        '`python -c "import torch"`': partial(run_process, sys.executable, "-c", "import torch"),
+        "`predict`, ten sequences": partial(run_cknseq, "predict", "warm/model.ckn", "ten.fa"),
+    }
+    costs = alternate(11, *runs.values())
+    for title, cost in zip(runs, costs, strict=True):
+        ratio = f"{cost.cpu_seconds / costs[0].cpu_seconds:.2f}"
+        print_row(title, f"{cost.cpu_seconds:.2f}", ratio, f"{cost.peak_megabytes:.0f}")
+
+
 def main() -> None:
-    tables = {"threads": threads, "size": size, "cold": cold}
+    tables = {"threads": threads, "size": size, "cold": cold, "start-up": start_up}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     table = tables[parser.parse_args().table]

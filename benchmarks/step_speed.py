@@ -11,46 +11,49 @@ import numba
 import numpy as np
 from common import experiments, print_header, print_row
 
-from cknseq.fused.backend import choose_backend
-from cknseq.fused.lanes import LANES, aligned_zeros, load, spread, store, total
+from cknseq.backends.compiled import optimiser
+from cknseq.backends.compiled.lanes import LANES, aligned_zeros, broadcast, load, store, total
+from cknseq.backends.torch.backend import torch_threads
+from cknseq.datasets.reading import read_dataset
+from cknseq.formats.sequence_file import Reader
 from cknseq.model.network import Model
 from cknseq.options import TrainingOptions
-from cknseq.training import fused_learner
-from cknseq.training.inputs import read_examples
-from cknseq.training.recipe import Recipe
+from cknseq.training.head import fit_heads
+from cknseq.training.initialisation import fit_first_layer
+from cknseq.training.loop import run_steps
+from cknseq.training.pairs import first_half
+from cknseq.training.plan import make_plan
 from cknseq.training.sampling import Sampler, TaskSampler
-from cknseq.training.supervised import train_filters
-from cknseq.training.unsupervised import fit_anchors, solve_heads
 
 ROUNDS = 5
 KINDS = "loads", "multiply-adds", "stores"
 BUFFER, PASSES = 128 * LANES, 100_000  # 16 KB, which stays in the first cache.
 
 
-def seconds_per_step(examples, backend_name, device, threads, steps=None) -> float:
+def seconds_per_step(dataset, backend_name, device, threads, steps=None) -> float:
     """Of the default 128 pairs. Includes drawing and shuffling, both passes and the optimiser."""
-    model, rng = Model(TrainingOptions().architecture, ["task"]), np.random.default_rng(0)
-    backend = choose_backend(model.first_layer, backend_name, device, threads)
-    positives, width = examples.positives.sequences, model.architecture.width
-    recipe = Recipe.for_data(positives, width).for_pairs()
-    recipe = replace(recipe, steps=steps or recipe.steps, head_pairs=512, strong_ranks=None)
-    sampler = Sampler([TaskSampler(examples, recipe, rng, width, threads)], rng)
-    with backend.active():
-        model.to(backend.device)
-        fit_anchors(model, [positives], rng)
-        sample = solve_heads(model, sampler, recipe, backend)
+    options = TrainingOptions(holdout=0, backend=backend_name, device=device, threads=threads)
+    plan, rng = make_plan({"task": dataset}, options, Reader(), None), np.random.default_rng(0)
+    (own,), backend = plan.candidates, plan.backend
+    shared = replace(own.shared, steps=steps or own.shared.steps, head_pairs=512, strong_ranks=None)
+    own, width = replace(own, shared=shared, refocus_step=0), own.architecture.width
+    sampler = Sampler([TaskSampler(0, plan.datasets["task"], shared, width, rng, threads)], rng)
+    model = first_half(Model(own.architecture, ["task"]).to(backend.device))
+    with torch_threads(backend.torch_threads):
+        fit_first_layer(model, [plan.datasets["task"].sequences], rng)
+        sample = fit_heads(model, plan.loss, sampler, shared, backend)
         start = time.perf_counter()
-        train_filters(model, sampler, recipe, backend, sample)  # Ends by reading the losses.
-    return (time.perf_counter() - start) / recipe.steps
+        run_steps(model, plan.loss, sampler, own, backend, sample, lambda _: None)
+    return (time.perf_counter() - start) / shared.steps
 
 
-def back_ends(examples, device: str) -> None:
+def back_ends(dataset, device: str) -> None:
     print_header("threads", "reference, ms", "fused, ms", "ratio")
     jobs = {"reference": (device, 25 if device == "cpu" else None), "fused": ("cpu", None)}
     rounds = [
         [
             [
-                seconds_per_step(examples, name, at, threads, steps)
+                seconds_per_step(dataset, name, at, threads, steps)
                 for name, (at, steps) in jobs.items()
             ]
             for threads in (1, 2)
@@ -65,7 +68,7 @@ def back_ends(examples, device: str) -> None:
 
 @numba.njit
 def only_loads(buffer):
-    first = second = third = spread(0)
+    first = second = third = broadcast(0)
     for _ in range(PASSES):
         for place in range(0, BUFFER, 3 * LANES):
             first += load(buffer, place)
@@ -77,7 +80,7 @@ def only_loads(buffer):
 @numba.njit
 def only_multiply_adds(buffer):
     first, second, third = load(buffer, 0), load(buffer, LANES), load(buffer, 2 * LANES)
-    one = spread(buffer[0] + 1)
+    one = broadcast(buffer[0] + 1)
     for _ in range(PASSES):
         for _ in range(0, BUFFER, 3 * LANES):
             first, second, third = first * one + one, second * one + one, third * one + one
@@ -88,7 +91,7 @@ def only_multiply_adds(buffer):
 def only_stores(buffer):
     for number in range(PASSES):
         for place in range(0, BUFFER, LANES):
-            store(buffer, place + number % 2 * LANES, spread(number))
+            store(buffer, place + number % 2 * LANES, broadcast(number))
 
 
 def best_rates() -> np.ndarray:
@@ -104,35 +107,35 @@ def best_rates() -> np.ndarray:
     return np.array(rates)
 
 
-def kernel_costs(examples) -> tuple[float, Counter, Counter]:
+def kernel_costs(dataset) -> tuple[float, Counter, Counter]:
     """The loop's time, and each kernel's time and products of a window and a filter: per step."""
     seconds, products, calls = Counter(), Counter(), Counter()
 
     def timed(name: str):
-        kernel = getattr(fused_learner, name)
+        kernel = getattr(optimiser, name)
 
-        def call(tables, starts, rows, width, offsets, shares, *rest):
+        def call(tables, starts, rows, width, offsets, scales, *rest):
             start = time.perf_counter()
-            kernel(tables, starts, rows, width, offsets, shares, *rest)
+            kernel(tables, starts, rows, width, offsets, scales, *rest)
             middle = time.perf_counter()
             used = rest[0][0, :, 0] != 0 if name == "backpropagate" else slice(None)
             products[name] += len(tables) * LANES * (np.diff(offsets) - width + 1)[used].sum()
             seconds.update({name: middle - start, "counting": time.perf_counter() - middle})
             calls[name] += 1
 
-        return patch.object(fused_learner, name, call)
+        return patch.object(optimiser, name, call)
 
     with timed("pool_products"), timed("backpropagate"):
-        step = seconds_per_step(examples, "fused", "cpu", 1)
+        step = seconds_per_step(dataset, "fused", "cpu", 1)
     for counter in seconds, products:
         for name in counter:
             counter[name] /= calls["pool_products"]
     return step - seconds.pop("counting"), seconds, products
 
 
-def limits(examples) -> None:
+def limits(dataset) -> None:
     needs = {"pool_products": np.array([4, 3, 0]), "backpropagate": np.array([8, 8, 4])}
-    rates, rounds = best_rates(), [kernel_costs(examples) for _ in range(ROUNDS)]
+    rates, rounds = best_rates(), [kernel_costs(dataset) for _ in range(ROUNDS)]
     step, products = statistics.median(one[0] for one in rounds), rounds[0][2]
     print_header("", *KINDS, "limit, ms", "ms", "of the limit", "of the loop")
     print_row("this core, 10⁹ floats a second", *(f"{rate / 1e9:.0f}" for rate in rates), *[""] * 4)
@@ -153,10 +156,10 @@ def limits(examples) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", help="where the reference runs")
-    examples = read_examples(experiments("MYC")[0].train, None)
-    back_ends(examples, parser.parse_args().device)
+    dataset = read_dataset(experiments("MYC")[0].train, None)
+    back_ends(dataset, parser.parse_args().device)
     print()
-    limits(examples)
+    limits(dataset)
 
 
 if __name__ == "__main__":

@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from cknseq.api.training import train
     from cknseq.api.variants import variants
     from cknseq.formats.motif_file import read_motifs
-    from cknseq.model.network import Model
-    from cknseq.model.storage import load, save
+    from cknseq.model.network import Model, load, save
     from cknseq.motifs.matrix import Motif
 
 __all__ = [
@@ -51,35 +50,27 @@ __all__ = [
 ]
 
 # Importing torch takes seconds, so each name is loaded when it is first used.
-_HOMES = {
-    "Discovery": "api.motifs",
-    "Explanation": "api.explaining",
-    "Model": "model.network",
-    "Motif": "motifs.matrix",
-    "compare": "api.comparing",
-    "discover": "api.motifs",
-    "embed": "api.features",
-    "evaluate": "api.models",
-    "explain": "api.explaining",
-    "info": "api.models",
-    "kernel": "api.features",
-    "kmers": "api.explaining",
-    "load": "model.storage",
-    "logos": "api.motifs",
-    "predict": "api.models",
-    "read_motifs": "formats.motif_file",
-    "save": "model.storage",
-    "scan": "api.scanning",
-    "shuffle": "api.shuffling",
-    "train": "api.training",
-    "variants": "api.variants",
+_MODULES = {
+    "api.comparing": ("compare",),
+    "api.explaining": ("Explanation", "explain", "kmers"),
+    "api.features": ("embed", "kernel"),
+    "api.models": ("evaluate", "info", "predict"),
+    "api.motifs": ("Discovery", "discover", "logos"),
+    "api.scanning": ("scan",),
+    "api.shuffling": ("shuffle",),
+    "api.training": ("train",),
+    "api.variants": ("variants",),
+    "formats.motif_file": ("read_motifs",),
+    "model.network": ("Model", "load", "save"),
+    "motifs.matrix": ("Motif",),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'cknseq' has no attribute {name!r}")
-    return getattr(import_module(f"cknseq.{_HOMES[name]}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"cknseq.{module}"), name)
+    raise AttributeError(f"module 'cknseq' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

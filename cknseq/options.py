@@ -1,9 +1,9 @@
-"""What a user may set. Importing this loads no torch."""
+"""What a user may set, and its defaults. Importing this loads no torch."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import OptionError
@@ -13,13 +13,17 @@ from cknseq.model.architecture import Architecture, LayerSettings
 if TYPE_CHECKING:
     from cknseq.model.network import Model
 
+Progress = Callable[[int, int], None]  # Takes the steps done, and the steps in all.
+Options = TypeVar("Options", "TrainingOptions", "MotifOptions")
+
+BACKENDS, DEVICES = ("auto", "fused", "reference"), ("auto", "cpu", "cuda")
 DEFAULT_LAYER = LayerSettings(filters=128, width=12, sigma=0.28, kernel="exponential")
 _PROTEIN_LAYER = replace(DEFAULT_LAYER, width=10, sigma=0.5)
 _LATER_LAYER = replace(DEFAULT_LAYER, filters=32, width=3, sigma=0.5, subsampling=2)
 GRAM_KINDS, DERIVED_WIDTHS, TEMPLATES = ("ckn", "max", "average"), (4, 10), 500
 IMAGE_FORMATS = ("svg", "png", "pdf")
-GENOMIC_WIDTHS = (12, 15, 20)  # The first stands unless held-out data can choose.
-PAIRED_FILTERS = 256  # The default where pairs suit, and the least that come in pairs.
+GENOMIC_WIDTHS = (12, 15, 20)  # The first, unless held-out data is enough to choose.
+PAIRED_FILTERS = 256  # The default where pairs suit, and the minimum for pairs.
 SCAN_P_VALUE, TRACK_STEP, EXPLAINED_LOGOS = 0.01, 20, 10
 DISCOVERY_HOLDOUT = 0.2  # Testing a rare motif takes more sequences than testing a model.
 
@@ -91,11 +95,8 @@ def as_tuple(setting: Any) -> tuple[Any, ...]:
     """A setting's values, one for each layer; none where it is unset."""
     if setting is None:
         return ()
-    return (
-        tuple(setting)
-        if isinstance(setting, Iterable) and not isinstance(setting, str)
-        else (setting,)
-    )
+    is_single = isinstance(setting, str) or not isinstance(setting, Iterable)
+    return (setting,) if is_single else tuple(setting)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,3 +115,8 @@ class MotifOptions:
         check_range("min_share", self.min_share, (0.0, 1.0))
         for image_format in self.formats:
             check_choice("formats", image_format, IMAGE_FORMATS)
+
+
+def options_from(kind: type[Options], arguments: Mapping[str, Any]) -> Options:
+    """From the `locals()` of a public function that lists each of them as a keyword."""
+    return kind(**{field.name: arguments[field.name] for field in fields(kind)})

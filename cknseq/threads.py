@@ -12,18 +12,18 @@ _handing_over = Lock()
 
 
 def in_threads(work: Callable[[int, int], None], count: int, threads: int) -> None:
-    """Call `work(start, stop)` on even shares of `range(count)`, side by side.
+    """Call `work(start, stop)` on equal chunks of `range(count)`, side by side.
 
     These threads sleep when idle. numba's own pool spins, against torch's and against
     other jobs on the same cores.
     """
-    shares = max(1, min(threads, count))
-    first, *others = pairwise(count * share // shares for share in range(shares + 1))
+    chunks = max(1, min(threads, count))
+    first, *others = pairwise(count * chunk // chunks for chunk in range(chunks + 1))
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
     inboxes = [_helper(number) for number in range(len(others))]
-    with _handing_over:  # Shares that wait for each other must be in one order at every helper.
-        for inbox, share in zip(inboxes, others, strict=True):
-            inbox.put((partial(work, *share), outcomes))
+    with _handing_over:  # Chunks that wait for each other must be in one order at every helper.
+        for inbox, chunk in zip(inboxes, others, strict=True):
+            inbox.put((partial(work, *chunk), outcomes))
     try:
         work(*first)
     finally:

@@ -13,12 +13,12 @@ from pathlib import Path
 from samples import FASTA, METADATA, SAMPLES, genome, motifs, peaks, sequences, variants, zipped
 
 import cknseq
-from cknseq.analysis.alleles import AlleleCutter
 from cknseq.errors import CknseqError
 from cknseq.formats.genome import Genome, pack_genome
 from cknseq.formats.loci import locate
 from cknseq.formats.meme import format_meme
 from cknseq.formats.sequence_file import Reader
+from cknseq.inference.alleles import AlleleCutter
 from cknseq.motifs.matching import Database
 from cknseq.workflow.collections import samples_in_metadata
 

@@ -1,7 +1,9 @@
 """What programs may rely on. Add to these lists; never take away."""
 
+import inspect
 import re
 import shlex
+from dataclasses import asdict
 
 import pytest
 from click.shell_completion import ShellComplete
@@ -10,6 +12,7 @@ import cknseq
 import cknseq.core
 import cknseq.core.derived
 from cknseq.cli.main import cli
+from cknseq.options import MotifOptions, TrainingOptions
 
 COMPUTE = "--threads --device --backend --mask-lowercase"
 GENOME = "--genome --window"
@@ -69,6 +72,25 @@ def test_options(command):
 def test_python_names(module):
     assert set(module.__all__) == set(NAMES[module].split())
     assert all(hasattr(module, name) for name in module.__all__)
+
+
+@pytest.mark.parametrize("name", [name for name in cknseq.__all__ if name[0].islower()])
+def test_functions_list_their_keywords(name):
+    parameters = inspect.signature(getattr(cknseq, name)).parameters
+    assert all(one.kind != one.VAR_KEYWORD for one in parameters.values())
+    training, motifs = asdict(TrainingOptions()), asdict(MotifOptions())
+    discovery = training | motifs | {"holdout": 0.2}
+    shared = {"train": training, "kernel": training, "logos": motifs, "discover": discovery}
+    for option, default in shared.get(name, {}).items():
+        assert parameters[option].default == default
+
+
+def test_the_attributes_of_a_model(model):
+    names = """architecture tasks history seen layers head poolings importance kernel_layers
+        first_layer alphabet masks_lowercase window only prepare pooled deeper strands_of logits
+        combine_strands remember has_seen"""
+    assert [name for name in names.split() if not hasattr(model, name)] == []
+    assert model.architecture.most_filters == 32
 
 
 @pytest.mark.parametrize("name", COLUMNS)

@@ -48,7 +48,7 @@ def saved(tmp_path_factory):
 @given(st.text("ab \n", max_size=40), st.integers(1, 9))
 def test_lines_do_not_depend_on_where_blocks_end(saved, text, size):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cknseq.files.reading._BLOCK_LETTERS", size)
+        patch.setattr("cknseq.files.reading._BLOCK_CHARACTERS", size)
         lines = list(TextFile(saved(text)).lines())
     assert lines == [line for line in enumerate(text.split("\n"), 1) if line[1].strip()]
 

@@ -1,7 +1,9 @@
 """From what callers give to what the work needs: a model, its task, and a reader for it."""
 
 import logging
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -10,21 +12,28 @@ from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import check_folder, paths_among
 from cknseq.formats.genome import Genome
-from cknseq.formats.sequence_file import Reader
+from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import WINDOW_RANGE
-from cknseq.model.network import Model
-from cknseq.model.storage import load
-from cknseq.sequences.alphabet import PROTEIN
-from cknseq.sequences.records import Records
+from cknseq.model.storage import read_weights
+from cknseq.model.weights import Weights
+from cknseq.sequences import PROTEIN, Records
+
+if TYPE_CHECKING:
+    from cknseq.model.network import Model
 
 log = logging.getLogger(__name__)
 
+ModelOrPath: TypeAlias = "Model | PathLike"
+Sources = Source | Mapping[str, Source] | Sequence[os.PathLike[str]]
 
-def as_model(model: Model | PathLike) -> Model:
-    return model if isinstance(model, Model) else load(model)
+
+def as_weights(model: ModelOrPath, task: str | None = None) -> Weights:
+    """Of this task, or of all. A file is read without torch."""
+    weights = read_weights(model) if isinstance(model, str | os.PathLike) else model.to_weights()
+    return weights if task is None else one_task(weights, task)
 
 
-def one_task(model: Model, task: str | None) -> Model:
+def one_task(model: Weights, task: str | None) -> Weights:
     if task is None and len(model.tasks) == 1:
         return model
     if task not in model.tasks:
@@ -34,25 +43,26 @@ def one_task(model: Model, task: str | None) -> Model:
     return model.only(task)
 
 
-def genome_for(model: Model, genome: PathLike) -> Genome:
+def genome_for(model: Weights, genome: PathLike) -> Genome:
     if model.alphabet is PROTEIN:
         raise OptionError("this model reads proteins, and a genome holds none")
     return Genome(genome, model.alphabet)
 
 
-def window_for(model: Model, window: int | None) -> int:
-    window = (model.window or WINDOW) if window is None else window
+def window_for(model: Weights, window: int | None) -> int:
+    window = (model.metadata.window or WINDOW) if window is None else window
     check_range("window", window, (model.architecture.width, WINDOW_RANGE[1]))
     return window
 
 
-def reader_for(model: Model, genome: PathLike | None, window: int | None, mask: bool) -> Reader:
+def reader_for(model: Weights, genome: PathLike | None, window: int | None, mask: bool) -> Reader:
     """Inputs are read as the model's training data was."""
     window = window_for(model, window) if genome else window
-    return Reader.of(genome, window, mask or model.masks_lowercase, model.architecture.alphabet)
+    mask = mask or model.metadata.mask_lowercase
+    return Reader.of(genome, window, mask, model.architecture.alphabet)
 
 
-def warn_unscored(records: Records, logits: np.ndarray, model: Model) -> None:
+def warn_unscored(records: Records, logits: np.ndarray, model: Weights) -> None:
     unscored = np.isnan(logits[:, 0])
     if records.peaks:  # Those that the genome lacks are reported already.
         unscored &= records.sequences.lengths > 0

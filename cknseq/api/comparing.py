@@ -1,4 +1,4 @@
-"""Comparing motifs. This loads no torch."""
+"""Comparing motifs."""
 
 import os
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from cknseq.checks import check_range, thread_count
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike
 from cknseq.formats.motif_file import is_taxon, read_database, read_motifs
-from cknseq.motifs.matching import Database
+from cknseq.motifs.matching import Database, Match
 from cknseq.motifs.matrix import Motif
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Motifs = PathLike | Sequence[Motif]
 
-_LEAST_NULL_MOTIFS = 50
+_MIN_NULL_MOTIFS = 50  # Fewer targets cannot say what a chance match looks like.
 _COLUMNS = ("query", "target", "target_name", "offset", "strand", "overlap", "r", "p", "q")
 
 
@@ -41,22 +41,15 @@ def compare(
     database = load_database(targets)
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         found = list(pool.map(lambda motif: database.search(motif.probabilities, max_q), motifs))
-    rows = [
-        (
-            motif.name,
-            match.target.name,
-            match.target.title,
-            -match.placement.offset,
-            "-" if match.placement.reverse else "+",
-            match.overlap,
-            round(match.correlation, 4),
-            match.p_value,
-            match.q_value,
-        )
-        for motif, matches in zip(motifs, found, strict=True)
-        for match in matches
-    ]
+    pairs = zip(motifs, found, strict=True)
+    rows = [_row(motif, match) for motif, matches in pairs for match in matches]
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _row(query: Motif, match: Match) -> tuple[object, ...]:
+    names, (offset, reverse) = (query.name, match.target.name, match.target.title), match.placement
+    scores = round(match.correlation, 4), match.p_value, match.q_value
+    return *names, -offset, "-" if reverse else "+", match.overlap, *scores
 
 
 def database_for(alphabet: str, database: PathLike) -> Database | None:
@@ -70,7 +63,5 @@ def load_database(targets: Motifs) -> Database:
     motifs = read_database(targets) if isinstance(targets, str | os.PathLike) else targets
     if not motifs:
         raise DataError("there are no motifs to compare with")
-    # A few targets cannot say what a chance match looks like.
-    return Database(
-        motifs, read_database("vertebrates") if len(motifs) < _LEAST_NULL_MOTIFS else ()
-    )
+    null_motifs = read_database("vertebrates") if len(motifs) < _MIN_NULL_MOTIFS else ()
+    return Database(motifs, null_motifs)

@@ -5,25 +5,32 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cknseq.analysis.attribution import hypothetical_attributions, mutagenesis
-from cknseq.analysis.words import listed_words, word_weights
-from cknseq.api.arguments import as_model, check_output_folder, one_task, reader_for, warn_unscored
+from cknseq.api.arguments import (
+    ModelOrPath,
+    as_weights,
+    check_output_folder,
+    one_task,
+    reader_for,
+    warn_unscored,
+)
+from cknseq.backends.choice import choose_backend
+from cknseq.backends.compiled.kmers import MAX_TABLE_WIDTH
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import write_folder
 from cknseq.formats.sequence_file import Source
 from cknseq.formats.tsv import format_tsv
-from cknseq.fused.backend import Backend, choose_backend
-from cknseq.fused.kmers import WIDEST_TABLE
-from cknseq.fused.tables import Floats
-from cknseq.model.network import Model
-from cknseq.model.scoring import on_device, score
+from cknseq.inference.attribution import hypothetical_attributions, mutagenesis
+from cknseq.inference.kmers import kmer_weights, listed_kmers
+from cknseq.inference.scoring import score
+from cknseq.limits import MAX_EXPLAINED_VALUES
 from cknseq.options import EXPLAINED_LOGOS, IMAGE_FORMATS
+from cknseq.sequences import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +40,6 @@ log = logging.getLogger(__name__)
 _ARRAYS = ("one_hot", "attributions", "hypothetical", "mutagenesis")
 _TABLE = "sequences.tsv"
 _LOGO_FILE = re.compile(r"logos/sequence_\d+\.(svg|png|pdf)")
-_MOST_CELLS = 200_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +47,7 @@ class Explanation:
     """What `explain` gives. The last four are (sequences, letters, longest), padded with zeros.
 
     Attributes:
-        attributions: At the letters that are there; a sequence's sum to its score less the bias.
+        attributions: Per-base contributions, which sum to the score minus the bias.
         hypothetical: The same for all letters, which is what TF-MoDISco takes.
         mutagenesis: The change of the score if the position had that letter.
     """
@@ -57,7 +63,7 @@ class Explanation:
 
 
 def explain(
-    model: Model | PathLike,
+    model: ModelOrPath,
     source: Source,
     output: PathLike | None = None,
     *,
@@ -67,9 +73,11 @@ def explain(
     mask_lowercase: bool = False,
     logos: int = EXPLAINED_LOGOS,
     formats: Sequence[str] = (),
-    **compute: Any,
+    threads: int | None = None,
+    device: str = "auto",
+    backend: str = "auto",
 ) -> Explanation:
-    """Each letter's part in the score, which is also written to the folder `output`.
+    """Per-base contributions to the score, which are also written to the folder `output`.
 
     Args:
         logos: How many of the highest-scoring sequences to draw.
@@ -78,68 +86,62 @@ def explain(
     for image_format in formats:
         check_choice("formats", image_format, IMAGE_FORMATS)
     check_output_folder(output, (_TABLE, *(f"{one}.npz" for one in _ARRAYS)), model, source, genome)
-    model = one_task(as_model(model), task)
-    records = reader_for(model, genome, window, mask_lowercase).read(source)
+    weights = one_task(as_weights(model), task)
+    records = reader_for(weights, genome, window, mask_lowercase).read(source)
     sequences = records.sequences
-    if len(sequences) * sequences.lengths.max() > (most := _MOST_CELLS // model.alphabet.size):
+    if len(sequences) * sequences.lengths.max() > (
+        limit := MAX_EXPLAINED_VALUES // weights.alphabet.size
+    ):
         raise DataError(
             f"{records.source}: {len(sequences):,} sequences of up to {sequences.lengths.max():,} "
-            f"letters are over the {most:,} positions that fit; explain them in parts"
+            f"letters are over the {limit:,} positions that fit; explain them in parts"
         )
-    backend = choose_backend(model.first_layer, **compute)
-    model = on_device(model, backend)
-    with backend.active():
-        scores, changes = score(model, sequences, backend), mutagenesis(model, sequences, backend)
-    warn_unscored(records, scores, model)
-    with Backend("reference", backend.device, backend.threads).active():
-        hypothetical = hypothetical_attributions(model, sequences, backend)
-    one_hot = (sequences.padded()[:, None] == np.arange(model.alphabet.size)[:, None]).astype(
-        np.int8
-    )
-    arrays = one_hot, hypothetical * one_hot, hypothetical, changes
-    bias = model.head.bias.item()
+    chosen = choose_backend(weights.architecture, backend, device, threads)
+    scores, one_hot = score(weights, sequences, chosen), sequences.one_hot().astype(np.int8)
+    warn_unscored(records, scores, weights)
+    hypothetical = hypothetical_attributions(weights, sequences, chosen)
+    arrays = one_hot, hypothetical * one_hot, hypothetical, mutagenesis(weights, sequences, chosen)
+    bias, letters = weights.bias.item(), weights.alphabet.letters
     explanation = Explanation(records.names, sequences.lengths, scores[:, 0], bias, *arrays)
     if output is not None:
-        write_folder(
-            output, _files(explanation, logos, formats, model.alphabet.letters), _LOGO_FILE
-        )
+        write_folder(output, _files(explanation, logos, formats, letters), _LOGO_FILE)
         log.info(f"wrote {output}")
     return explanation
 
 
-def kmers(model: Model | PathLike, **options: Any) -> "pd.Series[float]":
+def kmers(
+    model: ModelOrPath,
+    *,
+    task: str | None = None,
+    length: int | None = None,
+    stranded: bool = False,
+) -> "pd.Series[float]":
     """The weight of every k-mer, by k-mer.
 
     Args:
-        options: `task`; `length`, by default the model's width up to 12; and `stranded`, to
-            keep a k-mer apart from its reverse complement.
+        length: By default the model's width, up to 12.
+        stranded: Keep a k-mer apart from its reverse complement.
     """
     import pandas as pd
 
-    words, weights = zip(*kmer_parts(model, **options), strict=True)
+    words, weights = zip(*kmer_parts(model, task, length, stranded), strict=True)
     index = pd.Index([word for part in words for word in part], name="kmer")
     return pd.Series(np.concatenate(weights), index, name="weight")
 
 
 def kmer_parts(
-    model: Model | PathLike,
-    *,
-    task: str | None = None,
-    length: int | None = None,
-    stranded: bool = False,
+    model: ModelOrPath, task: str | None, length: int | None, stranded: bool
 ) -> Iterator[tuple[list[str], Floats]]:
-    model = one_task(as_model(model), task)
-    if model.architecture.is_deep or model.alphabet.size != 4:
+    weights = one_task(as_weights(model), task)
+    if weights.architecture.is_deep or weights.alphabet.size != 4:
         raise OptionError("only a one-layer model of DNA or RNA is a table of k-mer weights")
-    longest = min(model.architecture.width, WIDEST_TABLE)
-    length = longest if length is None else length
-    check_range("length", length, (1, longest))
-    if length < model.architecture.width:
-        log.info(
-            f"each word has the mean weight of the {model.architecture.width}-mers that hold it"
-        )
-    stranded |= model.architecture.strand_count == 1
-    return listed_words(word_weights(model, length), stranded, model.alphabet.letters)
+    width = weights.architecture.width
+    length = min(width, MAX_TABLE_WIDTH) if length is None else length
+    check_range("length", length, (1, min(width, MAX_TABLE_WIDTH)))
+    if length < width:
+        log.info(f"each word has the mean weight of the {width}-mers that hold it")
+    stranded |= weights.architecture.strand_count == 1
+    return listed_kmers(kmer_weights(weights, length), stranded, weights.alphabet.letters)
 
 
 def _files(

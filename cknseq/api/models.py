@@ -5,21 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cknseq.api.arguments import (
-    as_model,
-    one_task,
-    reader_for,
-    warn_unscored,
-)
-from cknseq.core import rkhs_norm
+from cknseq.api.arguments import ModelOrPath, as_weights, reader_for, warn_unscored
+from cknseq.backends.choice import choose_backend
+from cknseq.datasets.reading import read_dataset, read_excluded
+from cknseq.errors import DataError
 from cknseq.files.reading import PathLike, Paths
 from cknseq.formats.sequence_file import Source
-from cknseq.fused.backend import choose_backend
-from cknseq.model.network import Model
-from cknseq.model.scoring import on_device, score
+from cknseq.inference.scoring import rank, score
 from cknseq.model.storage import describe
-from cknseq.training.fit import rank_examples
-from cknseq.training.inputs import read_examples, read_excluded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,33 +21,49 @@ log = logging.getLogger(__name__)
 
 
 def predict(
-    model: Model | PathLike,
+    model: ModelOrPath,
     source: Source,
     *,
     genome: PathLike | None = None,
     window: int | None = None,
     mask_lowercase: bool = False,
-    **compute: Any,
+    threads: int | None = None,
+    device: str = "auto",
+    backend: str = "auto",
 ) -> "pd.DataFrame":
     """Logits with a row for each record and a column for each task; NaN where unscorable.
 
     Args:
         genome: What a source of peaks is cut from, in windows of the model's own length.
-        compute: `threads`, `device` and `backend`, as for `train`.
     """
     import pandas as pd
 
-    model = as_model(model)
-    records = reader_for(model, genome, window, mask_lowercase).read(source)
-    backend = choose_backend(model.first_layer, **compute)
-    with backend.active():
-        logits = score(on_device(model, backend), records.sequences, backend)
-    warn_unscored(records, logits, model)
-    return pd.DataFrame(logits, pd.Index(records.names, name="id"), list(model.tasks))
+    arguments = genome, window, mask_lowercase, threads, device, backend
+    names, tasks, logits = score_source(model, source, *arguments)
+    return pd.DataFrame(logits, pd.Index(names, name="id"), list(tasks))
+
+
+def score_source(
+    model: ModelOrPath,
+    source: Source,
+    genome: PathLike | None,
+    window: int | None,
+    mask_lowercase: bool,
+    threads: int | None,
+    device: str,
+    backend: str,
+) -> tuple[list[str], tuple[str, ...], np.ndarray]:
+    """`predict` without pandas, which takes longer to import than a small input to score."""
+    weights = as_weights(model)
+    records = reader_for(weights, genome, window, mask_lowercase).read(source)
+    chosen = choose_backend(weights.architecture, backend, device, threads)
+    logits = score(weights, records.sequences, chosen)
+    warn_unscored(records, logits, weights)
+    return records.names, weights.tasks, logits
 
 
 def evaluate(
-    model: Model | PathLike,
+    model: ModelOrPath,
     source: Source,
     negatives: Source | None = None,
     *,
@@ -64,27 +73,30 @@ def evaluate(
     exclude: Paths = (),
     mask_lowercase: bool = False,
     seed: int = 0,
-    **compute: Any,
+    threads: int | None = None,
+    device: str = "auto",
+    backend: str = "auto",
 ) -> dict[str, Any]:
     """Each task's auROC and auPRC, on a labelled source, or against `negatives` or the genome."""
-    model = as_model(model) if task is None else one_task(as_model(model), task)
-    reader = reader_for(model, genome, window, mask_lowercase)
-    examples = read_examples(source, negatives, reader, None, read_excluded(exclude, reader))
-    if negatives is None:
-        examples.require_negatives()
-    examples = examples.scorable(model.architecture.width, least=1)
-    if seen := model.has_seen(examples.sequences).sum():
+    weights = as_weights(model, task)
+    reader = reader_for(weights, genome, window, mask_lowercase)
+    dataset = read_dataset(source, negatives, reader, None, read_excluded(exclude, reader))
+    if negatives is None and dataset.negatives_kind == "shuffle":
+        raise DataError(
+            f"{dataset.sources[0]} has one class only: no record is labelled 0; supply negatives "
+            "with `--negatives shuffle`, `--negatives FILE` or `--genome`"
+        )
+    dataset = dataset.scorable(weights.architecture.width)
+    if seen := weights.has_seen(dataset.sequences).sum():
         log.warning(f"the model was trained on {seen:,} of these sequences, which flatters it")
-    backend = choose_backend(model.first_layer, **compute)
-    with backend.active():
-        rng = np.random.default_rng(seed)
-        rankings = rank_examples(on_device(model, backend), examples, backend, rng)
-    results = ({**ranking.summary(), "negatives_kind": examples.kind} for ranking in rankings)
-    return {"tasks": dict(zip(model.tasks, results, strict=True))}
+    chosen = choose_backend(weights.architecture, backend, device, threads)
+    rankings = rank(weights, dataset, chosen, np.random.default_rng(seed))
+    results = ({**one.summary(), "negatives_kind": dataset.negatives_kind} for one in rankings)
+    return {"tasks": dict(zip(weights.tasks, results, strict=True))}
 
 
-def info(model: Model | PathLike) -> dict[str, Any]:
+def info(model: ModelOrPath) -> dict[str, Any]:
     """What a model holds and how it was made, and the norm of each task's function in the RKHS."""
-    model = as_model(model)
-    norms = rkhs_norm(model.kernel_layers[-1], model.head.weight).tolist()
-    return describe(model) | {"rkhs_norm": dict(zip(model.tasks, norms, strict=True))}
+    weights = as_weights(model)
+    norms = weights.rkhs_norms()
+    return describe(weights) | {"rkhs_norm": dict(zip(weights.tasks, norms, strict=True))}

@@ -7,13 +7,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cknseq.analysis.deep_scanning import DeepScanner
-from cknseq.analysis.scanning import Chunk, Hits, Null, Scanner, SiteCollector, track
-from cknseq.api.arguments import as_model, genome_for, one_task, window_for
+from cknseq.api.arguments import ModelOrPath, as_weights, genome_for, one_task, window_for
+from cknseq.backends.choice import choose_backend
 from cknseq.checks import check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, Paths, as_paths
@@ -21,12 +20,13 @@ from cknseq.files.writing import check_file, paths_among
 from cknseq.formats.bigwig import Bin, require_bigwig, write_bigwig
 from cknseq.formats.genome import Genome
 from cknseq.formats.peaks import read_regions
-from cknseq.fused.backend import choose_backend
+from cknseq.inference.deep_scanning import DeepScanner
+from cknseq.inference.scanning import Chunk, Hits, Null, Scanner, SiteCollector, track
 from cknseq.limits import WINDOW_RANGE
-from cknseq.model.network import Model
-from cknseq.model.scoring import on_device
+from cknseq.model.weights import Weights
 from cknseq.options import SCAN_P_VALUE, TRACK_STEP
-from cknseq.sequences.places import MISSING, Places, Regions, some_names
+from cknseq.sequences import MISSING, Coordinates, Regions
+from cknseq.sequences.regions import some_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ _REGION = re.compile(r"(.+):([\d,]{1,20})-([\d,]{1,20})")
 
 
 def scan(
-    model: Model | PathLike,
+    model: ModelOrPath,
     genome: PathLike,
     *,
     region: Paths = (),
@@ -47,14 +47,16 @@ def scan(
     bigwig: PathLike | None = None,
     step: int = TRACK_STEP,
     seed: int = 0,
-    **compute: Any,
+    threads: int | None = None,
+    device: str = "auto",
+    backend: str = "auto",
 ) -> "pd.DataFrame":
     """The windows that score higher than most of the genome and overlap no better one.
 
     Args:
         region: Chromosomes, `chr:first-last` counted from 1, or BED files; all by default.
-        p_value: The share of the genome's windows that may reach a site's score.
-        bigwig: Also write a track there, with a score for every `step` letters. A deep
+        p_value: The fraction of the genome's windows that may reach a site's score.
+        bigwig: Also write a track there, with a score for every `step` bp. A deep
             model scores only those windows.
     """
     regions = as_paths(region)
@@ -63,26 +65,25 @@ def scan(
     if bigwig is not None:
         require_bigwig()
         check_file(bigwig, paths_among([model, genome, *regions]))
-    model = one_task(as_model(model), task)
-    window, opened = window_for(model, window), genome_for(model, genome)
+    weights = one_task(as_weights(model), task)
+    window, opened = window_for(weights, window), genome_for(weights, genome)
     known = opened.known()
     wanted = known - (known - _parse_regions(regions, opened)) if regions else known
-    _announce(model, wanted, window)
+    _announce(weights, wanted, window)
 
-    backend = choose_backend(model.first_layer, **compute)
-    with backend.active():
-        setting = on_device(model, backend), opened, window, backend
-        scanner = DeepScanner(*setting, step) if model.architecture.is_deep else Scanner(*setting)
-        null = scanner.null(known, np.random.default_rng(seed))
-        if null.bar(p_value) >= null.scores[-1]:
-            log.warning(f"the genome is too small for any window to reach p ≤ {p_value:g}")
-        collector = SiteCollector(null.bar(p_value), window)
-        chunks = map(collector.add, scanner.chunks(wanted))
-        if bigwig is None:
-            deque(chunks, maxlen=0)
-        else:
-            write_bigwig(bigwig, opened.chromosomes, _bins(chunks, scanner, step))
-        table = _site_table(scanner, collector.sites(), null)
+    chosen = choose_backend(weights.architecture, backend, device, threads)
+    setting = weights, opened, window, chosen
+    scanner = DeepScanner(*setting, step) if weights.architecture.is_deep else Scanner(*setting)
+    null = scanner.null(known, np.random.default_rng(seed))
+    if null.threshold(p_value) >= null.scores[-1]:
+        log.warning(f"the genome is too small for any window to reach p ≤ {p_value:g}")
+    collector = SiteCollector(null.threshold(p_value), window)
+    chunks = map(collector.add, scanner.chunks(wanted))
+    if bigwig is None:
+        deque(chunks, maxlen=0)
+    else:
+        write_bigwig(bigwig, opened.chromosomes, _bins(chunks, scanner, step))
+    table = _site_table(scanner, collector.sites(), null)
     log.info(f"{len(table):,} sites with p ≤ {p_value:g}")
     return table
 
@@ -105,9 +106,8 @@ def _parse_region(text: str, genome: Genome) -> Regions:
             "a region is a chromosome, chr:first-last, or a BED file"
         )
     length = int(chromosomes.lengths[number])
-    first, last = (
-        (int("0" + one.replace(",", "")) for one in match.groups()[1:]) if match else (1, length)
-    )
+    ends = match.groups()[1:] if match else ("1", str(length))
+    first, last = (int("0" + one.replace(",", "")) for one in ends)
     if match and first > last:
         raise OptionError(f"the region {text} ends before it starts")
     if match and first > length:
@@ -119,8 +119,8 @@ def _parse_region(text: str, genome: Genome) -> Regions:
     return Regions.covering(*bounds)
 
 
-def _announce(model: Model, wanted: Regions, window: int) -> None:
-    if model.history.get("data", {}).get(model.tasks[0], {}).get("negatives_kind") == "shuffle":
+def _announce(model: Weights, wanted: Regions, window: int) -> None:
+    if model.metadata.negatives.get(model.tasks[0]) == "shuffle":
         log.warning(
             "the model has seen only shuffles as negatives, so most of its sites in a genome "
             "will be false; train it with --genome"
@@ -144,7 +144,7 @@ def _site_table(scanner: Scanner, hits: Hits, null: Null) -> "pd.DataFrame":
     import pandas as pd
 
     reverse, cores = scanner.cores(hits.starts)
-    names, starts = Places(scanner.genome.chromosomes, hits.starts, reverse).named()
+    names, starts = Coordinates(scanner.genome.chromosomes, hits.starts, reverse).named()
     cores, p_values = cores - hits.starts + starts, null.p_values(hits.scores)
     return pd.DataFrame(
         {

@@ -1,4 +1,4 @@
-"""Shuffles of a file or of strings. This loads no torch."""
+"""Shuffles of a file or of strings."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from cknseq.checks import check_range, thread_count
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike
 from cknseq.formats.sequence_file import Reader, Source
-from cknseq.limits import MOST_LETTERS, MOST_RECORDS
+from cknseq.limits import MAX_BASES, MAX_RECORDS
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 
@@ -22,9 +22,8 @@ def shuffle(
     alphabet: str = "dna",
 ) -> list[str]:
     """`copies` dinucleotide shuffles of each sequence, those of one sequence side by side."""
-    return list(
-        shuffled_records(source, Reader.of(genome, window, alphabet=alphabet), copies, seed)[1]
-    )
+    reader = Reader.of(genome, window, alphabet=alphabet)
+    return list(shuffled_records(source, reader, copies, seed)[1])
 
 
 def shuffled_records(
@@ -35,13 +34,11 @@ def shuffled_records(
     records = reader.read(source)
     if records.peaks:
         records = records.select(np.flatnonzero(records.sequences.lengths))
-    if (
-        len(records) * copies > 10 * MOST_RECORDS
-        or len(records.sequences.codes) * copies > MOST_LETTERS
-    ):
+    count, bases = len(records) * copies, len(records.sequences.codes) * copies
+    if count > 10 * MAX_RECORDS or bases > MAX_BASES:
         raise OptionError(
-            f"{copies:,} copies are over the limit of {10 * MOST_RECORDS:,} shuffles or "
-            f"{MOST_LETTERS:,} letters; ask for fewer"
+            f"{copies:,} copies are over the limit of {10 * MAX_RECORDS:,} shuffles or "
+            f"{MAX_BASES:,} letters; ask for fewer"
         )
     repeated = records.sequences[np.repeat(np.arange(len(records)), copies)]
     shuffled = dinucleotide_shuffle(repeated, np.random.default_rng(seed), thread_count(threads))

@@ -6,23 +6,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cknseq.api.arguments import as_model
+from cknseq.api.arguments import ModelOrPath, Sources, as_weights
 from cknseq.checks import check_range
+from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.errors import OptionError
 from cknseq.files.naming import stem
+from cknseq.files.reading import PathLike, Paths
 from cknseq.formats.sequence_file import Reader, Source
-from cknseq.fused.backend import choose_backend
-from cknseq.limits import MOST_TASKS
-from cknseq.model.architecture import Architecture
+from cknseq.limits import MAX_TASKS
 from cknseq.model.network import Model
-from cknseq.options import GENOMIC_WIDTHS, PAIRED_FILTERS, TrainingOptions
-from cknseq.training.examples import Examples
-from cknseq.training.fit import Fitted, fit
-from cknseq.training.inputs import read_examples, read_excluded
-from cknseq.training.stages import suits_pairs
-from cknseq.training.supervised import Progress
-
-Sources = Source | Mapping[str, Source] | Sequence[os.PathLike[str]]
+from cknseq.model.weights import Weights
+from cknseq.options import Progress, TrainingOptions, options_from
+from cknseq.training.fit import fit
+from cknseq.training.plan import Plan, base_architecture, make_plan
 
 
 def train(
@@ -30,9 +26,31 @@ def train(
     negatives: Sources | None = None,
     *,
     progress: Progress | None = None,
-    **options: Any,
+    top: int | None = None,
+    name: str | Sequence[str] | None = None,
+    genome: PathLike | None = None,
+    window: int | None = None,
+    exclude: Paths = (),
+    holdout: float = TrainingOptions.holdout,
+    unsupervised: bool = False,
+    init: "ModelOrPath | None" = None,
+    filters: int | Sequence[int] | None = None,
+    width: int | Sequence[int] | None = None,
+    sigma: float | Sequence[float] | None = None,
+    subsampling: int | Sequence[int] | None = None,
+    kernel: str | Sequence[str] | None = None,
+    strands: str | None = None,
+    alphabet: str | None = None,
+    embedding: str | None = None,
+    mask_lowercase: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "auto",
+    backend: str = "auto",
 ) -> Model:
     """Train a model on a file of sequences or peaks, or on a list of strings.
+
+    The options are those of `cknseq train`.
 
     Args:
         source: For a multitask model, a dictionary of sources by task, or a list of `Path`.
@@ -40,40 +58,30 @@ def train(
             default the records with label 0, else genomic windows if `genome` is given, else
             shuffles.
         progress: Called with the steps done and the steps in all.
-        options: Those of `cknseq train`: `genome`, `top`, `filters`, `seed` and so on.
     """
-    return run_training(source, negatives, TrainingOptions(**options), progress).model
+    options = options_from(TrainingOptions, locals())
+    sources, start = named_sources(source, name), None if init is None else as_weights(init)
+    return fit(plan_training(sources, negatives, options, start), progress)[0]
 
 
-def run_training(
-    source: Sources, negatives: Sources | None, options: TrainingOptions, progress: Progress | None
-) -> Fitted:
-    sources = named_sources(source, options.name)
-    start = None if options.init is None else as_model(options.init)
+def plan_training(
+    sources: dict[str, Source],
+    negatives: Sources | None,
+    options: TrainingOptions,
+    start: Weights | None,
+) -> Plan:
     if start:  # Inputs are read as its own were, or it would not know them again.
-        masks = options.mask_lowercase or start.masks_lowercase
-        options = replace(options, window=options.window or start.window, mask_lowercase=masks)
-    architecture = _architecture(options, start)
-    reader = Reader.of(
-        options.genome, options.window, options.mask_lowercase, architecture.alphabet
-    )
+        mask = options.mask_lowercase or start.metadata.mask_lowercase
+        window = options.window or start.metadata.window
+        options = replace(options, window=window, mask_lowercase=mask)
+    alphabet = base_architecture(options, start).alphabet
+    reader = Reader.of(options.genome, options.window, options.mask_lowercase, alphabet)
     excluded = read_excluded(options.exclude, reader)
-    pairs = zip(sources.values(), _for_each_task(negatives, sources), strict=True)
-    tasks = [read_examples(*pair, reader, options.top, excluded) for pair in pairs]
-    if options.filters is None and start is None and suits_pairs(tasks, options):
-        architecture = replace(options, filters=PAIRED_FILTERS).architecture
-    shapes = [replace(options, width=width).architecture for width in _widths(tasks, options)]
-    candidates = [Model(shape, list(sources)) for shape in shapes or [architecture]]
-    widest = max(model.architecture.width for model in candidates)
-    tasks = [task.trainable(widest) for task in tasks]
-    layer = candidates[0].first_layer
-    backend = choose_backend(layer, options.backend, options.device, options.threads)
-    fitted = fit(candidates, tasks, options, backend, progress, start)
-    if reader.genome:
-        fitted.model.history["genome"] = reader.genome.summary()
-    if any(task.positives.peaks for task in tasks):
-        fitted.model.history["training"]["window"] = reader.window
-    return fitted
+    datasets = {
+        task: read_dataset(sources[task], own, reader, options.top, excluded)
+        for task, own in zip(sources, _for_each_task(negatives, sources), strict=True)
+    }
+    return make_plan(datasets, options, reader, start)
 
 
 def named_sources(source: Sources, name: str | Sequence[str] | None) -> dict[str, Source]:
@@ -87,7 +95,7 @@ def named_sources(source: Sources, name: str | Sequence[str] | None) -> dict[str
         raise OptionError(
             f"there are {len(names)} name(s) for {len(sources)} input(s); give one each"
         )
-    check_range("the number of tasks", len(names), (1, MOST_TASKS))
+    check_range("the number of tasks", len(names), (1, MAX_TASKS))
     if not all(isinstance(one, str) and one.strip() for one in names):
         raise OptionError("a task's name must not be empty")
     if repeated := [one for one, count in Counter(names).items() if count > 1]:
@@ -118,31 +126,6 @@ def _for_each_task(negatives: Sources | None, sources: dict[str, Source]) -> lis
     if sum(isinstance(one, str) and one == "-" for one in (*each, *sources.values())) > 1:
         raise OptionError("standard input can supply one input or its negatives, not both")
     return each
-
-
-def _architecture(options: TrainingOptions, start: Model | None) -> Architecture:
-    if start is None:
-        return options.architecture
-    fixed = start.architecture
-    architecture = replace(options, alphabet=None).architecture_from(fixed)
-    if (
-        options.alphabet not in (None, fixed.alphabet)
-        or replace(architecture, strands=fixed.strands) != fixed
-    ):
-        raise OptionError(
-            "--init fixes the filters and the alphabet, which `cknseq info` shows; leave those "
-            "options out"
-        )
-    return architecture
-
-
-def _widths(tasks: list[Examples], options: TrainingOptions) -> list[int]:
-    """Among the windows of a genome, a long motif needs wide filters and a short one does not."""
-    is_fixed = options.width is not None or options.init is not None or options.unsupervised
-    if is_fixed or options.architecture.is_deep or not all(task.background for task in tasks):
-        return []
-    usual_length = min(task.positives.sequences.lengths.mean() for task in tasks)
-    return [width for width in GENOMIC_WIDTHS if 2 * width <= usual_length]
 
 
 def _stem(source: Source) -> str:

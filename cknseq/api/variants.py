@@ -4,20 +4,22 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cknseq.analysis.alleles import OK, UNKNOWN_LETTERS, AlleleCutter
-from cknseq.analysis.discovery import MotifSearch
-from cknseq.analysis.effects import Effects
-from cknseq.api.arguments import as_model, genome_for, one_task, window_for
+from cknseq.api.arguments import ModelOrPath, as_weights, genome_for, window_for
 from cknseq.api.comparing import database_for
+from cknseq.backends.choice import choose_backend
+from cknseq.backends.protocol import Backend
+from cknseq.discovery.search import MotifSearch
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.vcf import Variant, read_variants
-from cknseq.fused.backend import Backend, choose_backend
-from cknseq.model.network import Model
-from cknseq.model.scoring import on_device, score
+from cknseq.inference import settings
+from cknseq.inference.alleles import OK, UNKNOWN_LETTERS, AlleleCutter
+from cknseq.inference.effects import Effects
+from cknseq.inference.scoring import score
+from cknseq.model.weights import Weights
 from cknseq.options import MotifOptions
 
 if TYPE_CHECKING:
@@ -25,26 +27,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_RANDOM_VARIANTS = 20_000
-_LETTERS_AT_ONCE = 5_000_000
-_CELLS_AT_ONCE = 500_000
-
 
 def variants(
-    model: Model | PathLike, vcf: PathLike, genome: PathLike, **options: Any
-) -> "pd.DataFrame":
-    """A row for each ALT allele, with score(ALT) − score(REF) for each task.
-
-    Args:
-        options: `task`, `window`, `database`, `seed`, `threads`, `device` and `backend`.
-    """
-    import pandas as pd
-
-    return pd.concat(list(variant_tables(model, vcf, genome, **options)), ignore_index=True)
-
-
-def variant_tables(
-    model: Model | PathLike,
+    model: ModelOrPath,
     vcf: PathLike,
     genome: PathLike,
     *,
@@ -52,21 +37,44 @@ def variant_tables(
     window: int | None = None,
     database: PathLike = MotifOptions.database,
     seed: int = 0,
-    **compute: Any,
+    threads: int | None = None,
+    device: str = "auto",
+    backend: str = "auto",
+) -> "pd.DataFrame":
+    """A row for each ALT allele, with score(ALT) − score(REF) for each task."""
+    import pandas as pd
+
+    arguments = task, window, database, seed, threads, device, backend
+    return pd.concat(list(variant_tables(model, vcf, genome, *arguments)), ignore_index=True)
+
+
+def variant_tables(
+    model: ModelOrPath,
+    vcf: PathLike,
+    genome: PathLike,
+    task: str | None,
+    window: int | None,
+    database: PathLike,
+    seed: int,
+    threads: int | None,
+    device: str,
+    backend: str,
 ) -> Iterator["pd.DataFrame"]:
     """The table of `variants` in parts, of which there is at least one."""
-    model = as_model(model) if task is None else one_task(as_model(model), task)
-    file, window = TextFile(vcf), window_for(model, window)
-    size = max(1, min(_LETTERS_AT_ONCE // window, _CELLS_AT_ONCE // len(model.tasks)))
+    weights = as_weights(model, task)
+    file, window = TextFile(vcf), window_for(weights, window)
+    size = max(
+        1, min(settings.WINDOW_BASES // window, settings.VARIANT_SCORES // len(weights.tasks))
+    )
     unread = read_variants(file)
     batch = list(islice(unread, size))
-    cutter = AlleleCutter(genome_for(model, genome), window, model.masks_lowercase, file.name)
-    backend = choose_backend(model.first_layer, **compute)
-    model = on_device(model, backend)
-    effects = _effects(model, cutter, database, backend, seed)
+    opened = genome_for(weights, genome)
+    cutter = AlleleCutter(opened, window, weights.metadata.mask_lowercase, file.name)
+    chosen = choose_backend(weights.architecture, backend, device, threads)
+    effects = _effects(weights, cutter, database, chosen, seed)
     counts: Counter[str] = Counter()
     while True:
-        table, statuses = _table(batch, cutter, model, effects, backend)
+        table, statuses = _table(batch, cutter, weights, effects, chosen)
         counts.update(statuses)
         if not (batch := list(islice(unread, size))):
             break
@@ -77,12 +85,11 @@ def variant_tables(
 
 
 def _effects(
-    model: Model, cutter: AlleleCutter, database: PathLike, backend: Backend, seed: int
+    model: Weights, cutter: AlleleCutter, database: PathLike, backend: Backend, seed: int
 ) -> list[Effects]:
-    count = min(_RANDOM_VARIANTS, 4 * _LETTERS_AT_ONCE // cutter.window)
+    count = min(settings.RANDOM_VARIANTS, 4 * settings.WINDOW_BASES // cutter.window)
     refs, alts = cutter.random_snvs(count, np.random.default_rng(seed))
-    with backend.active():
-        changes = score(model, alts, backend) - score(model, refs, backend)
+    changes = score(model, alts, backend) - score(model, refs, backend)
     named = database_for(model.architecture.alphabet, database)
     return [
         Effects.of(MotifSearch(model.only(task), named, MotifOptions()), column)
@@ -93,15 +100,14 @@ def _effects(
 def _table(
     batch: list[Variant],
     cutter: AlleleCutter,
-    model: Model,
+    model: Weights,
     effects: list[Effects],
     backend: Backend,
 ) -> tuple["pd.DataFrame", list[str]]:
     import pandas as pd
 
     alleles = cutter.cut(batch)
-    with backend.active():
-        before, after = (score(model, one.windows, backend) for one in (alleles.ref, alleles.alt))
+    before, after = (score(model, one.windows, backend) for one in (alleles.ref, alleles.alt))
     changes, rows = after - before, np.flatnonzero(alleles.statuses == OK)
     alleles.statuses[rows[np.isnan(changes[:, 0])]] = UNKNOWN_LETTERS
     scored = [pd.DataFrame(changes, rows, list(model.tasks))]

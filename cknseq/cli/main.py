@@ -10,33 +10,15 @@ from typing import Any
 
 import click
 
-from cknseq.cli import (
-    compare,
-    discover,
-    embed,
-    evaluate,
-    explain,
-    index,
-    info,
-    job,
-    kernel,
-    kmers,
-    logos,
-    predict,
-    scan,
-    sheet,
-    shuffle,
-    train,
-    variants,
-)
-from cknseq.cli.options import DEBUG, reporting_options
+from cknseq.cli import features, inference, motifs, training, utilities, workflow
+from cknseq.cli.options import DEBUG, reporting
 from cknseq.cli.process import own_process
 from cknseq.errors import CknseqError, OptionError
 from cknseq.version import __version__
 
 BAD_DATA, BAD_USAGE, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 
-_LONGEST_MESSAGE = 2000
+_MAX_MESSAGE_LENGTH = 2000
 _SETTING = re.compile(r"^[a-z_]+(?= must be)")  # As Python spells an option.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -83,8 +65,8 @@ def _explain(error: BaseException) -> tuple[str, int]:
 
 def _say(message: str) -> None:
     """A name from a file must not steer the terminal, nor a lost message end the work."""
-    if len(message) > _LONGEST_MESSAGE:
-        message = f"{message[: _LONGEST_MESSAGE // 2]} … {message[-_LONGEST_MESSAGE // 2 :]}"
+    if len(message) > _MAX_MESSAGE_LENGTH:
+        message = f"{message[: _MAX_MESSAGE_LENGTH // 2]} … {message[-_MAX_MESSAGE_LENGTH // 2 :]}"
     try:
         click.echo(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), err=True)
     except OSError:
@@ -110,7 +92,7 @@ def _messages_to_stderr() -> Iterator[None]:
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="cknseq")
-@reporting_options
+@reporting
 def cli() -> None:
     """Find the DNA motifs that a protein binds, with convolutional kernel networks.
 
@@ -120,11 +102,13 @@ def cli() -> None:
     """
 
 
-for _module in (
-    *(discover, train, logos, predict, evaluate, scan, variants, explain),
-    *(kmers, embed, kernel, compare, shuffle, sheet, index, info, job),
+for _command in (
+    *(training.discover, training.train, motifs.logos, inference.predict, inference.evaluate),
+    *(inference.scan, inference.variants, inference.explain, inference.kmers, features.embed),
+    *(features.kernel, motifs.compare, utilities.shuffle, workflow.sheet, utilities.index),
+    *(utilities.info, workflow.job),
 ):
-    cli.add_command(reporting_options(_module.command))
+    cli.add_command(reporting(_command))
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import asdict
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -10,17 +10,16 @@ from click.shell_completion import CompletionItem
 
 from cknseq.checks import WINDOW
 from cknseq.formats.taxa import TAXA
-from cknseq.fused.choices import BACKENDS, DEVICES
-from cknseq.options import IMAGE_FORMATS, MotifOptions, TrainingOptions
+from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, MotifOptions
 
 Target = TypeVar("Target", bound=Callable[..., Any])
 
 DEBUG = "cknseq.debug"
 _QUIET = "cknseq.quiet"
-_DEFAULTS = asdict(TrainingOptions()) | asdict(MotifOptions())
 
 # Paths are checked where they are opened, so that a missing file is bad data, not bad usage.
 PATH = click.Path(readable=False, allow_dash=True)
+COUNT = click.IntRange(1)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Target], Target]:
@@ -51,100 +50,73 @@ def _note_quiet(ctx: click.Context, _: click.Parameter, given: bool) -> None:
     logging.getLogger("cknseq").setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-def setting(name: str, text: str, **details: Any) -> Callable[[Any], Any]:
-    details.setdefault("default", _DEFAULTS[name])
-    return click.option(f"--{name.replace('_', '-')}", show_default=True, help=text, **details)
+def option(usage: str, text: str, kind: Any = None, **details: Any) -> Callable[[Any], Any]:
+    """`usage` is as in the help: the flags, and then any name for the value."""
+    flags = [word for word in usage.split() if word.startswith("-")]
+    metavar = usage.split()[-1] if len(flags) < len(usage.split()) else None
+    return click.option(*flags, help=text, type=kind, metavar=metavar, show_default=True, **details)
 
 
-reporting_options = together(
-    click.option(
-        "-q",
-        "--quiet",
-        is_flag=True,
-        expose_value=False,
-        callback=_note_quiet,
-        help="Show only warnings and errors.",
-    ),
-    click.option(
-        "--debug",
-        is_flag=True,
-        expose_value=False,
-        callback=_note_debug,
-        help="Show the traceback of an error.",
-    ),
+_switch = partial(click.option, is_flag=True, expose_value=False)
+reporting = together(
+    _switch("-q", "--quiet", callback=_note_quiet, help="Show only warnings and errors."),
+    _switch("--debug", callback=_note_debug, help="Show the traceback of an error."),
 )
-model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
-input_argument = click.argument("source", metavar="INPUT", type=PATH)
-output_option = click.option(
-    "-o",
-    "--output",
-    type=PATH,
-    default="-",
-    metavar="FILE",
-    help="Write here, not to standard output.",
+model = click.argument("model", type=PATH)
+source = click.argument("source", metavar="INPUT", type=PATH)
+output = click.option(
+    "-o", "--output", type=PATH, default="-", metavar="FILE", help="[default: standard output]"
 )
-seed_option = setting("seed", "Seed of all random choices.", type=click.IntRange(0), metavar="N")
-threads_option = click.option(
-    "--threads", type=click.IntRange(1), metavar="N", help="[default: every core, up to 8]"
+seed = option("--seed N", "Seed of all random choices.", click.IntRange(0), default=0)
+threads = option("--threads N", "[default: every core, up to 8]", COUNT)
+mask = option(
+    "--mask-lowercase", "Treat lower case, which marks repeats, as unknown.", is_flag=True
 )
-mask_option = click.option(
-    "--mask-lowercase", is_flag=True, help="Treat lower case, which marks repeats, as unknown."
+device = option(
+    "--device", "auto takes a GPU for the reference only.", click.Choice(DEVICES), default="auto"
 )
-device_option = setting(
-    "device", "auto takes a GPU for the reference back end only.", type=click.Choice(DEVICES)
+_backend = option(
+    "--backend", "fused is compiled; reference is torch.", click.Choice(BACKENDS), default="auto"
 )
-compute_options = together(
-    threads_option,
-    device_option,
-    setting(
-        "backend", "fused is the fast path; reference is plain torch.", type=click.Choice(BACKENDS)
-    ),
+compute = together(threads, device, _backend)
+window = option(
+    "--window N",
+    f"Length in bp around each summit or site.  [default: a model's own, else {WINDOW}]",
+    COUNT,
 )
-window_option = click.option(
-    "--window",
-    type=click.IntRange(1),
-    metavar="N",
-    help=f"Letters around each summit or site.  [default: a model's own, else {WINDOW}]",
-)
-genome_options = together(
-    click.option(
-        "--genome",
-        type=PATH,
-        metavar="FASTA",
-        help="The genome, as FASTA or 2bit: INPUT may be peaks.",
-    ),
-    window_option,
-)
-exclude_option = click.option(
-    "--exclude",
-    type=PATH,
+_genome = option("--genome FASTA", "The genome, as FASTA or 2bit: INPUT may be peaks.", PATH)
+genome = together(_genome, window)
+exclude = option(
+    "--exclude BED",
+    "Keep genomic negatives out of these regions; may be repeated.",
+    PATH,
     multiple=True,
-    metavar="BED",
-    help="Keep genomic negatives out of these regions; may be repeated.",
 )
 
 
-task_option = click.option("--task", metavar="NAME", help="Use this task of a multitask model.")
-database_option = setting(
-    "database",
+task = option("--task NAME", "Use this task of a multitask model.")
+database = option(
+    "--database FILE|TAXON",
     "Names come from this motif file, or from this part of JASPAR: see `cknseq compare`.",
-    metavar="FILE|TAXON",
+    default=MotifOptions.database,
     shell_complete=words_or_files(*TAXA),
 )
-format_option = click.option(
+image_format = click.option(
     "--format",
     "formats",
     type=click.Choice(IMAGE_FORMATS),
     multiple=True,
     help="Draw the logos in this format too; SVG is always written.",
 )
-folder_option = click.option(
-    "-o", "--output", type=PATH, required=True, metavar="DIR", help="The folder for the results."
-)
-motif_options = together(
-    database_option,
-    setting("max_motifs", "Report at most this many.", metavar="N"),
-    setting("evalue", "Report motifs up to this held-out E-value."),
-    setting("min_share", "Report motifs that this share of the positives has, beyond chance."),
-    format_option,
+folder = option("-o --output DIR", "The folder for the results.", PATH, required=True)
+motifs = together(
+    database,
+    option("--max-motifs N", "Report at most this many.", default=MotifOptions.max_motifs),
+    option("--evalue", "Report motifs up to this held-out E-value.", default=MotifOptions.evalue),
+    option(
+        "--min-share",
+        "Report motifs that this fraction of the positives has, beyond chance.",
+        default=MotifOptions.min_share,
+    ),
+    image_format,
 )

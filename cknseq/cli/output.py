@@ -50,9 +50,8 @@ def emit_matrix(output: str, table: "pd.DataFrame") -> None:
         with drafted(output, ".npy") as draft:
             np.save(draft, table.to_numpy())
     else:
-        rows = (
-            [name, *row.tolist()] for name, row in zip(table.index, table.to_numpy(), strict=True)
-        )
+        pairs = zip(table.index, table.to_numpy(), strict=True)
+        rows = ([name, *row.tolist()] for name, row in pairs)
         emit(output, format_tsv(["id", *table.columns], rows, digits=12))
 
 

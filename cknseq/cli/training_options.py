@@ -5,17 +5,8 @@ from typing import Any
 
 import click
 
-from cknseq.cli.options import (
-    PATH,
-    compute_options,
-    exclude_option,
-    genome_options,
-    mask_option,
-    seed_option,
-    setting,
-    together,
-    words_or_files,
-)
+from cknseq.cli import options
+from cknseq.cli.options import COUNT, PATH, option, together, words_or_files
 from cknseq.model.architecture import ALPHABETS, EMBEDDINGS, KERNELS, STRANDS
 from cknseq.options import DEFAULT_LAYER, PAIRED_FILTERS, TrainingOptions
 
@@ -36,24 +27,20 @@ class _PerLayer(click.ParamType):  # type: ignore[type-arg]  # Not generic in ol
 def _layer_setting(name: str, text: str, kind: Any, metavar: str) -> Callable[[Any], Any]:
     """Unset by default, since the alphabet, the depth or `--init` may decide it."""
     text = f"{text}  [default for one layer of DNA: {getattr(DEFAULT_LAYER, name)}]"
-    return click.option(f"--{name}", help=text, type=_PerLayer(kind), metavar=f"{metavar}[,...]")
+    return option(f"--{name} {metavar}[,...]", text, _PerLayer(kind))
 
 
 def holdout_option(default: float = TrainingOptions.holdout) -> Callable[[Any], Any]:
-    text = "Share kept for testing; at most 5,000 positives."
-    return setting("holdout", text, default=default, metavar="SHARE")
+    text = "Fraction kept for testing; at most 5,000 positives."
+    return option("--holdout FRACTION", text, default=default)
 
 
 def _negatives_option(**details: Any) -> Callable[[Any], Any]:
     default = "[default: INPUT's records with label 0, else genomic with --genome, else shuffle]"
     text = f"Once, or once for each INPUT.  {default}" if details else default
-    return click.option(
-        "--negatives",
-        type=PATH,
-        metavar="shuffle|genomic|FILE",
-        help=text,
-        shell_complete=words_or_files("shuffle", "genomic"),
-        **details,
+    complete = words_or_files("shuffle", "genomic")
+    return option(
+        "--negatives shuffle|genomic|FILE", text, PATH, shell_complete=complete, **details
     )
 
 
@@ -62,10 +49,10 @@ def _one_or_several(_: click.Context, __: click.Parameter, given: tuple[str, ...
     return [_Argument(one) for one in given] if len(given) > 1 else given[0] if given else None
 
 
-def for_inputs(source: Any, options: dict[str, Any]) -> dict[str, Any]:
+def for_inputs(source: Any, given: dict[str, Any]) -> dict[str, Any]:
     """With one input, the last of a repeated option holds, as for any other."""
-    repeated = (name for name in ("name", "negatives") if isinstance(options[name], list | tuple))
-    return options | {name: options[name][-1] for name in repeated if isinstance(source, str)}
+    repeated = (name for name in ("name", "negatives") if isinstance(given[name], list | tuple))
+    return given | {name: given[name][-1] for name in repeated if isinstance(source, str)}
 
 
 class _Argument(str):
@@ -78,61 +65,52 @@ class _Argument(str):
 inputs_argument = click.argument(
     "source", metavar="INPUT...", type=PATH, nargs=-1, required=True, callback=_one_or_several
 )
-negatives_options = together(_negatives_option(), genome_options, exclude_option)
-alphabet_option = click.option(
-    "--alphabet", type=click.Choice(ALPHABETS), help="The letters of INPUT.  [default: dna]"
+negatives_options = together(_negatives_option(), options.genome, options.exclude)
+alphabet_option = option(
+    "--alphabet", "The letters of INPUT.  [default: dna]", click.Choice(ALPHABETS)
 )
 kernel_options = together(
     _layer_setting(
-        "width",
-        "Positions in a filter; with --genome, held-out data may choose more.",
-        click.INT,
-        "N",
+        "width", "Of a filter; with --genome, held-out data may choose.", click.INT, "N"
     ),
     _layer_setting(
         "sigma", "Width of the exponential kernel; smaller is more specific.", click.FLOAT, "X"
     ),
     _layer_setting("subsampling", "The step of the pooling after each layer.", click.INT, "N"),
     _layer_setting("kernel", f"One of {', '.join(KERNELS)}.", click.Choice(KERNELS), "NAME"),
-    click.option(
+    option(
         "--strands",
-        type=click.Choice(STRANDS),
-        help="How the strands combine.  [default: max for DNA, else forward]",
+        "How the strands combine.  [default: max for DNA, else forward]",
+        click.Choice(STRANDS),
     ),
     alphabet_option,
-    click.option(
+    option(
         "--embedding",
-        type=click.Choice(EMBEDDINGS),
-        help="Of the letters.  [default: blosum62 for protein, else one-hot]",
+        "Of the letters.  [default: blosum62 for protein, else one-hot]",
+        click.Choice(EMBEDDINGS),
     ),
 )
 training_options = together(
     _negatives_option(multiple=True, callback=_one_or_several),
-    genome_options,
-    exclude_option,
-    click.option(
-        "--top",
-        type=click.IntRange(1),
-        metavar="N",
-        help="Use the N strongest peaks, or first records.",
-    ),
-    click.option(
+    options.genome,
+    options.exclude,
+    option("--top N", "Use the N strongest peaks, or first records.", COUNT),
+    option(
         "--name",
+        "The task's name, once for each INPUT.  [default: its stem]",
         multiple=True,
         callback=lambda _, __, given: given or None,
-        help="The task's name, once for each INPUT.  [default: its stem]",
     ),
-    click.option("--init", type=PATH, metavar="MODEL", help="Start from this model's filters."),
-    click.option("--unsupervised", is_flag=True, help="Fit k-means filters and the head only."),
-    click.option(
-        "--filters",
-        type=_PerLayer(click.INT),
-        metavar="N[,...]",
-        help=f"Number of filters; 64,32 makes two layers.  [default: {PAIRED_FILTERS} in pairs "
+    option("--init MODEL", "Start from this model's filters.", PATH),
+    option("--unsupervised", "Fit k-means filters and the head only.", is_flag=True),
+    option(
+        "--filters N[,...]",
+        f"Number of filters; 64,32 makes two layers.  [default: {PAIRED_FILTERS} in pairs "
         f"for DNA without genomic negatives, else {DEFAULT_LAYER.filters}]",
+        _PerLayer(click.INT),
     ),
     kernel_options,
-    mask_option,
-    seed_option,
-    compute_options,
+    options.mask,
+    options.seed,
+    options.compute,
 )

@@ -54,7 +54,7 @@ class _Side:
             )
             self.steps.append((matrix, None))
 
-    def shares(self) -> Tensor:
+    def mean_weights(self) -> Tensor:
         weights = self.shape.weights().flatten(1)
         return weights / weights.sum(1, keepdim=True).clamp(min=1)
 
@@ -106,7 +106,7 @@ def _between(stages: list[nn.Module], x: _Side, y: _Side, mean: bool) -> Tensor:
             sums = _patch_sums(products, left, right)
             products = _apply_kernel(stage, sums, left_norms[:, None], right_norms)
     if mean:
-        return torch.einsum("au,abuv,bv->ab", x.shares(), products, y.shares())
+        return torch.einsum("au,abuv,bv->ab", x.mean_weights(), products, y.mean_weights())
     if products.shape[2] != products.shape[3]:
         raise ValueError("maps of different sizes have no product position by position")
     return products.diagonal(dim1=2, dim2=3).sum(2)

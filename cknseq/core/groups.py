@@ -84,7 +84,7 @@ class Lift(nn.Module):
 
 
 class GroupPatches(nn.Module):
-    """Gives each view the channels of all, turned to its own frame: patches that span the group."""
+    """Gives each view the channels of all, in its own frame: patches that span the group."""
 
     def __init__(self, group: Group) -> None:
         super().__init__()

@@ -13,7 +13,7 @@ from cknseq.core.linalg import inverse_sqrt
 from cknseq.core.patches import PatchStage
 from cknseq.core.signal import Signal, convolve
 
-_LEAST_SQUARED_NORM = 1e-12
+_MIN_SQUARED_NORM = 1e-12
 
 
 class KernelLayer(PatchStage):
@@ -53,7 +53,7 @@ class KernelLayer(PatchStage):
         """K(x, z) for every patch x and anchor z: the layer short of its projection."""
         box = signal.values.new_ones(1, 1, *self.patch_size)
         squared_norms = convolve(signal.values.square().sum(1, keepdim=True), box)
-        norms = squared_norms.clamp(min=_LEAST_SQUARED_NORM).sqrt()
+        norms = squared_norms.clamp(min=_MIN_SQUARED_NORM).sqrt()
         cosines = convolve(signal.values, self.unit_anchors()) * norms.reciprocal()
         mask = self.patch_mask(signal)
         scales = norms if mask is None else norms * mask[:, None]

@@ -76,7 +76,7 @@ def train_network(
     Args:
         model: Maps an input to the features that `head` takes.
         head: A `Linear`, or a convolution for an output at each position.
-        batches: The share of training that is done, an input and its targets. Training can thus
+        batches: The fraction of training that is done, an input and its targets. Training can thus
             last a number of steps or a time.
         rate: About the angle by which an anchor may turn in a step.
     """

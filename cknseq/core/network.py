@@ -8,7 +8,7 @@ from cknseq.core.patches import Patches
 from cknseq.core.pooling import GaussianPooling
 from cknseq.core.signal import Signal
 
-_PATCHES_PER_FILTER, _LEAST_PATCHES = 30, 10_000
+_PATCHES_PER_FILTER, _MIN_PATCHES = 30, 10_000
 
 
 class KernelNetwork(nn.Sequential):
@@ -36,7 +36,7 @@ class KernelNetwork(nn.Sequential):
             if not isinstance(stage, KernelLayer | Patches):
                 continue
             filters = len(stage.anchors) if isinstance(stage, KernelLayer) else 0
-            each = max(_PATCHES_PER_FILTER * filters, _LEAST_PATCHES) // len(batches) + 1
+            each = max(_PATCHES_PER_FILTER * filters, _MIN_PATCHES) // len(batches) + 1
             below = KernelNetwork(*list(self)[:depth])
             with KernelLayer.frozen(below):
                 patches = torch.cat(

@@ -45,7 +45,7 @@ class Patches(PatchStage):
 
     Args:
         centre: Take each channel's mean over the patch off it.
-        whiten: If not `None`, `fit_whitening` decorrelates the patches (ZCA). This share of the
+        whiten: If not `None`, `fit_whitening` decorrelates the patches (ZCA). This fraction of the
             mean variance is added to each, so that noise is not magnified.
     """
 

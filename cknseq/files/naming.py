@@ -6,14 +6,14 @@ from pathlib import Path
 
 SAFE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.\-]*"
 
-_LONGEST = 80
+_MAX_LENGTH = 80
 
 
 def safe_name(name: str) -> str:
     """The name itself where any shell and URL take it; else its tame part and a hash of it."""
-    if re.fullmatch(SAFE_NAME, name) and len(name) <= _LONGEST and not name.endswith("."):
+    if re.fullmatch(SAFE_NAME, name) and len(name) <= _MAX_LENGTH and not name.endswith("."):
         return name
-    tame = re.sub(r"[^A-Za-z0-9_.\-]+", "_", name).strip("_.-")[: _LONGEST - 9] or "_"
+    tame = re.sub(r"[^A-Za-z0-9_.\-]+", "_", name).strip("_.-")[: _MAX_LENGTH - 9] or "_"
     return f"{tame}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
 
 

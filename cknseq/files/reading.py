@@ -16,16 +16,16 @@ from cknseq.files.unpacking import DAMAGE, Peekable, unpack
 from cknseq.limits import (
     FREE_BYTES,
     FREE_GENOME_BYTES,
-    LARGEST_SMALL_FILE,
-    LONGEST_LINE,
-    MOST_LINES,
+    MAX_LINE_LENGTH,
+    MAX_LINES,
+    MAX_SMALL_FILE_SIZE,
 )
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 Line = tuple[int, str]
 
-_BLOCK_LETTERS = 1 << 20
+_BLOCK_CHARACTERS = 1 << 20
 # Byte-order marks, also where `cat` left them, DOS's end of file, and what web pages hide in text.
 _INVISIBLE = re.compile("[\ufeff\x1a\u200b\u200e\u200f\u2060\xad]")
 _OTHER_BREAKS = re.compile("[\x0b\u2028\u2029]")  # From word processors.
@@ -76,9 +76,9 @@ class TextFile:
         """The digest of the bytes as stored, once every line has been read."""
         return self._hash.hexdigest()
 
-    def lines(self, most: float = MOST_LINES) -> Iterator[Line]:
+    def lines(self, max_lines: float = MAX_LINES) -> Iterator[Line]:
         """Each line that is not blank: its number, from 1, and its text without the ending."""
-        return self._lines(self._blocks(FREE_BYTES, self._hash.update), most)
+        return self._lines(self._blocks(FREE_BYTES, self._hash.update), max_lines)
 
     def whole(self) -> list[Line]:
         """The lines of a kind of file that is never large."""
@@ -86,32 +86,32 @@ class TextFile:
         for block in self._blocks(FREE_BYTES, None):
             blocks.append(block)
             # A line costs memory, however short it is.
-            if (size := size + len(block) + 10 * block.count("\n")) > LARGEST_SMALL_FILE:
+            if (size := size + len(block) + 10 * block.count("\n")) > MAX_SMALL_FILE_SIZE:
                 raise DataError(
-                    f"{self.name} is over the limit of about {LARGEST_SMALL_FILE // 10**6} MB for "
+                    f"{self.name} is over the limit of about {MAX_SMALL_FILE_SIZE // 10**6} MB for "
                     "this kind of file; check the order of the arguments"
                 )
-        return list(self._lines(iter(blocks), MOST_LINES))
+        return list(self._lines(iter(blocks), MAX_LINES))
 
     def blocks(self) -> Iterator[str]:
         """A genome's text in pieces of bounded size, with every line ending as a newline."""
         return self._blocks(FREE_GENOME_BYTES, None)
 
-    def _lines(self, blocks: Iterator[str], most: float) -> Iterator[Line]:
+    def _lines(self, blocks: Iterator[str], max_lines: float) -> Iterator[Line]:
         unfinished: list[str] = []
         number, length = 1, 0
         for block in blocks:
             *texts, rest = block.split("\n")
-            if (length := length + len(texts[0] if texts else rest)) > LONGEST_LINE:
-                problem = f"this line is over the limit of {LONGEST_LINE:,} characters"
+            if (length := length + len(texts[0] if texts else rest)) > MAX_LINE_LENGTH:
+                problem = f"this line is over the limit of {MAX_LINE_LENGTH:,} characters"
                 raise DataError.at(self.name, number, problem)
             if texts:
                 texts[0], unfinished, length = "".join([*unfinished, texts[0]]), [], len(rest)
             unfinished.append(rest)
             if not block.isspace() or (texts and texts[0].strip()):
                 yield from (line for line in enumerate(texts, number) if line[1].strip())
-            if (number := number + len(texts)) > most + 1:
-                raise DataError(f"{self.name} is over the limit of {most:,} lines; split it")
+            if (number := number + len(texts)) > max_lines + 1:
+                raise DataError(f"{self.name} is over the limit of {max_lines:,} lines; split it")
         if (last := "".join(unfinished)).strip():
             yield number, last
 
@@ -123,7 +123,7 @@ class TextFile:
                 text = io.TextIOWrapper(
                     io.BufferedReader(stream, 1 << 16), encoding, _WINDOWS_FALLBACK
                 )
-                while block := text.read(_BLOCK_LETTERS):
+                while block := text.read(_BLOCK_CHARACTERS):
                     if not block.isascii() or "\x1a" in block or "\x0b" in block:
                         block = _OTHER_BREAKS.sub("\n", _INVISIBLE.sub("", block))
                     yield _FENCE.sub("", block) if "`" in block else block

@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from typing import IO, Any
 
 from cknseq.errors import DataError
-from cknseq.limits import LARGEST_WORKBOOK, MOST_EXPANSION
+from cknseq.limits import MAX_COMPRESSION_RATIO, MAX_WORKBOOK_BYTES
 
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile)
 
@@ -55,10 +55,10 @@ def unpack(stored: Peekable, name: str, free_bytes: int, stack: ExitStack) -> Pe
     stream = stored
 
     def refuse_a_bomb(_: bytes) -> None:
-        if stream.count > free_bytes + MOST_EXPANSION * stored.count:
+        if stream.count > free_bytes + MAX_COMPRESSION_RATIO * stored.count:
             raise DataError(
-                f"{name} unpacks to over {MOST_EXPANSION} times its size, which is the limit; if "
-                "it is real data, unpack it first"
+                f"{name} unpacks to over {MAX_COMPRESSION_RATIO} times its size, which is the "
+                "limit; if it is real data, unpack it first"
             )
 
     for _ in range(2):  # Browsers sometimes compress a compressed download once more.
@@ -99,8 +99,10 @@ def _from_workbook(file: IO[bytes], size: int, name: str) -> IO[bytes]:
     """Its one sheet with content, as tab-separated text."""
     import openpyxl
 
-    if size > LARGEST_WORKBOOK:
-        raise DataError(f"{name} is a workbook of over {LARGEST_WORKBOOK:,} bytes; save it as CSV")
+    if size > MAX_WORKBOOK_BYTES:
+        raise DataError(
+            f"{name} is a workbook of over {MAX_WORKBOOK_BYTES:,} bytes; save it as CSV"
+        )
     try:
         with warnings.catch_warnings(action="ignore"):  # Of styles that it does not know.
             sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
@@ -123,7 +125,7 @@ def _sheet_text(sheet: Any, name: str) -> bytes:
     text = bytearray()
     for row in sheet.iter_rows(values_only=True):
         text += "\t".join(_cell_texts(row)).rstrip("\t").encode(errors="replace") + b"\n"
-        if len(text) > LARGEST_WORKBOOK or len(row) > 2**14:
+        if len(text) > MAX_WORKBOOK_BYTES or len(row) > 2**14:
             raise DataError(f"{name} has a sheet that is too large; save it as CSV")
     return bytes(text)
 

@@ -17,14 +17,14 @@ from cknseq.formats.rows import (
     is_position_like,
     split_line,
 )
-from cknseq.limits import MOST_RECORDS
-from cknseq.sequences.collection import Indices
+from cknseq.limits import MAX_RECORDS
+from cknseq.sequences import Indices
 
 log = logging.getLogger(__name__)
 
 _NO_DATA = re.compile(r'\s*+"?(#|(track|browser)\b(?![_.\-])|[\s,;"]*+$)', re.IGNORECASE)
 _BASES = re.compile(r"[ACGTUNacgtun]+")
-_MOST_TITLE_LINES = 1000
+_MAX_HEADER_LINES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +105,12 @@ def _titles_and_rows(lines: Iterable[Line], source: str) -> tuple[list[str], lis
             continue
         elif rows or titled_roles(header) or any(map(is_position_like, cells[1:4])):
             rows.append((number, cells))
-            if len(rows) > MOST_RECORDS:
-                raise DataError(f"{source} is over the limit of {MOST_RECORDS:,} rows; split it")
+            if len(rows) > MAX_RECORDS:
+                raise DataError(f"{source} is over the limit of {MAX_RECORDS:,} rows; split it")
         else:
             header = cells
             skipped.append(number)
-            if len(skipped) > _MOST_TITLE_LINES:
+            if len(skipped) > _MAX_HEADER_LINES:
                 break
     if skipped and not rows:
         raise DataError.at(

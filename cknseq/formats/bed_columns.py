@@ -14,7 +14,7 @@ from cknseq.formats.rows import (
     parse_position,
     title,
 )
-from cknseq.sequences.collection import Indices
+from cknseq.sequences import Indices
 
 _CHROMOSOME = re.compile(r"chr.*|[XYM]|MT", re.IGNORECASE)
 MINUS = {"-", "−", "–", "'-", "-1"}

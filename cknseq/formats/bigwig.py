@@ -6,7 +6,7 @@ from typing import Any
 from cknseq.errors import OptionError, OutputError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import drafted
-from cknseq.sequences.places import Chromosomes
+from cknseq.sequences import Chromosomes
 
 Bin = tuple[str, int, int, float]
 

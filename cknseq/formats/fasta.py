@@ -20,11 +20,11 @@ _NUMBERED = re.compile(r'\s*+(?:"\d++"|\[\d++\]|\d++)[\s,;]++(?=["A-Za-z>])')
 _HEADER_MARKS = (">", "&gt;")
 _LONE_HEADER = re.compile(r'">(?:[^"]|""|\\")*+"|>[^,;\t]*+')
 _SURELY_BASES = re.compile(r"[ACGTUN]{12,}", re.IGNORECASE)
-_SNIFFED_LETTERS = 10_000
+_SNIFFED_CHARACTERS = 10_000
 
 
 def is_header(line: str) -> bool:
-    text = line[:_SNIFFED_LETTERS].strip()
+    text = line[:_SNIFFED_CHARACTERS].strip()
     if numbered := _NUMBERED.match(text):  # More cells would make it a row of a table.
         return bool(_LONE_HEADER.fullmatch(text, numbered.end()))
     return text.lstrip('"“').startswith(_HEADER_MARKS)

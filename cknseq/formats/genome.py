@@ -18,13 +18,11 @@ from cknseq.files.reading import PathLike, TextFile
 from cknseq.files.writing import drafted, exclusive
 from cknseq.formats.genome_fasta import parse_genome
 from cknseq.formats.twobit import Record, TwoBit, is_twobit, write_twobit
-from cknseq.sequences.alphabet import DNA, Alphabet
-from cknseq.sequences.collection import Indices, Sequences
-from cknseq.sequences.places import Regions
+from cknseq.sequences import DNA, Alphabet, Indices, Regions, Sequences
 
 log = logging.getLogger(__name__)
 
-LEAST_CACHED_BYTES = 100_000_000  # A smaller file is packed again in a few seconds.
+MIN_CACHED_BYTES = 100_000_000  # A smaller file is packed again in a few seconds.
 
 
 class Genome:
@@ -37,7 +35,7 @@ class Genome:
         self._latest: tuple[int, Record] | None = None
 
     def fetch(self, starts: Indices, lengths: Indices, mask_lowercase: bool = False) -> Sequences:
-        """Stretches that each lie within one chromosome."""
+        """Intervals that each lie within one chromosome."""
         order = np.argsort(starts, kind="stable")
         parts = [np.empty(0, np.uint8)]
         for record, rows, local in self._by_chromosome(starts[order], lengths[order]):
@@ -45,15 +43,15 @@ class Genome:
         fetched = Sequences.of_lengths(np.concatenate(parts), lengths[order], self._alphabet)
         return fetched if (order[1:] > order[:-1]).all() else fetched[np.argsort(order)]
 
-    def repeat_shares(self, starts: Indices, lengths: Indices) -> np.ndarray:
-        """The share of each stretch that is in lower case."""
+    def repeat_fractions(self, starts: Indices, lengths: Indices) -> np.ndarray:
+        """The fraction of each interval that is in lower case."""
         order, counts = np.argsort(starts, kind="stable"), np.zeros(len(starts))
         for record, rows, local in self._by_chromosome(starts[order], lengths[order]):
             counts[order[rows]] = record.lower_case.overlaps(local, local + lengths[order[rows]])
         return counts / np.maximum(lengths, 1)
 
     def known(self, numbers: Indices | None = None) -> Regions:
-        """The chromosomes with these numbers, or all, without their runs of unknown letters."""
+        """The chromosomes with these numbers, or all, without their runs of unknown bases."""
         offsets = self.chromosomes.offsets
         starts, ends = [], []
         for number in range(len(offsets) - 1) if numbers is None else np.unique(numbers):
@@ -69,7 +67,7 @@ class Genome:
     def _by_chromosome(
         self, starts: Indices, lengths: Indices
     ) -> Iterator[tuple[Record, Indices, Indices]]:
-        """For sorted stretches: each record, the rows that lie in it, and their starts there."""
+        """For sorted intervals: each record, the rows that lie in it, and their starts there."""
         filled, offsets = np.flatnonzero(lengths), self.chromosomes.offsets
         numbers = self.chromosomes.numbers_at(starts[filled])
         # The compiled code checks no bounds.
@@ -111,7 +109,7 @@ def _is_packed(path: Path) -> bool:
 def _as_twobit(path: Path) -> IO[bytes]:
     if _is_packed(path):
         return path.open("rb")
-    if path.is_file() and path.stat().st_size >= LEAST_CACHED_BYTES:
+    if path.is_file() and path.stat().st_size >= MIN_CACHED_BYTES:
         try:
             return _cached(path).open("rb")
         except (OSError, OutputError, RuntimeError) as error:

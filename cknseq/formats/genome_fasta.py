@@ -9,11 +9,12 @@ import numpy as np
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile
 from cknseq.formats.twobit import LOWER_CASE
-from cknseq.sequences.alphabet import DNA, INVALID, Codes
+from cknseq.sequences import DNA, Codes
+from cknseq.sequences.alphabet import INVALID
 
 _IGNORED = b' \t\n\x0c",;'  # With what spreadsheets and R put around lines.
 _MARKED_LINE = re.compile(r">.*|(?<=\n)[;#].*")
-_LONGEST_HEADER = 1 << 20
+_MAX_HEADER_LENGTH = 1 << 20
 _NAME = re.compile(r'\s*([^\s",]*)')
 
 
@@ -67,7 +68,7 @@ def _pieces(file: TextFile) -> Iterator[str]:
                 yield text[start : mark.start()]
             start = mark.end()
             if start == len(text):
-                unfinished, before = mark[0][:_LONGEST_HEADER], "\n"
+                unfinished, before = mark[0][:_MAX_HEADER_LENGTH], "\n"
             elif mark[0][0] == ">":
                 yield mark[0]
         if start < len(text):

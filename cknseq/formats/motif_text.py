@@ -9,7 +9,7 @@ import numpy as np
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
 from cknseq.formats.rows import may_be_thousands
-from cknseq.limits import MOST_MOTIF_POSITIONS
+from cknseq.limits import MAX_MOTIF_WIDTH
 from cknseq.motifs.matrix import Matrix, Motif
 
 # Readers rebuild counts as probability × sites, so a matrix without sites gets many.
@@ -67,8 +67,8 @@ def _fault(rows: Sequence[Sequence[float]]) -> str | None:
         return "has no matrix; the file may be cut short"
     if any(len(row) != 4 for row in rows):
         return "needs four numbers at each position, for A, C, G and T"
-    if len(rows) > MOST_MOTIF_POSITIONS:
-        return f"has {len(rows):,} positions, and the limit is {MOST_MOTIF_POSITIONS}"
+    if len(rows) > MAX_MOTIF_WIDTH:
+        return f"has {len(rows):,} positions, and the limit is {MAX_MOTIF_WIDTH}"
     if any(value < 0 for row in rows for value in row):
         return "has negative entries, like log-odds; give counts or probabilities"
     if not 0 < sum(map(sum, rows)) < math.inf:

@@ -8,10 +8,10 @@ from cknseq.errors import DataError
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.bed import Intervals, parse_intervals
 from cknseq.formats.genome import Genome
-from cknseq.limits import MOST_LETTERS
-from cknseq.sequences.collection import Indices
-from cknseq.sequences.places import MISSING, Chromosomes, Places, Regions, some_names
-from cknseq.sequences.records import Peaks, Records
+from cknseq.limits import MAX_BASES
+from cknseq.sequences import MISSING, Chromosomes, Coordinates, Indices, Records, Regions
+from cknseq.sequences.records import Peaks
+from cknseq.sequences.regions import some_names
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +20,10 @@ def cut_peaks(
     intervals: Intervals, file: TextFile, genome: Genome, window: int, mask_lowercase: bool
 ) -> Records:
     """A window around each summit. One that the genome lacks becomes an empty sequence."""
-    if len(intervals.starts) * window > MOST_LETTERS:
+    if len(intervals.starts) * window > MAX_BASES:
         raise DataError(
             f"{file.name}: {len(intervals.starts):,} windows of {window:,} are over the limit of "
-            f"{MOST_LETTERS:,} letters; choose a shorter --window, or split the file"
+            f"{MAX_BASES:,} letters; choose a shorter --window, or split the file"
         )
     chromosomes, numbers = _locate(intervals, genome, file.name)
     starts = intervals.centres - window // 2
@@ -31,8 +31,8 @@ def cut_peaks(
         (numbers != MISSING) & (starts >= 0) & (starts + window <= chromosomes.lengths[numbers])
     )
     _account_for_losses(intervals, numbers, placed, genome, file.name)
-    places = np.where(placed, chromosomes.offsets[numbers] + starts, 0)
-    sequences = genome.fetch(places, window * placed, mask_lowercase).turned(intervals.reverse)
+    positions = np.where(placed, chromosomes.offsets[numbers] + starts, 0)
+    sequences = genome.fetch(positions, window * placed, mask_lowercase).oriented(intervals.reverse)
     # One name for all, as `scan` writes its task, tells no row from another.
     is_same = len(set(intervals.names)) == 1 < len(intervals.names)
     names = [
@@ -41,9 +41,9 @@ def cut_peaks(
             intervals.names, intervals.chromosomes, starts.tolist(), strict=True
         )
     ]
-    windows = Regions.covering(places, places + sequences.lengths)
+    windows = Regions.covering(positions, positions + sequences.lengths)
     peaks = Peaks(_regions(intervals, chromosomes, numbers) | windows, intervals.signals)
-    located = Places(chromosomes, places, intervals.reverse)
+    located = Coordinates(chromosomes, positions, intervals.reverse)
     return Records(names, sequences, None, file.name, file.sha256, located, peaks)
 
 

@@ -7,19 +7,19 @@ from itertools import islice
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
-from cknseq.limits import LONGEST_LINE
+from cknseq.limits import MAX_LINE_LENGTH
 
 Row = tuple[int, list[str]]
 
-_SNIFFED_LINES, _SNIFFED_LETTERS = 200, 10_000_000
-_LONGEST_QUOTE = 1_000_000  # Over further lines.
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 200, 10_000_000
+_MAX_QUOTE_LENGTH = 1_000_000  # Over further lines.
 _FIRST_SEPARATOR = re.compile(r'\s*+(?:"[^"]*+"|[^\t,; ]*+) *?([\t,;]| (?![\t,; ]))')
 _QUOTED = re.compile(r'"[^"]*+"')
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})++")
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3})*")
 _ROUND_NUMBER = re.compile(r"\d+(\.0*|(\.\d+)?e\+?\d{1,2})")
 _PLAIN_SIGNS = str.maketrans(",−–", ".--")
-_LARGEST_POSITION = 2**40
+_MAX_POSITION = 2**40
 
 
 def first_lines(lines: Iterator[Line]) -> list[Line]:
@@ -27,7 +27,7 @@ def first_lines(lines: Iterator[Line]) -> list[Line]:
     head, size = [], 0
     for line in islice(lines, _SNIFFED_LINES):
         head.append(line)
-        if (size := size + len(line[1])) > _SNIFFED_LETTERS and len(head) > 1:
+        if (size := size + len(line[1])) > _SNIFFED_CHARACTERS and len(head) > 1:
             break
     return head
 
@@ -41,7 +41,7 @@ def split_rows(lines: Iterable[Line], delimiter: str, source: str) -> Iterator[R
         nonlocal first, is_over, size
         for number, text in lines:
             first, size = (number, 0) if first is None else (first, size + len(text) + 1)
-            if size > _LONGEST_QUOTE:
+            if size > _MAX_QUOTE_LENGTH:
                 break
             yield text.strip(" ") + "\n"
         is_over = True
@@ -113,7 +113,7 @@ def parse_position(cell: str) -> int | None:
         value = float(re.sub(r"\D", "", cell))
     else:
         value = float(cell) if _ROUND_NUMBER.fullmatch(cell) else 0.5
-    return int(value) if value.is_integer() and value < _LARGEST_POSITION else None
+    return int(value) if value.is_integer() and value < _MAX_POSITION else None
 
 
 def is_position_like(cell: str) -> bool:
@@ -150,5 +150,5 @@ def parse_number(cell: str) -> float:
 
 
 def _reader(texts: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    csv.field_size_limit(LONGEST_LINE + 2 * _LONGEST_QUOTE)
+    csv.field_size_limit(MAX_LINE_LENGTH + 2 * _MAX_QUOTE_LENGTH)
     return csv.reader(texts, delimiter=delimiter, skipinitialspace=True)

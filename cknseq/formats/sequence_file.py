@@ -21,10 +21,9 @@ from cknseq.formats.genome import Genome
 from cknseq.formats.peaks import cut_peaks
 from cknseq.formats.rows import first_lines
 from cknseq.formats.sequence_table import parse_table
-from cknseq.limits import LONGEST_SEQUENCE, MOST_LETTERS, MOST_RECORDS, WINDOW_RANGE
-from cknseq.sequences.alphabet import BY_NAME, DNA, INVALID, PROTEIN, Alphabet
-from cknseq.sequences.collection import Sequences
-from cknseq.sequences.records import Records
+from cknseq.limits import MAX_BASES, MAX_RECORDS, MAX_SEQUENCE_LENGTH, WINDOW_RANGE
+from cknseq.sequences import BY_NAME, DNA, PROTEIN, Alphabet, Records, Sequences
+from cknseq.sequences.alphabet import INVALID
 
 log = logging.getLogger(__name__)
 
@@ -150,12 +149,12 @@ def _collect(
             if INVALID in encoded:
                 raise _foreign_symbol(line, source, reader.alphabet)
             codes += encoded
-            if len(codes) - start > LONGEST_SEQUENCE:
-                problem = f"this sequence is over the limit of {LONGEST_SEQUENCE:,} letters"
+            if len(codes) - start > MAX_SEQUENCE_LENGTH:
+                problem = f"this sequence is over the limit of {MAX_SEQUENCE_LENGTH:,} letters"
                 raise DataError.at(source, line[0], f"{problem}; `cknseq scan` takes genomes")
-        if len(names) == MOST_RECORDS or len(codes) > MOST_LETTERS:
+        if len(names) == MAX_RECORDS or len(codes) > MAX_BASES:
             raise DataError(
-                f"{source} is over the limit of {MOST_RECORDS:,} records or {MOST_LETTERS:,} "
+                f"{source} is over the limit of {MAX_RECORDS:,} records or {MAX_BASES:,} "
                 "letters; split it"
             )
         names.append(entry.name)

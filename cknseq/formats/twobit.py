@@ -1,4 +1,4 @@
-"""UCSC's 2bit genomes, which allow random access: four letters a byte, and lists of runs."""
+"""UCSC's 2bit genomes, which allow random access: four bases a byte, and lists of runs."""
 
 import io
 import mmap
@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from cknseq.errors import DataError
 from cknseq.jit import compiled
-from cknseq.sequences.alphabet import DNA, Codes
-from cknseq.sequences.collection import Indices
-from cknseq.sequences.places import Chromosomes, Regions
+from cknseq.sequences import DNA, Chromosomes, Codes, Indices, Regions
 
 LOWER_CASE = 128  # Added to a code in what `write_twobit` takes.
 
@@ -25,11 +23,11 @@ _CODES_OF_BITS = np.frombuffer(DNA.encode("TCAG"), np.uint8)
 _CODES_OF_BYTES = _CODES_OF_BITS[(np.arange(256)[:, None] >> np.array([6, 4, 2, 0])) & 3]
 _BITS_OF_CODES = np.zeros(256, np.uint8)
 _BITS_OF_CODES[_CODES_OF_BITS] = _BITS_OF_CODES[_CODES_OF_BITS + LOWER_CASE] = range(4)
-_LONGEST_NAME, _LONGEST_CHROMOSOME = 255, 2**32 - 1
+_MAX_NAME_LENGTH, _MAX_CHROMOSOME_LENGTH = 255, 2**32 - 1
 
 
 class Record(NamedTuple):
-    """One chromosome: its packed letters, and its runs of unknown and of lower-case ones."""
+    """One chromosome: its packed bases, and its runs of unknown and of lower-case ones."""
 
     packed: Codes
     unknown: Regions
@@ -102,8 +100,8 @@ def write_twobit(
     with tempfile.TemporaryFile(dir=folder) as records:
         index = []
         for name, blocks in chromosomes:
-            if len(name.encode()) > _LONGEST_NAME:
-                raise DataError(f"the name {name[:30]!r}… is over {_LONGEST_NAME} bytes long")
+            if len(name.encode()) > _MAX_NAME_LENGTH:
+                raise DataError(f"the name {name[:30]!r}… is over {_MAX_NAME_LENGTH} bytes long")
             index.append((name.encode(), records.tell()))
             records.writelines(_record(name, blocks))
         names_size = sum(1 + len(name) for name, _ in index)
@@ -126,8 +124,8 @@ def _record(name: str, blocks: Iterable[Codes]) -> Iterator[bytes]:
         for found, marked in zip(edges, marks, strict=True):
             found.append(length + np.flatnonzero(np.diff(marked, prepend=False, append=False)))
         length += len(block)
-        if length > _LONGEST_CHROMOSOME:
-            raise DataError(f"{name!r} is over {_LONGEST_CHROMOSOME:,} letters long; split it")
+        if length > _MAX_CHROMOSOME_LENGTH:
+            raise DataError(f"{name!r} is over {_MAX_CHROMOSOME_LENGTH:,} letters long; split it")
     yield struct.pack("<I", length)
     for found in edges:
         bounds, copies = np.unique(np.concatenate(found), return_counts=True)

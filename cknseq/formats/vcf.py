@@ -35,7 +35,7 @@ class Variant(NamedTuple):
 def read_variants(file: TextFile) -> Iterator[Variant]:
     columns, has_header = [0, 1, 2, 3, 4], False
     is_empty, title_count = True, -2
-    for number, text in file.lines(most=math.inf):  # They stream through, so any number fits.
+    for number, text in file.lines(max_lines=math.inf):  # They stream through, so any number fits.
         if text.lstrip('"').startswith("##"):
             has_header = True
             continue

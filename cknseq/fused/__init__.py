@@ -1,1 +1,1 @@
-"""Back ends that turn sequences into pooled filter responses."""
+"""Where `torch.load` looks for a class of a `Model` that release 0.1.0 pickled."""

@@ -1,1 +1,1 @@
-"""The CKN-seq model and its file."""
+"""The model: `Weights` and their file need no torch, and `Model` is their torch module."""

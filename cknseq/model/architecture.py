@@ -2,17 +2,9 @@
 
 from dataclasses import dataclass
 
+from cknseq import limits
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import OptionError
-from cknseq.limits import (
-    FILTER_RANGE,
-    LONGEST_SPAN,
-    MOST_ANCHOR_VALUES,
-    MOST_LAYERS,
-    SIGMA_RANGE,
-    SUBSAMPLING_RANGE,
-    WIDTH_RANGE,
-)
 
 KERNELS = ("exponential", "arc-cosine", "inverse-polynomial", "linear", "polynomial", "vovk")
 STRANDS = ("max", "mean", "forward")
@@ -31,11 +23,20 @@ class LayerSettings:
     subsampling: int = 1
 
     def __post_init__(self) -> None:
-        check_range("filters", self.filters, FILTER_RANGE)
-        check_range("width", self.width, WIDTH_RANGE)
-        check_range("sigma", self.sigma, SIGMA_RANGE)
+        check_range("filters", self.filters, limits.FILTER_RANGE)
+        check_range("width", self.width, limits.WIDTH_RANGE)
+        check_range("sigma", self.sigma, limits.SIGMA_RANGE)
         check_choice("kernel", self.kernel, KERNELS)
-        check_range("subsampling", self.subsampling, SUBSAMPLING_RANGE)
+        check_range("subsampling", self.subsampling, limits.SUBSAMPLING_RANGE)
+
+    @property
+    def is_exponential(self) -> bool:
+        """Whether a response is a product of one factor for each position."""
+        return self.kernel == "exponential"
+
+    @property
+    def alpha(self) -> float:
+        return float(self.sigma) ** -2
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Architecture:
     embedding: str = "one-hot"
 
     def __post_init__(self) -> None:
-        check_range("the number of layers", len(self.layers), (1, MOST_LAYERS))
+        check_range("the number of layers", len(self.layers), (1, limits.MAX_LAYERS))
         check_choice("strands", self.strands, STRANDS)
         check_choice("alphabet", self.alphabet, ALPHABETS)
         check_choice("embedding", self.embedding, EMBEDDINGS)
@@ -55,14 +56,12 @@ class Architecture:
         if self.alphabet != "protein" and self.embedding != "one-hot":
             raise OptionError(f"the embedding {self.embedding} is for --alphabet protein")
         pairs = zip(self.layers, self.layers[1:], strict=False)
-        if sum(a.filters * b.filters * b.width for a, b in pairs) > MOST_ANCHOR_VALUES:
+        if sum(a.filters * b.filters * b.width for a, b in pairs) > limits.MAX_ANCHOR_VALUES:
             raise OptionError(
-                f"the layers have over {MOST_ANCHOR_VALUES:,} weights; use fewer filters"
+                f"the layers have over {limits.MAX_ANCHOR_VALUES:,} weights; use fewer filters"
             )
-        if self.width > LONGEST_SPAN:
-            raise OptionError(
-                f"the layers span {self.width:,} letters; the limit is {LONGEST_SPAN:,}"
-            )
+        if self.width > (limit := limits.MAX_RECEPTIVE_FIELD):
+            raise OptionError(f"the layers span {self.width:,} letters; the limit is {limit:,}")
 
     @property
     def is_deep(self) -> bool:
@@ -82,8 +81,10 @@ class Architecture:
         return self.layers[-1].filters
 
     @property
-    def most_filters(self) -> int:
+    def max_filters(self) -> int:
         return max(layer.filters for layer in self.layers)
+
+    most_filters = max_filters  # A released name.
 
     @property
     def strand_count(self) -> int:

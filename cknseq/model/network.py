@@ -1,22 +1,26 @@
-"""The CKN-seq model."""
+"""The CKN-seq model as a torch module."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from cknseq import core
+from cknseq.files.reading import PathLike
+from cknseq.files.writing import write_file
 from cknseq.formats.sequence_file import Reader
-from cknseq.fused.backend import Backend, Pooler
-from cknseq.fused.letters import LetterLayer, blosum62
-from cknseq.fused.reference import ReferencePooler, one_hot
 from cknseq.model.architecture import Architecture, LayerSettings
-from cknseq.sequences.alphabet import BY_NAME, Alphabet
-from cknseq.sequences.collection import Sequences
+from cknseq.model.layers import LetterLayer, as_signal, blosum62
+from cknseq.model.storage import read_weights, serialise
+from cknseq.model.weights import Metadata, Weights, strands_of
+from cknseq.sequences import BY_NAME, Alphabet, Sequences
 from cknseq.sequences.hashing import fingerprints
+
+if TYPE_CHECKING:
+    from cknseq.backends.protocol import Backend, Pooler
 
 _PLAIN_KERNELS = {
     "arc-cosine": core.ArcCosine(),
@@ -56,6 +60,18 @@ class Model(nn.Module):
         self.poolings = [core.GaussianPooling(one.subsampling) for one in architecture.layers[:-1]]
         self.register_buffer("importance", torch.zeros_like(self.head.weight))
 
+    @classmethod
+    def from_weights(cls, weights: Weights) -> Self:
+        model = cls(weights.architecture, weights.tasks)
+        model.load_state_dict({name: torch.tensor(one) for name, one in weights.state().items()})
+        model.history, model.seen = weights.metadata.history, weights.seen
+        return model
+
+    def to_weights(self) -> Weights:
+        state = self.state_dict()
+        arrays = {name: one.cpu().float().contiguous().numpy() for name, one in state.items()}
+        return Weights.of(self.architecture, self.tasks, arrays, self.seen, self.history)
+
     @property
     def kernel_layers(self) -> list[core.KernelLayer]:
         return [layer for layer in self.layers if isinstance(layer, core.KernelLayer)]
@@ -72,13 +88,11 @@ class Model(nn.Module):
 
     @property
     def masks_lowercase(self) -> bool:
-        """Whether lower case was unknown in training, and so is in every later input."""
-        return bool(self.history.get("training", {}).get("mask_lowercase"))
+        return Metadata.of(self.history).mask_lowercase
 
     @property
     def window(self) -> int | None:
-        """The length of the training windows, where they were cut from a genome."""
-        return self.history.get("training", {}).get("window")
+        return Metadata.of(self.history).window
 
     def only(self, task: str) -> "Model":
         """The model of one task. It shares its filters with this one."""
@@ -100,26 +114,28 @@ class Model(nn.Module):
         if not isinstance(sequences, Tensor):
             strings = [sequences] if isinstance(sequences, str) else sequences
             reader = Reader(mask_lowercase=self.masks_lowercase, alphabet=self.alphabet)
-            sequences = one_hot(reader.read(strings).sequences)
+            sequences = torch.from_numpy(reader.read(strings).sequences.one_hot())
         encoded = _from_first_letter(sequences.to(self.head.weight))
         if self.architecture.strand_count == 2:
             encoded = torch.stack([encoded, _reverse_complement(encoded)], dim=1).flatten(0, 1)
-        return self.logits(
-            self.pooled(ReferencePooler(encoded, self.architecture.width), 0, len(encoded))
-        )
+        padded = nn.functional.pad(encoded, (0, max(0, self.architecture.width - encoded.shape[2])))
+        first = self.first_layer.responses(as_signal(padded))
+        return self.logits(core.global_mean(self.last_responses(first)))
 
-    def prepare(self, sequences: Sequences, backend: Backend) -> Pooler:
+    def prepare(self, sequences: Sequences, backend: "Backend") -> "Pooler":
         """The strands of these sequences, ready for `pooled`."""
-        widths = self.architecture.layers[0].width, self.architecture.width
-        return backend.prepare(self.strands_of(sequences), *widths)
+        return backend.pooler(self.strands_of(sequences), self.architecture)
 
-    def pooled(self, pooler: Pooler, start: int, stop: int) -> Tensor:
+    def pooled(self, pooler: "Pooler", start: int, stop: int) -> Tensor:
         """The last layer's mean responses on these strands, as (stop − start, filters)."""
         if not self.architecture.is_deep:
-            return pooler(self.first_layer, start, stop)
-        return core.global_mean(
-            self.deeper(pooler.locally(self.first_layer, self.poolings[0], start, stop))
-        )
+            return pooler.globally(self.first_layer, start, stop)
+        first = pooler.locally(self.first_layer, self.poolings[0], start, stop)
+        return core.global_mean(self.deeper(first))
+
+    def last_responses(self, first: core.Signal) -> core.Signal:
+        """From the first layer's responses to the last layer's."""
+        return self.deeper(self.poolings[0](first)) if self.architecture.is_deep else first
 
     def deeper(self, signal: core.Signal) -> core.Signal:
         """From the first layer's pooled responses to the last layer's responses."""
@@ -130,11 +146,7 @@ class Model(nn.Module):
         return signal
 
     def strands_of(self, sequences: Sequences) -> Sequences:
-        """The strands that the model reads, those of one sequence side by side."""
-        if self.architecture.is_deep:  # Unknown ends must not move the grid of its samples.
-            sequences = sequences.trimmed()
-        both = self.architecture.strand_count == 2
-        return sequences.with_reverse_complements() if both else sequences
+        return strands_of(sequences, self.architecture)
 
     def logits(self, responses: Tensor) -> Tensor:
         """From pooled responses (sequences × strands, filters) to (sequences, tasks)."""
@@ -152,8 +164,17 @@ class Model(nn.Module):
         self.seen = np.unique(fingerprints(sequences).astype(np.uint32))
 
     def has_seen(self, sequences: Sequences) -> np.ndarray:
-        """True for each training sequence, on either strand, and rarely for another."""
-        return np.isin(fingerprints(sequences).astype(np.uint32), self.seen)
+        return self.to_weights().has_seen(sequences)
+
+
+def load(path: PathLike) -> Model:
+    """Read a model file, onto the CPU. No code in the file is ever run."""
+    return Model.from_weights(read_weights(path))
+
+
+def save(model: Model, path: PathLike) -> None:
+    """Write the model. A failure on the way leaves an existing file as it was."""
+    write_file(path, [serialise(model.to_weights())])
 
 
 def _from_first_letter(encoded: Tensor) -> Tensor:

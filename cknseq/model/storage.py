@@ -4,33 +4,32 @@ import hashlib
 import json
 from dataclasses import asdict
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 import safetensors
 import safetensors.numpy
-import torch
 
 from cknseq.checks import check_range
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike
-from cknseq.files.writing import write_file
-from cknseq.limits import LARGEST_MODEL, LARGEST_MODEL_HEADER, MOST_TASKS, WINDOW_RANGE
+from cknseq.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, MAX_TASKS
 from cknseq.model.architecture import Architecture, LayerSettings
-from cknseq.model.network import Model
+from cknseq.model.weights import Weights
+from cknseq.sequences import BY_NAME
 
 FORMAT_VERSION = 2
 
 # safetensors writes several keys in a random order, which would make equal models differ.
 _KEY = "cknseq"
 _SEEN = "seen"
-_PIECE = 1 << 20
+_CHUNK = 1 << 20
 _MALFORMED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
-def describe(model: Model) -> dict[str, Any]:
+def describe(model: Weights) -> dict[str, Any]:
     """All that the file says about the model, as JSON values."""
     settings = json.loads(json.dumps(asdict(model.architecture), default=_plain))
     # What version 1 can hold is written in it, so that earlier releases still open it.
@@ -40,20 +39,12 @@ def describe(model: Model) -> dict[str, Any]:
         "format_version": 1 if fits_version_1 else FORMAT_VERSION,
         "architecture": settings,
         "tasks": list(model.tasks),
-        **model.history,
+        **model.metadata.history,
     }
 
 
-def save(model: Model, path: PathLike) -> None:
-    """Write the model. A failure on the way leaves an existing file as it was."""
-    write_file(path, [serialise(model)])
-
-
-def serialise(model: Model) -> bytes:
-    arrays = {
-        name: tensor.cpu().float().contiguous().numpy()
-        for name, tensor in model.state_dict().items()
-    }
+def serialise(model: Weights) -> bytes:
+    arrays: dict[str, np.ndarray] = model.state()
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise DataError("the model holds values that are not finite, and cannot be saved")
     arrays[_SEEN] = model.seen
@@ -62,8 +53,8 @@ def serialise(model: Model) -> bytes:
     return safetensors.numpy.save(arrays, metadata)
 
 
-def load(path: PathLike) -> Model:
-    """Read a model file, onto the CPU. No code in the file is ever run."""
+def read_weights(path: PathLike) -> Weights:
+    """No code in the file is ever run."""
     document, content = _read(path)
     try:
         version = document.pop("format_version")
@@ -82,18 +73,18 @@ def _read(path: PathLike) -> tuple[Any, bytes]:
         with Path(path).open("rb") as stream:
             prefix = stream.read(8)
             size = int.from_bytes(prefix, "little")
-            header = stream.read(size if size < LARGEST_MODEL_HEADER else 0)
+            header = stream.read(size if size < MAX_MODEL_HEADER_BYTES else 0)
             tensors = json.loads(header)
             document = json.loads(tensors.pop("__metadata__")[_KEY], parse_constant=_not_finite)
             declared = max((one["data_offsets"][1] for one in tensors.values()), default=0)
-            if declared > LARGEST_MODEL:
+            if declared > MAX_MODEL_BYTES:
                 raise DataError(
                     f"{path} declares {declared:,} bytes of weights, and the limit is "
-                    f"{LARGEST_MODEL:,}; it may be damaged"
+                    f"{MAX_MODEL_BYTES:,}; it may be damaged"
                 )
-            # In pieces, so that a false size claims no memory.
-            pieces = islice(iter(partial(stream.read, _PIECE), b""), declared // _PIECE + 1)
-            return document, b"".join([prefix, header, *pieces])
+            # In chunks, so that a false size claims no memory.
+            chunks = islice(iter(partial(stream.read, _CHUNK), b""), declared // _CHUNK + 1)
+            return document, b"".join([prefix, header, *chunks])
     except OSError as error:
         raise DataError.unreadable(path, error) from error
     except DataError:
@@ -109,47 +100,38 @@ def _not_finite(constant: str) -> NoReturn:
     raise ValueError(constant)
 
 
-def _build(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
+def _build(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Weights:
     if document.pop("weights_sha256") != _digest(arrays):
         raise ValueError("its weights do not match their checksum")
-    settings = document.pop("architecture")
+    settings, tasks, seen = document.pop("architecture"), document.pop("tasks"), arrays.pop(_SEEN)
     layers = tuple(LayerSettings(**layer) for layer in settings.pop("layers"))
-    architecture, tasks = Architecture(layers, **settings), document.pop("tasks")
-    # Checked first, so that a file cannot claim more memory than it takes up.
-    if arrays["head.weight"].shape != (len(tasks), architecture.filters) or not tasks:
-        raise ValueError("its head does not match its settings")
-    for number, (below, layer) in enumerate(pairwise(layers), 1):
-        if arrays[f"layers.{number}.anchors"].shape != (layer.filters, below.filters, layer.width):
-            raise ValueError("its weights do not match its settings")
-    _check_contents(document, tasks, arrays)
-    model = Model(architecture, tasks)
-    model.history, model.seen = document, arrays.pop(_SEEN)
-    shapes = {name: tuple(tensor.shape) for name, tensor in model.state_dict().items()}
-    if shapes != {name: array.shape for name, array in arrays.items()}:
-        raise ValueError("its weights do not match its settings")
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise ValueError("its weights are not finite")
-    model.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
-    return model
-
-
-def _check_contents(
-    history: dict[str, Any], tasks: list[str], arrays: dict[str, np.ndarray]
-) -> None:
-    """All else that later code relies on."""
-    check_range("the number of tasks", len(tasks), (1, MOST_TASKS))
+    architecture = Architecture(layers, **settings)
+    check_range("the number of tasks", len(tasks), (1, MAX_TASKS))
     if len({task for task in tasks if isinstance(task, str)}) < len(tasks):
         raise ValueError("its tasks have no names of their own")
-    kinds = {name: np.uint32 if name == _SEEN else np.float32 for name in arrays}
-    if any(arrays[name].dtype != kind for name, kind in kinds.items()) or arrays[_SEEN].ndim != 1:
+    if {name: array.shape for name, array in arrays.items()} != _shapes(architecture, len(tasks)):
+        raise ValueError("its weights do not match its settings")
+    are_floats = all(array.dtype == np.float32 for array in arrays.values())
+    if not are_floats or seen.dtype != np.uint32 or seen.ndim != 1:
         raise ValueError("its weights are of the wrong type")
-    training, data = history.get("training", {}), history.get("data", {})
-    if training.get("window") is not None:
-        check_range("its window", training["window"], WINDOW_RANGE)
-    for loss in training.get("loss_curve", []):
-        check_range("a loss", loss, (0.0, 1e38))
-    if not all(isinstance(one, dict) for one in data.values()):
-        raise ValueError("its history is malformed")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("its weights are not finite")
+    return Weights.of(architecture, tuple(tasks), arrays, seen, document)
+
+
+def _shapes(architecture: Architecture, tasks: int) -> dict[str, tuple[int, ...]]:
+    channels, head = BY_NAME[architecture.alphabet].size, (tasks, architecture.filters)
+    shapes: dict[str, tuple[int, ...]] = {
+        "head.weight": head,
+        "head.bias": head[:1],
+        "importance": head,
+    }
+    if architecture.embedding != "one-hot":
+        shapes["layers.0.embedding"] = channels, channels
+    for number, layer in enumerate(architecture.layers):
+        shapes[f"layers.{number}.anchors"] = layer.filters, channels, layer.width
+        channels = layer.filters
+    return shapes
 
 
 def _digest(arrays: dict[str, np.ndarray]) -> str:

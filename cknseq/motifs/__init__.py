@@ -1,1 +1,1 @@
-"""Weight matrices: comparing, merging and drawing them."""
+"""Weight matrices: comparing, merging, matching and drawing them, and finding their sites."""

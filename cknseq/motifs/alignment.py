@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cknseq.motifs.matrix import Matrix, centred, reverse_complement
 
-_TINY = 1e-12
+TINY = 1e-12
 
 
 class Placement(NamedTuple):
@@ -38,10 +38,8 @@ class Overlaps:
     @classmethod
     def of(cls, reference: Matrix, others: Sequence[Matrix], both_strands: bool = True) -> Self:
         widest = max(map(len, others))
-        stack, present = (
-            np.zeros((len(others), 2, widest, reference.shape[1])),
-            np.zeros((len(others), 2, widest)),
-        )
+        stack = np.zeros((len(others), 2, widest, reference.shape[1]))
+        present = np.zeros(stack.shape[:3])
         for row, matrix in enumerate(others):
             stack[row, :, : len(matrix)] = centred(matrix), centred(reverse_complement(matrix))
             present[row, :, : len(matrix)] = 1
@@ -60,12 +58,7 @@ class Overlaps:
             1 - widest,
         )
 
-    @property
-    def correlations(self) -> Matrix:
-        """Pearson's r over the shared positions."""
-        return self.products / np.sqrt(self.reference_energies * self.other_energies + _TINY)
-
-    def placement(self, column: int) -> Placement:
+    def placement(self, column: int | np.intp) -> Placement:
         reverse, step = divmod(int(column), self.products.shape[1] // 2)
         return Placement(self.first_offset + step, bool(reverse))
 
@@ -80,7 +73,7 @@ def align(reference: Matrix, other: Matrix, both_strands: bool = True) -> tuple[
     Where `other` does not reach, it counts as uniform.
     """
     overlaps = Overlaps.of(reference, [other], both_strands)
-    norms = np.sqrt(energy(reference) * overlaps.other_energies[0] + _TINY)
+    norms = np.sqrt(energy(reference) * overlaps.other_energies[0] + TINY)
     correlations = overlaps.products[0] / norms
     return overlaps.placement(int(correlations.argmax())), float(correlations.max())
 

@@ -4,44 +4,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.jit import compiled
+from cknseq.motifs import settings
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import log_odds
 from cknseq.motifs.sites import SiteFinder, Sites
-from cknseq.sequences.alphabet import Codes
-from cknseq.sequences.collection import Indices
-
-_MOST_SHIFT = 6
+from cknseq.sequences import Codes, Indices, Mask
 
 
 def letter_counts(finder: SiteFinder, sites: Sites, probabilities: Matrix, flank: int) -> Matrix:
     """Shape (width + 2 × flank, letters), in the motif's orientation.
 
-    A site that also reads well on the other strand is shared between the two readings by their
+    A site that also reads well on the other strand is split between the two readings by their
     odds. Always taking the better one would bend a palindrome into one of its variants.
     """
     codes, offsets = finder.sequences.codes, finder.sequences.offsets
     weights = log_odds(probabilities)
     counts = np.zeros((len(weights) + 2 * flank, weights.shape[1]))
     firsts, ends = offsets[sites.rows], offsets[sites.rows + 1]
-    shares = np.ones(len(sites.rows))
+    fractions = np.ones(len(sites.rows))
     if finder.both_strands:
         starts, scores = _best_nearby(codes, firsts, ends, sites.starts, ~sites.reverse, weights)
-        shares /= 1 + np.exp2(scores - sites.scores)
-        _add(counts, codes, firsts, ends, starts - flank, ~sites.reverse, 1 - shares)
-    _add(counts, codes, firsts, ends, sites.starts - flank, sites.reverse, shares)
+        fractions /= 1 + np.exp2(scores - sites.scores)
+        _add(counts, codes, firsts, ends, starts - flank, ~sites.reverse, 1 - fractions)
+    _add(counts, codes, firsts, ends, sites.starts - flank, sites.reverse, fractions)
     return counts
 
 
 @compiled
 def _best_nearby(
-    codes: Codes,
-    firsts: Indices,
-    ends: Indices,
-    starts: Indices,
-    reverse: NDArray[np.bool_],
-    weights: Matrix,
+    codes: Codes, firsts: Indices, ends: Indices, starts: Indices, reverse: Mask, weights: Matrix
 ) -> tuple[Indices, NDArray[np.float64]]:
-    width, reach = len(weights), min(_MOST_SHIFT, len(weights) // 2)
+    width, reach = len(weights), min(settings.MAX_PALINDROME_SHIFT, len(weights) // 2)
     best_starts, best_scores = np.empty_like(starts), np.empty(len(starts))
     for site in range(len(starts)):
         best_starts[site], best_scores[site] = starts[site], -np.inf
@@ -68,14 +61,14 @@ def _add(
     firsts: Indices,
     ends: Indices,
     starts: Indices,
-    reverse: NDArray[np.bool_],
-    shares: NDArray[np.float64],
+    reverse: Mask,
+    fractions: NDArray[np.float64],
 ) -> None:
     for site in range(len(starts)):
         start = starts[site]
-        for place in range(max(start, firsts[site]), min(start + len(counts), ends[site])):
-            code = codes[place]
+        for position in range(max(start, firsts[site]), min(start + len(counts), ends[site])):
+            code = codes[position]
             if code < counts.shape[1] and reverse[site]:
-                counts[len(counts) - 1 - (place - start), 3 - code] += shares[site]
+                counts[len(counts) - 1 - (position - start), 3 - code] += fractions[site]
             elif code < counts.shape[1]:
-                counts[place - start, code] += shares[site]
+                counts[position - start, code] += fractions[site]

@@ -12,8 +12,8 @@ from cknseq.motifs.matrix import LETTERS, Matrix, information
 # In points.
 STEP, HEIGHT, LEFT, RIGHT, ABOVE, BELOW = 23, 90, 40, 8, 25, 22
 
-_TITLE_LETTER = 6
-_LEAST_BITS_DRAWN = 0.008  # Under one pixel.
+_TITLE_CHARACTER = 6
+_MIN_BITS_DRAWN = 0.008  # Under one pixel.
 _BASE_COLOURS = {"A": "#109648", "C": "#255c99", "G": "#f0a920", "T": "#d62839", "U": "#d62839"}
 _BY_CHEMISTRY = {
     "GSTYC": "#109648",  # Polar.
@@ -45,13 +45,15 @@ def letter_boxes(
     for position, stack in enumerate(heights):
         floor = 0.0
         for code in stack.argsort(kind="stable"):
-            if stack[code] >= _LEAST_BITS_DRAWN:
+            if stack[code] >= _MIN_BITS_DRAWN:
                 yield position, letters[code], floor, float(stack[code])
             floor += float(stack[code])
 
 
 def logo_size(positions: int, title: str) -> tuple[int, int]:
-    return LEFT + max(STEP * positions, _TITLE_LETTER * len(title)) + RIGHT, ABOVE + HEIGHT + BELOW
+    return LEFT + max(
+        STEP * positions, _TITLE_CHARACTER * len(title)
+    ) + RIGHT, ABOVE + HEIGHT + BELOW
 
 
 def logo_svg(probabilities: Matrix, title: str, letters: str = LETTERS) -> bytes:

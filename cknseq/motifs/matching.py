@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from cknseq.motifs.alignment import Placement
 from cknseq.motifs.matrix import Matrix, Motif, reverse_complement
 from cknseq.motifs.scoring import q_values
+from cknseq.sequences import Indices
 
 _STEP = np.sqrt(2) / 100  # A hundredth of the largest distance.
-
-Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Database:
         self._widths = np.array([target.width for target in targets])
         self._columns = _both_strands([*targets, *null_motifs])
 
-    def search(self, query: Matrix, most_q: float = 1.0) -> list[Match]:
+    def search(self, query: Matrix, max_q: float = 1.0) -> list[Match]:
         """The targets that reach the q-value, best first."""
         squares = (query**2).sum(1)[:, None] + (self._columns**2).sum(1)
         distances = np.sqrt(np.maximum(squares - 2 * query @ self._columns.T, 0))
@@ -52,10 +51,10 @@ class Database:
         return [
             _match(query, self.targets[row], placements[row], p_values[row], corrected[row])
             for row in np.lexsort((-best, p_values))
-            if corrected[row] <= most_q
+            if corrected[row] <= max_q
         ]
 
-    def _best_placements(self, scores: Integers) -> tuple[Integers, list[Placement]]:
+    def _best_placements(self, scores: Indices) -> tuple[Indices, list[Placement]]:
         width = len(scores)
         best, placements = np.empty(len(self._widths), np.int64), {}
         firsts = 2 * (np.cumsum(self._widths) - self._widths)
@@ -78,7 +77,7 @@ def _both_strands(motifs: Sequence[Motif]) -> Matrix:
     return np.concatenate([np.r_[matrix, reverse_complement(matrix)] for matrix in matrices])
 
 
-def _p_values(scores: Integers, best: Integers, widths: Integers) -> NDArray[np.float64]:
+def _p_values(scores: Indices, best: Indices, widths: Indices) -> NDArray[np.float64]:
     width, lowest = len(scores), scores.min(axis=1)
     chances = [np.bincount(row - row.min()) / len(row) for row in scores]
     log_none = np.zeros(len(best))
@@ -93,7 +92,7 @@ def _p_values(scores: Integers, best: Integers, widths: Integers) -> NDArray[np.
     return -np.expm1(log_none)
 
 
-def _offsets_that_cover(start: int, stop: int, width: int, widths: Integers) -> Integers:
+def _offsets_that_cover(start: int, stop: int, width: int, widths: Indices) -> Indices:
     """At how many offsets each target lies under exactly these positions of the query."""
     spare = widths - (stop - start)
     if start == 0 and stop == width:
@@ -104,8 +103,7 @@ def _offsets_that_cover(start: int, stop: int, width: int, widths: Integers) -> 
 def _match(query: Matrix, target: Motif, placement: Placement, p: float, q: float) -> Match:
     start, stop = max(placement.offset, 0), min(placement.offset + target.width, len(query))
     ours = query[start:stop] - 0.25
-    theirs = (
-        placement.orient(target.probabilities)[start - placement.offset :][: stop - start] - 0.25
-    )
+    oriented = placement.orient(target.probabilities)
+    theirs = oriented[start - placement.offset : stop - placement.offset] - 0.25
     norms = max(float(np.linalg.norm(ours) * np.linalg.norm(theirs)), 1e-12)
     return Match(target, placement, stop - start, float((ours * theirs).sum() / norms), p, q)

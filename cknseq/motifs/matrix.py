@@ -7,10 +7,11 @@ import numpy as np
 from Bio.Data.IUPACData import ambiguous_dna_values
 from numpy.typing import NDArray
 
+from cknseq.motifs import settings
+
 Matrix = NDArray[np.float64]
 
 LETTERS = "ACGT"
-_LEAST_POSITIONS, _MOST_POSITIONS = 5, 30
 _IUPAC = {letters: symbol for symbol, letters in ambiguous_dna_values.items()}
 
 
@@ -24,7 +25,7 @@ class Motif:
         label: A second name for people, such as the factor or the consensus.
         sites: How many sites the matrix was counted from, where it was.
         log10_evalue: The significance, where the motif was tested.
-        threshold: The least score of a site, in bits against a uniform background.
+        threshold: The minimum score of a site, in bits against a uniform background.
         letters: What the columns stand for: ACGT, ACGU or the 20 amino acids.
     """
 
@@ -77,9 +78,9 @@ def centred(matrix: Matrix) -> Matrix:
     return matrix - 1 / matrix.shape[-1]
 
 
-def blurred(matrix: Matrix, share: float) -> Matrix:
-    """With this share of the uniform matrix mixed in."""
-    return (1 - share) * matrix + share / matrix.shape[-1]
+def blurred(matrix: Matrix, fraction: float) -> Matrix:
+    """With this fraction of the uniform matrix mixed in."""
+    return (1 - fraction) * matrix + fraction / matrix.shape[-1]
 
 
 def reverse_complement(matrix: Matrix) -> Matrix:
@@ -110,5 +111,6 @@ def best_span(gains: NDArray[np.float64]) -> slice:
     totals = np.r_[0, np.cumsum(gains)]
     sums = totals[None, :] - totals[:, None]
     widths = np.arange(len(totals))[None, :] - np.arange(len(totals))[:, None]
-    sums[(widths < min(_LEAST_POSITIONS, len(gains))) | (widths > _MOST_POSITIONS)] = -np.inf
+    min_width, max_width = settings.MOTIF_WIDTHS
+    sums[(widths < min(min_width, len(gains))) | (widths > max_width)] = -np.inf
     return slice(*divmod(int(sums.argmax()), len(totals)))

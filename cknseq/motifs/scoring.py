@@ -6,20 +6,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cknseq.motifs import settings
 from cknseq.motifs.matrix import Matrix, blurred
-
-LEAST_PROBABILITY = 0.001
 
 _STEPS_PER_BIT = 100
 
 
 def with_floor(probabilities: Matrix) -> Matrix:
     """Mix in just enough of the uniform matrix that no letter is impossible."""
-    return blurred(probabilities, probabilities.shape[-1] * LEAST_PROBABILITY)
+    return blurred(probabilities, probabilities.shape[-1] * settings.MIN_PROBABILITY)
 
 
 def log_odds(probabilities: Matrix) -> Matrix:
-    return np.log2(probabilities.shape[-1] * np.maximum(probabilities, LEAST_PROBABILITY))
+    return np.log2(probabilities.shape[-1] * np.maximum(probabilities, settings.MIN_PROBABILITY))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +40,13 @@ class NullScores:
 
     def p_values(self, scores: NDArray[np.floating]) -> NDArray[np.float64]:
         """The chance that a random site scores at least as much."""
-        places = np.searchsorted(self.scores, scores - 1 / _STEPS_PER_BIT)
-        return self.tails[np.minimum(places, len(self.tails) - 1)]
+        indices = np.searchsorted(self.scores, scores - 1 / _STEPS_PER_BIT)
+        return self.tails[np.minimum(indices, len(self.tails) - 1)]
 
     def threshold(self, p_value: float) -> float:
-        """The least score that is this rare, or just under the best score where none is."""
-        place = int(np.searchsorted(-self.tails, -p_value))
-        return float(min(self.scores[min(place, len(self.scores) - 1)], self.scores[-1] - 0.1))
+        """The lowest score that is this rare, or just under the best score where none is."""
+        index = int(np.searchsorted(-self.tails, -p_value))
+        return float(min(self.scores[min(index, len(self.scores) - 1)], self.scores[-1] - 0.1))
 
 
 def q_values(p_values: NDArray[np.float64], tests: int) -> NDArray[np.float64]:

@@ -11,19 +11,18 @@ from numpy.typing import NDArray
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import log_odds
-from cknseq.sequences.alphabet import Codes
-from cknseq.sequences.collection import Indices, Sequences
+from cknseq.sequences import Codes, Indices, Mask, Sequences
 
-LEAST_WIDTH = 4
+MIN_WIDTH = 4
 
 # For each window, twice the better strand's score in fixed point, plus 1 if that is the reverse.
-Marks = NDArray[np.int32]
+Packed = NDArray[np.int32]
 
 _UNITS_PER_BIT = 2**12
 _UNKNOWN_SCORE = -4000 * _UNITS_PER_BIT
 _CHUNK = 1024
 _UNKNOWN_WORD = 256
-_LETTERS_OF_WORDS = (np.arange(256)[:, None] >> np.array([6, 4, 2, 0])) & 3
+_BASES_OF_WORDS = (np.arange(256)[:, None] >> np.array([6, 4, 2, 0])) & 3
 
 
 class Sites(NamedTuple):
@@ -31,13 +30,11 @@ class Sites(NamedTuple):
 
     rows: Indices
     starts: Indices
-    reverse: NDArray[np.bool_]
+    reverse: Mask
     scores: NDArray[np.float64]
 
     def select(self, chosen: NDArray[Any]) -> "Sites":
-        return Sites(
-            self.rows[chosen], self.starts[chosen], self.reverse[chosen], self.scores[chosen]
-        )
+        return Sites._make(column[chosen] for column in self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,21 +46,19 @@ class SiteFinder:
 
     def best(self, probabilities: Matrix) -> Sites:
         """The best site of each sequence, which scores −∞ where there is none."""
-        places, marks = _best(
-            self._marks(probabilities), self.sequences.offsets, len(probabilities)
-        )
-        return _sites(np.arange(len(places)), places, marks)
+        packed = self._packed_scores(probabilities)
+        positions, packed = _best(packed, self.sequences.offsets, len(probabilities))
+        return _sites(np.arange(len(positions)), positions, packed)
 
     def all(self, probabilities: Matrix, threshold: float) -> Sites:
         """Each site that reaches the threshold and overlaps no better site, in order."""
-        marks, offsets, width = (
-            self._marks(probabilities),
-            self.sequences.offsets,
-            len(probabilities),
+        packed, width = self._packed_scores(probabilities), len(probabilities)
+        offsets = self.sequences.offsets
+        positions = np.flatnonzero(packed >= 2 * math.ceil(threshold * _UNITS_PER_BIT))
+        rows = self.sequences.rows_of(positions)
+        found = _sites(rows, positions, packed[positions]).select(
+            positions + width <= offsets[rows + 1]
         )
-        places = np.flatnonzero(marks >= 2 * math.ceil(threshold * _UNITS_PER_BIT))
-        rows = self.sequences.rows_of(places)
-        found = _sites(rows, places, marks[places]).select(places + width <= offsets[rows + 1])
         best_first = np.argsort(-found.scores, kind="stable")
         return found.select(without_overlaps(found.starts, best_first, width))
 
@@ -83,14 +78,13 @@ class SiteFinder:
             return _words(codes)
         return np.where(codes < letters, codes.astype(np.uint16), np.uint16(_UNKNOWN_WORD))
 
-    def _marks(self, probabilities: Matrix) -> Marks:
+    def _packed_scores(self, probabilities: Matrix) -> Packed:
         forward = np.rint(log_odds(probabilities) * _UNITS_PER_BIT).astype(np.int64)
         reverse = forward[::-1, ::-1] if self.both_strands else forward
         # Both strands' scores share one integer, so one addition serves both.
         weights = forward + (reverse << 32)
-        spellings = (
-            _LETTERS_OF_WORDS if weights.shape[1] == 4 else np.arange(weights.shape[1])[:, None]
-        )
+        letters = weights.shape[1]
+        spellings = _BASES_OF_WORDS if letters == 4 else np.arange(letters)[:, None]
         count, size = spellings.shape
         starts = np.minimum(np.arange(0, len(weights), size), len(weights) - size)
         tables = np.zeros((len(starts), _UNKNOWN_WORD + 1), np.int64)
@@ -98,12 +92,12 @@ class SiteFinder:
             group = position // size  # The last may overlap the one before it.
             tables[group, :count] += weight[spellings[:, position - starts[group]]]
         tables[:, _UNKNOWN_WORD] = _UNKNOWN_SCORE + (_UNKNOWN_SCORE << 32)
-        return _mark_windows(self._words, tables, starts, len(weights))
+        return _score_windows(self._words, tables, starts, len(weights))
 
 
-def _sites(rows: Indices, places: Indices, marks: Marks) -> Sites:
-    scores = np.where(marks > _UNKNOWN_SCORE, (marks >> 1) / _UNITS_PER_BIT, -np.inf)
-    return Sites(rows, places, marks & 1 == 1, scores)
+def _sites(rows: Indices, positions: Indices, packed: Packed) -> Sites:
+    scores = np.where(packed > _UNKNOWN_SCORE, (packed >> 1) / _UNITS_PER_BIT, -np.inf)
+    return Sites(rows, positions, packed & 1 == 1, scores)
 
 
 @compiled
@@ -116,45 +110,47 @@ def _words(codes: Codes) -> NDArray[np.uint16]:
 
 
 @compiled
-def _mark_windows(words: NDArray[np.uint16], tables: Indices, starts: Indices, width: int) -> Marks:
-    marks = np.empty(max(0, len(words) - width + 1), np.int32)
+def _score_windows(
+    words: NDArray[np.uint16], tables: Indices, starts: Indices, width: int
+) -> Packed:
+    packed = np.empty(max(0, len(words) - width + 1), np.int32)
     sums = np.empty(_CHUNK, np.int64)
-    for first in range(0, len(marks), _CHUNK):
-        chunk = marks[first : first + _CHUNK]
-        for place in range(len(chunk)):
-            sums[place] = 0
+    for first in range(0, len(packed), _CHUNK):
+        chunk = packed[first : first + _CHUNK]
+        for at in range(len(chunk)):
+            sums[at] = 0
         for group in range(len(starts)):
             table, shifted = tables[group], words[first + starts[group] :]
-            for place in range(len(chunk)):
-                sums[place] += table[shifted[place]]
-        for place in range(len(chunk)):
-            forward, reverse = np.int32(sums[place]), np.int32((sums[place] + 2**31) >> 32)
-            chunk[place] = 2 * max(forward, reverse) + (reverse > forward)
-    return marks
+            for at in range(len(chunk)):
+                sums[at] += table[shifted[at]]
+        for at in range(len(chunk)):
+            forward, reverse = np.int32(sums[at]), np.int32((sums[at] + 2**31) >> 32)
+            chunk[at] = 2 * max(forward, reverse) + (reverse > forward)
+    return packed
 
 
 @compiled
-def _best(marks: Marks, offsets: Indices, width: int) -> tuple[Indices, Marks]:
-    places, best = np.empty(len(offsets) - 1, np.int64), np.empty(len(offsets) - 1, np.int32)
-    for row in range(len(places)):
-        windows = marks[offsets[row] : max(0, offsets[row + 1] - width + 1)]
-        top, place = np.int32(_UNKNOWN_SCORE), 0
+def _best(packed: Packed, offsets: Indices, width: int) -> tuple[Indices, Packed]:
+    positions, best = np.empty(len(offsets) - 1, np.int64), np.empty(len(offsets) - 1, np.int32)
+    for row in range(len(positions)):
+        windows = packed[offsets[row] : max(0, offsets[row + 1] - width + 1)]
+        top, at = np.int32(_UNKNOWN_SCORE), 0
         for index in range(len(windows)):
             top = max(top, windows[index])
-        while place < len(windows) - 1 and windows[place] >> 1 != top >> 1:
-            place += 1
-        places[row] = offsets[row] + place
-        best[row] = windows[place] if top > _UNKNOWN_SCORE else top
-    return places, best
+        while at < len(windows) - 1 and windows[at] >> 1 != top >> 1:
+            at += 1
+        positions[row] = offsets[row] + at
+        best[row] = windows[at] if top > _UNKNOWN_SCORE else top
+    return positions, best
 
 
 @compiled
-def without_overlaps(places: Indices, best_first: Indices, width: int) -> NDArray[np.bool_]:
-    """Of distinct, ascending places, mark those that no better marked one overlaps."""
-    kept = np.ones(len(places), np.bool_)
+def without_overlaps(positions: Indices, best_first: Indices, width: int) -> Mask:
+    """Of distinct, ascending positions, mark those that no better marked one overlaps."""
+    kept = np.ones(len(positions), np.bool_)
     for site in best_first:
         if kept[site]:
-            for other in range(max(0, site - width), min(len(places), site + width)):
-                if other != site and abs(places[other] - places[site]) < width:
+            for other in range(max(0, site - width), min(len(positions), site + width)):
+                if other != site and abs(positions[other] - positions[site]) < width:
                     kept[other] = False
     return kept

@@ -5,14 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cknseq.motifs.alignment import Overlaps, Placement, energy
+from cknseq.motifs import settings
+from cknseq.motifs.alignment import Placement
 from cknseq.motifs.matrix import Matrix, informative_span
-
-_LEAST_CORRELATION = 0.72
-_LEAST_SHARED = 0.5  # Of the energy of the smaller matrix.
-_LEAST_BALANCE = 0.3  # Or a faint flank would pull in a second, whole motif.
-_SHRINKAGE = 0.15  # A flank that few filters cover is drawn towards uniform.
-_EDGE_BITS = 0.25
+from cknseq.motifs.similarity import same_motif
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +17,7 @@ class Piece:
 
     Attributes:
         sums: The weighted sum of their probabilities at each position.
-        members: Which matrices they are, the weightiest first.
+        members: Which matrices they are, by descending weight.
     """
 
     sums: Matrix
@@ -31,13 +27,13 @@ class Piece:
     @property
     def profile(self) -> Matrix:
         cover = self.sums.sum(axis=1, keepdims=True)
-        prior = _SHRINKAGE * (cover.max() - cover)
+        prior = settings.FLANK_SHRINKAGE * (cover.max() - cover)
         return (self.sums + prior / self.sums.shape[1]) / (cover + prior)
 
     @property
     def probabilities(self) -> Matrix:
         profile = self.profile
-        return profile[informative_span(profile, _EDGE_BITS)]
+        return profile[informative_span(profile, settings.STITCHED_EDGE_BITS)]
 
     def joined(self, other: "Piece", placement: Placement) -> "Piece":
         before = max(0, -placement.offset)
@@ -49,7 +45,7 @@ class Piece:
 
 
 def stitch(matrices: Sequence[Matrix], weights: Sequence[float], both_strands: bool) -> list[Piece]:
-    """Join the matrices that agree where they overlap; the weightiest result comes first."""
+    """Join the matrices that agree where they overlap; results are sorted by weight."""
     pairs = enumerate(zip(matrices, weights, strict=True))
     pieces = [Piece(weight * matrix, weight, (member,)) for member, (matrix, weight) in pairs]
     # Averaging cleans a profile, so pieces that were too noisy to match may match now.
@@ -65,28 +61,11 @@ def _join_once(pieces: list[Piece], both_strands: bool) -> list[Piece]:
     while waiting:
         piece = waiting.pop(0)
         del profiles[0]
-        while waiting and (found := closest_copy(piece.profile, profiles, both_strands)):
-            row, placement = found
+        while waiting and (
+            same := same_motif(piece.profile, profiles, settings.FILTERS, both_strands)
+        ):
+            row, placement = next(iter(same.items()))
             piece = piece.joined(waiting.pop(row), placement)
             del profiles[row]
         finished.append(piece)
     return finished
-
-
-def closest_copy(
-    profile: Matrix, others: Sequence[Matrix], both_strands: bool
-) -> tuple[int, Placement] | None:
-    """Which of the others is the best view of the same motif, if any is, and where it lies."""
-    overlaps = Overlaps.of(profile, others, both_strands)
-    shared = np.maximum(
-        overlaps.other_energies / np.array([[energy(other) + 1e-9] for other in others]),
-        overlaps.reference_energies / (energy(profile) + 1e-9),
-    )
-    agrees = (overlaps.correlations >= _LEAST_CORRELATION) & (shared >= _LEAST_SHARED)
-    energies = overlaps.reference_energies, overlaps.other_energies
-    agrees &= np.minimum(*energies) >= _LEAST_BALANCE * np.maximum(*energies)
-    if not agrees.any():
-        return None
-    merits = np.where(agrees, overlaps.products, -np.inf)
-    row, column = divmod(int(merits.argmax()), merits.shape[1])
-    return row, overlaps.placement(column)

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cknseq.analysis.findings import Finding
+from cknseq.discovery.findings import Finding
 from cknseq.motifs.alignment import align
 from cknseq.motifs.logo import letter_boxes
 from cknseq.motifs.matrix import Matrix, Motif, reverse_complement
-
-_MOST_POINTS = 400
-_HISTOGRAM_BINS = 15
+from cknseq.report import settings
 
 
 @dataclass(frozen=True)
@@ -43,11 +41,10 @@ def aligned_logos(finding: Finding, both_strands: bool) -> list[Logo]:
     matrix, preimage = finding.motif.probabilities, finding.candidate.probabilities
     rows = [("Motif", matrix, 0)]
     for match in finding.matches[:1]:
-        turned = ", reverse complement" if match.placement.reverse else ""
-        caption = f"Best match: {match.target.title} ({match.target.name}{turned})"
-        rows.append(
-            (caption, match.placement.orient(match.target.probabilities), match.placement.offset)
-        )
+        strand = ", reverse complement" if match.placement.reverse else ""
+        caption = f"Best match: {match.target.title} ({match.target.name}{strand})"
+        target = match.placement.orient(match.target.probabilities)
+        rows.append((caption, target, match.placement.offset))
     placement, _ = align(matrix, preimage, both_strands)
     caption = f"Pre-image of {len(finding.candidate.filters)} filter(s), before refinement"
     rows.append((caption, placement.orient(preimage), placement.offset))
@@ -64,7 +61,7 @@ def aligned_logos(finding: Finding, both_strands: bool) -> list[Logo]:
 def polyline(x: ArrayLike, y: ArrayLike) -> str:
     """Points in the unit square, thinned to what a screen can show."""
     points = np.column_stack([np.asarray(x), np.asarray(y)])
-    kept = np.unique(np.linspace(0, len(points) - 1, _MOST_POINTS).round().astype(int))
+    kept = np.unique(np.linspace(0, len(points) - 1, settings.MAX_CURVE_POINTS).round().astype(int))
     return " ".join(f"{a:.4f},{b:.4f}" for a, b in points[kept])
 
 
@@ -72,10 +69,10 @@ def polyline(x: ArrayLike, y: ArrayLike) -> str:
 class Histogram:
     heights: Sequence[float]  # The tallest is 1.
     chance: float  # The height if sites lay anywhere.
-    most: int
+    max_count: int
 
 
-def position_histogram(places: ArrayLike) -> Histogram:
-    counts, _ = np.histogram(places, _HISTOGRAM_BINS, (0, 1))
-    most = max(int(counts.max()), 1)
-    return Histogram((counts / most).tolist(), float(counts.mean()) / most, most)
+def position_histogram(positions: ArrayLike) -> Histogram:
+    counts, _ = np.histogram(positions, settings.HISTOGRAM_BINS, (0, 1))
+    max_count = max(int(counts.max()), 1)
+    return Histogram((counts / max_count).tolist(), float(counts.mean()) / max_count, max_count)

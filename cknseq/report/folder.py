@@ -6,31 +6,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cknseq.analysis.results import Results
+from cknseq.discovery.findings import Results
 from cknseq.files.reading import PathLike
 from cknseq.formats.homer import format_homer
 from cknseq.formats.jaspar import format_jaspar
 from cknseq.formats.meme import format_meme
 from cknseq.formats.transfac import format_transfac
 from cknseq.formats.tsv import format_tsv
-from cknseq.model.network import Model
+from cknseq.model.weights import Weights
 from cknseq.motifs.logo import logo_svg
 from cknseq.motifs.matrix import Motif
 from cknseq.report.page import render_page
 from cknseq.report.sites import SITE_COLUMNS, list_sites, site_bed
 from cknseq.report.tables import metrics, motif_table
-from cknseq.sequences.alphabet import PROTEIN
+from cknseq.sequences import PROTEIN
 
 MODEL_FILE = "model.ckn"
-MOTIF_FILES = (
-    "motifs.meme",
-    "motifs.jaspar",
-    "motifs.homer",
-    "motifs.transfac",
-    "motifs.tsv",
-    "against.meme",
-)
-TRIAL_FILES = ("sites.tsv", "metrics.json", "report.html")
+MATRIX_FILES = ("motifs.meme", "motifs.jaspar", "motifs.homer", "motifs.transfac")
+MOTIF_FILES = (*MATRIX_FILES, "motifs.tsv", "against.meme")
+EVALUATION_FILES = ("sites.tsv", "metrics.json", "report.html")
 SITES_BED, USAGE_FILE = "sites.bed", "usage.tsv"
 TASK_MARK = ".cknseq-task"
 
@@ -40,7 +34,7 @@ _LOGO_FILE = r"logos/(motif|against|filter)_\d+\.(svg|png|pdf)"
 
 def stale_files(folder: PathLike, has_tasks: bool) -> re.Pattern[str]:
     """What an earlier run may have left. A common name goes only if the content is ours."""
-    own = "|".join(map(re.escape, (*MOTIF_FILES, *TRIAL_FILES, SITES_BED, TASK_MARK)))
+    own = "|".join(map(re.escape, (*MOTIF_FILES, *EVALUATION_FILES, SITES_BED, TASK_MARK)))
     marked = (mark.parent.name for mark in Path(folder).glob(f"tasks/*/{TASK_MARK}") if has_tasks)
     patterns = [_LOGO_FILE, *map(re.escape, MOTIF_FILES)]
     patterns += [f"tasks/{re.escape(task)}/({own}|{_LOGO_FILE})" for task in marked]
@@ -59,32 +53,28 @@ def render_files(results: Results, command: str | None) -> dict[str, bytes]:
         "motifs.tsv": "".join(motif_table(results.findings)),
         "against.meme": _meme(against, results.model),
     }
-    if trial := results.trial:
-        positives = trial.split.whole.positives
+    if evaluation := results.evaluation:
+        positives = evaluation.dataset.positives
         sites = list_sites(results.findings, positives, strands)
         texts["sites.tsv"] = "".join(format_tsv(SITE_COLUMNS, sites))
-        if positives.places:
+        if positives.coordinates:
             texts[SITES_BED] = "".join(site_bed(sites))
-        texts["metrics.json"] = json.dumps(metrics(results, trial), indent=2) + "\n"
-        texts["report.html"] = render_page(results, trial, command)
+        texts["metrics.json"] = json.dumps(metrics(results, evaluation), indent=2) + "\n"
+        texts["report.html"] = render_page(results, evaluation, command)
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     for finding in results.findings + results.against:
         files |= logo_files(finding.motif, ", ".join(finding.flags), results.options.formats)
     return files
 
 
-def matrix_files(motifs: list[Motif], model: Model) -> dict[str, str]:
-    files = {"motifs.meme": _meme(motifs, model)}
-    if model.alphabet is PROTEIN:  # The other formats have four columns.
-        return files
-    return files | {
-        "motifs.jaspar": format_jaspar(motifs),
-        "motifs.homer": format_homer(motifs),
-        "motifs.transfac": format_transfac(motifs),
-    }
+def matrix_files(motifs: list[Motif], model: Weights) -> dict[str, str]:
+    texts = [_meme(motifs, model)]
+    if model.alphabet is not PROTEIN:  # The other formats have four columns.
+        texts += [format_jaspar(motifs), format_homer(motifs), format_transfac(motifs)]
+    return dict(zip(MATRIX_FILES, texts, strict=False))
 
 
-def _meme(motifs: list[Motif], model: Model) -> str:
+def _meme(motifs: list[Motif], model: Weights) -> str:
     return format_meme(motifs, model.architecture.strand_count == 2, model.alphabet.letters)
 
 

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from cknseq.motifs.matrix import LETTERS
-from cknseq.report.catalogue import Entry, Listed, ranks_of
+from cknseq.report import settings
+from cknseq.report.catalogue import CatalogueMotif, Entry, ranks_of
 from cknseq.report.templating import render
 
-_MOST_COLUMNS = 40
-_MOST_LOGOS = 300
 _TITLES = {
     "factor": "Factor",
     "status": "Status",
@@ -26,32 +25,27 @@ _TITLES = {
 
 
 def render_overview(
-    entries: Sequence[Entry], catalogue: Sequence[Listed], noun: str, motif_file: str
+    entries: Sequence[Entry], catalogue: Sequence[CatalogueMotif], noun: str, motif_file: str
 ) -> str:
     script = (files("cknseq.report") / "templates/sorting.js").read_text("utf-8")
-    shown = {key for entry in entries for key, fact in entry.facts.items() if fact is not None}
-    numeric = {
-        key
-        for entry in entries
-        for key, fact in entry.facts.items()
-        if isinstance(fact, int | float)
-    }
+    facts = [pair for entry in entries for pair in entry.facts.items()]
+    shown = {key for key, fact in facts if fact is not None}
+    numeric = {key for key, fact in facts if isinstance(fact, int | float)}
     ranks = ranks_of(catalogue)
     found = [entry for entry in entries if entry.members]
+    found.sort(key=lambda one: (ranks[one.members[0]], -one.members[0].support))
     return render(
         "overview.html",
         catalogue[0].best.motif.letters if catalogue else LETTERS,
         entries=entries,
         catalogue=catalogue,
-        by_first_motif=sorted(
-            found, key=lambda one: (ranks[one.members[0]], -one.members[0].share)
-        ),
+        by_first_motif=found,
         noun=noun,
         motif_file=motif_file,
         titles={key: title for key, title in _TITLES.items() if key in shown},
         numeric=numeric,
-        columns=catalogue[:_MOST_COLUMNS],
-        most_logos=_MOST_LOGOS,
+        columns=catalogue[: settings.MAX_HEAT_MAP_MOTIFS],
+        max_logos=settings.MAX_CATALOGUE_LOGOS,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

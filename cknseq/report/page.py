@@ -5,25 +5,25 @@ from urllib.parse import quote
 
 import numpy as np
 
-from cknseq.analysis.results import Results, Trial
+from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
+from cknseq.discovery.findings import Evaluation, Results
 from cknseq.formats.meme import format_meme
 from cknseq.formats.motif_file import JASPAR_RELEASE, is_taxon
 from cknseq.motifs.matrix import Motif
 from cknseq.report import figures
 from cknseq.report.tables import motif_row
 from cknseq.report.templating import render
-from cknseq.training.examples import NEGATIVES_IN_WORDS
 
 
-def render_page(results: Results, trial: Trial, command: str | None) -> str:
+def render_page(results: Results, evaluation: Evaluation, command: str | None) -> str:
     letters = results.model.alphabet.letters
     both_strands = results.model.architecture.strand_count == 2
 
     def download(motifs: list[Motif]) -> str:
         return "data:text/plain;charset=utf-8," + quote(format_meme(motifs, both_strands, letters))
 
-    ranking, database = trial.ranking, results.options.database
-    losses = np.array(results.model.history.get("training", {}).get("loss_curve", []))
+    ranking, database = evaluation.ranking, results.options.database
+    losses = np.array(results.model.metadata.loss_curve)
     top_loss = max(0.7, float(np.ceil(10 * losses.max(initial=0))) / 10)
     return render(
         "report.html",
@@ -31,10 +31,10 @@ def render_page(results: Results, trial: Trial, command: str | None) -> str:
         download=download,
         motif_row=motif_row,
         results=results,
-        trial=trial,
+        evaluation=evaluation,
         both_strands=both_strands,
         scores=ranking.summary(),
-        negatives=NEGATIVES_IN_WORDS[trial.split.whole.kind],
+        negatives=NEGATIVES_IN_WORDS[evaluation.dataset.negatives_kind],
         is_named=results.model.architecture.alphabet == "dna" or not is_taxon(database),
         is_jaspar=is_taxon(database),
         database=f"{JASPAR_RELEASE}, {database}" if is_taxon(database) else Path(database).name,

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.analysis.findings import Finding
+from cknseq.discovery.findings import Finding
 from cknseq.formats.bed import format_bed
 from cknseq.formats.loci import Locus, locate
 from cknseq.motifs.scoring import NullScores, q_values
-from cknseq.sequences.records import Records
+from cknseq.sequences import Records
 
 SITE_COLUMNS = (
     *("motif_id", "motif_alt_id", "sequence_name", "start", "stop", "strand"),
@@ -52,10 +52,10 @@ def _bed_score(site: Site) -> int:
 
 def _loci(records: Records) -> list[Locus]:
     lengths = records.sequences.lengths
-    if records.places is None:
+    if records.coordinates is None:
         return list(map(locate, records.names, lengths.tolist()))
-    names, starts = records.places.named()
-    columns = starts, starts + lengths, records.places.reverse
+    names, starts = records.coordinates.named()
+    columns = starts, starts + lengths, records.coordinates.reverse
     return list(map(Locus, names, *(column.tolist() for column in columns)))
 
 
@@ -64,11 +64,13 @@ def _sites(finding: Finding, records: Records, loci: list[Locus], strands: int) 
     motif, sites, sequences = finding.motif, finding.occurrences.sites, records.sequences
     p_values = NullScores.of(motif.probabilities).p_values(sites.scores)
     corrected = q_values(p_values, strands * int(sequences.window_counts(motif.width).sum()))
-    words = sequences.stretches(sites.starts, np.full(len(sites.starts), motif.width))
+    words = sequences.subsequences(sites.starts, np.full(len(sites.starts), motif.width))
     starts = sites.starts - sequences.offsets[sites.rows]
     columns = sites.rows, starts, sites.reverse, sites.scores.round(3), p_values, corrected
     for row, start, reverse, score, p_value, q_value, word in zip(
-        *(column.tolist() for column in columns), words.turned(sites.reverse).strings(), strict=True
+        *(column.tolist() for column in columns),
+        words.oriented(sites.reverse).strings(),
+        strict=True,
     ):
         name, first, last, strand = loci[row].place(start, motif.width, reverse)
         chances = f"{p_value:.3g}", f"{q_value:.3g}"

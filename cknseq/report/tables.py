@@ -6,31 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cknseq.analysis.findings import Finding
-from cknseq.analysis.results import Results, Trial
+from cknseq.discovery.findings import Evaluation, Finding, Results
 from cknseq.formats.tsv import Cell, format_tsv, scientific
 from cknseq.version import __version__
 
 MOTIF_COLUMNS = (
-    "motif",
-    "consensus",
-    "width",
-    "bits",
-    "flags",
-    "evalue",
-    "sites",
-    "sequences",
-    "positives_share",
-    "negatives_share",
-    "central_share",
-    "median_distance",
-    "threshold",
-    "match",
-    "match_id",
-    "match_q",
-    "relatives",
-    "model_share",
-    "filters",
+    *("motif", "consensus", "width", "bits", "flags", "evalue", "sites", "sequences"),
+    *("positives_share", "negatives_share", "central_share", "median_distance", "threshold"),
+    *("match", "match_id", "match_q", "relatives", "model_share", "filters"),
 )
 
 
@@ -45,17 +28,17 @@ def motif_row(finding: Finding) -> dict[str, Cell]:
         bits=round(motif.bits, 2),
         flags=",".join(finding.flags),
         threshold=motif.threshold,
-        model_share=round(candidate.share, 4),
+        model_share=round(candidate.importance, 4),
         filters=" ".join(map(str, candidate.filters)),
     )
     if finding.evidence and finding.occurrences:
         row.update(
             evalue=scientific(finding.evidence.log10_evalue),
             sites=motif.sites,
-            sequences=len(finding.occurrences.places),
-            positives_share=round(finding.evidence.positives_share, 4),
-            negatives_share=round(finding.evidence.negatives_share, 4),
-            central_share=round(finding.occurrences.central_share, 3),
+            sequences=len(finding.occurrences.positions),
+            positives_share=round(finding.evidence.positive_fraction, 4),
+            negatives_share=round(finding.evidence.negative_fraction, 4),
+            central_share=round(finding.occurrences.central_fraction, 3),
             median_distance=float(np.median(np.abs(finding.occurrences.distances))),
         )
     if finding.matches:
@@ -73,10 +56,8 @@ def motif_row(finding: Finding) -> dict[str, Cell]:
 def summary_line(finding: Finding) -> str:
     parts = [f"{finding.motif.name:<9}", f"{finding.motif.core:<24}"]
     if evidence := finding.evidence:
-        parts += [
-            f"E={scientific(evidence.log10_evalue):<9}",
-            f"in {evidence.positives_share:>4.0%}",
-        ]
+        parts.append(f"E={scientific(evidence.log10_evalue):<9}")
+        parts.append(f"in {evidence.positive_fraction:>4.0%}")
     parts += [f"like {match.target.title}" for match in finding.matches[:1]]
     return "  ".join([*parts, *finding.flags]).rstrip()
 
@@ -85,14 +66,14 @@ def motif_table(findings: Sequence[Finding]) -> Iterator[str]:
     return format_tsv(MOTIF_COLUMNS, (list(motif_row(one).values()) for one in findings))
 
 
-def metrics(results: Results, trial: Trial) -> dict[str, Any]:
-    scores = {**trial.ranking.summary(), "negatives_kind": trial.split.whole.kind}
+def metrics(results: Results, evaluation: Evaluation) -> dict[str, Any]:
+    scores = {**evaluation.ranking.summary(), "negatives_kind": evaluation.dataset.negatives_kind}
     return {
         "tasks": {results.model.tasks[0]: scores},
-        "motifs_tried": trial.tried,
+        "motifs_tried": evaluation.tried,
         "evalue_limit": results.options.evalue,
         "motifs": [motif_row(finding) for finding in results.findings],
-        "inputs": list(trial.split.whole.inputs),
+        "inputs": list(evaluation.dataset.inputs),
         "versions": versions(),
     }
 

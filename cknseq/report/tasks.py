@@ -4,18 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from cknseq.analysis.results import Results
+from cknseq.discovery.findings import Results
 from cknseq.files.naming import safe_name
 from cknseq.formats.tsv import format_tsv
-from cknseq.report import folder
-from cknseq.report.catalogue import (
-    Entry,
-    Member,
-    catalogue_table,
-    make_catalogue,
-    ranks_of,
-    usage_table,
-)
+from cknseq.report import catalogue, folder
+from cknseq.report.catalogue import Entry, Member
 from cknseq.report.overview import render_overview
 from cknseq.report.sites import SITE_COLUMNS, Site, list_sites, site_bed
 from cknseq.report.tables import metrics, motif_row, versions
@@ -25,11 +18,11 @@ class TaskResults:
     def __init__(self, results: Sequence[Results]) -> None:
         self._results, self._strands = results, results[0].model.architecture.strand_count
         self._entries = [_entry(one) for one in results]
-        self._catalogue = make_catalogue(self._entries, self._strands == 2)
+        self._catalogue = catalogue.make_catalogue(self._entries, self._strands == 2)
         self.motifs = [one.best.motif for one in self._catalogue]
 
     def metrics(self) -> dict[str, Any]:
-        each = [metrics(one, one.trial) for one in self._results if one.trial]
+        each = [metrics(one, one.evaluation) for one in self._results if one.evaluation]
         return {
             "tasks": {task: scores for one in each for task, scores in one["tasks"].items()},
             "motifs_tried": sum(one["motifs_tried"] for one in each),
@@ -41,13 +34,15 @@ class TaskResults:
 
     def files(self, command: str | None) -> dict[str, bytes]:
         texts = folder.matrix_files(self.motifs, self._results[0].model) | {
-            "motifs.tsv": "".join(catalogue_table(self._catalogue)),
-            folder.USAGE_FILE: "".join(usage_table(self._catalogue, self._entries, "task")),
+            "motifs.tsv": "".join(catalogue.catalogue_table(self._catalogue)),
+            folder.USAGE_FILE: "".join(
+                catalogue.usage_table(self._catalogue, self._entries, "task")
+            ),
         }
-        if any(one.trial for one in self._results):
+        if evaluations := [one.evaluation for one in self._results if one.evaluation]:
             sites = self._sites()
             texts["sites.tsv"] = "".join(format_tsv(SITE_COLUMNS, sites))
-            if all(one.trial.split.whole.positives.places for one in self._results if one.trial):
+            if all(one.dataset.positives.coordinates for one in evaluations):
                 texts[folder.SITES_BED] = "".join(site_bed(sites))
             texts["metrics.json"] = json.dumps(self.metrics(), indent=2) + "\n"
             texts["report.html"] = render_overview(
@@ -64,7 +59,7 @@ class TaskResults:
 
     def _sites(self) -> list[Site]:
         """Under the motif's name in the whole list, with the task as the second name."""
-        ranks = ranks_of(self._catalogue)
+        ranks = catalogue.ranks_of(self._catalogue)
         names = {
             (entry.name, member.motif.name): f"motif_{ranks[member]}"
             for entry in self._entries
@@ -73,8 +68,8 @@ class TaskResults:
         return [
             site._replace(motif=names[entry.name, site.motif], label=entry.name)
             for one, entry in zip(self._results, self._entries, strict=True)
-            if one.trial
-            for site in list_sites(one.findings, one.trial.split.whole.positives, self._strands)
+            if one.evaluation
+            for site in list_sites(one.findings, one.evaluation.dataset.positives, self._strands)
         ]
 
 
@@ -84,15 +79,15 @@ def _folder(results: Results) -> str:
 
 def _entry(results: Results) -> Entry:
     members = [Member(one.motif, motif_row(one)) for one in results.findings]
-    name, trial = results.model.tasks[0], results.trial
-    if trial is None:
+    name, evaluation = results.model.tasks[0], results.evaluation
+    if evaluation is None:
         return Entry(name, {"status": "untested", "reason": "nothing could be held out"}, members)
     facts = {
         "status": "ok",
         "reason": None,
-        "positives": len(trial.split.whole.positives),
-        "negatives_kind": trial.split.whole.kind,
-        "auroc": trial.ranking.auroc,
+        "positives": len(evaluation.dataset.positives),
+        "negatives_kind": evaluation.dataset.negatives_kind,
+        "auroc": evaluation.ranking.auroc,
         "motifs": len(members),
     }
     return Entry(name, facts, members, f"{_folder(results)}/report.html")

@@ -1,4 +1,4 @@
-"""What the pages share. Every value is escaped."""
+"""What the pages fraction. Every value is escaped."""
 
 from typing import Any
 
@@ -24,5 +24,5 @@ def render(template: str, letters: str, **values: Any) -> str:
     return environment.get_template(template).render(**values)
 
 
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
+def _percent(fraction: float) -> str:
+    return f"{fraction:.0%}" if fraction >= 0.095 else f"{fraction:.1%}"

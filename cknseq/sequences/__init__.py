@@ -1,1 +1,19 @@
-"""Encoded sequences, their shuffles and their splits."""
+"""Alphabets, encoded sequences, genomic regions and shuffles."""
+
+from cknseq.sequences.alphabet import BY_NAME, DNA, PROTEIN, Alphabet, Codes
+from cknseq.sequences.collection import Floats, Indices, Mask, Sequences
+from cknseq.sequences.records import Records
+from cknseq.sequences.regions import MISSING, Chromosomes, Coordinates, Regions
+
+__all__ = [
+    "BY_NAME",
+    "DNA",
+    "PROTEIN",
+    "Alphabet",
+    "Codes",
+    "Floats",
+    "Indices",
+    "Mask",
+    "Sequences",
+]
+__all__ += ["MISSING", "Chromosomes", "Coordinates", "Records", "Regions"]

@@ -12,6 +12,8 @@ from cknseq.jit import compiled
 from cknseq.sequences.alphabet import DNA, Alphabet, Codes
 
 Indices = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,23 +39,22 @@ class Sequences:
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
         """Select by a slice, an index array or a boolean mask."""
-        starts, lengths = self.offsets[:-1][rows], self.lengths[rows]
-        return self.stretches(starts, lengths)
+        return self.subsequences(self.offsets[:-1][rows], self.lengths[rows])
 
     @cached_property
     def lengths(self) -> Indices:
         return np.diff(self.offsets)
 
-    def stretches(self, starts: Indices, lengths: Indices) -> Self:
-        """New sequences, cut from `codes` at the given places."""
+    def subsequences(self, starts: Indices, lengths: Indices) -> Self:
+        """New sequences, cut from `codes` at the given starts."""
         offsets = _offsets(lengths)
         codes = np.empty(offsets[-1], np.uint8)
         _gather(self.codes, np.ascontiguousarray(starts), offsets, codes)
         return replace(self, codes=codes, offsets=offsets)
 
-    def rows_of(self, places: Indices) -> Indices:
+    def rows_of(self, positions: Indices) -> Indices:
         """The sequence that each index into `codes` lies in."""
-        return np.searchsorted(self.offsets, places, side="right") - 1
+        return np.searchsorted(self.offsets, positions, side="right") - 1
 
     def strings(self) -> Iterable[str]:
         text = self.alphabet.decode(self.codes)
@@ -72,9 +73,9 @@ class Sequences:
             return self
         bounds, padded = np.searchsorted(known, self.offsets), np.r_[known, 0]
         starts, ends = padded[bounds[:-1]], padded[bounds[1:] - 1] + 1
-        return self.stretches(starts, np.where(np.diff(bounds) > 0, ends - starts, 0))
+        return self.subsequences(starts, np.where(np.diff(bounds) > 0, ends - starts, 0))
 
-    def turned(self, reverse: NDArray[np.bool_]) -> Self:
+    def oriented(self, reverse: Mask) -> Self:
         """With the reverse complement in place of each marked sequence."""
         if not reverse.any():
             return self
@@ -96,26 +97,33 @@ class Sequences:
         starts, counts = self._window_runs(width)
         ranks, totals = np.sort(rng.integers(0, counts.sum(), count)), counts.cumsum()
         runs = np.searchsorted(totals, ranks, side="right")
-        return self.stretches(starts[runs] + ranks - (totals - counts)[runs], np.full(count, width))
+        return self.subsequences(
+            starts[runs] + ranks - (totals - counts)[runs], np.full(count, width)
+        )
 
-    def padded(self, least_length: int = 0) -> Codes:
+    def padded(self, min_length: int = 0) -> Codes:
         """A row for each sequence, filled up with the code for an unknown letter."""
-        length = max(self.lengths.max(initial=0), least_length)
+        length = max(self.lengths.max(initial=0), min_length)
         rows = np.full((len(self), length), self.alphabet.size, np.uint8)
         rows[np.arange(length) < self.lengths[:, None]] = self.codes
         return rows
 
-    def batches(self, letters: int) -> Iterator[Indices]:
-        """Row numbers in batches of similar length that hold about `letters` when padded."""
+    def one_hot(self, min_length: int = 0) -> Floats:
+        """Shape (sequences, letters, length). Unknown letters and padding are all zero."""
+        letters = np.arange(self.alphabet.size, dtype=np.uint8)[:, None]
+        return (self.padded(min_length)[:, None] == letters).astype(np.float32)
+
+    def batches(self, bases: int) -> Iterator[Indices]:
+        """Row numbers in batches of similar length that hold about `bases` when padded."""
         order = np.argsort(-self.lengths, kind="stable")
         start = 0
         while start < len(order):
-            size = max(1, letters // max(int(self.lengths[order[start]]), 32))
+            size = max(1, bases // max(int(self.lengths[order[start]]), 32))
             yield order[start : start + size]
             start += size
 
     def _window_runs(self, width: int) -> tuple[Indices, Indices]:
-        """Where each stretch of known letters starts that has a window, and how many it has."""
+        """Where each run of known letters starts that has a window, and how many it has."""
         known = self.codes < self.alphabet.size
         cuts = np.sort(np.r_[self.offsets, np.flatnonzero(known[1:] != known[:-1]) + 1])
         counts = np.diff(cuts) - width + 1

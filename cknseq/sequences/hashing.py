@@ -28,16 +28,16 @@ def fingerprints(sequences: Sequences) -> Hashes:
     return hashes
 
 
-def minimizers(sequences: Sequences, word: int, span: int) -> tuple[Hashes, Indices]:
-    """The least hash among every `span` consecutive words of up to 32, and where they end.
+def minimizers(sequences: Sequences, k: int, span: int) -> tuple[Hashes, Indices]:
+    """The minimum hash of every `span` consecutive k-mers (k ≤ 32), and where they end.
 
-    Two sequences that share `word + span - 1` letters, on either strand, share a minimizer.
-    For proteins the word is always 32 digits, or about 11 amino acids.
+    Two sequences that share `k + span - 1` bp, on either strand, share a minimizer.
+    For proteins the k-mer is always 32 digits, or about 11 amino acids.
     """
     if (digits := _in_base_four(sequences)) is not sequences:
         hashes, ends = minimizers(digits, 32, span)
         return hashes, (ends + 2) // 3
-    arguments = sequences.codes, sequences.offsets, word, np.empty(span, np.uint64)
+    arguments = sequences.codes, sequences.offsets, k, np.empty(span, np.uint64)
     count = _minimizers(*arguments, np.empty(0, np.uint64), np.empty(0, np.int64))
     hashes, ends = np.empty(count, np.uint64), np.empty(count, np.int64)
     _minimizers(*arguments, hashes, ends)
@@ -69,35 +69,35 @@ def _fingerprints(codes: Codes, offsets: Indices, hashes: Hashes) -> None:
 
 @compiled
 def _minimizers(
-    codes: Codes, offsets: Indices, word: int, recent: Hashes, hashes: Hashes, ends: Indices
+    codes: Codes, offsets: Indices, k: int, recent: Hashes, hashes: Hashes, ends: Indices
 ) -> int:
     """Fill `hashes` and `ends` as far as they reach, and return the full count."""
-    count, span, spare_bits = 0, len(recent), np.uint64(64 - 2 * word)
+    count, span, spare_bits = 0, len(recent), np.uint64(64 - 2 * k)
     for row in range(len(offsets) - 1):
-        forward = reverse = least = reported = np.uint64(0)
+        forward = reverse = minimum = reported = np.uint64(0)
         known_run = slot = 0
         for position in range(offsets[row], offsets[row + 1]):
             code = codes[position]
             known_run = known_run + 1 if code < 4 else 0
             forward = (forward << np.uint64(2)) | np.uint64(code & 3)
             reverse = (reverse >> np.uint64(2)) | (np.uint64(3 - (code & 3)) << np.uint64(62))
-            if known_run < word:
+            if known_run < k:
                 continue
             newest = mix(
                 min(forward << spare_bits >> spare_bits, reverse >> spare_bits) + GOLDEN_GAMMA
             )
             slot = slot + 1 if slot + 1 < span else 0
             oldest, recent[slot] = recent[slot], newest
-            if known_run < word + span - 1:
+            if known_run < k + span - 1:
                 continue
-            if known_run == word + span - 1 or oldest == least:
-                least = newest
+            if known_run == k + span - 1 or oldest == minimum:
+                minimum = newest
                 for value in recent:
-                    least = min(least, value)
-            least = min(least, newest)
-            if least != reported:
+                    minimum = min(minimum, value)
+            minimum = min(minimum, newest)
+            if minimum != reported:
                 if count < len(hashes):
-                    hashes[count], ends[count] = least, position + 1
-                reported = least
+                    hashes[count], ends[count] = minimum, position + 1
+                reported = minimum
                 count += 1
     return count

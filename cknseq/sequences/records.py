@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.sequences.collection import Indices, Sequences
-from cknseq.sequences.places import Places, Regions
+from cknseq.sequences.regions import Coordinates, Regions
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Records:
     labels: NDArray[np.bool_] | None
     source: str
     sha256: str
-    places: Places | None = None
+    coordinates: Coordinates | None = None
     peaks: Peaks | None = None
 
     def __len__(self) -> int:
@@ -45,7 +45,7 @@ class Records:
             names=[self.names[row] for row in rows],
             sequences=self.sequences[rows],
             labels=None if self.labels is None else self.labels[rows],
-            places=self.places and self.places[rows],
+            coordinates=self.coordinates and self.coordinates[rows],
             peaks=self.peaks and replace(self.peaks, signals=self.peaks.signals[rows]),
         )
 

@@ -16,7 +16,7 @@ from cknseq.sequences.collection import Sequences
 from cknseq.sequences.hashing import GOLDEN_GAMMA, Hashes, mix
 from cknseq.threads import in_threads
 
-Places = NDArray[np.uint64]  # Unsigned, or numba would check each index for a minus sign.
+Unsigned = NDArray[np.uint64]  # Or numba would check each index for a minus sign.
 
 _ONE = np.uint64(1)
 
@@ -51,13 +51,13 @@ def _below(state: np.uint64, bound: np.uint64) -> np.uint64:
 @compiled
 def _shuffle(
     codes: Codes,
-    offsets: Places,
+    offsets: Unsigned,
     states: Hashes,
     exits: Codes,
-    first: Places,
-    end: Places,
-    last_exit: Places,
-    in_tree: Places,
+    first: Unsigned,
+    end: Unsigned,
+    last_exit: Unsigned,
+    in_tree: Unsigned,
 ) -> None:
     """The unused exits of a letter are `exits[first[letter]:end[letter]]`."""
     letters, row, start = np.uint64(len(first)), 0, offsets[0]

@@ -1,1 +1,1 @@
-"""Fitting and judging models."""
+"""Fitting a model: one plan, and one loop that takes its loss as an argument."""

@@ -1,100 +1,108 @@
-"""An endless stream of training examples, in pairs of a positive and a negative."""
+"""An endless stream of class-balanced training batches."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from cknseq.sequences.collection import Indices, Sequences
+from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.settings import SHIFT_FRACTION
+from cknseq.sequences import Floats, Indices, Sequences
 from cknseq.sequences.shuffle import dinucleotide_shuffle
-from cknseq.training.examples import Examples
-from cknseq.training.pool import Pool, with_flanks
-from cknseq.training.recipe import CROPPED_SHARE, Recipe
-
-_SAMPLED_RANKS, _LEAST_Z = 6000, 2.5
+from cknseq.training import settings
+from cknseq.training.hard_negatives import Pool
+from cknseq.training.hyperparameters import Hyperparameters
 
 
 class Batch(NamedTuple):
-    """Positives are in the even rows and negatives in the odd ones.
+    """Each array has an entry for each sequence.
 
     Attributes:
-        tasks: The task of each row.
-        weights: What each row counts, to undo the preference for hard negatives.
+        weights: The dataset's, times the importance weights of hard negatives.
+        class_weights: The further factor in the loss.
+        offsets: The log prior odds under the class weights. They enter the loss and not the
+            bias, so that a logit of 0 still means even odds.
     """
 
     sequences: Sequences
     tasks: Indices
-    weights: np.ndarray
-
-    def select(self, rows: Indices) -> "Batch":
-        return Batch(self.sequences[rows], self.tasks[rows], self.weights[rows])
+    targets: Floats
+    weights: Floats
+    class_weights: Floats
+    offsets: Floats
 
 
 class TaskSampler:
-    """The pairs of one task. A shuffled negative is never used twice."""
+    """Pairs of a positive and a negative of one task. A shuffle is never used twice."""
 
     def __init__(
-        self, examples: Examples, recipe: Recipe, rng: np.random.Generator, width: int, threads: int
+        self,
+        task: int,
+        dataset: Dataset,
+        chosen: Hyperparameters,
+        width: int,
+        rng: np.random.Generator,
+        threads: int = 1,
     ) -> None:
-        self.recipe, self._width, self._rng, self._threads = recipe, width, rng, threads
-        self.positives = examples.positives.sequences
-        self.favours_strong = False
-        self._flanked = with_flanks(examples)
-        self._positive_rows = _Epochs(len(self.positives), rng)
-        self._given = examples.negatives and examples.negatives.sequences
-        self._given_rows = _Epochs(len(self._given or ()), rng)
-        self.pool = Pool(examples, recipe.pool_size, width, rng) if examples.background else None
+        self.hyperparameters, self.favours_strong, self.negative_weight = chosen, False, 1.0
+        self._task, self._dataset, self._width = task, dataset, width
+        self._rng, self._threads, self._flanked = rng, threads, _with_flanks(dataset)
+        self._epochs = [_Epochs(len(rows), rng) for rows in dataset.class_rows]
+        self.pool = Pool(dataset, chosen.pool_size, width, rng) if dataset.background else None
 
-    def draw(self, pairs: int, varied: bool = False) -> Batch:
-        """Varied sequences are cropped and mutated, so that few cannot be learnt by heart."""
-        rows, weights = self._positive_rows.take(pairs), np.ones((pairs, 2), np.float32)
-        source = self._flanked if varied else self.positives
-        positives = self._vary(source[rows], self.positives.lengths[rows], varied)
+    def draw(self, pairs: int, augment: bool = False) -> Batch:
+        """Augmented sequences are cropped and mutated, so that few cannot be learnt by heart."""
+        dataset, rng = self._dataset, self._rng
+        rows = dataset.class_rows[0][self._epochs[0].take(pairs)]
+        positives = (self._flanked if augment else dataset.sequences)[rows]
+        if augment:
+            positives = self._augmented(positives, dataset.sequences.lengths[rows])
+        weights = np.stack([dataset.weights[rows]] * 2, axis=1)
         if self.pool:
-            drawn, weights[:, 1] = self.pool.draw(pairs, self._rng)
-            negatives = self._vary(drawn, drawn.lengths, varied)
-        elif self._given:
-            drawn = self._given[self._given_rows.take(pairs)]
-            negatives = self._vary(drawn, drawn.lengths, varied)
+            negatives, weights[:, 1] = self.pool.draw(pairs, rng)
+        elif dataset.negatives:
+            rows = dataset.class_rows[1][self._epochs[1].take(pairs)]
+            negatives, weights[:, 1] = dataset.sequences[rows], dataset.weights[rows]
         else:
-            negatives = dinucleotide_shuffle(positives, self._rng, self._threads)
-        paired = Sequences.join([positives, negatives])[
-            np.arange(2 * pairs).reshape(2, -1).T.ravel()
-        ]
-        return Batch(paired, np.zeros(2 * pairs, np.int64), weights.ravel())
+            negatives = dinucleotide_shuffle(positives, rng, self._threads)
+        if augment and (self.pool or dataset.negatives):
+            negatives = self._augmented(negatives, negatives.lengths)
+        class_weights = np.array([1, self.negative_weight], np.float32)
+        return Batch(
+            Sequences.join([positives, negatives])[np.arange(2 * pairs).reshape(2, -1).T.ravel()],
+            np.full(2 * pairs, self._task),
+            np.tile(np.array([1, 0], np.float32), pairs),
+            weights.ravel(),
+            np.tile(class_weights, pairs),
+            np.full(2 * pairs, -np.log(class_weights)[1]),
+        )
 
-    def prefer_strong(self, scorer: Callable[[Sequences], np.ndarray]) -> None:
-        """If earlier positives score higher, take them for the stronger, and draw them more."""
-        count, half = len(self.positives), self.recipe.strong_ranks
-        if half is None or count < half / 2:
-            return
-        rows = np.linspace(0, count - 1, min(count, _SAMPLED_RANKS)).astype(np.int64)
-        ranks = scorer(self.positives[rows]).argsort(kind="stable").argsort()
-        weights = 1 / (1 + np.arange(count) / half)
-        if np.corrcoef(weights[rows], ranks)[0, 1] * np.sqrt(len(rows)) >= _LEAST_Z:
-            self._positive_rows.prefer(weights)
-            self.favours_strong = True
+    def refocus(self, scorer: Callable[[Sequences], np.ndarray]) -> None:
+        """From now on, prefer hard negatives, and earlier positives if they score higher."""
+        positives, half = self._dataset.positives.sequences, self.hyperparameters.strong_ranks
+        if half is not None and (count := len(positives)) >= half / 2:
+            rows = np.linspace(0, count - 1, min(count, settings.RANKED_SAMPLE)).astype(np.int64)
+            ranks = scorer(positives[rows]).argsort(kind="stable").argsort()
+            weights = 1 / (1 + np.arange(count) / half)
+            if np.corrcoef(weights[rows], ranks)[0, 1] * np.sqrt(len(rows)) >= settings.MIN_RANK_Z:
+                self._epochs[0].prefer(weights)
+                self.favours_strong = True
+        self.negative_weight = self.hyperparameters.negative_weight
+        if self.pool:
+            self.pool.prefer(scorer(self.pool.windows), self.negative_weight)
 
-    def _vary(self, sequences: Sequences, own_lengths: Indices, varied: bool) -> Sequences:
-        if not varied:
-            return sequences
-        cuts = (CROPPED_SHARE * np.maximum(own_lengths - self._width, 0)).astype(np.int64)
-        lengths = own_lengths - cuts
+    def _augmented(self, sequences: Sequences, lengths: Indices) -> Sequences:
+        cuts = settings.CROPPED_FRACTION * np.maximum(lengths - self._width, 0)
+        lengths = lengths - cuts.astype(np.int64)
         starts = sequences.offsets[:-1] + self._rng.integers(0, sequences.lengths - lengths + 1)
-        cropped = sequences.stretches(starts, lengths)
-        return replace(cropped, codes=self._mutate(cropped, self.recipe.mutation_rate))
-
-    def _mutate(self, sequences: Sequences, rate: float) -> np.ndarray:
-        """Copying letters from other places keeps the composition, and with it any GC signal."""
-        codes, known = sequences.codes.copy(), sequences.alphabet.size
-        targets, sources = self._rng.integers(0, len(codes), (2, int(rate * len(codes))))
+        cropped = sequences.subsequences(starts, lengths)
+        # Copying letters from other positions keeps the composition, and with it any GC signal.
+        codes, known = cropped.codes, cropped.alphabet.size
+        count = int(self.hyperparameters.mutation_rate * len(codes))
+        targets, sources = self._rng.integers(0, len(codes), (2, count))
         usable = (codes[targets] < known) & (codes[sources] < known)
         codes[targets[usable]] = codes[sources[usable]]
-        return codes
+        return cropped
 
 
 class Sampler:
@@ -102,28 +110,18 @@ class Sampler:
 
     def __init__(self, tasks: Sequence[TaskSampler], rng: np.random.Generator) -> None:
         self.tasks, self._turns = tasks, _Epochs(len(tasks), rng)
-        self.mean_length = float(np.mean([task.positives.lengths.mean() for task in tasks]))
 
-    def draw(self, pairs: int, varied: bool = False) -> Batch:
+    def draw(self, pairs: int, augment: bool = False) -> Batch:
         if len(self.tasks) == 1:
-            return self.tasks[0].draw(pairs, varied)
+            return self.tasks[0].draw(pairs, augment)
         turns = self._turns.take(pairs)
         counts = np.bincount(turns, minlength=len(self.tasks)).tolist()
-        parts = [task.draw(n, varied) for task, n in zip(self.tasks, counts, strict=True) if n]
-        joined = Batch(
-            Sequences.join([part.sequences for part in parts]),
-            np.sort(turns).repeat(2),
-            np.concatenate([part.weights for part in parts]),
-        )
-        places = np.argsort(np.argsort(turns, kind="stable"))
-        return joined.select((2 * places[:, None] + np.arange(2)).ravel())
-
-    def refocus(self, scorer: Callable[[int, Sequences], np.ndarray]) -> None:
-        """From now on, prefer strong positives and hard negatives, by `scorer(task, sequences)`."""
-        for number, task in enumerate(self.tasks):
-            task.prefer_strong(partial(scorer, number))
-            if task.pool:
-                task.pool.prefer(scorer(number, task.pool.windows), task.recipe.rarity)
+        parts = [task.draw(n, augment) for task, n in zip(self.tasks, counts, strict=True) if n]
+        order = np.argsort(np.argsort(turns, kind="stable"))
+        rows = (2 * order[:, None] + np.arange(2)).ravel()
+        sequences, *columns = zip(*parts, strict=True)
+        arrays = (np.concatenate(column)[rows] for column in columns)
+        return Batch(Sequences.join(sequences)[rows], *arrays)
 
 
 class _Epochs:
@@ -152,6 +150,10 @@ class _Epochs:
         return np.searchsorted(self._bounds, np.arange(self._size) + self._rng.random())[order]
 
 
-def alternating_labels(pairs: int, device: str) -> Tensor:
-    """The labels of a batch."""
-    return torch.tensor([1.0, 0.0], device=device).repeat(pairs)
+def _with_flanks(dataset: Dataset) -> Sequences:
+    """The sequences, with room to shift them where their coordinates are known."""
+    if dataset.background is None or dataset.coordinates is None:
+        return dataset.sequences
+    starts, lengths = dataset.coordinates.starts, dataset.sequences.lengths
+    reach = (SHIFT_FRACTION * lengths).astype(np.int64)
+    return dataset.background.flanked(starts, lengths, reach).oriented(dataset.coordinates.reverse)

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 PAUSES = (1, 4, 15)  # Seconds before each further try.
 
-_AT_ONCE = 4
+_MAX_PARALLEL = 4
 _TIMEOUT = 60
 _PASSING_ERRORS = (408, 429)
 
@@ -33,7 +33,7 @@ def download_all(downloads: list[Download]) -> list[str]:
     """Fetch the files that are not there whole, and say what went wrong with any."""
     missing = [one for one in downloads if not _has_digest(one.path, one.md5)]
     log.info(f"downloading {len(missing):,} file(s); {len(downloads) - len(missing):,} are there")
-    pool = ThreadPoolExecutor(_AT_ONCE)
+    pool = ThreadPoolExecutor(_MAX_PARALLEL)
     try:
         return list(filter(None, pool.map(_download, missing)))
     finally:

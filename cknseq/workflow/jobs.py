@@ -20,10 +20,8 @@ def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Stat
         Path(sample["path"]), folder, name=sample["experiment"], negatives=negatives, **options
     )
     (held_out,) = found.metrics["tasks"].values()
-    positives = (
-        found.model.history["data"][sample["experiment"]]["positives"] + held_out["positives"]
-    )
-    status = {"positives": positives, "held_out": held_out}
+    trained = found.model.history["data"][sample["experiment"]]["positives"]
+    status = {"positives": trained + held_out["positives"], "held_out": held_out}
     try:
         return status | {"test": _test(found.model, sample, settings)}
     except DataError as error:

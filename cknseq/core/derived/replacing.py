@@ -74,10 +74,12 @@ def as_average(kernel: Derived, objects: Objects, lower_objects: Objects) -> Der
     objects = list(dict.fromkeys(objects))
     matches = kernel.templates.at(kernel.lower, lower_objects).T
     wanted = kernel.responses(objects).T
-    shares = _solve(matches, wanted, "the response is not linear on these templates: split it")
+    coefficients = _solve(
+        matches, wanted, "the response is not linear on these templates: split it"
+    )
     # An average hands out the same total weight for every object.
-    total = shares.sum(0).mean()
-    shares = _solve(
+    total = coefficients.sum(0).mean()
+    coefficients = _solve(
         torch.cat([matches, torch.ones_like(matches[:1])]),
         torch.cat([wanted, total.expand(1, len(objects))]),
         "no weighted average has these responses: the templates combine to a constant on the "
@@ -90,7 +92,7 @@ def as_average(kernel: Derived, objects: Objects, lower_objects: Objects) -> Der
 
     sending = [send(number, target) for target in lower_objects for number in range(len(objects))]
     # One constant map takes back all that the other objects' maps put on `elsewhere`.
-    weights = torch.cat([shares.flatten(), (total - shares.sum())[None]])
+    weights = torch.cat([coefficients.flatten(), (total - coefficients.sum())[None]])
     average = Average([*sending, lambda _: elsewhere], weights)
     return Derived(kernel.lower, average, kernel.templates)
 

@@ -1,0 +1,1 @@
+"""Where the arithmetic runs: one protocol, in compiled kernels and in torch."""

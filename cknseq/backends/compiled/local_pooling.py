@@ -1,0 +1,75 @@
+"""The table kernels for a first layer that others follow: Gaussian sums, not a global mean.
+
+Shapes: `pooled` and `upstream` are (blocks, sequences, samples, LANES); see also `pooling`.
+"""
+
+import numpy as np
+
+from cknseq.backends.compiled.lanes import LANES, broadcast, load, store
+from cknseq.backends.compiled.tables import TABLE, RowStarts
+from cknseq.jit import compiled
+from cknseq.sequences import Floats, Indices
+
+
+@compiled
+def pool_locally(
+    tables: Floats,
+    starts: tuple[int, ...],
+    rows: RowStarts,
+    width: int,
+    offsets: Indices,
+    gaussian: Floats,
+    stride: int,
+    pooled: Floats,
+) -> None:
+    """Set each sample to the sum of the products of the windows around it, under the Gaussian."""
+    _, sequences, samples, _ = pooled.shape
+    products = np.empty(samples * stride * LANES, np.float32)
+    for block in range(len(tables)):
+        table = block * len(starts) * TABLE
+        for sequence in range(sequences):
+            own = rows[offsets[sequence] :]
+            count = offsets[sequence + 1] - offsets[sequence] - width + 1
+            for window in range(count):
+                product = load(tables, table + own[np.uintp(window)])
+                for group in range(1, len(starts)):
+                    row = own[np.uintp(window + starts[group])]
+                    product *= load(tables, table + group * TABLE + row)
+                store(products, window * LANES, product)
+            for sample in range(samples):
+                summed, first = broadcast(0), sample * stride - len(gaussian) // 2
+                for window in range(max(first, 0), min(first + len(gaussian), count)):
+                    summed += load(products, window * LANES) * gaussian[np.uintp(window - first)]
+                store(pooled, ((block * sequences + sequence) * samples + sample) * LANES, summed)
+
+
+@compiled
+def backpropagate_locally(
+    tables: Floats,
+    starts: tuple[int, ...],
+    rows: RowStarts,
+    width: int,
+    offsets: Indices,
+    gaussian: Floats,
+    stride: int,
+    upstream: Floats,
+    sums: Floats,
+) -> None:
+    """Add to `sums` the gradient of ⟨upstream, pooled⟩ by the logarithms of the tables."""
+    (_, sequences, samples, _), radius = upstream.shape, len(gaussian) // 2
+    for block in range(len(tables)):
+        table = block * len(starts) * TABLE
+        for sequence in range(sequences):
+            own = rows[offsets[sequence] :]
+            for window in range(offsets[sequence + 1] - offsets[sequence] - width + 1):
+                product = broadcast(0)
+                first = max(0, window - radius + stride - 1) // stride
+                for sample in range(first, min((window + radius) // stride + 1, samples)):
+                    index = ((block * sequences + sequence) * samples + sample) * LANES
+                    product += load(upstream, index) * gaussian[window - sample * stride + radius]
+                for group in range(len(starts)):
+                    row = own[np.uintp(window + starts[group])]
+                    product *= load(tables, table + group * TABLE + row)
+                for group in range(len(starts)):
+                    index = table + group * TABLE + own[np.uintp(window + starts[group])]
+                    store(sums, index, load(sums, index) + product)

@@ -1,0 +1,124 @@
+"""The table kernels for the mean over a sequence's windows: where training spends its time.
+
+Shapes: `pooled` and `upstream` are (blocks, sequences, LANES), and `sums` is like `tables`.
+`scales` holds one over each sequence's number of windows.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cknseq.backends.compiled.lanes import LANES, broadcast, load, store, total
+from cknseq.backends.compiled.tables import TABLE, Layout, RowStarts
+from cknseq.jit import compiled
+from cknseq.sequences import Floats, Indices, Sequences
+from cknseq.threads import in_threads
+
+Arguments = tuple[tuple[int, ...], RowStarts, int, Indices, Floats]
+
+_SUMMED_WINDOWS = 2048  # In one go, which bounds the rounding error on long sequences.
+_NEGLIGIBLE = 1e-40  # Of a sum of squares. Less would give denormal products, which are slow.
+
+
+class Windows:
+    """Sequences as the rows of the tables that their windows look up."""
+
+    def __init__(self, sequences: Sequences, width: int) -> None:
+        self.sequences, self.layout = sequences, Layout(width, sequences.alphabet.size)
+        self.lookups = self.layout.starts, self.layout.rows(sequences.codes), width
+        self._scales = (1 / np.maximum(sequences.window_counts(width), 1)).astype(np.float32)
+
+    def arguments(self, start: int, stop: int) -> Arguments:
+        """Those of the kernels here, for some of the sequences."""
+        return *self.lookups, self.sequences.offsets[start : stop + 1], self._scales[start:stop]
+
+
+def by_blocks(
+    kernel: Callable[..., None], threads: int, tables: Floats, arguments: Any, *arrays: Floats
+) -> None:
+    """Threads take separate blocks of filters, so their number does not change the result."""
+
+    def run(first: int, end: int) -> None:
+        kernel(tables[first:end], *arguments, *(array[first:end] for array in arrays))
+
+    in_threads(run, len(tables), threads)
+
+
+def mean_responses(tables: Floats, strands: Sequences, width: int, threads: int) -> Floats:
+    """Shape (strands, blocks × LANES)."""
+    pooled = np.empty((len(tables), len(strands), LANES), np.float32)
+    arguments = Windows(strands, width).arguments(0, len(strands))
+    by_blocks(pool_products, threads, tables, arguments, pooled)
+    return pooled.swapaxes(0, 1).reshape(len(strands), -1)
+
+
+@compiled
+def pool_products(
+    tables: Floats,
+    starts: tuple[int, ...],
+    rows: RowStarts,
+    width: int,
+    offsets: Indices,
+    scales: Floats,
+    pooled: Floats,
+) -> None:
+    """Set `pooled` to the mean, over each sequence's windows, of their products of rows."""
+    for block in range(len(tables)):
+        first = block * len(starts) * TABLE
+        for sequence in range(len(scales)):
+            run, end, whole = offsets[sequence], offsets[sequence + 1] - width + 1, broadcast(0)
+            while run < end:
+                summed = broadcast(0)
+                for window in range(run, min(run + _SUMMED_WINDOWS, end)):
+                    product = load(tables, first + rows[np.uintp(window)])
+                    for group in range(1, len(starts)):
+                        row = rows[np.uintp(window + starts[group])]
+                        product *= load(tables, first + group * TABLE + row)
+                    summed += product
+                whole, run = whole + summed, run + _SUMMED_WINDOWS
+            store(pooled, (block * len(scales) + sequence) * LANES, whole * scales[sequence])
+
+
+@compiled
+def backpropagate(
+    tables: Floats,
+    starts: tuple[int, ...],
+    rows: RowStarts,
+    width: int,
+    offsets: Indices,
+    scales: Floats,
+    upstream: Floats,
+    sums: Floats,
+) -> None:
+    """Add to `sums` the gradient of ⟨upstream, pooled⟩ by the logarithms of the tables."""
+    for block in range(len(tables)):
+        first = block * len(starts) * TABLE
+        for sequence in range(len(scales)):
+            weight = load(upstream, (block * len(scales) + sequence) * LANES)
+            if total(weight * weight) < _NEGLIGIBLE:  # As for every strand that lost the max.
+                continue
+            weight *= scales[sequence]
+            for window in range(offsets[sequence], offsets[sequence + 1] - width + 1):
+                product = weight
+                for group in range(len(starts)):
+                    row = rows[np.uintp(window + starts[group])]
+                    product *= load(tables, first + group * TABLE + row)
+                for group in range(len(starts)):
+                    index = first + group * TABLE + rows[np.uintp(window + starts[group])]
+                    store(sums, index, load(sums, index) + product)
+
+
+@compiled
+def add_kmer_weights(
+    tables: Floats, starts: tuple[int, ...], rows: RowStarts, head: Floats, weights: Floats
+) -> None:
+    """Add to `weights` each window's products of rows, summed with the head's weights."""
+    for block in range(len(tables)):
+        first, scales = block * len(starts) * TABLE, load(head, block * LANES)
+        for window in range(len(weights)):
+            product = scales
+            for group in range(len(starts)):
+                row = rows[np.uintp(window + starts[group])]
+                product *= load(tables, first + group * TABLE + row)
+            weights[window] += total(product)

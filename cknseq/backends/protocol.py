@@ -1,0 +1,126 @@
+"""What every back end offers, and what training hands to it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+from cknseq.model.architecture import Architecture
+from cknseq.model.weights import Weights
+from cknseq.sequences import Codes, Floats, Indices, Sequences
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from cknseq.core import GaussianPooling, Signal
+    from cknseq.model.layers import LetterLayer
+    from cknseq.model.network import Model
+
+# From codes to k-mer weights (strands, k-mers). A k-mer with an unknown letter weighs 0.
+KmerScorer = Callable[[Codes], Floats]
+
+
+def bases_at_once(architecture: Architecture) -> int:
+    """So many that the responses of all windows on a strand take 16 MB."""
+    return 2**22 // max(architecture.max_filters, 32)
+
+
+class Backend(Protocol):
+    """`torch_threads` is 1 where the back end's own threads use the cores."""
+
+    name: str
+    device: str
+    threads: int
+    torch_threads: int
+
+    def batch_bases(self, architecture: Architecture) -> int:
+        """How much sequence to score at once."""
+
+    def responses(self, model: Weights, sequences: Sequences) -> Iterator[tuple[Indices, Floats]]:
+        """In batches: row numbers, and their mean responses (rows, strands, filters)."""
+
+    def kmer_scorer(self, model: Weights, bases: int) -> KmerScorer:
+        """For one layer and one task, and about so much sequence. Threads may share it."""
+
+    def pooler(self, strands: Sequences, architecture: Architecture) -> Pooler: ...
+
+    def optimiser(self, model: Model, objective: Objective, sample: Tensor) -> Optimiser:
+        """`sample` holds some pooled responses (strands, filters), which scale the steps."""
+
+
+class Pooler(Protocol):
+    """A first layer's responses on the rows `start:stop` of some sequences, with gradients."""
+
+    def globally(self, layer: LetterLayer, start: int, stop: int) -> Tensor:
+        """Their means, as (stop − start, filters)."""
+
+    def locally(
+        self, layer: LetterLayer, pooling: GaussianPooling, start: int, stop: int
+    ) -> Signal: ...
+
+
+class Optimiser(Protocol):
+    def run(self, batches: Batches) -> Tensor:
+        """Take a step on each batch, and give their outputs."""
+
+    def store(self) -> None:
+        """Write the weights so far into the model."""
+
+
+class Loss(NamedTuple):
+    """Functions of (outputs, targets, weights), element by element.
+
+    Attributes:
+        slope: The derivative of `value` by the output; `curvature` is the second.
+        compiled_slope: `slope` in numba, on one-dimensional arrays.
+    """
+
+    value: Callable[[Tensor, Tensor, Tensor], Tensor]
+    slope: Callable[[Tensor, Tensor, Tensor], Tensor]
+    curvature: Callable[[Tensor, Tensor, Tensor], Tensor]
+    compiled_slope: Callable[[np.ndarray, Floats, Floats], np.ndarray]
+
+
+class Objective(NamedTuple):
+    """What an optimiser minimises, and how. See `training.hyperparameters`.
+
+    Attributes:
+        ridges: One for each task, as are `task_rates`.
+        weaker_strand: The weight of the strand with the lower score: 0 for the max.
+    """
+
+    loss: Loss
+    ridges: Sequence[float]
+    task_rates: Sequence[float]
+    filter_rates: Sequence[float]
+    weaker_strand: float
+    subsampling_threshold: float
+    batch_size: int
+
+
+class Batches(NamedTuple):
+    """Those of several steps, each with a learning rate. The arrays are (steps, batch size).
+
+    Attributes:
+        offsets: Added to the outputs in the loss only.
+    """
+
+    pooler: Pooler
+    rates: Sequence[float]
+    tasks: Indices
+    targets: Floats
+    weights: Floats
+    offsets: Floats
+
+
+def score_each_kmer(backend: Backend, model: Weights, codes: Codes) -> Floats:
+    """A `KmerScorer` for any back end: a k-mer's weight is the head on its own responses."""
+    starts = np.arange(len(codes) - model.architecture.width + 1)
+    whole = Sequences.of_lengths(codes, [len(codes)], model.alphabet)
+    kmers = whole.subsequences(starts, np.full_like(starts, model.architecture.width))
+    weights = np.empty((model.architecture.strand_count, len(starts)), np.float32)
+    for rows, batch in backend.responses(model, kmers):
+        weights[:, rows] = np.tensordot(batch, model.head[0], 1).T
+    return weights

@@ -1,0 +1,185 @@
+"""The commands that apply a model to sequences, genomes and variants."""
+
+import json
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import click
+
+import cknseq
+from cknseq.cli import options
+from cknseq.cli.options import PATH, option
+from cknseq.cli.output import check_output, emit
+from cknseq.errors import OptionError
+from cknseq.formats.tsv import format_tsv
+from cknseq.options import EXPLAINED_LOGOS, SCAN_P_VALUE, TRACK_STEP
+
+
+@click.command()
+@options.model
+@options.source
+@options.output
+@options.genome
+@options.mask
+@options.compute
+def predict(model: str, source: str, output: str, **given: Any) -> None:
+    """Score sequences with a model.
+
+    Writes a table with a row for each record and a column of logits for each task. A sequence
+    that is too short or too full of N gets NA.
+
+    \b
+    Example:
+      cknseq predict model.ckn candidates.fa -o scores.tsv
+    """
+    from cknseq.api.models import score_source
+
+    check_output(output, model, source, given["genome"])
+    names, tasks, logits = score_source(model, source, **given)
+    rows = ([name, *row.tolist()] for name, row in zip(names, logits, strict=True))
+    emit(output, format_tsv(["id", *tasks], rows))
+
+
+@click.command()
+@options.model
+@options.source
+@options.output
+@option(
+    "--negatives shuffle|genomic|FILE",
+    "[default: INPUT's records with label 0, else genomic with --genome]",
+    PATH,
+)
+@options.genome
+@options.exclude
+@options.task
+@options.mask
+@options.seed
+@options.compute
+def evaluate(model: str, source: str, output: str, negatives: str | None, **given: Any) -> None:
+    """Measure a model's auROC and auPRC, as JSON.
+
+    \b
+    Examples:
+      cknseq evaluate model.ckn labelled.tsv
+      cknseq evaluate model.ckn peaks.fa --negatives shuffle
+      cknseq evaluate model.ckn peaks.narrowPeak --genome hg38.fa
+    """
+    check_output(output, model, source, negatives, given["genome"], *given["exclude"])
+    result = cknseq.evaluate(model, source, negatives, **given)
+    emit(output, [json.dumps(result, indent=2), "\n"])
+
+
+@click.command()
+@options.model
+@click.argument("genome", type=PATH)
+@options.output
+@option(
+    "--region CHR[:FIRST-LAST]|BED",
+    "Scan only here, counted from 1; may be repeated.",
+    multiple=True,
+)
+@option(
+    "--p-value",
+    "The fraction of the genome's windows that may reach a site's score.",
+    default=SCAN_P_VALUE,
+)
+@option("--bigwig FILE", "Also write the scores as a track.", PATH)
+@option("--step", "Bin size of the track, in bp.", default=TRACK_STEP)
+@options.task
+@options.window
+@options.seed
+@options.compute
+def scan(model: str, genome: str, output: str, **given: Any) -> None:
+    """Predict binding sites in a genome, as BED.
+
+    GENOME is FASTA or 2bit. A site is a window that overlaps no better one. Its top k-mer
+    is the thick part, and columns 10 and 11 are its score and its p-value.
+
+    \b
+    Example:
+      cknseq scan model.ckn hg38.fa -o sites.bed --bigwig scores.bw
+    """
+    from cknseq.formats.bed import format_bed
+
+    check_output(output, model, genome, *given["region"])
+    taken = Path(output).resolve(), Path("-").resolve()
+    if given["bigwig"] and Path(given["bigwig"]).resolve() in taken:
+        raise OptionError("--bigwig needs a file of its own")
+    table = cknseq.scan(model, genome, **given)
+    emit(output, format_bed(table.itertuples(index=False, name=None)))
+
+
+@click.command()
+@options.model
+@click.argument("vcf", type=PATH)
+@option("--genome FASTA", "As FASTA or 2bit.", PATH, required=True)
+@options.output
+@options.task
+@options.window
+@options.database
+@options.seed
+@options.compute
+def variants(model: str, vcf: str, genome: str, output: str, **given: Any) -> None:
+    """Score what variants do to binding.
+
+    Writes a row for each ALT allele: its status, score(ALT) − score(REF) for each task, that
+    change's percentile among random variants, and the motif that is made or broken.
+
+    \b
+    Example:
+      cknseq variants model.ckn calls.vcf.gz --genome hg38.fa -o effects.tsv
+    """
+    from cknseq.api.variants import variant_tables
+
+    check_output(output, model, vcf, genome, given["database"])
+    tables = variant_tables(model, vcf, genome, **given)
+    first = next(tables)
+    parts = (table.to_numpy(object).tolist() for table in chain([first], tables))
+    emit(output, format_tsv(list(first.columns), chain.from_iterable(parts)))
+
+
+@click.command()
+@options.model
+@options.source
+@options.folder
+@option("--logos N", "Draw the N highest-scoring sequences.", default=EXPLAINED_LOGOS)
+@options.image_format
+@options.task
+@options.genome
+@options.mask
+@options.compute
+def explain(model: str, source: str, output: str, **given: Any) -> None:
+    """Show what each base contributes to a score.
+
+    Writes exact attributions and saturation mutagenesis as logos, and as arrays in the layout
+    that TF-MoDISco reads. `cknseq kmers` exports the k-mer weights behind them.
+
+    \b
+    Example:
+      cknseq explain model.ckn enhancers.fa -o explained
+    """
+    cknseq.explain(model, source, output, **given)
+
+
+@click.command()
+@options.model
+@options.output
+@option("--length K", "[default: the model's width, up to 12]", int)
+@option("--stranded", "Keep a k-mer apart from its reverse complement.", is_flag=True)
+@options.task
+def kmers(model: str, output: str, **given: Any) -> None:
+    """Export the weight of every k-mer, as deltaSVM reads them.
+
+    The table has two columns and no header.
+
+    \b
+    Example:
+      cknseq kmers model.ckn --length 10 -o weights.txt
+    """
+    from cknseq.api.explaining import kmer_parts
+
+    check_output(output, model)
+    parts = kmer_parts(model, **given)
+    lines = (map("{}\t{:.6g}\n".format, words, weights.tolist()) for words, weights in parts)
+    emit(output, map("".join, lines))

@@ -1,0 +1,71 @@
+"""The commands that train a model."""
+
+import logging
+from typing import Any
+
+import click
+
+import cknseq
+from cknseq.cli import options
+from cknseq.cli.options import PATH, option
+from cknseq.cli.output import check_output, command_line, progress_bar
+from cknseq.cli.training_options import (
+    for_inputs,
+    holdout_option,
+    inputs_argument,
+    training_options,
+)
+from cknseq.errors import OptionError
+from cknseq.options import DISCOVERY_HOLDOUT
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@inputs_argument
+@options.folder
+@options.motifs
+@holdout_option(DISCOVERY_HOLDOUT)
+@training_options
+def discover(source: Any, output: str, **given: Any) -> None:
+    """Find, test and name the motifs in bound sequences.
+
+    INPUT is FASTA, a table with a sequence column, peaks with --genome, or - for standard input.
+    Open DIR/report.html to see the result; the model, the matrices and the sites lie beside it.
+    Several INPUTs train one multitask model, and the report shows which has which motif.
+
+    \b
+    Examples:
+      cknseq discover peaks.fa -o out
+      cknseq discover peaks.narrowPeak --genome hg38.fa -o out
+    """
+    with progress_bar("training") as progress:
+        given = for_inputs(source, given)
+        cknseq.discover(source, output, progress=progress, command=command_line(), **given)
+
+
+@click.command()
+@inputs_argument
+@option("-o --output MODEL", "The model file.", PATH, required=True)
+@holdout_option()
+@training_options
+def train(source: Any, output: str, **given: Any) -> None:
+    """Train a model on bound sequences.
+
+    INPUT is FASTA, a table with a sequence column, peaks with --genome, or - for standard input.
+    Several give one multitask model, with shared filters and a head for each.
+
+    \b
+    Examples:
+      cknseq train peaks.fa -o model.ckn
+      cknseq train peaks.narrowPeak --genome hg38.fa -o model.ckn
+      cknseq train k562.fa hepg2.fa hela.fa -o joint.ckn
+    """
+    if output == "-":
+        raise OptionError("a model cannot go to standard output; give -o a file name")
+    others = given["negatives"], given["genome"], given["init"], *given["exclude"]
+    check_output(output, source, *others)
+    with progress_bar("training") as progress:
+        model = cknseq.train(source, progress=progress, **for_inputs(source, given))
+    cknseq.save(model, output)
+    log.info(f"wrote {output}")

@@ -1,0 +1,77 @@
+"""The commands that prepare or describe files."""
+
+import json
+import logging
+from typing import Any
+
+import click
+
+import cknseq
+from cknseq.cli import options
+from cknseq.cli.options import COUNT, PATH, option
+from cknseq.cli.output import check_output, emit
+from cknseq.cli.training_options import alphabet_option
+from cknseq.errors import OptionError
+from cknseq.formats.fasta import format_fasta
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@options.source
+@options.output
+@option("--copies N", "Shuffles of each record.", COUNT, default=1)
+@options.genome
+@alphabet_option
+@options.seed
+@options.threads
+def shuffle(source: str, output: str, copies: int, seed: int, **given: Any) -> None:
+    """Write dinucleotide shuffles as FASTA.
+
+    Each keeps its record's dinucleotide counts exactly, and N stays in place.
+
+    \b
+    Example:
+      cknseq shuffle peaks.fa -o negatives.fa
+    """
+    from cknseq.api.shuffling import shuffled_records
+    from cknseq.formats.sequence_file import Reader
+
+    check_output(output, source, given["genome"])
+    reader = Reader.of(given["genome"], given["window"], alphabet=given["alphabet"] or "dna")
+    emit(output, format_fasta(*shuffled_records(source, reader, copies, seed, given["threads"])))
+
+
+@click.command()
+@click.argument("genome", type=PATH)
+@option("-o --output FILE", "The 2bit file.", PATH, required=True)
+def index(genome: str, output: str) -> None:
+    """Pack a genome as 2bit, which every command opens at once.
+
+    This is optional: FASTA works too, and is packed on the way.
+
+    \b
+    Example:
+      cknseq index hg38.fa.gz -o hg38.2bit
+    """
+    from cknseq.formats.genome import pack_genome
+
+    if output == "-":
+        raise OptionError("a 2bit file cannot go to standard output; give -o a file name")
+    check_output(output, genome)
+    pack_genome(genome, output)
+    log.info(f"wrote {output}")
+
+
+@click.command()
+@options.model
+@options.output
+def info(model: str, output: str) -> None:
+    """Show what a model holds and how it was made, as JSON.
+
+    \b
+    Example:
+      cknseq info model.ckn
+    """
+    check_output(output, model)
+    emit(output, [json.dumps(cknseq.info(model), indent=2, ensure_ascii=False), "\n"])

@@ -1,0 +1,107 @@
+"""The commands for the workflow. Those under `job` are private to its rules."""
+
+import json
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cknseq.cli import options
+from cknseq.cli.options import PATH, option
+from cknseq.cli.output import check_output, emit
+from cknseq.errors import DataError
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("source", metavar="FOLDER|METADATA", type=PATH)
+@options.output
+@option("--assembly", "Of ENCODE's files, such as GRCh38.  [default: the only one]")
+@option("--downloads DIR", "For ENCODE's files.  [default: peaks/, by the sheet]", PATH)
+def sheet(source: str, output: str, assembly: str | None, downloads: str | None) -> None:
+    """Make a sample sheet for the workflow.
+
+    FOLDER holds DeepBind's files, FASTA or peak files. METADATA is ENCODE's metadata.tsv, whose
+    peak files are downloaded and checked; a second run fetches only what is missing.
+
+    \b
+    Examples:
+      cknseq sheet deepbind/encode -o samples.tsv
+      cknseq sheet metadata.tsv --assembly GRCh38 -o samples.tsv
+    """
+    from cknseq.workflow.collections import samples_in_folder, samples_in_metadata
+    from cknseq.workflow.download import download_all
+    from cknseq.workflow.sheet import format_sheet
+
+    check_output(output, source)
+    folder, failures = Path(output).absolute().parent, []
+    if Path(source).is_dir():
+        samples = samples_in_folder(Path(source))
+    else:
+        samples, wanted = samples_in_metadata(source, assembly, Path(downloads or folder / "peaks"))
+        failures = download_all(wanted)
+    emit(output, format_sheet(samples, None if output == "-" else folder))
+    log.info(f"the sheet lists {len(samples):,} experiment(s)")
+    for failure in failures:
+        log.warning(failure)
+    if failures:
+        raise DataError(f"{len(failures):,} download(s) failed; run this again to fetch them")
+
+
+_FOLDER = click.Path(path_type=Path)
+_settings_option = click.option("--settings", type=json.loads, required=True)
+_threads_option = click.option("--threads", type=int, required=True)
+
+
+@click.group(hidden=True)
+def job() -> None:
+    """Run one job of the workflow."""
+
+
+@job.command()
+@click.argument("folder", type=_FOLDER)
+@click.option("--sample", type=json.loads, required=True)
+@_settings_option
+@_threads_option
+def experiment(
+    folder: Path, sample: dict[str, str], settings: dict[str, Any], threads: int
+) -> None:
+    from cknseq.workflow.isolation import run_isolated
+    from cknseq.workflow.jobs import analyse_experiment
+
+    work = partial(analyse_experiment, sample, settings | {"threads": threads}, folder)
+    run_isolated(work, folder, {"sample": sample})
+
+
+@job.command()
+@click.argument("folder", type=_FOLDER)
+@click.argument("members", type=_FOLDER, nargs=-1)
+@_settings_option
+@_threads_option
+def factor(folder: Path, members: list[Path], settings: dict[str, Any], threads: int) -> None:
+    from cknseq.workflow.isolation import read_status, run_isolated
+    from cknseq.workflow.jobs import analyse_factor
+
+    statuses = list(map(read_status, members))
+    run_isolated(
+        partial(analyse_factor, statuses, settings | {"threads": threads}, folder), folder, {}
+    )
+
+
+@job.command()
+@click.argument("sheet", type=_FOLDER)
+@click.option("--multitask", type=bool, required=True)
+def summary(sheet: Path, multitask: bool) -> None:
+    from cknseq.workflow.layout import shared_factors
+    from cknseq.workflow.sheet import read_sheet
+    from cknseq.workflow.summary import summarise
+
+    samples = list(read_sheet(sheet).values())
+    entries = summarise(samples, list(shared_factors(samples)) if multitask else [], ".")
+    failed = [one for one in entries if one.facts["status"] != "ok"]
+    for entry in failed:
+        log.warning(f"{entry.name}: {entry.facts['reason']}")
+    log.info(f"{len(entries) - len(failed):,} of {len(entries):,} experiments worked")

@@ -1,0 +1,1 @@
+"""Labelled sequences: reading them, drawing negatives, splitting them, and metrics."""

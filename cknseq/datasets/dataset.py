@@ -1,0 +1,197 @@
+"""The sequences of one task, each with its target, weight, group and fold."""
+
+import logging
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from cknseq.datasets import settings
+from cknseq.datasets.background import Background, gc_fractions
+from cknseq.errors import DataError
+from cknseq.limits import MAX_TRAINING_LENGTH
+from cknseq.sequences import (
+    MISSING,
+    Coordinates,
+    Floats,
+    Indices,
+    Mask,
+    Records,
+    Regions,
+    Sequences,
+)
+from cknseq.sequences.shuffle import dinucleotide_shuffle
+
+log = logging.getLogger(__name__)
+
+TRAINING, HELD_OUT = 0, 1
+NEGATIVES_IN_WORDS = {
+    "shuffle": "dinucleotide shuffles",
+    "genomic": "genomic windows of matched GC",
+    "file": "given negatives",
+    "labelled": "records labelled 0",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A row for each sequence. Shuffled and genomic negatives are drawn on demand, and have none.
+
+    Attributes:
+        coordinates: A row that is not from the genome starts at `MISSING`.
+        targets: 1 for a positive and 0 for a negative.
+        weights: What each row counts in the loss.
+        groups: Rows of one group are copies or overlap, and stay in one fold.
+        folds: `TRAINING` or `HELD_OUT`.
+        sources: What messages call the positives' input and the negatives'.
+        negatives_kind: A key of `NEGATIVES_IN_WORDS`.
+        inputs: The name, size and digest of each input.
+        background: Where genomic negatives are drawn.
+        held_out_regions: The part of the background that is kept for the held-out fold.
+        split_unit: What is held out whole: "chromosomes", "blocks" or "sequences".
+    """
+
+    names: list[str]
+    sequences: Sequences
+    coordinates: Coordinates | None
+    targets: Floats
+    weights: Floats
+    groups: Indices
+    folds: Indices
+    sources: tuple[str, ...]
+    negatives_kind: str = "shuffle"
+    inputs: tuple[dict[str, Any], ...] = ()
+    background: Background | None = None
+    held_out_regions: Regions = field(default_factory=Regions.nothing)
+    split_unit: str = "sequences"
+
+    @classmethod
+    def of(cls, *classes: Records) -> Self:
+        """From the positives, and then any negatives."""
+        sizes = list(map(len, classes))
+        return cls(
+            [name for one in classes for name in one.names],
+            Sequences.join([one.sequences for one in classes]),
+            _joined_coordinates(classes),
+            targets=np.array([1, 0][: len(classes)], np.float32).repeat(sizes),
+            weights=np.ones(sum(sizes), np.float32),
+            groups=np.arange(sum(sizes)),
+            folds=np.full(sum(sizes), TRAINING),
+            sources=tuple(one.source for one in classes),
+        )
+
+    @cached_property
+    def class_rows(self) -> list[Indices]:
+        """Those of the positives, and then those of any negatives."""
+        return [np.flatnonzero(self.targets == target) for target in (1, 0)[: len(self.sources)]]
+
+    @cached_property
+    def classes(self) -> list[Records]:
+        classes = []
+        for rows, source in zip(self.class_rows, self.sources, strict=True):
+            part = self if len(rows) == len(self.names) else self.select(rows)
+            has_gaps = part.coordinates and (part.coordinates.starts == MISSING).any()
+            coordinates = None if has_gaps else part.coordinates
+            classes.append(Records(part.names, part.sequences, None, source, "", coordinates))
+        return classes
+
+    @property
+    def positives(self) -> Records:
+        return self.classes[0]
+
+    @property
+    def negatives(self) -> Records | None:
+        return self.classes[1] if len(self.sources) > 1 else None
+
+    @cached_property
+    def training(self) -> Self:
+        return self._fold(TRAINING)
+
+    @cached_property
+    def held_out(self) -> Self | None:
+        """`None` where the fold lacks a class, and so can test nothing."""
+        fold = self._fold(HELD_OUT)
+        return fold if all(map(len, fold.class_rows)) else None
+
+    def select(self, rows: Indices) -> Self:
+        return replace(
+            self,
+            names=[self.names[row] for row in rows.tolist()],
+            sequences=self.sequences[rows],
+            coordinates=self.coordinates and self.coordinates[rows],
+            targets=self.targets[rows],
+            weights=self.weights[rows],
+            groups=self.groups[rows],
+            folds=self.folds[rows],
+        )
+
+    def sample(self, count: int, leading: int, rng: np.random.Generator) -> Self:
+        """Up to `count` of each class, in order: the first `leading`, and others at random."""
+        chosen = []
+        for rows in self.class_rows:
+            priorities = rng.random(len(rows))
+            priorities[:leading] = -1
+            chosen.append(rows[np.sort(priorities.argsort(kind="stable")[:count])])
+        return self.select(np.concatenate(chosen))
+
+    def scorable(self, width: int, minimum: int = 1) -> Self:
+        """Without the sequences that have no window. Each class must keep `minimum`."""
+        usable = self.sequences.window_counts(width) > 0
+        roles = "positive", "negative"
+        for rows, source, role in zip(self.class_rows, self.sources, roles, strict=False):
+            kept, lost = usable[rows].sum(), (~usable[rows]).sum()
+            cause = f"{lost:,} {role} sequence(s) have no {width} known letters in a row"
+            if kept < minimum:
+                raise DataError(
+                    f"{source} gives {kept:,} usable {role} sequence(s)"
+                    f"{f' ({cause})' if lost else ''}, which is too few; at least {minimum} are "
+                    "needed"
+                )
+            if lost:
+                log.warning(f"{source}: {cause}, and are left out")
+        return self.select(np.flatnonzero(usable))
+
+    def trainable(self, width: int) -> Self:
+        for rows, source in zip(self.class_rows, self.sources, strict=True):
+            if (lengths := self.sequences.lengths[rows]).sum() > MAX_TRAINING_LENGTH * len(rows):
+                raise DataError(
+                    f"{source} has sequences of {lengths.mean():,.0f} letters on average, and the "
+                    f"limit for training is {MAX_TRAINING_LENGTH:,}; give windows around the "
+                    "peaks, and a genome as --genome"
+                )
+        return self.scorable(width, settings.MIN_CLASS_SIZE)
+
+    def draw_negatives(self, width: int, rng: np.random.Generator) -> Sequences:
+        """The given negatives, or one shuffle or genomic window for each positive."""
+        if self.background is None:
+            given = self.negatives
+            return given.sequences if given else dinucleotide_shuffle(self.sequences, rng)
+        drawn = self.background.matched(self.positives, 1, width, rng).sequences
+        ours, theirs = gc_fractions(self.sequences).mean(), gc_fractions(drawn).mean()
+        if abs(ours - theirs) > settings.MAX_GC_GAP:
+            log.warning(
+                f"the genome has too few windows to match the positives' GC of {ours:.0%}: the "
+                f"negatives have {theirs:.0%}, so composition counts as signal"
+            )
+        return drawn
+
+    def _fold(self, fold: int) -> Self:
+        background = self.background
+        if background:
+            rest = background.regions - self.held_out_regions
+            regions = rest if fold == TRAINING else background.regions - rest
+            background = replace(background, regions=regions)
+        return replace(self.select(np.flatnonzero(self.folds == fold)), background=background)
+
+
+def _joined_coordinates(classes: tuple[Records, ...]) -> Coordinates | None:
+    located = next((one.coordinates for one in classes if one.coordinates), None)
+    if located is None:
+        return None
+    starts: list[Indices] = []
+    reverse: list[Mask] = []
+    for one in classes:
+        starts.append(one.coordinates.starts if one.coordinates else np.full(len(one), MISSING))
+        reverse.append(one.coordinates.reverse if one.coordinates else np.zeros(len(one), bool))
+    return Coordinates(located.chromosomes, np.concatenate(starts), np.concatenate(reverse))

@@ -1,0 +1,74 @@
+"""The motifs that a model's filters spell, before any sequence is consulted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cknseq.discovery.preimage import embedded_preimages, preimages
+from cknseq.model.weights import Weights
+from cknseq.motifs.matrix import Matrix
+from cknseq.motifs.scoring import with_floor
+from cknseq.motifs.stitching import stitch
+
+_LATEST: dict[str, Any] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """The pre-image of one filter, or of several stitched together.
+
+    Attributes:
+        filters: Their numbers, from 1.
+        importance: Their fraction of the gap between the mean scores of positives and negatives.
+        against: Whether a match lowers the score.
+    """
+
+    probabilities: Matrix
+    filters: tuple[int, ...]
+    importance: float
+    against: bool
+
+
+def filter_candidates(model: Weights, joins_pairs: bool = True) -> list[Candidate]:
+    """One for each filter or pair: those for binding, most important first, then those against."""
+    count = model.architecture.filters
+    members = np.arange(count).reshape(2 if joins_pairs and model.is_paired else 1, -1)
+    importance = model.importance[0].astype(np.float64)[members].sum(0)
+    importance /= max(importance[importance > 0].sum(), 1e-30)
+    against = model.head[0][members].sum(0) < 0
+    matrices = with_floor(_preimages(model, members.shape[1]))
+    filters = (members + 1).T.tolist()
+    return [
+        Candidate(matrices[row], tuple(filters[row]), float(importance[row]), bool(against[row]))
+        for row in np.lexsort((-importance, against))
+    ]
+
+
+def _preimages(model: Weights, count: int) -> Matrix:
+    if not model.architecture.is_deep and model.embedding is None:
+        return preimages(model.anchors[0][:count].mT)
+    # The search is slow, and all tasks and calls for one set of filters share its result.
+    key = model.architecture, b"".join(one.tobytes() for one in model.anchors)
+    if _LATEST.get("key") != key:
+        search = embedded_preimages
+        if model.architecture.is_deep:
+            from cknseq.discovery.deep_preimage import deep_preimages as search
+        _LATEST.update(key=key, matrices=search(model))
+    return _LATEST["matrices"]
+
+
+def stitched_candidates(model: Weights, against: bool = False) -> list[Candidate]:
+    """Whole motifs from the filters that help, on one side; the most important comes first."""
+    helpful = [c for c in filter_candidates(model) if c.against == against and c.importance > 0]
+    matrices, weights = [c.probabilities for c in helpful], [c.importance for c in helpful]
+    pieces = stitch(matrices, weights, both_strands=model.architecture.strand_count == 2)
+    return [
+        Candidate(
+            piece.probabilities,
+            tuple(number for member in piece.members for number in helpful[member].filters),
+            piece.weight,
+            against,
+        )
+        for piece in pieces
+    ]

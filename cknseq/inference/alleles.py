@@ -1,0 +1,194 @@
+"""From variants to a window around each allele, or to the reason why there is none."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from cknseq.errors import DataError
+from cknseq.formats.genome import Genome
+from cknseq.formats.vcf import Variant
+from cknseq.inference import settings
+from cknseq.sequences import DNA, MISSING, Codes, Indices, Sequences
+from cknseq.sequences.regions import some_names
+
+OK = "ok"
+UNKNOWN_LETTERS = "unknown_letters"
+
+_BASES = re.compile(r"[A-Za-z]+")
+_KNOWN = re.compile(r"[ACGTUacgtu]+")
+_SPECIAL = {"*": "spanning_deletion", ".": "no_alt", "": "no_alt", "-": "no_anchor"}
+
+
+class Allele(NamedTuple):
+    """Windows of one length, each centred on the `sizes` bases in which the alleles differ."""
+
+    windows: Sequences
+    sizes: Indices
+
+    def surroundings(self, rows: Indices, reach: int) -> Sequences:
+        """The differing bases and up to `reach` more on each side."""
+        lengths, sizes = self.windows.lengths[rows], self.sizes[rows]
+        starts = np.maximum((lengths - sizes) // 2 - reach, 0)
+        ends = np.minimum((lengths + sizes) // 2 + reach, lengths)
+        return self.windows.subsequences(self.windows.offsets[rows] + starts, ends - starts)
+
+
+class Alleles(NamedTuple):
+    """`ref` and `alt` have a row for each status that is `OK`."""
+
+    statuses: np.ndarray
+    ref: Allele
+    alt: Allele
+
+
+@dataclass(eq=False)
+class AlleleCutter:
+    """Takes a file's variants in batches, and keeps count of what the genome contradicts."""
+
+    genome: Genome
+    window: int
+    mask_lowercase: bool
+    source: str
+    numbers: dict[str, int] = field(default_factory=dict)
+    checks: Counter[str] = field(default_factory=Counter)
+    example: str = ""
+
+    def cut(self, variants: Sequence[Variant]) -> Alleles:
+        names = (one.chromosome for one in variants)
+        new = dict.fromkeys(name for name in names if name not in self.numbers)
+        self.numbers |= self.genome.chromosomes.find(new, self.source)
+        statuses = np.array([self._status(one) for one in variants], object)
+        rows = np.flatnonzero(statuses == OK)
+        statuses[rows] = self._check_refs([variants[row] for row in rows.tolist()])
+        self._refuse_other_assembly(statuses)
+        rows = np.flatnonzero(statuses == OK)
+        context = self._context([variants[row] for row in rows.tolist()], self.mask_lowercase)
+        is_masked = context[:, self.window] >= DNA.size
+        statuses[rows[is_masked]] = UNKNOWN_LETTERS
+        usable = [variants[row] for row in rows[~is_masked].tolist()]
+        return Alleles(statuses, *_centre(usable, context[~is_masked], self.window))
+
+    def random_snvs(self, count: int, rng: np.random.Generator) -> tuple[Sequences, Sequences]:
+        """Windows from anywhere in the genome, and the same with their middle base changed."""
+        positions = self.genome.known().sample(np.ones(count, np.int64), rng)[0]
+        context = self._around(positions, self.mask_lowercase)
+        first, middle = self.window - (self.window - 1) // 2, (self.window - 1) // 2
+        refs = context[context[:, self.window] < DNA.size, first : first + self.window]
+        alts = refs.copy()
+        alts[:, middle] = (refs[:, middle] + rng.integers(1, DNA.size, len(refs))) % DNA.size
+        return _as_sequences(refs), _as_sequences(alts)
+
+    def refuse_if_none_is_placed(self) -> None:
+        if self.numbers and set(self.numbers.values()) == {MISSING}:
+            raise DataError(
+                f"{self.source}: no variant is on a chromosome of {self.genome.source}, which "
+                f"lacks {some_names(self.numbers)} and has "
+                f"{some_names(self.genome.chromosomes.names)}; give the matching genome"
+            )
+
+    def _status(self, variant: Variant) -> str:
+        _, position, _, ref, alt = variant
+        if (number := self.numbers[variant.chromosome]) == MISSING:
+            return "missing_chromosome"
+        if not 1 <= position <= self.genome.chromosomes.lengths[number] - len(ref) + 1:
+            return "outside_chromosome"
+        if ref == "-" or not _BASES.fullmatch(alt):
+            return _SPECIAL.get("-" if ref == "-" else alt, "symbolic")
+        if not _KNOWN.fullmatch(ref + alt):
+            return UNKNOWN_LETTERS
+        return "too_long" if max(len(ref), len(alt)) > self.window else OK
+
+    def _check_refs(self, variants: list[Variant]) -> list[str]:
+        text = DNA.decode(self._context(variants, False)[:, self.window : 2 * self.window].ravel())
+        statuses = []
+        for start, one in zip(range(0, len(text), self.window), variants, strict=True):
+            ref, found = _upper(one.ref), text[start : start + len(one.ref)]
+            if found == ref or "N" in found:
+                statuses.append(OK if found == ref else UNKNOWN_LETTERS)
+                continue
+            statuses.append("ref_mismatch")
+            self.checks["swapped"] += text.startswith(_upper(one.alt), start)
+            self.example = self.example or (
+                f"at {one.chromosome}:{one.position} REF is {one.ref} and the genome has {found}"
+            )
+        return statuses
+
+    def _refuse_other_assembly(self, statuses: np.ndarray) -> None:
+        self.checks.update(statuses.tolist())
+        wrong = self.checks["ref_mismatch"] + self.checks["outside_chromosome"]
+        checked = wrong + self.checks[OK]
+        if any(wrong >= n and wrong > part * checked for n, part in settings.MISMATCH_LIMITS):
+            cause = (
+                "the genome has ALT at nearly all of them, so REF is not the reference allele; "
+                "put the genome's allele first"
+                if self.checks["swapped"] > 0.9 * wrong
+                else "they are probably from another assembly; give that genome, or lift them over"
+            )
+            example = self.example or "they lie outside their chromosomes"
+            raise DataError(
+                f"{self.source}: REF disagrees with {self.genome.source} at {wrong:,} of "
+                f"{checked:,} variants ({example}); {cause}"
+            )
+
+    def _context(self, variants: list[Variant], mask_lowercase: bool) -> Codes:
+        numbers = np.array([self.numbers[one.chromosome] for one in variants], np.int64)
+        positions = np.array([one.position - 1 for one in variants], np.int64)
+        return self._around(self.genome.chromosomes.offsets[numbers] + positions, mask_lowercase)
+
+    def _around(self, positions: Indices, mask_lowercase: bool) -> Codes:
+        """A window before each position and two from it on; unknown past a chromosome's ends."""
+        chromosomes = self.genome.chromosomes
+        numbers, firsts = chromosomes.numbers_at(positions), positions - self.window
+        starts = np.maximum(firsts, chromosomes.offsets[numbers])
+        ends = np.minimum(positions + 2 * self.window, chromosomes.offsets[numbers + 1])
+        context = np.full((len(positions), 3 * self.window), DNA.size, np.uint8)
+        columns = np.arange(3 * self.window, dtype=np.int32)
+        inside = (columns >= (starts - firsts)[:, None]) & (columns < (ends - firsts)[:, None])
+        context[inside] = self.genome.fetch(starts, ends - starts, mask_lowercase).codes
+        return context
+
+
+def _upper(allele: str) -> str:
+    return allele.upper().replace("U", "T")
+
+
+def _common_prefix(first: str, second: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, first, second)))
+
+
+def _trim(variant: Variant) -> tuple[int, int, str]:
+    """Without the bases that both alleles share: their number in front, REF's size, and ALT."""
+    ref, alt = _upper(variant.ref), _upper(variant.alt)
+    if len(ref) == len(alt) == 1:
+        return 0, 1, alt
+    behind = _common_prefix(ref[::-1], alt[::-1])
+    ref, alt = ref[: len(ref) - behind], alt[: len(alt) - behind]
+    front = _common_prefix(ref, alt)
+    return front, len(ref) - front, alt[front:]
+
+
+def _centre(variants: list[Variant], context: Codes, window: int) -> tuple[Allele, Allele]:
+    trimmed = [_trim(one) for one in variants]
+    columns = [(front, size, len(alt)) for front, size, alt in trimmed]
+    fronts, ref_sizes, alt_sizes = np.array(columns, np.int64).reshape(-1, 3).T
+    starts = 3 * window * np.arange(len(variants)) + window + fronts
+    flat = _as_sequences(context)
+    refs = flat.subsequences(starts - (window - ref_sizes) // 2, np.full(len(starts), window))
+
+    inserted = np.frombuffer(DNA.encode("".join(alt for *_, alt in trimmed)), np.uint8)
+    both = replace(flat, codes=np.concatenate([flat.codes, inserted]))
+    left = (window - alt_sizes) // 2
+    pieces = starts - left, len(flat.codes) + alt_sizes.cumsum() - alt_sizes, starts + ref_sizes
+    sizes = left, alt_sizes, window - left - alt_sizes
+    alts = both.subsequences(np.column_stack(pieces).ravel(), np.column_stack(sizes).ravel())
+    alts = _as_sequences(alts.codes.reshape(-1, window))
+    return Allele(refs, ref_sizes), Allele(alts, alt_sizes)
+
+
+def _as_sequences(rows: Codes) -> Sequences:
+    return Sequences.of_lengths(rows.ravel(), np.full(len(rows), rows.shape[1]))

@@ -1,0 +1,59 @@
+"""Scanning with a deep model, whose windows share no work: each is scored as `predict` would."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from cknseq.backends.protocol import Backend
+from cknseq.formats.genome import Genome
+from cknseq.inference import settings
+from cknseq.inference.attribution import hypothetical_attributions
+from cknseq.inference.scanning import Chunk, Null, Scanner
+from cknseq.inference.scoring import responses, score
+from cknseq.model.weights import Weights
+from cknseq.sequences import Floats, Indices, Mask, Regions, Sequences
+
+
+class DeepScanner(Scanner):
+    """Scores the windows that are centred on the middles of bins of `step` bp."""
+
+    def __init__(
+        self, model: Weights, genome: Genome, window: int, backend: Backend, step: int
+    ) -> None:
+        super().__init__(model, genome, window, backend)
+        self._step, self._count = step, max(1, settings.WINDOW_BASES // max(window, step))
+
+    def chunks(self, regions: Regions) -> Iterator[Chunk]:
+        chromosomes, step = self.genome.chromosomes, self._step
+        origins = chromosomes.offsets[chromosomes.numbers_at(regions.starts)]
+        firsts = regions.starts + (origins + step // 2 - self.window // 2 - regions.starts) % step
+        for first, end in np.c_[firsts, regions.ends - self.window + 1].tolist():
+            for start in range(first, end, self._count * step):
+                scores = np.full(min(self._count * step, end - start), np.nan, np.float32)
+                scores[::step] = self._scores(np.arange(start, start + len(scores), step))
+                yield Chunk(start, scores)
+
+    def null(self, known: Regions, rng: np.random.Generator) -> Null:
+        count = min(2 * self._count, max(known.size // 4, 2000))
+        return self._null_of(self._scores(known.sample(np.full(count, self.window), rng)[0]))
+
+    def cores(self, starts: Indices) -> tuple[Mask, Indices]:
+        """The core is the interval of a first filter's width with the largest attributions."""
+        reverse, cores = np.zeros(len(starts), bool), starts.copy()
+        model, width = self.model, self.model.architecture.layers[0].width
+        for first in range(0, len(starts), self._count):
+            windows = self._windows(starts[rows := slice(first, first + self._count)])
+            reverse[rows] = (responses(model, windows, self.backend) @ model.head[0]).argmax(1)
+            actual = hypothetical_attributions(model, windows, self.backend) * windows.one_hot()
+            cores[rows] += sliding_window_view(actual.sum(1), width, 1).sum(2).argmax(1)
+        return reverse, cores
+
+    def _windows(self, starts: Indices) -> Sequences:
+        lengths = np.full(len(starts), self.window)
+        return self.genome.fetch(starts, lengths, self.model.metadata.mask_lowercase)
+
+    def _scores(self, starts: Indices) -> Floats:
+        windows = self._windows(starts)
+        scores = score(self.model, windows, self.backend)[:, 0]
+        return np.where(windows.window_counts(self.window), scores, np.nan).astype(np.float32)

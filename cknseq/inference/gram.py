@@ -1,0 +1,135 @@
+"""Exact Gram matrices of sequences under a convolutional kernel."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from cknseq.core import Signal, exact_gram
+from cknseq.inference import settings
+from cknseq.jit import compiled
+from cknseq.model.layers import as_signal
+from cknseq.model.network import Model
+from cknseq.sequences import Codes, Indices, Sequences
+from cknseq.threads import in_threads
+
+Gram = NDArray[np.float64]
+
+_BITS = 64
+
+
+def convolutional_gram(
+    model: Model, rows: Sequences, columns: Sequences | None, threads: int
+) -> Gram:
+    """The kernel that the model's features approach; on two strands, that of their mean.
+
+    Only the model's settings count. Without `columns`, the rows are both.
+    """
+    others = model.strands_of(rows if columns is None else columns)
+    strands, is_square = model.architecture.strand_count, columns is None
+    if not counts_matches(model):
+        gram = _through_the_core(model, model.strands_of(rows), others)
+        gram = gram.reshape(len(rows), strands, -1, strands).mean((1, 3))
+        return (gram + gram.T) / 2 if is_square else gram
+    # With one layer, reverse-complementing both sequences changes nothing, so one is enough.
+    gram = np.zeros((len(rows), len(others) // strands))
+    ours, theirs = _words(model, rows), _words(model, others)
+    width = model.architecture.width
+    values = width * model.first_layer.kernel(1 - torch.arange(width + 1).double() / width).numpy()
+
+    def work(first: int, end: int) -> None:
+        # Taking every other row gives the threads equal parts of the triangle.
+        for chunk in range(first, end):
+            _mean_kernels(*ours, *theirs, values, strands, is_square, gram, chunk, threads)
+
+    in_threads(work, threads, threads)
+    return gram
+
+
+def self_kernels(model: Model, sequences: Sequences) -> NDArray[np.float64]:
+    """The diagonal of the Gram matrix."""
+    size = 16 if counts_matches(model) else 1
+    parts = (sequences[first : first + size] for first in range(0, len(sequences), size))
+    return np.concatenate([convolutional_gram(model, one, None, 1).diagonal() for one in parts])
+
+
+def counts_matches(model: Model) -> bool:
+    """Whether two windows' kernel follows from one comparison of two integers."""
+    architecture = model.architecture
+    is_plain = not architecture.is_deep and model.alphabet.size == 4
+    return is_plain and 2 * architecture.width <= _BITS
+
+
+def _through_the_core(model: Model, rows: Sequences, columns: Sequences) -> Gram:
+    pairs = zip(model.kernel_layers, model.poolings, strict=False)
+    stages = [*(stage for pair in pairs for stage in pair), model.kernel_layers[-1]]
+    gram = np.empty((len(rows), len(columns)))
+
+    def signal(sequences: Sequences) -> Signal:
+        encoded = torch.from_numpy(sequences.one_hot(model.architecture.width))
+        return Signal(model.first_layer.embed(encoded).double(), as_signal(encoded).mask)
+
+    for some in rows.batches(settings.EXACT_KERNEL_BASES):
+        for others in columns.batches(settings.EXACT_KERNEL_BASES):
+            signals = signal(rows[some]), signal(columns[others])
+            gram[np.ix_(some, others)] = exact_gram(stages, *signals)
+    return gram
+
+
+def _words(model: Model, sequences: Sequences) -> tuple[NDArray[np.uint64], Indices]:
+    """The windows of known letters, two bits a base, and where each sequence's start."""
+    width = model.architecture.width
+    offsets = np.r_[0, sequences.window_counts(width).cumsum()]
+    return _pack_words(sequences.codes, sequences.offsets, width, offsets[-1]), offsets
+
+
+@compiled
+def _pack_words(codes: Codes, offsets: Indices, width: int, count: int) -> NDArray[np.uint64]:
+    words, found, spare = np.empty(count, np.uint64), 0, np.uint64(_BITS - 2 * width)
+    for row in range(len(offsets) - 1):
+        word, known_run = np.uint64(0), 0
+        for code in codes[offsets[row] : offsets[row + 1]]:
+            known_run = known_run + 1 if code < 4 else 0
+            word = (word << np.uint64(2)) | np.uint64(code & 3)
+            if known_run >= width:
+                words[found] = word << spare
+                found += 1
+    return words
+
+
+@compiled
+def _mismatches(first: np.uint64, second: np.uint64) -> np.uint64:
+    differing = first ^ second
+    bits = (differing | (differing >> np.uint64(1))) & np.uint64(0x5555555555555555)
+    bits = (bits & np.uint64(0x3333333333333333)) + (
+        (bits >> np.uint64(2)) & np.uint64(0x3333333333333333)
+    )
+    bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (bits * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
+@compiled
+def _mean_kernels(
+    words: NDArray[np.uint64],
+    offsets: Indices,
+    others: NDArray[np.uint64],
+    other_offsets: Indices,
+    values: NDArray[np.float64],
+    strands: int,
+    is_square: bool,
+    gram: Gram,
+    first_row: int,
+    row_step: int,
+) -> None:
+    for row in range(first_row, len(gram), row_step):
+        ours = words[offsets[row] : offsets[row + 1]]
+        for column in range(row + 1 if is_square else gram.shape[1]):
+            theirs = others[other_offsets[strands * column] : other_offsets[strands * (column + 1)]]
+            total = 0.0
+            for word in ours:
+                part = 0.0
+                for index in range(len(theirs)):
+                    part += values[_mismatches(word, theirs[index])]
+                total += part
+            gram[row, column] = total / max(len(ours) * len(theirs), 1)
+            if is_square:
+                gram[column, row] = gram[row, column]

@@ -1,0 +1,144 @@
+"""A trained model as plain arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from cknseq.checks import check_range
+from cknseq.limits import WINDOW_RANGE
+from cknseq.model.architecture import Architecture
+from cknseq.model.kernels import kappa
+from cknseq.sequences import BY_NAME, Alphabet, Floats, Mask, Sequences
+from cknseq.sequences.hashing import fingerprints
+
+
+@dataclass(frozen=True, eq=False)
+class Metadata:
+    """How a model was made. Code reads the typed fields; `history` is only stored and shown.
+
+    Attributes:
+        mask_lowercase: Whether lower case was unknown in training, and so is in later input.
+        window: The length of the training windows, where they were cut from a genome.
+        negatives: Each task's kind of negatives.
+        genome: The name and length in bp of the genome that training used.
+    """
+
+    history: dict[str, Any]
+    seed: int | None
+    mask_lowercase: bool
+    window: int | None
+    steps: int
+    loss_curve: tuple[float, ...]
+    negatives: Mapping[str, str | None]
+    genome: tuple[str, int] | None
+
+    @classmethod
+    def of(cls, history: dict[str, Any]) -> Self:
+        training, genome = history.get("training", {}), history.get("genome")
+        if (window := training.get("window")) is not None:
+            check_range("its window", window, WINDOW_RANGE)
+        for loss in (loss_curve := tuple(training.get("loss_curve", ()))):
+            check_range("a loss", loss, (0.0, 1e38))
+        return cls(
+            history,
+            history.get("seed"),
+            bool(training.get("mask_lowercase")),
+            window,
+            training.get("steps", 0),
+            loss_curve,
+            {task: data.get("negatives_kind") for task, data in history.get("data", {}).items()},
+            (genome["name"], genome["letters"]) if isinstance(genome, dict) else None,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """All that a model file holds. `Model` explains the head and the importance.
+
+    Attributes:
+        anchors: For each layer, (filters, channels, width).
+        embedding: Shape (letters, channels), or `None` for one-hot letters.
+        head: Shape (tasks, filters), as is `importance`.
+        seen: The sorted fingerprints of the training sequences.
+    """
+
+    architecture: Architecture
+    tasks: tuple[str, ...]
+    anchors: tuple[Floats, ...]
+    embedding: Floats | None
+    head: Floats
+    bias: Floats
+    importance: Floats
+    seen: np.ndarray
+    metadata: Metadata
+
+    @classmethod
+    def of(
+        cls,
+        architecture: Architecture,
+        tasks: tuple[str, ...],
+        state: Mapping[str, Floats],
+        seen: np.ndarray,
+        history: dict[str, Any],
+    ) -> Self:
+        """From arrays under the names of `Model.state_dict`."""
+        anchors = tuple(state[f"layers.{n}.anchors"] for n in range(len(architecture.layers)))
+        heads = state["head.weight"], state["head.bias"], state["importance"]
+        embedding = state.get("layers.0.embedding")
+        return cls(architecture, tasks, anchors, embedding, *heads, seen, Metadata.of(history))
+
+    def state(self) -> dict[str, Floats]:
+        state = {f"layers.{number}.anchors": one for number, one in enumerate(self.anchors)}
+        state |= {} if self.embedding is None else {"layers.0.embedding": self.embedding}
+        heads = {"head.weight": self.head, "head.bias": self.bias, "importance": self.importance}
+        return state | heads
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return BY_NAME[self.architecture.alphabet]
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether the second half of the filters is the reverse complement of the first."""
+        anchors, signs, half = self.anchors[0], np.sign(self.head), len(self.anchors[0]) // 2
+        return (
+            not self.architecture.is_deep
+            and self.architecture.strands == "max"
+            and np.array_equal(anchors[half:], anchors[:half, ::-1, ::-1])
+            and np.array_equal(signs[:, half:], signs[:, :half])  # A free head may part them.
+        )
+
+    def only(self, task: str) -> Self:
+        rows = [self.tasks.index(task)]
+        head, bias, importance = self.head[rows], self.bias[rows], self.importance[rows]
+        return replace(self, tasks=(task,), head=head, bias=bias, importance=importance)
+
+    def unit_anchors(self, layer: int = 0) -> Floats:
+        norms = np.linalg.norm(self.anchors[layer], axis=(1, 2), keepdims=True)
+        return self.anchors[layer] / np.maximum(norms, 1e-12)
+
+    def letter_products(self, reverse: bool = False) -> Floats:
+        """Shape (filters, letters, width): each unit anchor's product with each letter."""
+        anchors = self.unit_anchors()[:, ::-1, ::-1] if reverse else self.unit_anchors()
+        return anchors if self.embedding is None else self.embedding @ anchors
+
+    def combine_strands(self, scores: np.ndarray, axis: int) -> np.ndarray:
+        return scores.mean(axis) if self.architecture.strands == "mean" else scores.max(axis)
+
+    def has_seen(self, sequences: Sequences) -> Mask:
+        """True for each training sequence, on either strand, and rarely for another."""
+        return np.isin(fingerprints(sequences).astype(np.uint32), self.seen)
+
+    def rkhs_norms(self) -> list[float]:
+        anchors = self.unit_anchors(-1).reshape(self.architecture.filters, -1).astype(np.float64)
+        gram = kappa(self.architecture.layers[-1])(anchors @ anchors.T)
+        return np.sqrt(((self.head @ gram) * self.head).sum(1).clip(min=0)).tolist()
+
+
+def strands_of(sequences: Sequences, architecture: Architecture) -> Sequences:
+    """The strands that a model reads, those of one sequence side by side."""
+    if architecture.is_deep:  # Unknown ends must not shift the positions that pooling samples.
+        sequences = sequences.trimmed()
+    return sequences.with_reverse_complements() if architecture.strand_count == 2 else sequences

@@ -1,0 +1,45 @@
+"""When matrices are the same motif, and how they are merged, trimmed, flagged and scored."""
+
+from typing import NamedTuple
+
+NEVER = 2.0  # No correlation reaches it.
+
+
+class Tolerance(NamedTuple):
+    """The minimum Pearson's r for each way to be the same motif; see `similarity.same_motif`.
+
+    Attributes:
+        whole: Over all positions of both.
+        contained: Over all positions of one, for each of `CONTAINED_WIDTHS`.
+        overlap: Over the positions that overlap.
+        min_size_ratio: Of the two energies, where one is contained in the other.
+    """
+
+    whole: float = NEVER
+    contained: tuple[float, float] = (NEVER, NEVER)
+    overlap: float = NEVER
+    min_size_ratio: float = 0.0
+
+
+# The same motif.
+FILTERS = Tolerance(overlap=0.72)  # Each filter sees another part of a motif.
+ONE_EXPERIMENT = Tolerance(contained=(0.82, 0.68))  # What is left after erasing is a weak copy.
+# A short word lies in many a long motif of a catalogue by chance.
+EXPERIMENTS = Tolerance(whole=0.75, contained=(0.9, 0.9), min_size_ratio=1 / 3)
+CONTAINED_WIDTHS = (8, 13)  # A narrow matrix matches by chance more easily.
+MIN_OVERLAP_FRACTION = 0.5  # Of one matrix's energy, or two flanks would match.
+MIN_OVERLAP_BALANCE = 0.3  # Or a faint flank would pull in a second, whole motif.
+
+# Merging and trimming.
+FLANK_SHRINKAGE = 0.15  # A flank that few filters cover is drawn towards uniform.
+STITCHED_EDGE_BITS = 0.25  # Pre-images are noisy, so fainter ends are cut.
+MOTIF_WIDTHS = (5, 30)  # Narrower is no motif, and wider is a repeat.
+MAX_PALINDROME_SHIFT = 6  # In bp, between a site's two readings; each is looked for that far.
+
+# Flags.
+MAX_REPEAT_UNIT = 4  # In bp, as in the common microsatellites.
+PERIODIC_CORRELATION = 0.76  # With itself, shifted by a unit. GC boxes stay below it.
+REPEAT_WIDTH = 28  # Refinement stops at 30, where a repeat would go on.
+REPEAT_BITS = 32  # Even the long sites of REST and CTCF hold under 25.
+
+MIN_PROBABILITY = 0.001  # So that one mismatch does not rule a site out.
