@@ -13,9 +13,11 @@ class DataError(CknseqError, ValueError):
         return cls(f"{source}, line {line}: {problem}")
 
     @classmethod
-    def unreadable(cls, source: object, error: OSError) -> "DataError":
-        is_folder = isinstance(error, IsADirectoryError)
-        cause = "it is a folder; give a file in it" if is_folder else error.strerror or error
+    def unreadable(cls, source: object, error: Exception) -> "DataError":
+        cause = getattr(error, "strerror", None) or error
+        cause = (
+            "it is a folder; give a file in it" if isinstance(error, IsADirectoryError) else cause
+        )
         return cls(f"cannot read {source}: {cause}")
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike, Paths
+from cknseq.formats.layouts import Choices, Columns
 from cknseq.model.architecture import Architecture, LayerSettings
 
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ class TrainingOptions:
     name: str | Sequence[str] | None = None
     genome: PathLike | None = None
     window: int | None = None
+    layout: str | None = None
+    columns: Columns | None = None
+    positive: str | None = None
     exclude: Paths = ()
     holdout: float = 0.1
     unsupervised: bool = False
@@ -59,6 +63,10 @@ class TrainingOptions:
         check_range("seed", self.seed, (0, 2**64))
         if self.top is not None:
             check_range("top", self.top, (1, 2**62))
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.layout, self.columns, self.positive)
 
     @property
     def architecture(self) -> Architecture:

@@ -6,11 +6,11 @@ import zipfile
 import numpy as np
 
 from cknseq.files.reading import TextFile
-from cknseq.formats.bed import parse_intervals
 from cknseq.formats.genome import Genome
 from cknseq.formats.motif_file import read_motifs
+from cknseq.formats.peaks import read_intervals
 from cknseq.formats.sequence_file import read_sequences
-from cknseq.formats.vcf import read_variants
+from cknseq.formats.variants import read_variants
 from cknseq.workflow.sheet import read_sheet
 
 MATRIX = [[8, 0, 1, 1], [0, 9, 1, 0], [2, 2, 6, 0], [0, 0, 0, 10], [5, 5, 0, 0]]
@@ -35,8 +35,8 @@ def sequences(path):
 
 
 def peaks(path):
-    found = parse_intervals(TextFile(path).lines(), str(path))
-    columns = found.starts, found.ends, found.centres, found.reverse, found.signals
+    found = read_intervals(path)
+    columns = found.starts, found.ends, found.centres, found.reverse, np.nan_to_num(found.signals)
     return found.chromosomes, found.names, [column.tolist() for column in columns]
 
 

@@ -15,7 +15,7 @@ from cknseq.cli.main import cli
 from cknseq.options import MotifOptions, TrainingOptions
 
 COMPUTE = "--threads --device --backend --mask-lowercase"
-GENOME = "--genome --window"
+GENOME = "--genome --window --layout --column"
 TRAINING = f"""--negatives --top --name --holdout --unsupervised --filters --width --sigma --kernel
     --strands --alphabet --seed --exclude --init --subsampling --embedding {GENOME} {COMPUTE}"""
 MOTIFS = "--database --max-motifs --evalue --min-share --format"
@@ -26,7 +26,7 @@ OPTIONS = {
         --exclude --task""",
     "predict": f"{COMPUTE} {GENOME}",
     "scan": "--region --p-value --bigwig --step --task --window --seed --threads --device "
-    "--backend",
+    "--backend --format",
     "variants": f"--task --database --seed --threads --device --backend {GENOME}",
     "explain": f"--logos --format --task {COMPUTE} {GENOME}",
     "kmers": "--length --stranded --task",

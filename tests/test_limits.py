@@ -63,8 +63,8 @@ def test_a_declared_shape_must_fit_the_bytes(shape, model_path, tmp_path):
         ("formats.sequence_file.MAX_RECORDS", 3, sequences, FASTA),
         ("formats.sequence_file.MAX_SEQUENCE_LENGTH", 20, sequences, FASTA),
         ("formats.sequence_file.MAX_BASES", 47, sequences, FASTA),
-        ("formats.bed.MAX_RECORDS", 2, peaks, "1\t1\t2\tp\t5\n" * 2),
-        ("files.reading.MAX_LINE_LENGTH", 3_000_000, sequences, f">a\n{'A' * 3_000_000}\n>b\nA"),
+        ("limits.MAX_RECORDS", 2, peaks, "1\t1\t2\tp\t5\n" * 2),
+        ("limits.MAX_LINE_LENGTH", 3_000_000, sequences, f">a\n{'A' * 3_000_000}\n>b\nA"),
     ],
     ids=lambda value: value if isinstance(value, str) and "." in value else "",
 )

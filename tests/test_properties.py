@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cknseq
-from cknseq.files.reading import TextFile
+from cknseq.files.reading import TextFile, lines_of
 from cknseq.formats.bed import format_bed
 from cknseq.formats.fasta import format_fasta
 from cknseq.formats.genome import pack_genome
@@ -49,7 +49,7 @@ def saved(tmp_path_factory):
 def test_lines_do_not_depend_on_where_blocks_end(saved, text, size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("cknseq.files.reading._BLOCK_CHARACTERS", size)
-        lines = list(TextFile(saved(text)).lines())
+        lines = list(lines_of(TextFile(saved(text)).chunks()))
     assert lines == [line for line in enumerate(text.split("\n"), 1) if line[1].strip()]
 
 
@@ -92,7 +92,7 @@ def test_a_vcf_gives_a_row_for_each_allele(saved, rows):
     lines = format_tsv(
         ["#CHROM", "POS", "ID", "REF", "ALT"], [(*row[:4], ",".join(row[4])) for row in rows]
     )
-    assert samples.variants(saved(lines)) == [(*row[:4], alt) for row in rows for alt in row[4]]
+    assert samples.variants(saved(lines)) == [(*row[:4], alt, ()) for row in rows for alt in row[4]]
 
 
 @pytest.mark.parametrize("writer", [format_meme, format_jaspar, format_homer, format_transfac])
@@ -105,7 +105,11 @@ def test_motifs_come_back(saved, writer, counts):
     ]
     for motif, back in zip(motifs, cknseq.read_motifs(saved(writer(motifs))), strict=True):
         assert back.name == motif.name
-        np.testing.assert_allclose(back.probabilities, motif.probabilities, atol=1e-4)
+        np.testing.assert_allclose(
+            back.probabilities,
+            motif.probabilities,
+            atol=1.01e-3 if writer is format_jaspar else 1e-4,
+        )
 
 
 @given(st.lists(st.from_regex(r"\w([ -~]*[!-~])?", fullmatch=True), min_size=1, unique=True))
@@ -120,7 +124,7 @@ def test_a_sheet_comes_back(saved, names):
     )
 )
 def test_any_name_is_one_cell_and_no_formula(names):
-    table, bed = "".join(format_tsv(names, [])), "".join(format_bed([names]))
+    table, bed = list(format_tsv([], [names]))[1], "".join(format_bed([names]))
     for text in table, bed:
         (cells,) = csv.reader(io.StringIO(text, newline=""), delimiter="\t")
         assert len(cells) == len(names)

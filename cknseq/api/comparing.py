@@ -1,5 +1,6 @@
 """Comparing motifs."""
 
+import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +10,14 @@ from cknseq.checks import check_range, thread_count
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike
 from cknseq.formats.motif_file import is_taxon, read_database, read_motifs
+from cknseq.formats.tsv import distinct
 from cknseq.motifs.matching import Database, Match
 from cknseq.motifs.matrix import Motif
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
 
 Motifs = PathLike | Sequence[Motif]
 
@@ -41,13 +45,17 @@ def compare(
     database = load_database(targets)
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         found = list(pool.map(lambda motif: database.search(motif.probabilities, max_q), motifs))
-    pairs = zip(motifs, found, strict=True)
-    rows = [_row(motif, match) for motif, matches in pairs for match in matches]
+    names = distinct([motif.name for motif in motifs])
+    if renamed := [name for name, motif in zip(names, motifs, strict=True) if name != motif.name]:
+        log.warning(
+            f"{len(renamed):,} queries repeat a name, and get a number, as in {renamed[0]!r}"
+        )
+    rows = [_row(name, one) for name, matches in zip(names, found, strict=True) for one in matches]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def _row(query: Motif, match: Match) -> tuple[object, ...]:
-    names, (offset, reverse) = (query.name, match.target.name, match.target.title), match.placement
+def _row(query: str, match: Match) -> tuple[object, ...]:
+    names, (offset, reverse) = (query, match.target.name, match.target.title), match.placement
     scores = round(match.correlation, 4), match.p_value, match.q_value
     return *names, -offset, "-" if reverse else "+", match.overlap, *scores
 

@@ -16,10 +16,13 @@ from cknseq.report.tasks import TaskResults
 log = logging.getLogger(__name__)
 
 
-def check_task_outputs(output: PathLike | None, *inputs: object) -> None:
+def check_task_outputs(output: PathLike | None, is_multitask: bool, *inputs: object) -> None:
+    """A run writes or removes the folders of tasks."""
+    if output is None or not (is_multitask or folder.task_folders(output)):
+        return
     check_output_folder(output, [folder.USAGE_FILE], *inputs)
-    for path in paths_among(inputs) if output is not None else ():
-        if Path(path).resolve().is_relative_to(Path(output or "", "tasks").resolve()):
+    for path in paths_among(inputs):
+        if Path(path).resolve().is_relative_to(Path(output, "tasks").resolve()):
             raise OutputError(
                 f"cannot write {output}/tasks: it holds the input {path}; choose another folder"
             )
@@ -33,7 +36,7 @@ def deliver(
     results: Results, output: PathLike | None, command: str | None, extras: dict[str, bytes]
 ) -> None:
     if output is not None:
-        _write(output, folder.render_files(results, command) | extras, has_tasks=False)
+        _write(output, folder.render_files(results, command) | extras)
     if not results.findings:
         reason = "passed the held-out test" if results.evaluation else "raises the model's score"
         log.warning(f"no motif was found: no candidate {reason}")
@@ -56,7 +59,7 @@ def deliver_tasks(
 ) -> TaskResults:
     together = TaskResults(results)
     if output is not None:
-        _write(output, together.files(command) | extras, has_tasks=True)
+        _write(output, together.files(command) | extras)
     for one in results:
         first = summary_line(one.findings[0]) if one.findings else "no motif"
         log.info(f"{one.model.tasks[0]}: {first}")
@@ -65,6 +68,6 @@ def deliver_tasks(
     return together
 
 
-def _write(output: PathLike, files: dict[str, bytes], has_tasks: bool) -> None:
-    write_folder(output, files, folder.stale_files(output, has_tasks))
+def _write(output: PathLike, files: dict[str, bytes]) -> None:
+    write_folder(output, files, folder.stale_files(output))
     Path(output, "logos").mkdir(exist_ok=True)

@@ -23,6 +23,7 @@ from cknseq.checks import check_choice, check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import write_folder
+from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.sequence_file import Source
 from cknseq.formats.tsv import format_tsv
 from cknseq.inference.attribution import hypothetical_attributions, mutagenesis
@@ -70,6 +71,8 @@ def explain(
     task: str | None = None,
     genome: PathLike | None = None,
     window: int | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
     mask_lowercase: bool = False,
     logos: int = EXPLAINED_LOGOS,
     formats: Sequence[str] = (),
@@ -87,7 +90,8 @@ def explain(
         check_choice("formats", image_format, IMAGE_FORMATS)
     check_output_folder(output, (_TABLE, *(f"{one}.npz" for one in _ARRAYS)), model, source, genome)
     weights = one_task(as_weights(model), task)
-    records = reader_for(weights, genome, window, mask_lowercase).read(source)
+    reader = reader_for(weights, genome, window, mask_lowercase)
+    records = reader.read(source, Choices(layout, columns, reads_labels=False))
     sequences = records.sequences
     if len(sequences) * sequences.lengths.max() > (
         limit := MAX_EXPLAINED_VALUES // weights.alphabet.size
@@ -124,14 +128,15 @@ def kmers(
     """
     import pandas as pd
 
-    words, weights = zip(*kmer_parts(model, task, length, stranded), strict=True)
+    words, weights = zip(*kmer_parts(model, task, length, stranded)[2], strict=True)
     index = pd.Index([word for part in words for word in part], name="kmer")
     return pd.Series(np.concatenate(weights), index, name="weight")
 
 
 def kmer_parts(
     model: ModelOrPath, task: str | None, length: int | None, stranded: bool
-) -> Iterator[tuple[list[str], Floats]]:
+) -> tuple[float, float, Iterator[tuple[list[str], Floats]]]:
+    """The model's bias, the mean weight of all k-mers, and the k-mers with theirs."""
     weights = one_task(as_weights(model), task)
     if weights.architecture.is_deep or weights.alphabet.size != 4:
         raise OptionError("only a one-layer model of DNA or RNA is a table of k-mer weights")
@@ -141,7 +146,9 @@ def kmer_parts(
     if length < width:
         log.info(f"each word has the mean weight of the {width}-mers that hold it")
     stranded |= weights.architecture.strand_count == 1
-    return listed_kmers(kmer_weights(weights, length), stranded, weights.alphabet.letters)
+    table = kmer_weights(weights, length)
+    parts = listed_kmers(table, stranded, weights.alphabet.letters)
+    return weights.bias.item(), float(table.mean(dtype=np.float64)), parts
 
 
 def _files(

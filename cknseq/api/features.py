@@ -13,6 +13,7 @@ from cknseq.backends.torch.backend import torch_threads
 from cknseq.checks import check_choice, check_range, thread_count
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, Paths
+from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.inference.derived_features import derived_features
 from cknseq.inference.gram import Gram, convolutional_gram, counts_matches, self_kernels
@@ -42,6 +43,8 @@ def embed(
     separate_strands: bool = False,
     genome: PathLike | None = None,
     window: int | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
     mask_lowercase: bool = False,
     threads: int | None = None,
     device: str = "auto",
@@ -55,7 +58,8 @@ def embed(
     import pandas as pd
 
     weights = as_weights(model)
-    records = reader_for(weights, genome, window, mask_lowercase).read(source)
+    reader = reader_for(weights, genome, window, mask_lowercase)
+    records = reader.read(source, Choices(layout, columns, reads_labels=False))
     chosen = choose_backend(weights.architecture, backend, device, threads)
     pooled = responses(weights, records.sequences, chosen)
     with torch_threads(chosen.threads), torch.no_grad():
@@ -64,9 +68,9 @@ def embed(
     features[~np.all(pooled.any(2), 1)] = np.nan
     warn_unscored(records, features[:, 0], weights)
     titles = ["forward", "reverse"][: features.shape[1]] if separate_strands else ["feature"]
-    columns = [f"{title}_{number + 1}" for title in titles for number in range(features.shape[2])]
+    names = [f"{title}_{number + 1}" for title in titles for number in range(features.shape[2])]
     values = features.reshape(len(features), -1) if separate_strands else features.mean(1)
-    return pd.DataFrame(values.astype(np.float64), pd.Index(records.names, name="id"), columns)
+    return pd.DataFrame(values.astype(np.float64), pd.Index(records.names, name="id"), names)
 
 
 def kernel(
@@ -80,6 +84,9 @@ def kernel(
     name: str | Sequence[str] | None = None,
     genome: PathLike | None = None,
     window: int | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
+    positive: str | None = None,
     exclude: Paths = (),
     holdout: float = TrainingOptions.holdout,
     unsupervised: bool = False,
@@ -113,22 +120,22 @@ def kernel(
     if strands == "max":
         raise OptionError("the max over strands is no kernel; choose mean or forward")
     reader = Reader.of(genome, window, mask_lowercase, alphabet or "dna")
-    rows = reader.read(source)
-    columns = rows if against is None else reader.read(against)
-    if (entries := len(rows) * len(columns)) > MAX_GRAM_ENTRIES:
+    rows = reader.read(source, choices := Choices(layout, columns, reads_labels=False))
+    others = rows if against is None else reader.read(against, choices)
+    if (entries := len(rows) * len(others)) > MAX_GRAM_ENTRIES:
         raise DataError(
-            f"{len(rows):,} × {len(columns):,} entries would take {8 * entries / 1e9:,.1f} GB, and "
+            f"{len(rows):,} × {len(others):,} entries would take {8 * entries / 1e9:,.1f} GB, and "
             f"the limit is {8 * MAX_GRAM_ENTRIES / 1e9:.0f} GB; take fewer sequences, or give the "
             "features of `cknseq embed` to a linear model"
         )
     with torch_threads(thread_count(threads)):
         if kind == "ckn":
-            gram = _convolutional(rows, columns, settings, normalise)
+            gram = _convolutional(rows, others, settings, normalise)
         else:
-            gram = _derived(rows, columns, settings, kind, templates)
+            gram = _derived(rows, others, settings, kind, templates)
     if empty := (~gram.any(1)).sum():
         log.warning(f"{rows.source}: {empty:,} sequence(s) have no whole window, and get zeros")
-    return pd.DataFrame(gram, pd.Index(rows.names, name="id"), columns.names, copy=False)
+    return pd.DataFrame(gram, pd.Index(rows.names, name="id"), others.names, copy=False)
 
 
 def _convolutional(

@@ -10,6 +10,7 @@ from cknseq.backends.choice import choose_backend
 from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike, Paths
+from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.sequence_file import Source
 from cknseq.inference.scoring import rank, score
 from cknseq.model.storage import describe
@@ -26,6 +27,8 @@ def predict(
     *,
     genome: PathLike | None = None,
     window: int | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
     mask_lowercase: bool = False,
     threads: int | None = None,
     device: str = "auto",
@@ -38,7 +41,7 @@ def predict(
     """
     import pandas as pd
 
-    arguments = genome, window, mask_lowercase, threads, device, backend
+    arguments = genome, window, layout, columns, mask_lowercase, threads, device, backend
     names, tasks, logits = score_source(model, source, *arguments)
     return pd.DataFrame(logits, pd.Index(names, name="id"), list(tasks))
 
@@ -48,6 +51,8 @@ def score_source(
     source: Source,
     genome: PathLike | None,
     window: int | None,
+    layout: str | None,
+    columns: Columns | None,
     mask_lowercase: bool,
     threads: int | None,
     device: str,
@@ -55,7 +60,8 @@ def score_source(
 ) -> tuple[list[str], tuple[str, ...], np.ndarray]:
     """`predict` without pandas, which takes longer to import than a small input to score."""
     weights = as_weights(model)
-    records = reader_for(weights, genome, window, mask_lowercase).read(source)
+    reader = reader_for(weights, genome, window, mask_lowercase)
+    records = reader.read(source, Choices(layout, columns, reads_labels=False))
     chosen = choose_backend(weights.architecture, backend, device, threads)
     logits = score(weights, records.sequences, chosen)
     warn_unscored(records, logits, weights)
@@ -70,6 +76,9 @@ def evaluate(
     task: str | None = None,
     genome: PathLike | None = None,
     window: int | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
+    positive: str | None = None,
     exclude: Paths = (),
     mask_lowercase: bool = False,
     seed: int = 0,
@@ -80,7 +89,8 @@ def evaluate(
     """Each task's auROC and auPRC, on a labelled source, or against `negatives` or the genome."""
     weights = as_weights(model, task)
     reader = reader_for(weights, genome, window, mask_lowercase)
-    dataset = read_dataset(source, negatives, reader, None, read_excluded(exclude, reader))
+    excluded, choices = read_excluded(exclude, reader), Choices(layout, columns, positive)
+    dataset = read_dataset(source, negatives, reader, None, excluded, choices)
     if negatives is None and dataset.negatives_kind == "shuffle":
         raise DataError(
             f"{dataset.sources[0]} has one class only: no record is labelled 0; supply negatives "

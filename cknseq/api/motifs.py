@@ -23,6 +23,7 @@ from cknseq.discovery.findings import Results
 from cknseq.discovery.search import MotifSearch
 from cknseq.errors import DataError, OptionError, OutputError
 from cknseq.files.reading import PathLike, Paths, as_paths
+from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.sequence_file import Source
 from cknseq.inference.scoring import rank
 from cknseq.model.storage import serialise
@@ -55,6 +56,9 @@ def discover(
     name: str | Sequence[str] | None = None,
     genome: PathLike | None = None,
     window: int | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
+    positive: str | None = None,
     exclude: Paths = (),
     holdout: float = DISCOVERY_HOLDOUT,
     unsupervised: bool = False,
@@ -94,8 +98,7 @@ def discover(
     sources = named_sources(source, name)
     inputs = init, sources, negatives, genome, *as_paths(exclude), database
     check_output_folder(output, names, *inputs)
-    if len(sources) > 1:
-        check_task_outputs(output, *inputs)
+    check_task_outputs(output, len(sources) > 1, *inputs)
     start = None if init is None else as_weights(init)
     known = database_for((start or options).architecture.alphabet, database)
 
@@ -130,6 +133,9 @@ def logos(
     negatives: Source | None = None,
     genome: PathLike | None = None,
     window: int | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
+    positive: str | None = None,
     exclude: Paths = (),
     per_filter: bool = False,
     seed: int = 0,
@@ -164,8 +170,9 @@ def logos(
         )
     weights = as_weights(model)
     known = database_for(weights.architecture.alphabet, database)
-    if len(weights.tasks) > 1 and task is None and sequences is None and not per_filter:
-        check_task_outputs(output, *inputs)
+    is_multitask = len(weights.tasks) > 1 and task is None and sequences is None and not per_filter
+    check_task_outputs(output, is_multitask, *inputs)
+    if is_multitask:
         each = [MotifSearch(weights.only(one), known, options).untested() for one in weights.tasks]
         return deliver_tasks(each, output, command, {}).motifs
     weights = one_task(weights, task)
@@ -175,7 +182,8 @@ def logos(
         results = search.per_filter() if per_filter else search.untested()
     else:
         reader = reader_for(weights, genome, window, False)
-        dataset = read_dataset(sequences, negatives, reader, None, read_excluded(exclude, reader))
+        excluded, choices = read_excluded(exclude, reader), Choices(layout, columns, positive)
+        dataset = read_dataset(sequences, negatives, reader, None, excluded, choices)
         dataset = dataset.trainable(weights.architecture.width)
         backend = choose_backend(weights.architecture, "auto", device, threads)
         split_rng, _, test_rng = random_streams(seed)

@@ -7,8 +7,10 @@ import numpy as np
 from cknseq.checks import check_range, thread_count
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike
+from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import MAX_BASES, MAX_RECORDS
+from cknseq.sequences import Records
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 
@@ -19,19 +21,24 @@ def shuffle(
     seed: int = 0,
     genome: PathLike | None = None,
     window: int | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
     alphabet: str = "dna",
 ) -> list[str]:
     """`copies` dinucleotide shuffles of each sequence, those of one sequence side by side."""
     reader = Reader.of(genome, window, alphabet=alphabet)
-    return list(shuffled_records(source, reader, copies, seed)[1])
+    return list(
+        shuffled_records(
+            reader.read(source, Choices(layout, columns, reads_labels=False)), copies, seed
+        )[1]
+    )
 
 
 def shuffled_records(
-    source: Source, reader: Reader, copies: int, seed: int, threads: int | None = None
+    records: Records, copies: int, seed: int, threads: int | None = None
 ) -> tuple[Iterable[str], Iterable[str]]:
     """The shuffles' names and their sequences."""
     check_range("copies", copies, (1, 1_000_000))
-    records = reader.read(source)
     if records.peaks:
         records = records.select(np.flatnonzero(records.sequences.lengths))
     count, bases = len(records) * copies, len(records.sequences.codes) * copies

@@ -12,6 +12,7 @@ from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.errors import OptionError
 from cknseq.files.naming import stem
 from cknseq.files.reading import PathLike, Paths
+from cknseq.formats.layouts import Columns
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import MAX_TASKS
 from cknseq.model.network import Model
@@ -30,6 +31,9 @@ def train(
     name: str | Sequence[str] | None = None,
     genome: PathLike | None = None,
     window: int | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
+    positive: str | None = None,
     exclude: Paths = (),
     holdout: float = TrainingOptions.holdout,
     unsupervised: bool = False,
@@ -78,7 +82,7 @@ def plan_training(
     reader = Reader.of(options.genome, options.window, options.mask_lowercase, alphabet)
     excluded = read_excluded(options.exclude, reader)
     datasets = {
-        task: read_dataset(sources[task], own, reader, options.top, excluded)
+        task: read_dataset(sources[task], own, reader, options.top, excluded, options.choices)
         for task, own in zip(sources, _for_each_task(negatives, sources), strict=True)
     }
     return make_plan(datasets, options, reader, start)

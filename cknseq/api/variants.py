@@ -14,7 +14,9 @@ from cknseq.backends.choice import choose_backend
 from cknseq.backends.protocol import Backend
 from cknseq.discovery.search import MotifSearch
 from cknseq.files.reading import PathLike, TextFile
-from cknseq.formats.vcf import Variant, read_variants
+from cknseq.formats.layouts import Choices, Columns
+from cknseq.formats.tsv import distinct
+from cknseq.formats.variants import Variant, read_variants
 from cknseq.inference import settings
 from cknseq.inference.alleles import OK, UNKNOWN_LETTERS, AlleleCutter
 from cknseq.inference.effects import Effects
@@ -27,12 +29,16 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_GIVEN = ["chrom", "pos", "id", "ref", "alt"]
+
 
 def variants(
     model: ModelOrPath,
     vcf: PathLike,
     genome: PathLike,
     *,
+    layout: str | None = None,
+    columns: Columns | None = None,
     task: str | None = None,
     window: int | None = None,
     database: PathLike = MotifOptions.database,
@@ -44,7 +50,7 @@ def variants(
     """A row for each ALT allele, with score(ALT) − score(REF) for each task."""
     import pandas as pd
 
-    arguments = task, window, database, seed, threads, device, backend
+    arguments = layout, columns, task, window, database, seed, threads, device, backend
     return pd.concat(list(variant_tables(model, vcf, genome, *arguments)), ignore_index=True)
 
 
@@ -52,6 +58,8 @@ def variant_tables(
     model: ModelOrPath,
     vcf: PathLike,
     genome: PathLike,
+    layout: str | None,
+    columns: Columns | None,
     task: str | None,
     window: int | None,
     database: PathLike,
@@ -66,8 +74,10 @@ def variant_tables(
     size = max(
         1, min(settings.WINDOW_BASES // window, settings.VARIANT_SCORES // len(weights.tasks))
     )
-    unread = read_variants(file)
+    unread = read_variants(file, Choices(layout, columns))
     batch = list(islice(unread, size))
+    if batch and batch[0].columns:
+        log.info(f"{file.name} does not say which allele is REF, so the genome does: see alt_from")
     opened = genome_for(weights, genome)
     cutter = AlleleCutter(opened, window, weights.metadata.mask_lowercase, file.name)
     chosen = choose_backend(weights.architecture, backend, device, threads)
@@ -114,8 +124,12 @@ def _table(
     for number, (task, own) in enumerate(zip(model.tasks, effects, strict=True)):
         details = {"ref_score": before[:, number], **own.describe(alleles, changes[:, number])}
         scored.append(pd.DataFrame(details, rows).add_prefix(f"{task}_"))
-    given = pd.DataFrame(batch, columns=["chrom", "pos", "id", "ref", "alt"])
+    given = pd.DataFrame([one[:5] for one in alleles.variants], columns=_GIVEN)
     table = pd.concat([given.assign(status=alleles.statuses), *scored], axis=1)
+    if batch and batch[0].columns:
+        sources = pd.Series([one.columns[1] for one in alleles.variants], name="alt_from")
+        table = pd.concat([table, sources.where(alleles.statuses == OK)], axis=1)
+    table.columns = pd.Index(distinct(list(table.columns)))
     return table, alleles.statuses.tolist()
 
 

@@ -12,8 +12,11 @@ from cknseq.cli import options
 from cknseq.cli.options import PATH, option
 from cknseq.cli.output import check_output, emit
 from cknseq.errors import OptionError
+from cknseq.formats.layouts import VARIANTS
 from cknseq.formats.tsv import format_tsv
 from cknseq.options import EXPLAINED_LOGOS, SCAN_P_VALUE, TRACK_STEP
+
+_BED_COLUMNS = {"bed9+2": 11, "bed9": 9, "bed6": 6}
 
 
 @click.command()
@@ -51,6 +54,7 @@ def predict(model: str, source: str, output: str, **given: Any) -> None:
     PATH,
 )
 @options.genome
+@options.positive
 @options.exclude
 @options.task
 @options.mask
@@ -84,6 +88,7 @@ def evaluate(model: str, source: str, output: str, negatives: str | None, **give
     "The fraction of the genome's windows that may reach a site's score.",
     default=SCAN_P_VALUE,
 )
+@option("--format", "UCSC loads bed9 and bed6.", click.Choice(list(_BED_COLUMNS)), default="bed9+2")
 @option("--bigwig FILE", "Also write the scores as a track.", PATH)
 @option("--step", "Bin size of the track, in bp.", default=TRACK_STEP)
 @options.task
@@ -106,7 +111,8 @@ def scan(model: str, genome: str, output: str, **given: Any) -> None:
     taken = Path(output).resolve(), Path("-").resolve()
     if given["bigwig"] and Path(given["bigwig"]).resolve() in taken:
         raise OptionError("--bigwig needs a file of its own")
-    table = cknseq.scan(model, genome, **given)
+    count = _BED_COLUMNS[given.pop("format")]
+    table = cknseq.scan(model, genome, **given).iloc[:, :count]
     emit(output, format_bed(table.itertuples(index=False, name=None)))
 
 
@@ -115,6 +121,8 @@ def scan(model: str, genome: str, output: str, **given: Any) -> None:
 @click.argument("vcf", type=PATH)
 @option("--genome FASTA", "As FASTA or 2bit.", PATH, required=True)
 @options.output
+@options.layout(VARIANTS.layouts)
+@options.column
 @options.task
 @options.window
 @options.database
@@ -171,7 +179,8 @@ def explain(model: str, source: str, output: str, **given: Any) -> None:
 def kmers(model: str, output: str, **given: Any) -> None:
     """Export the weight of every k-mer, as deltaSVM reads them.
 
-    The table has two columns and no header.
+    The first line is the bias, and the weights are centred. With --stranded they are the model's
+    own, without that line.
 
     \b
     Example:
@@ -180,6 +189,8 @@ def kmers(model: str, output: str, **given: Any) -> None:
     from cknseq.api.explaining import kmer_parts
 
     check_output(output, model)
-    parts = kmer_parts(model, **given)
-    lines = (map("{}\t{:.6g}\n".format, words, weights.tolist()) for words, weights in parts)
-    emit(output, map("".join, lines))
+    bias, mean, parts = kmer_parts(model, **given)
+    # deltaSVM skips the first line, and takes 0 for the k-mers that an indel removes.
+    first, mean = ([], 0.0) if given["stranded"] else ([f"bias\t{bias + mean:.6g}\n"], mean)
+    lines = (map("{}\t{:.6g}\n".format, words, (own - mean).tolist()) for words, own in parts)
+    emit(output, chain(first, map("".join, lines)))

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from cknseq.checks import WINDOW
+from cknseq.formats.layouts import PEAKS
 from cknseq.formats.taxa import TAXA
 from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, MotifOptions
 
@@ -57,6 +58,12 @@ def option(usage: str, text: str, kind: Any = None, **details: Any) -> Callable[
     return click.option(*flags, help=text, type=kind, metavar=metavar, show_default=True, **details)
 
 
+def _by_role(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in one for one in given):
+        raise click.BadParameter("write ROLE=COLUMN, as in summit=7")
+    return dict(one.split("=", 1) for one in given)
+
+
 _switch = partial(click.option, is_flag=True, expose_value=False)
 reporting = together(
     _switch("-q", "--quiet", callback=_note_quiet, help="Show only warnings and errors."),
@@ -85,7 +92,25 @@ window = option(
     COUNT,
 )
 _genome = option("--genome FASTA", "The genome, as FASTA or 2bit: INPUT may be peaks.", PATH)
-genome = together(_genome, window)
+column = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    callback=_by_role,
+    metavar="ROLE=COLUMN",
+    help="Name a column by its title or number, as in name=2 or name=none; may be repeated.",
+)
+
+
+def layout(names: Iterable[str]) -> Callable[[Any], Any]:
+    text = f"One of {', '.join(names)}.  [default: the first that every row fits]"
+    return option("--layout NAME", text, click.Choice(list(names), case_sensitive=False))
+
+
+positive = option(
+    "--positive WORD", "The label of the positives.  [default: 1, true, yes and the like]"
+)
+genome = together(_genome, window, layout(PEAKS.layouts), column)
 exclude = option(
     "--exclude BED",
     "Keep genomic negatives out of these regions; may be repeated.",

@@ -65,7 +65,7 @@ class _Argument(str):
 inputs_argument = click.argument(
     "source", metavar="INPUT...", type=PATH, nargs=-1, required=True, callback=_one_or_several
 )
-negatives_options = together(_negatives_option(), options.genome, options.exclude)
+negatives_options = together(_negatives_option(), options.genome, options.positive, options.exclude)
 alphabet_option = option(
     "--alphabet", "The letters of INPUT.  [default: dna]", click.Choice(ALPHABETS)
 )
@@ -93,6 +93,7 @@ kernel_options = together(
 training_options = together(
     _negatives_option(multiple=True, callback=_one_or_several),
     options.genome,
+    options.positive,
     options.exclude,
     option("--top N", "Use the N strongest peaks, or first records.", COUNT),
     option(

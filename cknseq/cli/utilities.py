@@ -12,7 +12,7 @@ from cknseq.cli.options import COUNT, PATH, option
 from cknseq.cli.output import check_output, emit
 from cknseq.cli.training_options import alphabet_option
 from cknseq.errors import OptionError
-from cknseq.formats.fasta import format_fasta
+from cknseq.formats.layouts import Choices
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +35,13 @@ def shuffle(source: str, output: str, copies: int, seed: int, **given: Any) -> N
       cknseq shuffle peaks.fa -o negatives.fa
     """
     from cknseq.api.shuffling import shuffled_records
+    from cknseq.formats.fasta import format_fasta
     from cknseq.formats.sequence_file import Reader
 
     check_output(output, source, given["genome"])
     reader = Reader.of(given["genome"], given["window"], alphabet=given["alphabet"] or "dna")
-    emit(output, format_fasta(*shuffled_records(source, reader, copies, seed, given["threads"])))
+    records = reader.read(source, Choices(given["layout"], given["columns"], reads_labels=False))
+    emit(output, format_fasta(*shuffled_records(records, copies, seed, given["threads"])))
 
 
 @click.command()

@@ -11,6 +11,7 @@ from cknseq.datasets.background import Background
 from cknseq.datasets.dataset import Dataset
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Paths, as_paths
+from cknseq.formats.layouts import Choices
 from cknseq.formats.peaks import read_regions
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.sequences import Records, Regions
@@ -25,6 +26,7 @@ def read_dataset(
     reader: Reader | None = None,
     top: int | None = None,
     excluded: Regions | None = None,
+    choices: Choices = Choices(),
 ) -> Dataset:
     """By default the negatives are the input's label-0 records, else genomic, else shuffles."""
     reader, kind = reader or Reader(), negatives if isinstance(negatives, str) else None
@@ -32,7 +34,7 @@ def read_dataset(
         raise OptionError("genomic negatives need a genome; add --genome")
     if isinstance(source, str) and source == kind == "-":
         raise OptionError("standard input can supply the input or the negatives, not both")
-    records = reader.read(source)
+    records = reader.read(source, choices)
     bound, own_negatives = _by_label(records)
     if not len(bound):
         raise DataError(f"{records.source} has one class only: no record is labelled 1")
@@ -44,22 +46,24 @@ def read_dataset(
         log.warning("--exclude has no effect, since the negatives are not genomic")
 
     positives, inputs = bound.strongest(top), (_provenance(records, "input"),)
-    if negatives is None or kind in ("shuffle", "genomic"):
-        classes, background = (
-            [positives, own_negatives] if kind == "labelled" else [positives],
-            None,
+    if kind == "genomic" and reader.genome:
+        excluded = excluded or Regions.nothing()
+        background = Background.around(bound, reader.genome, excluded, reader.mask_lowercase)
+        return replace(
+            Dataset.of(positives), negatives_kind=kind, inputs=inputs, background=background
         )
-        if kind == "genomic" and reader.genome:
-            excluded = excluded or Regions.nothing()
-            background = Background.around(bound, reader.genome, excluded, reader.mask_lowercase)
-        dataset = Dataset.of(*classes)
-        return replace(dataset, negatives_kind=str(kind), inputs=inputs, background=background)
+    if kind == "shuffle":
+        return replace(Dataset.of(positives), inputs=inputs)
+    if negatives is None:
+        _warn_of_overlaps(positives, own_negatives)
+        return replace(
+            Dataset.of(positives, own_negatives), negatives_kind="labelled", inputs=inputs
+        )
     others = reader.read(negatives)
     if others.sha256 == records.sha256 and not len(own_negatives):
         raise DataError(f"the negatives in {others.source} are the input itself; give others")
     given = _as_negatives(others).strongest(None)
-    if shared := np.isin(fingerprints(given.sequences), fingerprints(positives.sequences)).sum():
-        log.warning(f"{given.source}: {shared:,} of the negatives are also among the positives")
+    _warn_of_overlaps(positives, given)
     both = *inputs, _provenance(others, "negatives")
     return replace(Dataset.of(positives, given), negatives_kind="file", inputs=both)
 
@@ -73,6 +77,19 @@ def read_excluded(paths: Paths, reader: Reader) -> Regions | None:
     for path in as_paths(paths):
         excluded |= read_regions(path, reader.genome)
     return excluded
+
+
+def _warn_of_overlaps(positives: Records, negatives: Records) -> None:
+    shared = np.isin(fingerprints(negatives.sequences), fingerprints(positives.sequences))
+    if positives.coordinates and negatives.coordinates:
+        starts, others = positives.coordinates.starts, negatives.coordinates.starts
+        windows = Regions.covering(starts, starts + positives.sequences.lengths)
+        shared |= windows.overlaps(others, others + negatives.sequences.lengths) > 0
+    if count := (shared & (negatives.sequences.lengths > 0)).sum():
+        log.warning(
+            f"{negatives.source}: {count:,} of the {len(negatives):,} negatives are also among the "
+            "positives, or overlap one"
+        )
 
 
 def _by_label(records: Records) -> tuple[Records, Records]:

@@ -1,159 +1,178 @@
-"""Text input as people save it: any common compression, encoding and line ending."""
+"""Text input as people save it: compressed, in a workbook, or from Windows."""
 
 import codecs
 import hashlib
 import io
+import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+from zipfile import ZipFile
 
+from xopen import xopen
+
+from cknseq import limits
 from cknseq.errors import DataError
-from cknseq.files.unpacking import DAMAGE, Peekable, unpack
-from cknseq.limits import (
-    FREE_BYTES,
-    FREE_GENOME_BYTES,
-    MAX_LINE_LENGTH,
-    MAX_LINES,
-    MAX_SMALL_FILE_SIZE,
-)
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
-Line = tuple[int, str]
+Line = tuple[int, str]  # Its number, from 1, and its text without the ending.
 
 _BLOCK_CHARACTERS = 1 << 20
-# Byte-order marks, also where `cat` left them, DOS's end of file, and what web pages hide in text.
-_INVISIBLE = re.compile("[\ufeff\x1a\u200b\u200e\u200f\u2060\xad]")
-_OTHER_BREAKS = re.compile("[\x0b\u2028\u2029]")  # From word processors.
-_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # Copied along from a page in Markdown.
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060\xad]")  # From `cat` and from web pages.
 _NOT_TEXT = {
     rb"\xd0\xcf\x11\xe0": "an old Office document; save it as plain text, CSV or .xlsx",
-    rb"\{\\rtf": "rich text; save it as plain text",
-    rb"%PDF-": "a PDF document; give a text file",
-    rb"\x28\xb5\x2f\xfd": "compressed with zstd; pipe it in through `zstdcat`",
+    rb"\{\\rtf|%PDF-": "a formatted document; save it as plain text",
     rb".{257}ustar[\0 ]": "a tar archive; unpack it, and give one file",
-    rb"RD[XA][23]\n|X\n\0\0\0": "data that R has saved; export it with `write.table`",
     rb"BAM\x01|CRAM[\x01-\x04]": "a file of aligned reads; call peaks first",
-    rb"BCF\x02": "a BCF file; pipe it in through `bcftools view`",
     rb"\xeb\xf2\x89\x87": "a bigBed file; convert it with `bigBedToBed`",
-    rb"\x26\xfc\x8f\x88": "a bigWig track of coverage; call peaks first",
     rb"\x43\x27\x41\x1a": "a 2bit genome, which goes with --genome as an uncompressed file",
     rb'.{7}\0\{"': "a model file, where a text file belongs; check the order of the arguments",
 }
-_BYTE_ORDER_MARKS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
-_WINDOWS_FALLBACK = "cknseq.windows-1252"
 
 
-def _decode_as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
+def _as_windows_1252(error: Any) -> tuple[str, int]:
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
-codecs.register_error(_WINDOWS_FALLBACK, _decode_as_windows)
+codecs.register_error("cknseq.cp1252", _as_windows_1252)
 
 
 def as_paths(paths: Paths) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
+def lines_of(chunks: Iterable[Line]) -> Iterator[Line]:
+    """Those that are not blank."""
+    for number, text in chunks:
+        yield from (line for line in enumerate(text.split("\n"), number) if line[1].strip())
+
+
 class TextFile:
-    """A file, or standard input for `-`. It can be read once, in one of three ways."""
+    """A file, or standard input for `-`. It can be read once, and then has its `digest`."""
 
     def __init__(self, path: PathLike) -> None:
-        self._path = os.fspath(path)
-        self._hash = hashlib.sha256()
+        self._path, self.digest, self._stored = os.fspath(path), hashlib.sha256(), 0
         self.name = "standard input" if self._path == "-" else self._path
-
-    @property
-    def sha256(self) -> str:
-        """The digest of the bytes as stored, once every line has been read."""
-        return self._hash.hexdigest()
-
-    def lines(self, max_lines: float = MAX_LINES) -> Iterator[Line]:
-        """Each line that is not blank: its number, from 1, and its text without the ending."""
-        return self._lines(self._blocks(FREE_BYTES, self._hash.update), max_lines)
 
     def whole(self) -> list[Line]:
         """The lines of a kind of file that is never large."""
-        blocks, size = [], 0
-        for block in self._blocks(FREE_BYTES, None):
-            blocks.append(block)
-            # A line costs memory, however short it is.
-            if (size := size + len(block) + 10 * block.count("\n")) > MAX_SMALL_FILE_SIZE:
-                raise DataError(
-                    f"{self.name} is over the limit of about {MAX_SMALL_FILE_SIZE // 10**6} MB for "
-                    "this kind of file; check the order of the arguments"
-                )
-        return list(self._lines(iter(blocks), MAX_LINES))
+        return list(lines_of(list(self.chunks(max_size=limits.MAX_SMALL_FILE_SIZE))))
 
-    def blocks(self) -> Iterator[str]:
-        """A genome's text in pieces of bounded size, with every line ending as a newline."""
-        return self._blocks(FREE_GENOME_BYTES, None)
-
-    def _lines(self, blocks: Iterator[str], max_lines: float) -> Iterator[Line]:
+    def chunks(self, max_lines: float = limits.MAX_LINES, max_size: float = 1e30) -> Iterator[Line]:
+        """Runs of whole lines, each with the number of its first."""
         unfinished: list[str] = []
-        number, length = 1, 0
-        for block in blocks:
-            *texts, rest = block.split("\n")
-            if (length := length + len(texts[0] if texts else rest)) > MAX_LINE_LENGTH:
-                problem = f"this line is over the limit of {MAX_LINE_LENGTH:,} characters"
+        number, length, size = 1, 0, 0
+        for block in self.blocks(limits.FREE_BYTES):
+            lines, ending, rest = block.rpartition("\n")
+            length, size = length + (block.find("\n") if ending else len(block)), size + len(block)
+            if length > limits.MAX_LINE_LENGTH:
+                problem = f"this line is over the limit of {limits.MAX_LINE_LENGTH:,} characters"
                 raise DataError.at(self.name, number, problem)
-            if texts:
-                texts[0], unfinished, length = "".join([*unfinished, texts[0]]), [], len(rest)
+            if ending:
+                yield number, "".join([*unfinished, lines])
+                number, unfinished, length = number + block.count("\n"), [], len(rest)
             unfinished.append(rest)
-            if not block.isspace() or (texts and texts[0].strip()):
-                yield from (line for line in enumerate(texts, number) if line[1].strip())
-            if (number := number + len(texts)) > max_lines + 1:
+            if number > max_lines + 1:
                 raise DataError(f"{self.name} is over the limit of {max_lines:,} lines; split it")
-        if (last := "".join(unfinished)).strip():
-            yield number, last
-
-    def _blocks(self, free_bytes: int, observe: Callable[[bytes], None] | None) -> Iterator[str]:
-        try:
-            with ExitStack() as stack:
-                stream = unpack(Peekable(self._open(stack), observe), self.name, free_bytes, stack)
-                encoding = self._encoding(stream.head)
-                text = io.TextIOWrapper(
-                    io.BufferedReader(stream, 1 << 16), encoding, _WINDOWS_FALLBACK
+            if size + 10 * (number - 1) > max_size:  # A line costs memory, however short it is.
+                raise DataError(
+                    f"{self.name} is over the limit of about {max_size // 10**6} MB for this kind "
+                    "of file; check the order of the arguments"
                 )
-                while block := text.read(_BLOCK_CHARACTERS):
-                    if not block.isascii() or "\x1a" in block or "\x0b" in block:
-                        block = _OTHER_BREAKS.sub("\n", _INVISIBLE.sub("", block))
-                    yield _FENCE.sub("", block) if "`" in block else block
-        except DAMAGE as error:
-            raise DataError(
-                f"{self.name}: the compressed data is cut short or damaged; copy or "
-                "download the file again"
-            ) from error
-        except OSError as error:
-            raise DataError.unreadable(self.name, error) from error
+        yield number, "".join(unfinished)
+
+    def blocks(self, free_bytes: int) -> Iterator[str]:
+        """Text of bounded size. `free_bytes` may be unpacked, however small the file is."""
+        with ExitStack() as stack:
+            try:
+                stored = self._open(stack)
+            except (OSError, ValueError) as error:
+                raise DataError.unreadable(self.name, error) from error
+            try:
+                yield from self._decode(_Observed.of(stored, self._note), free_bytes)
+            except (DataError, MemoryError):
+                raise
+            except Exception as error:  # Each decompressor has errors of its own.
+                raise DataError(
+                    f"{self.name} is cut short or damaged ({error}); copy or download it again"
+                ) from error
 
     def _open(self, stack: ExitStack) -> IO[bytes]:
-        if "\0" in self._path:
-            raise DataError(f"cannot read {self._path!r}: no file has such a name")
         if self._path != "-":
             return stack.enter_context(Path(self._path).open("rb"))
         if sys.stdin is None:
-            raise DataError("cannot read standard input: it is closed")
+            raise OSError("it is closed")
         return sys.stdin.buffer
 
-    def _encoding(self, head: bytes) -> str:
-        for marks, encoding in _BYTE_ORDER_MARKS.items():
-            if head.startswith(marks):
-                return encoding
+    def _note(self, chunk: bytes) -> None:
+        self.digest.update(chunk)
+        self._stored += len(chunk)
+
+    def _decode(self, stored: io.BufferedReader, free_bytes: int) -> Iterator[str]:
+        unpacked = 0
+
+        def refuse_a_bomb(chunk: bytes) -> None:
+            nonlocal unpacked
+            unpacked += len(chunk)
+            if unpacked > free_bytes + limits.MAX_COMPRESSION_RATIO * self._stored:
+                raise DataError(
+                    f"{self.name} unpacks to over {limits.MAX_COMPRESSION_RATIO} times its size, "
+                    "which is the limit; if it is real data, unpack it first"
+                )
+
+        packed = _from_zip(stored, self.name) if stored.peek()[:4] == b"PK\3\4" else stored
+        stream = _Observed.of(xopen(packed, "rb", threads=0), refuse_a_bomb)
         for pattern, kind in _NOT_TEXT.items():
-            if re.match(pattern, head, re.DOTALL):
+            if re.match(pattern, stream.peek(), re.DOTALL):
                 raise DataError(f"{self.name} is {kind}")
-        if b"\0" not in head:
-            return "utf-8"
-        for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-            if high_bytes.count(0) > 0.9 * len(high_bytes) and head.strip(b"\0"):
-                return encoding
-        raise DataError(f"{self.name} is a binary file; give a text file, plain or gzipped")
+        text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek()), "cknseq.cp1252")
+        while block := text.read(_BLOCK_CHARACTERS):
+            if "\0" in block:
+                raise DataError(f"{self.name} is a binary file, or damaged; give a text file")
+            yield block if block.isascii() else _INVISIBLE.sub("", block)
+
+
+class _Observed(io.RawIOBase):
+    """Shows its bytes to a function. It has no name, so xopen goes by the content."""
+
+    stream: IO[bytes]
+    observe: Callable[[bytes], None]
+
+    @classmethod
+    def of(cls, stream: IO[bytes], observe: Callable[[bytes], None]) -> io.BufferedReader:
+        raw = cls()
+        raw.stream, raw.observe = stream, observe
+        return io.BufferedReader(raw, 1 << 16)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self.observe(chunk := self.stream.read(len(buffer)))
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
+
+
+def _from_zip(stream: IO[bytes], name: str) -> IO[bytes]:
+    """An archive's one file, or a workbook's one filled sheet as tab-separated text."""
+    archive = ZipFile(content := io.BytesIO(stream.read()))
+    members = [one for one in archive.namelist() if not re.search(r"^__MACOSX|/$|\.DS_Store", one)]
+    if "xl/workbook.xml" not in members:
+        if len(members) != 1:
+            raise DataError(f"{name} is a zip archive of {len(members):,} files; give one, as text")
+        return archive.open(members[0])
+    if sum(one.file_size for one in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
+        raise DataError(
+            f"{name} is a workbook of over {limits.MAX_WORKBOOK_BYTES:,} bytes; use CSV"
+        )
+    import pandas as pd
+
+    sheets = pd.read_excel(content, None, header=None, dtype=str, na_filter=False)
+    if len(filled := [title for title, sheet in sheets.items() if sheet.size]) != 1:
+        raise DataError(f"{name} has {len(filled)} filled sheets; save the right one as CSV")
+    return io.BytesIO(sheets[filled[0]].to_csv(sep="\t", header=False, index=False).encode())

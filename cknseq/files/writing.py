@@ -6,13 +6,17 @@ import secrets
 import shutil
 import sys
 import tempfile
-import zlib
+import time
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 from cknseq.errors import OutputError
 from cknseq.files.reading import PathLike
+
+_DRAFT = re.compile(r"\.cknseq-(\w+\.part(\.\w+)?|\w{8})")
 
 
 def paths_among(inputs: Iterable[object]) -> list[PathLike]:
@@ -73,7 +77,7 @@ def write_file(path: PathLike, chunks: Iterable[bytes]) -> None:
 def write_text(path: PathLike, chunks: Iterable[str]) -> None:
     """`write_file` for UTF-8 text, which is compressed where the name ends in `.gz`."""
     encoded = (chunk.encode(errors="replace") for chunk in chunks)
-    write_file(path, _gzipped(encoded) if os.fspath(path).endswith(".gz") else encoded)
+    write_file(path, _as_bgzf(encoded) if os.fspath(path).endswith(".gz") else encoded)
 
 
 @contextmanager
@@ -83,6 +87,7 @@ def drafted(path: PathLike, suffix: str = "") -> Iterator[Path]:
         if _is_stream(Path(path)):
             raise OutputError(f"cannot write {path}: this format needs a regular file")
         target = Path(path).resolve()
+        clear_drafts(target.parent)
         draft = target.with_name(f".cknseq-{secrets.token_hex(6)}.part{suffix}")
         try:
             yield draft
@@ -93,6 +98,14 @@ def drafted(path: PathLike, suffix: str = "") -> Iterator[Path]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def clear_drafts(folder: Path, min_age: float = 86_400) -> None:
+    """What `kill -9` left. One that changed within `min_age` seconds may be another job's."""
+    for draft in folder.glob(".cknseq-*"):
+        with suppress(OSError):
+            if _DRAFT.fullmatch(draft.name) and time.time() - draft.stat().st_mtime >= min_age:
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
 @contextmanager
@@ -119,6 +132,7 @@ def write_folder(
         for name in files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             check_file(folder / name)
+        clear_drafts(folder)
         with tempfile.TemporaryDirectory(prefix=".cknseq-", dir=folder) as staging:
             drafts = {name: Path(staging, str(index)) for index, name in enumerate(files)}
             for name, draft in drafts.items():
@@ -156,10 +170,18 @@ def _remove_stale(folder: Path, kept: Container[str], stale: re.Pattern[str]) ->
                     os.removedirs(found.parent)
 
 
-def _gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    compressor = zlib.compressobj(wbits=16 + zlib.MAX_WBITS)
-    yield from map(compressor.compress, chunks)
-    yield compressor.flush()
+def _as_bgzf(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The gzip that `tabix` can index."""
+    from Bio.bgzf import BgzfWriter
+
+    blocks: list[bytes] = []
+    sink = SimpleNamespace(write=blocks.append, read=lambda _: b"", flush=bool, close=bool)
+    with BgzfWriter(fileobj=sink) as writer:
+        while some := list(islice(chunks, 100)):
+            writer.write(b"".join(some))
+            yield from blocks
+            blocks.clear()
+    yield from blocks
 
 
 def _is_same_file(target: Path, source: PathLike) -> bool:

@@ -1,50 +1,89 @@
-"""FASTA, and its relative that has `>name SEQUENCE label` on one line."""
+"""FASTA, its relative that has `>name SEQUENCE label` on one line, and FASTQ."""
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from collections.abc import Callable, Iterable, Iterator
+from io import StringIO
 
 from cknseq.errors import DataError
-from cknseq.files.reading import Line
-from cknseq.formats.entries import Entry, parse_label
-from cknseq.formats.rows import as_one_cell
+from cknseq.files.reading import Line, lines_of
+from cknseq.formats.columns import check_choices, named_columns
+from cknseq.formats.labels import parse_label, read_labels
+from cknseq.formats.layouts import Choices
+from cknseq.formats.table import Table
+from cknseq.sequences import Mask
 
 log = logging.getLogger(__name__)
 
-_LABEL_IN_HEADER = re.compile(r"(?:^|[\s;,|])(?:class|label)[:=]\s*([^\s;,|]+)", re.IGNORECASE)
-_SEPARATORS = re.compile(r"([\s,;]+)")
-_BASES = re.compile(r"[ACGTUN]{8}", re.IGNORECASE)
-# R's write.table and print, and pandas, put a number before each line.
-_NUMBERED = re.compile(r'\s*+(?:"\d++"|\[\d++\]|\d++)[\s,;]++(?=["A-Za-z>])')
-_HEADER_MARKS = (">", "&gt;")
-_LONE_HEADER = re.compile(r'">(?:[^"]|""|\\")*+"|>[^,;\t]*+')
-_SURELY_BASES = re.compile(r"[ACGTUN]{12,}", re.IGNORECASE)
-_SNIFFED_CHARACTERS = 10_000
+# R, pandas and GenBank's pages number the lines; spreadsheets add quotes and empty cells.
+_NUMBER = r'(?:(?:"\d++"|\[\d++\]|\d++)[ \t,;]++(?=["A-Za-z>]))'
+_BEFORE = re.compile(rf'\n(?![A-Za-z>])[^\S\n]*+(?:"?[#;!].*|{_NUMBER}?"?)')
+_AFTER = re.compile(r'(?<![",;\t ])[",;\t ]++$', re.MULTILINE)
+_HEADER = re.compile(rf'\s*+(?:"?>|{_NUMBER}(?:">[^"]*+"|>[^,;\t]*+)\s*$)')
+_INLINE = re.compile(
+    r'(.*?[^\s,;"])[\s,;"]++([ACGTUN]{8}[A-Z]*+|[A-Z]++(?=[\s,;"]++-?[01]$))(?:[\s,;"]++(.+))?',
+    re.I,
+)
+_FIELD = re.compile(r"([A-Za-z]\w*+)(?:=|:(?![\d,]++-))\s*+([^\s;,|]++)|([^\s;,|]++)")
 
 
-def is_header(line: str) -> bool:
-    text = line[:_SNIFFED_CHARACTERS].strip()
-    if numbered := _NUMBERED.match(text):  # More cells would make it a row of a table.
-        return bool(_LONE_HEADER.fullmatch(text, numbered.end()))
-    return text.lstrip('"“').startswith(_HEADER_MARKS)
+def is_fasta(head: Iterable[Line]) -> bool:
+    return any(_HEADER.match(text[:10_000]) for _, text in head)
 
 
-def parse_fasta(lines: Iterable[Line], source: str) -> Iterator[Entry]:
-    """An entry's lines must be read before the next entry."""
-    header_line = 0
+def parse_fasta(
+    chunks: Iterable[Line], source: str, check: Callable[[Iterable[Line], str], None]
+) -> Iterator[tuple[str, str]]:
+    """Headers and sequences. `check` is shown the sequences' lines, and all their text."""
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-    def record_of(line: Line) -> int:
-        nonlocal header_line
-        header_line = line[0] if line[1].startswith(_HEADER_MARKS) else header_line
-        return header_line
+    def lines() -> Iterator[str]:
+        has_begun = False
+        for number, chunk in chunks:
+            text = _BEFORE.sub("\n", "\n" + chunk)
+            text = _AFTER.sub("", text) if any(map(text.__contains__, '",;')) else text
+            start = 0 if has_begun else (text + "\n>").find("\n>")
+            for line, words in lines_of([(number - 1, text[:start])]):
+                if re.search("(?i)[ACGTUN]{8}", words):
+                    raise DataError.at(source, line, "a sequence comes before any '>' line")
+                log.info(f"{source}, line {line}: comes before the first record, and is skipped")
+            has_begun |= start < len(text)
+            letters = re.sub("\n>.*", "\n", text[start:])
+            check(lines_of([(number - 1 + text.count("\n", 0, start), letters)]), letters)
+            yield from filter(None, text[start:].split("\n"))
 
-    texts = ((number, _bare(raw)) for number, raw in lines)
-    for start, record in groupby((one for one in texts if one[1][:1] not in "#;!"), record_of):
-        if start:
-            yield _entry(record, source)
-        else:
-            _skip_preamble(record, source)
+    for header, sequence in SimpleFastaParser(lines()):
+        if not sequence and (inline := _INLINE.fullmatch(header)):
+            if inline[3] and parse_label(inline[3]) is None:
+                problem = f"only a label may follow a sequence in a '>' line, not {inline[3]!r:.40}"
+                raise DataError(f"{source}, record {inline[1][:80]!r}: {problem}")
+            header, sequence = inline[1] + f" label={inline[3]}" * bool(inline[3]), inline[2]
+        yield header, sequence
+
+
+def parse_fastq(chunks: Iterable[Line], source: str) -> Iterator[tuple[str, str]]:
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    log.info(f"{source}: reads in FASTQ, without their qualities; ChIP-seq needs peaks instead")
+    text = StringIO("".join(chunk + "\n" for _, chunk in chunks))
+    try:
+        yield from (read[:2] for read in FastqGeneralIterator(text))
+    except ValueError as error:
+        raise DataError(f"{source} is broken FASTQ, or cut short: {error}") from error
+
+
+def header_labels(
+    headers: list[str], names: list[str], source: str, choices: Choices
+) -> Mask | None:
+    """A header's fields are columns: `key=value` has a title, and others have a number."""
+    step = len(headers) // 1000 + 1
+    table = _fields(headers[::step], source)
+    if "label" in (choices.columns or ()) or {"class", "label"} & set(table.keys):
+        table = _fields(headers, source)
+    elif len(names) > 4 and set(names) in ({"0", "1"}, {"-1", "1"}):  # As in sets of proteins.
+        table = Table(source, ["label"], [[name] for name in names])
+    check_choices(table, titles := {"label": "label class"}, choices)
+    return read_labels(table, named_columns(table, titles, choices), choices, "FASTA records")
 
 
 def format_fasta(names: Iterable[str], sequences: Iterable[str]) -> Iterator[str]:
@@ -52,45 +91,13 @@ def format_fasta(names: Iterable[str], sequences: Iterable[str]) -> Iterator[str
         yield f">{'_'.join(name.split())}\n{sequence}\n"
 
 
-def _bare(line: str) -> str:
-    """Also without the positions that GenBank's pages show before each line of letters."""
-    if line[0] not in "ACGTacgt>" and (numbered := _NUMBERED.match(line)):
-        line = line[numbered.end() :]
-    return as_one_cell(line)
-
-
-def _skip_preamble(lines: Iterable[Line], source: str) -> None:
-    count = 0
-    for count, (number, text) in enumerate(lines, 1):  # noqa: B007
-        if _BASES.search(text):
-            raise DataError.at(source, number, "a sequence comes before any '>' line; add one")
-    log.info(f"{source}: skipped {count:,} line(s) of text before the first record")
-
-
-def _entry(record: Iterator[Line], source: str) -> Entry:
-    number, header = next(record)
-    title = header[1 if header[0] == ">" else len("&gt;") :].strip()
-    name, first = title.split(maxsplit=1)[0] if title else "", next(record, None)
-    if first is None and (inline := _inline_entry(title, number, source)):
-        return inline._replace(name=name) if " " in title else inline
-    tagged = _LABEL_IN_HEADER.search(title)
-    lines = chain([first], record) if first else ()
-    return Entry(name, lines, parse_label(tagged[1]) if tagged else None)
-
-
-def _inline_entry(title: str, number: int, source: str) -> Entry | None:
-    """A sequence is the last word of such a header, or the one before a label."""
-    parts = _SEPARATORS.split(title.replace('"', ""))
-    for place in (len(parts) - 3, len(parts) - 1):
-        if place < 2 or not (parts[place].isascii() and parts[place].isalpha()):
-            continue
-        last = parts[-1] if place < len(parts) - 1 else None
-        label = parse_label(last) if last else None
-        # The description of an empty record is no sequence, though it may spell "cat".
-        if label is not None or _BASES.search(parts[place]):
-            if last and label is None:
-                raise DataError.at(source, number, f"{last!r} is no label; use 1 or 0")
-            return Entry("".join(parts[: place - 1]), [(number, parts[place])], label)
-    if any(map(_SURELY_BASES.fullmatch, parts[2:])):
-        raise DataError.at(source, number, "only a label may follow a sequence in a '>' line")
-    return None
+def _fields(headers: list[str], source: str) -> Table:
+    rows = []
+    for header in headers:
+        fields = _FIELD.findall(header[:1000])
+        row = {f"field {n}": word for n, (*_, word) in enumerate(fields, 1) if word}
+        if len(parts := re.split(r"\s", header.strip()[:1000])[0].split("_")) > 1:
+            row |= {"name prefix": parts[0], "name suffix": parts[-1]}
+        rows.append(row | {key.lower(): value for key, value, _ in fields if key})
+    titles = list(dict.fromkeys(key for row in rows for key in row))[:100]
+    return Table(source, titles, [[row.get(key, "") for key in titles] for row in rows])

@@ -9,13 +9,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from cknseq.errors import DataError, OutputError
 from cknseq.files.reading import PathLike, TextFile
-from cknseq.files.writing import drafted, exclusive
+from cknseq.files.writing import clear_drafts, drafted, exclusive
 from cknseq.formats.genome_fasta import parse_genome
 from cknseq.formats.twobit import Record, TwoBit, is_twobit, write_twobit
 from cknseq.sequences import DNA, Alphabet, Indices, Regions, Sequences
@@ -30,7 +30,7 @@ class Genome:
 
     def __init__(self, path: PathLike, alphabet: Alphabet = DNA) -> None:
         self.source, self._alphabet = os.fspath(path), alphabet
-        self._store = TwoBit(_as_twobit(Path(path)), self.source)
+        self._store = _open(Path(path), self.source)
         self.chromosomes = self._store.chromosomes
         self._latest: tuple[int, Record] | None = None
 
@@ -106,12 +106,12 @@ def _is_packed(path: Path) -> bool:
         raise DataError.unreadable(path, error) from error
 
 
-def _as_twobit(path: Path) -> IO[bytes]:
+def _open(path: Path, source: str) -> TwoBit:
     if _is_packed(path):
-        return path.open("rb")
+        return TwoBit(path.open("rb"), source)
     if path.is_file() and path.stat().st_size >= MIN_CACHED_BYTES:
         try:
-            return _cached(path).open("rb")
+            return _cached(path, source)
         except (OSError, OutputError, RuntimeError) as error:
             log.warning(f"the packed genome cannot be kept ({error}); `cknseq index` packs it once")
     file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -120,21 +120,34 @@ def _as_twobit(path: Path) -> IO[bytes]:
     except BaseException:
         file.close()
         raise
-    return file
+    return TwoBit(file, source)
 
 
-def _cached(path: Path) -> Path:
-    """The first job packs the genome while the others wait. A changed file replaces its copy."""
+def _cached(path: Path, source: str) -> TwoBit:
+    """The first job packs the genome while the others wait. A changed file replaces its copy.
+
+    The copy gets the genome's time, so a later change to it shows without reading it all.
+    """
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cknseq")
     status, key = path.stat(), hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
     packed = folder / f"genome-{key}-{status.st_size}-{status.st_mtime_ns}.2bit"
-    if not packed.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        with exclusive(folder / f"genome-{key}.lock"):
-            if not packed.exists():
-                log.info(f"packing {path} into {folder}, once")
-                for outdated in folder.glob(f"genome-{key}-*.2bit"):
-                    with suppress(FileNotFoundError):
-                        outdated.unlink()
-                pack_genome(path, packed)
-    return packed
+    stamp = int(status.st_mtime) - 2
+
+    def intact() -> TwoBit | None:
+        with suppress(FileNotFoundError, DataError):
+            if packed.stat().st_mtime == stamp and _is_packed(packed):
+                return TwoBit(packed.open("rb"), source)
+        return None
+
+    if opened := intact():
+        return opened
+    folder.mkdir(parents=True, exist_ok=True)
+    with exclusive(folder / "genomes.lock"):
+        if not intact():
+            log.info(f"packing {path} into {folder}, once")
+            clear_drafts(folder, min_age=0)
+            for outdated in folder.glob(f"genome-{key}-*.2bit"):
+                outdated.unlink(missing_ok=True)
+            pack_genome(path, packed)
+            os.utime(packed, (stamp, stamp))
+    return TwoBit(packed.open("rb"), source)

@@ -1,4 +1,7 @@
-"""MEME's motif formats: minimal, and the full text and XML output of its programs."""
+"""MEME's motif formats: minimal, and the full text and XML output of its programs.
+
+Biopython rounds probability × nsites, which ruins a matrix of few sites.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -9,9 +9,10 @@ import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line, PathLike, TextFile
+from cknseq.formats.jaspar import is_jaspar, parse_jaspar
 from cknseq.formats.meme import parse_meme, parse_meme_xml
 from cknseq.formats.plain_matrices import parse_plain_matrices
-from cknseq.formats.rows import as_one_cell, cells_of, split_line
+from cknseq.formats.table import split_line
 from cknseq.formats.taxa import TAXA
 from cknseq.formats.transfac import is_matrix_header, parse_transfac
 from cknseq.motifs.matrix import Motif
@@ -54,11 +55,9 @@ def _out_of_cells(lines: list[Line]) -> Iterator[Line]:
     marks = (one for one in ";," if all(one in text and "\t" not in text for _, text in lines))
     delimiter = next(marks, None)
     for number, text in lines:
-        if delimiter:
-            cells = cells_of(text, delimiter)
-        else:
-            cells = split_line(text) if text.startswith('"') else [as_one_cell(text)]
-        if joined := "\t".join(cells).strip():
+        mark = delimiter or ("\t" if "\t" in text else " ")
+        cells = split_line(text, mark) if delimiter or text[0] == '"' else [text]
+        if joined := "\t".join(cells).strip(",;\t "):
             yield number, joined
 
 
@@ -67,6 +66,8 @@ def _parser(texts: list[str]) -> Callable[[Sequence[Line], str], Iterator[Motif]
         return parse_meme_xml
     if any(re.match(r"MEME\s+version|letter-probability", text) for text in texts):
         return parse_meme
+    if is_jaspar(texts):
+        return parse_jaspar
     return parse_transfac if any(map(is_matrix_header, texts)) else parse_plain_matrices
 
 

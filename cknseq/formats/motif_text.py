@@ -3,14 +3,15 @@
 import math
 import re
 from collections.abc import Sequence
+from io import StringIO
+from typing import Any
 
 import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
-from cknseq.formats.rows import may_be_thousands
 from cknseq.limits import MAX_MOTIF_WIDTH
-from cknseq.motifs.matrix import Matrix, Motif
+from cknseq.motifs.matrix import LETTERS, Matrix, Motif
 
 # Readers rebuild counts as probability × sites, so a matrix without sites gets many.
 _NOMINAL_SITES = 1000
@@ -25,7 +26,8 @@ def site_count(motif: Motif) -> int:
 def numbers(text: str) -> list[float] | None:
     """The line's numbers, or `None` if it holds anything else. Decimal commas are read too."""
     words = _words(text)
-    if not all(map(_NUMBER.fullmatch, words)) or may_be_thousands(words):
+    commas = [bool(re.fullmatch(r"[1-9]\d{0,2},\d{3}", one)) for one in words if "," in one]
+    if not all(map(_NUMBER.fullmatch, words)) or (commas and all(commas)):
         return None
     return [float(word.replace(",", ".")) for word in words]
 
@@ -47,6 +49,18 @@ def _words(text: str) -> list[str]:
     if len(words) == 1 or any(word.endswith(",") for word in words):
         return re.split(r"[\s,]+", text.strip().strip(","))
     return words
+
+
+def read_with_biopython(texts: list[str], kind: str, at: Line, source: str) -> list[Any]:
+    """The rows of one motif. Given several, Biopython drops one that is cut short in silence."""
+    from Bio import motifs
+
+    try:
+        counts = motifs.read(StringIO("\n".join(texts)), kind, strict=False).counts
+        return list(zip(*map(counts.get, LETTERS), strict=True))
+    except Exception as error:  # It raises even a bare `Exception`.
+        problem = f"this motif lacks a whole {kind.upper()} matrix of plain numbers ({error})"
+        raise DataError.at(source, at[0], problem) from error
 
 
 def build_motif(

@@ -1,13 +1,18 @@
 """From a file's intervals to windows and regions of a genome."""
 
 import logging
+from itertools import chain
 
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.files.reading import PathLike, TextFile
-from cknseq.formats.bed import Intervals, parse_intervals
+from cknseq.files.reading import PathLike, TextFile, lines_of
+from cknseq.formats.bed import Intervals, find_intervals, parse_intervals
+from cknseq.formats.columns import first_lines
 from cknseq.formats.genome import Genome
+from cknseq.formats.labels import read_labels
+from cknseq.formats.layouts import Choices
+from cknseq.formats.table import Table
 from cknseq.limits import MAX_BASES
 from cknseq.sequences import MISSING, Chromosomes, Coordinates, Indices, Records, Regions
 from cknseq.sequences.records import Peaks
@@ -15,22 +20,28 @@ from cknseq.sequences.regions import some_names
 
 log = logging.getLogger(__name__)
 
+_CENTRES = "summit", "centre_region", "centre_start", "centre_end"
+_WIDE = 8  # In windows. Beyond this, a window sees under an eighth of its peak.
+
 
 def cut_peaks(
-    intervals: Intervals, file: TextFile, genome: Genome, window: int, mask_lowercase: bool
+    table: Table, choices: Choices, genome: Genome, window: int, mask_lowercase: bool
 ) -> Records:
     """A window around each summit. One that the genome lacks becomes an empty sequence."""
+    intervals, source = parse_intervals(table, choices), table.source
+    labels = read_labels(table, intervals.roles, choices, _summary(table, intervals, window))
+    _warn_of_poor_centres(table, intervals, window)
     if len(intervals.starts) * window > MAX_BASES:
         raise DataError(
-            f"{file.name}: {len(intervals.starts):,} windows of {window:,} are over the limit of "
+            f"{source}: {len(intervals.starts):,} windows of {window:,} are over the limit of "
             f"{MAX_BASES:,} letters; choose a shorter --window, or split the file"
         )
-    chromosomes, numbers = _locate(intervals, genome, file.name)
+    chromosomes, numbers = _locate(intervals, genome, source)
     starts = intervals.centres - window // 2
     placed = (
         (numbers != MISSING) & (starts >= 0) & (starts + window <= chromosomes.lengths[numbers])
     )
-    _account_for_losses(intervals, numbers, placed, genome, file.name)
+    _account_for_losses(intervals, numbers, placed, genome, source)
     positions = np.where(placed, chromosomes.offsets[numbers] + starts, 0)
     sequences = genome.fetch(positions, window * placed, mask_lowercase).oriented(intervals.reverse)
     # One name for all, as `scan` writes its task, tells no row from another.
@@ -44,29 +55,64 @@ def cut_peaks(
     windows = Regions.covering(positions, positions + sequences.lengths)
     peaks = Peaks(_regions(intervals, chromosomes, numbers) | windows, intervals.signals)
     located = Coordinates(chromosomes, positions, intervals.reverse)
-    return Records(names, sequences, None, file.name, file.sha256, located, peaks)
+    return Records(names, sequences, labels, source, "", located, peaks)
+
+
+def read_intervals(path: PathLike) -> Intervals:
+    """Of a file that must hold nothing else."""
+    file = TextFile(path)
+    head = first_lines(lines := lines_of(file.chunks()))
+    table = find_intervals(head, file.name, Choices())
+    if table is None and any(text[0] != "#" for _, text in head):
+        raise DataError(f"{file.name}: a row needs a chromosome, start and end, or chr:start-end")
+    table = table or Table(file.name, ["chrom", "start", "end"])
+    return parse_intervals(table.of(chain(head, lines)), Choices())
 
 
 def read_regions(path: PathLike, genome: Genome) -> Regions:
     """What the intervals of a file cover. Chromosomes that the genome lacks do no harm."""
-    file = TextFile(path)
-    intervals = parse_intervals(file.lines(), file.name)
-    chromosomes, numbers = _locate(intervals, genome, file.name)
+    intervals, source = read_intervals(path), TextFile(path).name
+    chromosomes, numbers = _locate(intervals, genome, source)
     missing, regions = numbers == MISSING, _regions(intervals, chromosomes, numbers)
     if len(numbers) and missing.all():
-        log.warning(f"{file.name} covers nothing: {_lacking(intervals.chromosomes, genome)}")
+        log.warning(f"{source} covers nothing: {_lacking(intervals.chromosomes, genome)}")
     elif not len(numbers):
-        log.warning(f"{file.name} holds no regions")
+        log.warning(f"{source} holds no regions")
     elif missing.any():
-        log.info(
-            f"{file.name}: {missing.sum():,} region(s) are on chromosomes that the genome lacks"
-        )
+        log.info(f"{source}: {missing.sum():,} region(s) are on chromosomes that the genome lacks")
     if beyond := (~missing & (intervals.starts >= chromosomes.lengths[numbers])).sum():
         log.warning(
-            f"{file.name}: {beyond:,} region(s) lie beyond their chromosome's end; they may be "
+            f"{source}: {beyond:,} region(s) lie beyond their chromosome's end; they may be "
             "from another assembly"
         )
     return regions
+
+
+def _summary(table: Table, intervals: Intervals, window: int) -> str:
+    roles = intervals.roles
+    centre = " and ".join(table.name(roles[role]) for role in _CENTRES if role in roles)
+    order = (
+        f"ranked by {table.name(roles['signal'])}" if "signal" in roles else "in the file's order"
+    )
+    windows = f"windows of {window} bp around {centre or 'the midpoints'}"
+    return f"peaks, as {intervals.layout}; {windows}; {order}"
+
+
+def _warn_of_poor_centres(table: Table, intervals: Intervals, window: int) -> None:
+    roles, widths = intervals.roles, intervals.ends - intervals.starts
+    margins = np.minimum(intervals.centres - intervals.starts, intervals.ends - intervals.centres)
+    at_edge = (10 * margins < widths - 20).sum()  # By chance, a fifth lie in the outer tenths.
+    if "summit" in roles and 2 * at_edge > len(widths) > 2:
+        log.warning(
+            f"{table.source}: {at_edge:,} of {len(widths):,} summits lie at the edges of their "
+            f"peaks, so {table.name(roles['summit'])} may be something else; --column summit=none "
+            "takes the midpoints"
+        )
+    if len(widths) and not set(_CENTRES) & set(roles) and np.median(widths) > _WIDE * window:
+        log.warning(
+            f"{table.source}: the peaks are far wider ({np.median(widths):,.0f} bp) than the "
+            "window, which may miss their sites; give summits, or a longer --window"
+        )
 
 
 def _locate(intervals: Intervals, genome: Genome, source: str) -> tuple[Chromosomes, Indices]:
@@ -92,8 +138,7 @@ def _account_for_losses(
     missing = numbers == MISSING
     beyond = ~missing & (intervals.starts >= genome.chromosomes.lengths[numbers])
     causes = []
-    if missing.any():
-        names = [intervals.chromosomes[row] for row in np.flatnonzero(missing)]
+    if names := [intervals.chromosomes[row] for row in np.flatnonzero(missing)]:
         causes.append(f"{missing.sum():,} are on a missing chromosome: {_lacking(names, genome)}")
     if beyond.any():
         causes.append(f"{beyond.sum():,} lie beyond their chromosome's end")
@@ -102,6 +147,8 @@ def _account_for_losses(
     summary = f"{source}: of {len(placed):,} peaks, {'; '.join(causes)}"
     if 2 * at_edge > len(placed):
         raise DataError(f"{summary}; choose a shorter --window")
+    if 2 * missing.sum() > len(placed) and genome.chromosomes.names_differ(names):
+        raise DataError(f"{summary}. They name chromosomes differently; rename them in one file")
     if 2 * placed.sum() < len(placed):
         raise DataError(
             f"{summary}. The peaks are probably from another assembly, or the genome is only a "

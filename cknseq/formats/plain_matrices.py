@@ -1,7 +1,8 @@
-"""Blocks of numbers under a name: JASPAR, HOMER, CIS-BP, UniPROBE and their relatives.
+"""Blocks of numbers under a name: HOMER, CIS-BP, UniPROBE and their relatives.
 
 A block has either four rows, perhaps led by their letters, or four columns, perhaps under
-their letters and beside position numbers.
+their letters and beside position numbers or the consensus. Biopython must be told which it is: each
+of its four readers misreads or refuses at least three of nine real files.
 """
 
 import re
@@ -13,10 +14,9 @@ import numpy as np
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
 from cknseq.formats.motif_text import broken_row, build_motif, numbers, refuse_broken_row
-from cknseq.formats.rows import is_index
 from cknseq.motifs.matrix import LETTERS, Motif
 
-_LETTER_ROW = re.compile(r"([ACGTU])[\s:|,;\[]++(.*)", re.IGNORECASE)
+_LETTER_ROW = re.compile(r"([ACGTURYSWKMBDHVN])[\s:|,;\[]++(.*)", re.IGNORECASE)
 _LETTER_COLUMNS = re.compile(r"(?:\w+[\s,;]+)?((?:[ACGTU](?:[\s,;]+|$)){4})", re.IGNORECASE)
 _HOMER_IN_SPACES = re.compile(r"[ACGTURYSWKMBDHVN]{4,}+[ \xa0][^\t]*+$")
 _ROUNDING = 0.02  # How far the totals of positions may differ.
@@ -49,7 +49,8 @@ def _blocks(lines: Sequence[Line], source: str) -> Iterator[_Block]:
         row = numbers((lettered[2] if lettered else text).strip("[] \t"))
         is_named = block.is_named
         after_gap = number > block.last_number + 1 and not (is_named or block.row_letters)
-        if block.rows and (row is None or len(block.row_letters) == 4 or after_gap):
+        is_whole = sorted(block.row_letters) == list(LETTERS)
+        if block.rows and (row is None or after_gap or (is_whole and len(block.rows[0]) != 4)):
             yield block
             block = _Block()
         elif is_named and text.startswith(">"):
@@ -57,7 +58,7 @@ def _blocks(lines: Sequence[Line], source: str) -> Iterator[_Block]:
         if row is not None:
             block.first, block.last_number = block.first if block.rows else line, number
             block.rows.append(row)
-            block.row_letters += _letters(lettered[1]) if lettered else ""
+            block.row_letters += lettered[1].upper().replace("U", "T") if lettered else ""
         elif columns := _LETTER_COLUMNS.fullmatch(text):
             block.column_letters = _letters(columns[1])
         elif re.match(r"[ACGT]?[\s:|\[]*+[\d.]++([\s,;]++[^\s,;]++){2}[\s,;]++[\d.]", text):
@@ -100,10 +101,13 @@ def _names(titles: list[Line]) -> tuple[str, str]:
 def _positions(block: _Block, source: str) -> list[list[float]]:
     """A row for each position, in the order A, C, G, T."""
     rows = block.rows
+    if len(rows[0]) == 4 and block.row_letters and sorted(block.row_letters) != list(LETTERS):
+        # The letters are a consensus.
+        block.row_letters, block.column_letters = "", block.column_letters or LETTERS
     is_titled = len(rows) > 1 and (
         len(rows[0]) < len(rows[1]) or len(rows) == 5 == len(block.row_letters) + 1
     )
-    if is_titled and is_index(rows[0]):
+    if is_titled and _counts_up(rows[0]):
         rows = rows[1:]
     if len({len(row) for row in rows}) > 1:
         raise DataError.at(source, block.first[0], "the rows of this matrix differ in length")
@@ -121,12 +125,16 @@ def _positions(block: _Block, source: str) -> list[list[float]]:
 
 def _without_numbering(values: np.ndarray) -> np.ndarray:
     """A first row or column that counts up is no data if only without it all totals agree."""
-    rows = [values, values[1:]] if is_index(values[0].tolist()) else [values]
-    readings = rows + [one[:, 1:] for one in rows if is_index(one[:, 0].tolist())]
+    rows = [values, values[1:]] if _counts_up(values[0].tolist()) else [values]
+    readings = rows + [one[:, 1:] for one in rows if _counts_up(one[:, 0].tolist())]
     for reading in (one for one in readings if min(one.shape) > 1):
         if any(reading.shape[axis] == 4 and _agree(reading.sum(axis)) for axis in (0, 1)):
             return reading
     return values
+
+
+def _counts_up(values: list[float]) -> bool:
+    return values[:1] in ([0], [1]) and bool((np.diff(values) == 1).all())
 
 
 def _agree(totals: np.ndarray) -> bool:

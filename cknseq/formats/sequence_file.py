@@ -4,23 +4,25 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import tee
 from typing import Self
 
 import numpy as np
 
 from cknseq.checks import WINDOW, check_choice, check_range
 from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import Line, PathLike, TextFile
-from cknseq.formats.bed import holds_intervals, parse_intervals
-from cknseq.formats.entries import Entry
-from cknseq.formats.fasta import is_header, parse_fasta
+from cknseq.files.reading import Line, PathLike, TextFile, lines_of
+from cknseq.formats import fasta
+from cknseq.formats.bed import find_intervals
+from cknseq.formats.columns import Roles, first_lines, named_columns
 from cknseq.formats.genome import Genome
+from cknseq.formats.layouts import SEQUENCE_TITLES, Choices
 from cknseq.formats.peaks import cut_peaks
-from cknseq.formats.rows import first_lines
-from cknseq.formats.sequence_table import parse_table
+from cknseq.formats.sequence_table import find_sequences, parse_sequences
+from cknseq.formats.table import Table
 from cknseq.limits import MAX_BASES, MAX_RECORDS, MAX_SEQUENCE_LENGTH, WINDOW_RANGE
 from cknseq.sequences import BY_NAME, DNA, PROTEIN, Alphabet, Records, Sequences
 from cknseq.sequences.alphabet import INVALID
@@ -32,10 +34,7 @@ Source = PathLike | Iterable[str]
 _AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
 _OTHER_FORMATS = {
     r"@(HD|SQ)\t": "holds reads in SAM format; call peaks first, and give their sequences",
-    r"@.*\n[A-Za-z.]+\n\+": "holds reads in FASTQ format; call peaks first, and give their "
-    "sequences",
     r"##fileformat=VCF": "holds variants in VCF format, which `cknseq variants` scores",
-    r"##gff-version": "is a GFF file; convert it to BED, or give sequences",
     r"MEME version": "holds motifs in MEME format; give sequences, for instance as FASTA",
     r"LOCUS  .* bp |ID   .* BP\.": "is a GenBank or EMBL record; export it as FASTA",
     r"version https://git-lfs": "is a Git LFS pointer; run `git lfs pull` to get the data",
@@ -68,29 +67,89 @@ class Reader:
         opened = None if genome is None else Genome(genome, BY_NAME[alphabet])
         return cls(opened, window or WINDOW, mask_lowercase, BY_NAME[alphabet])
 
-    def read(self, source: Source) -> Records:
+    def read(self, source: Source, choices: Choices = Choices()) -> Records:
         """Read a path, `-` for standard input, or a collection of strings."""
         if not isinstance(source, str | os.PathLike):
-            return _from_strings(list(source), self)
+            return self._read_strings(list(source), choices)
         file = TextFile(source)
-        head, lines = _look_ahead(file)
-        if _are_peaks(head, has_genome=self.genome is not None):
-            return self._read_peaks(lines, file)
-        if _is_fasta(head) or not head:
-            entries = parse_fasta(lines, file.name)
+        head, chunks = _look_ahead(file)
+        if fasta.is_fasta(head) or not head or _is_fastq(head):
+            records = self._read_fasta(head, chunks, file.name, choices)
         else:
-            entries = parse_table(lines, file.name, self.alphabet is PROTEIN)
-        names, sequences, labels = _collect(entries, file.name, self)
-        return Records(names, sequences, labels, file.name, file.sha256)
+            table, roles = _find_table(head, file.name, choices, bool(self.genome), self.alphabet)
+            records = self._read_table(table.of(lines_of(chunks)), roles, choices)
+        return replace(records, sha256=file.digest.hexdigest())
 
-    def _read_peaks(self, lines: Iterable[Line], file: TextFile) -> Records:
+    def _read_strings(self, strings: list[str], choices: Choices) -> Records:
+        source = "the list of sequences"
+        if not all(isinstance(string, str) for string in strings):
+            raise DataError(f"{source} must hold strings only")
+        if strings and "." in strings[0][:200] and os.path.isfile(strings[0]):  # noqa: PTH113
+            raise DataError(
+                f"{source} holds the name of a file; give several files as `Path` objects"
+            )
+        if any(choices[:3]):
+            raise OptionError(f"{source} has no columns; leave layout, columns and positive out")
+        self._check(source, enumerate(strings, 1), "".join(strings))
+        names, sequences = self._encode(((str(n), one) for n, one in enumerate(strings, 1)), source)
+        digest = hashlib.sha256("\n".join(strings).encode()).hexdigest()
+        return Records(names, sequences, None, source, digest)
+
+    def _read_fasta(
+        self, head: list[Line], chunks: Iterator[Line], source: str, choices: Choices
+    ) -> Records:
+        if choices.layout:
+            raise OptionError(f"{source} holds sequences, and --layout is for peaks")
+        if _is_fastq(head):
+            entries = fasta.parse_fastq(chunks, source)
+        else:
+            entries = fasta.parse_fasta(chunks, source, partial(self._check, source))
+        headers, sequences = self._encode(entries, source)
+        names = [(header.split(maxsplit=1) or [""])[0] for header in headers]
+        labels = fasta.header_labels(headers, names, source, choices)
+        return Records(names, sequences, labels, source, "")
+
+    def _read_table(self, table: Table, roles: Roles | None, choices: Choices) -> Records:
+        if roles is not None:
+            names, texts, labels = parse_sequences(table, roles, choices)
+            self._check(table.source, zip(table.lines, texts, strict=True), "".join(texts))
+            sequences = self._encode(zip(names, texts, strict=True), table.source)[1]
+            return Records(names, sequences, labels, table.source, "")
         if self.genome is None:
             raise DataError(
-                f"{file.name} holds peak coordinates, not sequences; add --genome, with the "
+                f"{table.source} holds peak coordinates, not sequences; add --genome, with the "
                 "assembly that the peaks were called on"
             )
-        intervals = parse_intervals(lines, file.name)
-        return cut_peaks(intervals, file, self.genome, self.window, self.mask_lowercase)
+        return cut_peaks(table, choices, self.genome, self.window, self.mask_lowercase)
+
+    def _check(self, source: str, lines: Iterable[Line], text: str) -> None:
+        """`text` is all of the lines, which are searched only if it has a foreign symbol."""
+        for number, line in lines if INVALID in self.alphabet.encode(text) else ():
+            if INVALID in self.alphabet.encode(line):
+                raise DataError.at(source, number, _foreign_symbol(line, self.alphabet))
+
+    def _encode(
+        self, entries: Iterable[tuple[str, str]], source: str
+    ) -> tuple[list[str], Sequences]:
+        names, lengths, codes = [], [], bytearray()
+        for name, text in entries:
+            codes += (encoded := self.alphabet.encode(text, self.mask_lowercase))
+            names.append(name)
+            lengths.append(len(encoded))
+            if INVALID in encoded:
+                problem = _foreign_symbol(text, self.alphabet)
+                raise DataError(f"{source}, record {name!r}: {problem}")
+            is_long = len(encoded) > MAX_SEQUENCE_LENGTH
+            if is_long or len(names) > MAX_RECORDS or len(codes) > MAX_BASES:
+                raise DataError(
+                    f"{source} is over the limit of {MAX_RECORDS:,} records, {MAX_BASES:,} letters "
+                    f"or {MAX_SEQUENCE_LENGTH:,} in one; split it. `cknseq scan` takes genomes"
+                )
+        if not names:
+            raise DataError(f"{source} holds no sequences")
+        sequences = Sequences.of_lengths(np.frombuffer(codes, np.uint8), lengths, self.alphabet)
+        _check_unknowns(sequences, source)
+        return names, sequences
 
 
 def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:
@@ -98,91 +157,51 @@ def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:
 
 
 def holds_peaks(path: PathLike) -> bool:
-    return _are_peaks(_look_ahead(TextFile(path))[0], has_genome=True)
+    head = _look_ahead(TextFile(path))[0]
+    if fasta.is_fasta(head) or not head or _is_fastq(head):
+        return False
+    return _find_table(head, os.fspath(path), Choices(), True, DNA)[1] is None
 
 
-def _look_ahead(file: TextFile) -> tuple[list[Line], Iterable[Line]]:
-    """The first lines that hold something, and all of them."""
-    rest = file.lines()
-    head = first_lines(rest)
-    _refuse_other_formats(head, file.name)
-    return head, chain(head, rest)
-
-
-def _is_fasta(head: list[Line]) -> bool:
-    return any(is_header(text) for _, text in head)
-
-
-def _are_peaks(head: list[Line], has_genome: bool) -> bool:
-    # The name of a motif's site is often its sequence.
-    return not _is_fasta(head) and holds_intervals(head, least_bases=40 if has_genome else 8)
-
-
-def _from_strings(strings: list[str], reader: Reader) -> Records:
-    source = "the list of sequences"
-    if not all(isinstance(string, str) for string in strings):
-        raise DataError(f"{source} must hold strings only")
-    if strings and "." in strings[0][:200] and os.path.isfile(strings[0]):  # noqa: PTH113
-        raise DataError(f"{source} holds the name of a file; give several files as `Path` objects")
-    entries = (Entry(str(row), [(row, text)]) for row, text in enumerate(strings, 1))
-    names, sequences, _ = _collect(entries, source, reader)
-    digest = hashlib.sha256("\n".join(strings).encode()).hexdigest()
-    return Records(names, sequences, None, source, digest)
-
-
-def _refuse_other_formats(head: list[Line], source: str) -> None:
+def _look_ahead(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
+    """The first lines that hold something, and all chunks."""
+    ahead, chunks = tee(file.chunks())
+    head = first_lines(lines_of(ahead))
     opening = "\n".join(text[:100_000].strip() for _, text in head[:3])
     for pattern, problem in _OTHER_FORMATS.items():
         if re.match(pattern, opening):
-            raise DataError(f"{source} {problem}")
+            raise DataError(f"{file.name} {problem}")
+    return head, chunks
 
 
-def _collect(
-    entries: Iterable[Entry], source: str, reader: Reader
-) -> tuple[list[str], Sequences, np.ndarray | None]:
-    names: list[str] = []
-    lengths, labels, codes = [], [], bytearray()
-    for entry in entries:
-        start = len(codes)
-        for line in entry.lines:
-            encoded = reader.alphabet.encode(line[1], reader.mask_lowercase)
-            if INVALID in encoded:
-                raise _foreign_symbol(line, source, reader.alphabet)
-            codes += encoded
-            if len(codes) - start > MAX_SEQUENCE_LENGTH:
-                problem = f"this sequence is over the limit of {MAX_SEQUENCE_LENGTH:,} letters"
-                raise DataError.at(source, line[0], f"{problem}; `cknseq scan` takes genomes")
-        if len(names) == MAX_RECORDS or len(codes) > MAX_BASES:
-            raise DataError(
-                f"{source} is over the limit of {MAX_RECORDS:,} records or {MAX_BASES:,} "
-                "letters; split it"
-            )
-        names.append(entry.name)
-        lengths.append(len(codes) - start)
-        labels.append(entry.label)
-    if not names:
-        raise DataError(f"{source} holds no sequences")
-    sequences = Sequences.of_lengths(np.frombuffer(codes, np.uint8), lengths, reader.alphabet)
-    _check_unknowns(sequences, source)
-    return names, sequences, _all_or_no_labels(labels, names, source)
+def _is_fastq(head: list[Line]) -> bool:
+    return [text[0] for _, text in head[0:3:2]] == ["@", "+"]
 
 
-def _all_or_no_labels(
-    labels: list[bool | None], names: list[str], source: str
-) -> np.ndarray | None:
-    missing = labels.count(None)
-    if missing == len(labels):
-        # Benchmarks of proteins give each record its label for a name.
-        if len(names) > 4 and set(names) in ({"0", "1"}, {"-1", "1"}):
-            log.info(f"{source}: the records' names are read as their labels")
-            return np.array(names) == "1"
-        return None
-    if missing:
-        raise DataError(
-            f"{source}: {missing:,} of {len(labels):,} records have no label, the first being "
-            f"{names[labels.index(None)]!r}; label all of them or none"
-        )
-    return np.array(labels)
+def _find_table(
+    head: list[Line], source: str, choices: Choices, has_genome: bool, alphabet: Alphabet
+) -> tuple[Table, Roles | None]:
+    """With the roles of a table of sequences, or `None` for one of peaks."""
+    peaks = find_intervals(head, source, choices)
+    wants_peaks = choices.layout or {"chrom", "region"} & set(choices.columns or ())
+    if peaks and (wants_peaks or (has_genome and not _has_sequences(peaks, choices))):
+        return peaks, None
+    if sequences := find_sequences(head, source, choices, alphabet is PROTEIN):
+        table, roles = sequences
+        if not peaks or max(map(len, table.cells(roles["sequence"])), default=0) >= 8:
+            return sequences
+    if peaks:
+        return peaks, None
+    raise DataError(
+        f"{source} holds no DNA sequences or peaks that cknseq can find; give FASTA, BED, or a "
+        "table with titles, or name its columns with --column"
+    )
+
+
+def _has_sequences(table: Table, choices: Choices) -> bool:
+    """Beside coordinates, a short one is a motif's site, and no input of its own."""
+    long_ones = (re.fullmatch("(?i)[ACGTUN]{40,}", cell) for row in table.rows for cell in row)
+    return "sequence" in named_columns(table, SEQUENCE_TITLES, choices) or any(long_ones)
 
 
 def _check_unknowns(sequences: Sequences, source: str) -> None:
@@ -204,8 +223,7 @@ def _check_unknowns(sequences: Sequences, source: str) -> None:
         )
 
 
-def _foreign_symbol(line: Line, source: str, alphabet: Alphabet) -> DataError:
-    number, text = line
+def _foreign_symbol(text: str, alphabet: Alphabet) -> str:
     symbol = "".join(text.split())[alphabet.encode(text).index(INVALID)]
     is_word = re.fullmatch(r"[A-Za-z*.\-]+", text.strip())
     if alphabet is not PROTEIN and is_word and _AMINO_ACIDS_ONLY & set(text.upper()):
@@ -213,8 +231,6 @@ def _foreign_symbol(line: Line, source: str, alphabet: Alphabet) -> DataError:
         remedy = "this looks like protein, not DNA, and needs --alphabet protein"
     elif symbol in "-.":
         remedy = "if it is an alignment gap, remove the gaps"
-    elif symbol == "\0":
-        remedy = "the file is damaged; copy or download it again"
     elif symbol == ">":
         remedy = "if two files were joined here, put a line break before it"
     elif alphabet is PROTEIN:
@@ -222,4 +238,4 @@ def _foreign_symbol(line: Line, source: str, alphabet: Alphabet) -> DataError:
     else:
         remedy = "a sequence may hold A, C, G, T, U and the IUPAC letters"
     kind = {"dna": "a DNA", "rna": "an RNA", "protein": "a protein"}[alphabet.name]
-    return DataError.at(source, number, f"{symbol!r} is not {kind} letter; {remedy}")
+    return f"{symbol!r} is not {kind} letter; {remedy}"

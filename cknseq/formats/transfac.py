@@ -6,7 +6,7 @@ from itertools import groupby
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
-from cknseq.formats.motif_text import build_motif, numbers, site_count
+from cknseq.formats.motif_text import build_motif, numbers, read_with_biopython, site_count
 from cknseq.motifs.matrix import LETTERS, Motif
 
 
@@ -40,23 +40,17 @@ def _lines(motif: Motif) -> Iterator[str]:
 
 
 def _parse_record(record: list[Line], default_name: str, source: str) -> Motif:
-    fields: dict[str, str] = {}
-    rows: list[list[float]] = []
-    order = list(LETTERS)
-    for number, text in record:
-        key, *words = text.split()
-        if is_matrix_header(text):
-            order = [word.upper().replace("U", "T") for word in words]
-            if sorted(order) != list(LETTERS) or rows:
-                problem = "expected one matrix, with columns A, C, G and T, before each '//'"
-                raise DataError.at(source, number, problem)
-        elif key.isdecimal():
-            row = numbers(" ".join(words[:4])) or []
-            if len(row) != 4:
-                raise DataError.at(source, number, "a matrix row needs four numbers")
-            rows.append([row[order.index(letter)] for letter in LETTERS])
-        else:
-            fields.setdefault(key, " ".join(words))
+    fields = {key: " ".join(words) for key, *words in (text.split() for _, text in record[::-1])}
+    texts = [_plain_row(text) for _, text in record if re.match(r"(P[0O]|\d+)\s", text)]
+    if sum(map(is_matrix_header, texts)) > 1:
+        raise DataError.at(source, record[0][0], "expected one matrix before each '//'")
+    rows = read_with_biopython([*texts, "//"], "transfac", record[0], source)
     name = fields.get("AC") or fields.get("ID") or default_name
     label = next((fields[key] for key in ("NA", "ID", "DE") if fields.get(key, name) != name), "")
     return build_motif(name, label, rows, record[0], source)
+
+
+def _plain_row(text: str) -> str:
+    """Biopython knows neither U nor decimal commas."""
+    key, *words = text.upper().replace("U", "T").split()
+    return "  ".join([key, *map(str, numbers(" ".join(words[:4])) or words)])

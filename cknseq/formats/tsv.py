@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -15,8 +16,21 @@ def format_tsv(
     header: Sequence[str], rows: Iterable[Sequence[Cell]], digits: int = 6
 ) -> Iterator[str]:
     """Yield the table line by line. `None` and NaN are written as NA."""
-    for cells in chain([header], rows):
+    for cells in chain([distinct(header)], rows):
         yield "\t".join([_cell(value, digits) for value in cells]) + "\n"
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """A repeated name gets `.1`, `.2` and so on, as pandas and R give it."""
+    taken, repeats, result = set(names), Counter[str](), []
+    for name in names:
+        new = name
+        while repeats[name] and (new := f"{name}.{repeats[name]}") in taken:
+            repeats[name] += 1
+        repeats[name] += 1
+        taken.add(new)
+        result.append(new)
+    return result
 
 
 def scientific(log10_value: float) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
-from cknseq.formats.vcf import Variant
+from cknseq.formats.variants import Variant
 from cknseq.inference import settings
 from cknseq.sequences import DNA, MISSING, Codes, Indices, Sequences
 from cknseq.sequences.regions import some_names
@@ -21,7 +21,7 @@ UNKNOWN_LETTERS = "unknown_letters"
 
 _BASES = re.compile(r"[A-Za-z]+")
 _KNOWN = re.compile(r"[ACGTUacgtu]+")
-_SPECIAL = {"*": "spanning_deletion", ".": "no_alt", "": "no_alt", "-": "no_anchor"}
+_SPECIAL = {"*": "spanning_deletion", ".": "no_alt", "": "no_alt", "0": "no_alt", "-": "no_anchor"}
 
 
 class Allele(NamedTuple):
@@ -39,8 +39,9 @@ class Allele(NamedTuple):
 
 
 class Alleles(NamedTuple):
-    """`ref` and `alt` have a row for each status that is `OK`."""
+    """`ref` and `alt` have a row for each status that is `OK`. `variants` have REF first."""
 
+    variants: list[Variant]
     statuses: np.ndarray
     ref: Allele
     alt: Allele
@@ -62,16 +63,20 @@ class AlleleCutter:
         names = (one.chromosome for one in variants)
         new = dict.fromkeys(name for name in names if name not in self.numbers)
         self.numbers |= self.genome.chromosomes.find(new, self.source)
-        statuses = np.array([self._status(one) for one in variants], object)
+        statuses, variants = np.array([self._status(one) for one in variants], object), [*variants]
         rows = np.flatnonzero(statuses == OK)
-        statuses[rows] = self._check_refs([variants[row] for row in rows.tolist()])
+        context = self._context([variants[row] for row in rows.tolist()], False)
+        text = DNA.decode(context[:, self.window : 2 * self.window].ravel())
+        for row, start in zip(rows.tolist(), range(0, len(text), self.window), strict=True):
+            genomic = text[start : start + self.window]
+            statuses[row], variants[row] = self._check(variants[row], genomic)
         self._refuse_other_assembly(statuses)
         rows = np.flatnonzero(statuses == OK)
         context = self._context([variants[row] for row in rows.tolist()], self.mask_lowercase)
         is_masked = context[:, self.window] >= DNA.size
         statuses[rows[is_masked]] = UNKNOWN_LETTERS
         usable = [variants[row] for row in rows[~is_masked].tolist()]
-        return Alleles(statuses, *_centre(usable, context[~is_masked], self.window))
+        return Alleles(variants, statuses, *_centre(usable, context[~is_masked], self.window))
 
     def random_snvs(self, count: int, rng: np.random.Generator) -> tuple[Sequences, Sequences]:
         """Windows from anywhere in the genome, and the same with their middle base changed."""
@@ -88,14 +93,17 @@ class AlleleCutter:
             raise DataError(
                 f"{self.source}: no variant is on a chromosome of {self.genome.source}, which "
                 f"lacks {some_names(self.numbers)} and has "
-                f"{some_names(self.genome.chromosomes.names)}; give the matching genome"
+                f"{some_names(self.genome.chromosomes.names)}; give the matching genome, or "
+                "name the chromosomes alike in both"
             )
 
     def _status(self, variant: Variant) -> str:
-        _, position, _, ref, alt = variant
+        _, position, _, ref, alt, _ = variant
         if (number := self.numbers[variant.chromosome]) == MISSING:
             return "missing_chromosome"
-        if not 1 <= position <= self.genome.chromosomes.lengths[number] - len(ref) + 1:
+        length = self.genome.chromosomes.lengths[number]
+        if not 1 <= position <= length - (0 if variant.columns else len(ref) - 1):
+            self.checks["telomere"] += position in (0, length + 1)  # As VCF spells them.
             return "outside_chromosome"
         if ref == "-" or not _BASES.fullmatch(alt):
             return _SPECIAL.get("-" if ref == "-" else alt, "symbolic")
@@ -103,24 +111,25 @@ class AlleleCutter:
             return UNKNOWN_LETTERS
         return "too_long" if max(len(ref), len(alt)) > self.window else OK
 
-    def _check_refs(self, variants: list[Variant]) -> list[str]:
-        text = DNA.decode(self._context(variants, False)[:, self.window : 2 * self.window].ravel())
-        statuses = []
-        for start, one in zip(range(0, len(text), self.window), variants, strict=True):
-            ref, found = _upper(one.ref), text[start : start + len(one.ref)]
-            if found == ref or "N" in found:
-                statuses.append(OK if found == ref else UNKNOWN_LETTERS)
-                continue
-            statuses.append("ref_mismatch")
-            self.checks["swapped"] += text.startswith(_upper(one.alt), start)
-            self.example = self.example or (
-                f"at {one.chromosome}:{one.position} REF is {one.ref} and the genome has {found}"
-            )
-        return statuses
+    def _check(self, variant: Variant, genomic: str) -> tuple[str, Variant]:
+        """Its status, and itself with the genome's allele as REF if its table leaves that open."""
+        has_ref, has_alt = (genomic.startswith(_upper(one)) for one in (variant.ref, variant.alt))
+        if variant.columns and has_alt:
+            if has_ref and len(variant.ref) != len(variant.alt):
+                return "ambiguous_ref", variant
+            return OK, Variant(*variant[:3], variant.alt, variant.ref, variant.columns[::-1])
+        if has_ref or "N" in (found := genomic[: len(variant.ref)]):
+            return OK if has_ref else UNKNOWN_LETTERS, variant
+        self.checks["swapped"] += has_alt
+        place = f"{variant.chromosome}:{variant.position}"
+        given = f"REF is {variant.ref}" + f" or {variant.alt}" * bool(variant.columns)
+        self.example = self.example or f"at {place} {given} and the genome has {found}"
+        return "ref_mismatch", variant
 
     def _refuse_other_assembly(self, statuses: np.ndarray) -> None:
         self.checks.update(statuses.tolist())
         wrong = self.checks["ref_mismatch"] + self.checks["outside_chromosome"]
+        wrong -= self.checks["telomere"]
         checked = wrong + self.checks[OK]
         if any(wrong >= n and wrong > part * checked for n, part in settings.MISMATCH_LIMITS):
             cause = (

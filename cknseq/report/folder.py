@@ -32,12 +32,15 @@ _OWN_FIRST_LINES = {SITES_BED: rb"\tmotif_\d+\t", USAGE_FILE: rb"^task\tmotif\to
 _LOGO_FILE = r"logos/(motif|against|filter)_\d+\.(svg|png|pdf)"
 
 
-def stale_files(folder: PathLike, has_tasks: bool) -> re.Pattern[str]:
+def task_folders(folder: PathLike) -> list[str]:
+    return [mark.parent.name for mark in Path(folder).glob(f"tasks/*/{TASK_MARK}")]
+
+
+def stale_files(folder: PathLike) -> re.Pattern[str]:
     """What an earlier run may have left. A common name goes only if the content is ours."""
     own = "|".join(map(re.escape, (*MOTIF_FILES, *EVALUATION_FILES, SITES_BED, TASK_MARK)))
-    marked = (mark.parent.name for mark in Path(folder).glob(f"tasks/*/{TASK_MARK}") if has_tasks)
     patterns = [_LOGO_FILE, *map(re.escape, MOTIF_FILES)]
-    patterns += [f"tasks/{re.escape(task)}/({own}|{_LOGO_FILE})" for task in marked]
+    patterns += [f"tasks/{re.escape(task)}/({own}|{_LOGO_FILE})" for task in task_folders(folder)]
     for name, first_line in _OWN_FIRST_LINES.items():
         with suppress(OSError), Path(folder, name).open("rb") as file:
             patterns += [name] if re.search(first_line, file.readline(1000)) else []

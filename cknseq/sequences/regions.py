@@ -1,7 +1,6 @@
 """Genomic coordinates. Chromosomes are concatenated, so one number is a position."""
 
 import logging
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,13 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cknseq.sequences.chromosome_names import ACCESSION, FALLBACKS, are_usual, chromosome_keys
 from cknseq.sequences.collection import Indices
 
 log = logging.getLogger(__name__)
 
 MISSING = -1
-
-_SCAFFOLD = re.compile(r"(?<![a-z])([a-z]{2}\d{6})(?!\d)(?:[.v](\d+))?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +38,8 @@ class Chromosomes:
         """Each name's number or `MISSING`: the exact name first, then an unambiguous alias."""
         found = {name: self._exact.get(name, MISSING) for name in names}
         unknown = [name for name, number in found.items() if number == MISSING]
-        found.update({name: self._by_alias(name) for name in unknown})
+        keys = dict(zip(found, chromosome_keys(found), strict=True))
+        found.update({name: self._by_alias(name, keys[name]) for name in unknown})
         if renamed := [name for name in unknown if found[name] != MISSING]:
             others = f", and {len(renamed) - 1} more likewise" if len(renamed) > 1 else ""
             meaning = self.names[found[renamed[0]]]
@@ -52,10 +51,15 @@ class Chromosomes:
         spellings = {number: name for name, number in found.items()}
         return replace(self, names=tuple(spellings.get(*pair) for pair in enumerate(self.names)))
 
-    def _by_alias(self, name: str) -> int:
+    def names_differ(self, missing: list[str]) -> bool:
+        """Whether these are missing for their spelling, as far as one can tell."""
+        longest = [self.names[number] for number in np.argsort(-self.lengths)[:3]]
+        return not (are_usual(missing) and are_usual(longest))
+
+    def _by_alias(self, name: str, key: str) -> int:
         """Another version of an accession is another sequence."""
-        number = self._aliases.get(_plain(name), MISSING)
-        found = (_SCAFFOLD.search(one.lower()) for one in (name, self.names[number]))
+        number = self._aliases.get(key, self._aliases.get(FALLBACKS.get(key, ""), MISSING))
+        found = (ACCESSION.search(one.lower()) for one in (name, self.names[number]))
         return number if len({one[2] for one in found if one and one[2]}) < 2 else MISSING
 
     @cached_property
@@ -65,16 +69,10 @@ class Chromosomes:
     @cached_property
     def _aliases(self) -> dict[str, int]:
         aliases: dict[str, int] = {}
-        for number, alias in enumerate(map(_plain, self.names)):
-            aliases[alias] = MISSING if alias in aliases else number
+        for number, key in enumerate(chromosome_keys(self.names)):
+            for alias in {key, *chromosome_keys([self.names[number]])} if key == "10" else [key]:
+                aliases[alias] = MISSING if alias in aliases else number  # The Roman X is both.
         return aliases
-
-
-def _plain(name: str) -> str:
-    """What UCSC's and Ensembl's names for a chromosome have in common."""
-    bare = name.lower().removeprefix("chr")
-    scaffold = _SCAFFOLD.search(bare)
-    return scaffold[1] if scaffold else "mt" if bare == "m" else bare
 
 
 def some_names(names: Iterable[str]) -> str:

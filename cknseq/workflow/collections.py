@@ -9,13 +9,15 @@ from typing import NamedTuple
 from cknseq.errors import DataError, OptionError
 from cknseq.files.naming import safe_name, stem
 from cknseq.files.reading import PathLike
-from cknseq.formats.rows import title
-from cknseq.workflow.sheet import Sample, titled_rows
+from cknseq.formats.table import key_of
+from cknseq.workflow.sheet import Sample, titled_rows, titled_table
 
 log = logging.getLogger(__name__)
 
 _DEEPBIND = re.compile(r"(.+)_(AC|B)(\.seq(?:\.gz)?)")
-_INPUT = re.compile(r".+\.(fa|fasta|fna|seq|bed|narrowpeak|broadpeak)(\.(gz|bgz|bz2|xz))?", re.I)
+_INPUT = re.compile(
+    r".+\.(fa|fasta|fna|seq|bed|(narrow|broad|gapped)peak)(\.(gz|bgz|bz2|xz))?", re.I
+)
 _COLUMNS = (
     *("File accession", "File format", "Output type", "File assembly", "Experiment accession"),
     *("Assay", "Biosample term name", "Experiment target", "md5sum", "File download URL"),
@@ -23,7 +25,7 @@ _COLUMNS = (
 )
 _OUTPUT_TYPES = [
     f"{kind}idr thresholded peaks"
-    for kind in ("optimal ", "conservative ", "", "pseudoreplicated ")
+    for kind in ("optimal ", "", "conservative ", "pseudoreplicated ")
 ]
 
 
@@ -64,7 +66,7 @@ def samples_in_metadata(
     path: PathLike, assembly: str | None, folder: Path
 ) -> tuple[list[Sample], list[Download]]:
     """One file of IDR peaks for each TF ChIP-seq experiment, to be downloaded into `folder`."""
-    rows = [row for _, row in titled_rows(path, _COLUMNS)]
+    rows = [row for _, row in titled_rows(titled_table(path, _COLUMNS))]
     usable = _of_assembly([row for row in rows if _is_usable(row)], assembly, path)
     best = {_cell(row, "Experiment accession"): row for row in sorted(usable, key=_merit)}
     experiments = {_cell(row, "Experiment accession") for row in rows}
@@ -85,7 +87,7 @@ def samples_in_metadata(
 
 
 def _cell(row: Sample, column: str) -> str:
-    return row.get(title(column), "")
+    return row.get(key_of(column), "")
 
 
 def _is_usable(row: Sample) -> bool:
@@ -106,8 +108,11 @@ def _of_assembly(rows: list[Sample], assembly: str | None, path: PathLike) -> li
     raise DataError(f"{path} has no peaks for {assembly}, only for {', '.join(present)}")
 
 
-def _merit(row: Sample) -> tuple[int, int, str]:
-    """The kind of peaks, then the number of replicates, then the accession."""
+def _merit(row: Sample) -> tuple[bool, list[int], int, int, str]:
+    """A released analysis, then the newest pipeline, most replicates, and the kind of peaks."""
+    pipelines = re.findall(r"ENCODE(\d+)(?: v([\d.]+))?", _cell(row, "File analysis title"))
+    versions = ([int(n) for n in re.findall(r"\d{1,9}", " ".join(one))] for one in pipelines)
     replicates = len(re.findall(r"\d+", _cell(row, "Biological replicate(s)")))
     kind = _OUTPUT_TYPES.index(_cell(row, "Output type").lower())
-    return -kind, replicates, _cell(row, "File accession")
+    is_released = "released" in _cell(row, "File analysis status").lower()
+    return is_released, max(versions, default=[]), replicates, -kind, _cell(row, "File accession")

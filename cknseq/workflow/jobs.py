@@ -57,14 +57,13 @@ def _negatives(sample: Sample, settings: Settings) -> Any:
 
 def _default_negatives(path: str, settings: Settings) -> str | None:
     """`None` stands for the file's own records with label 0."""
-    if holds_peaks(path):
-        if "genome" not in settings:
-            raise DataError(
-                f"{path} holds peaks, which need a genome; add genome=FASTA to --config"
-            )
-        return "genomic"
-    labels = Reader().read(path).labels
-    return "shuffle" if labels is None or labels.all() else None
+    are_peaks = holds_peaks(path)
+    if are_peaks and "genome" not in settings:
+        raise DataError(f"{path} holds peaks, which need a genome; add genome=FASTA to --config")
+    reader = Reader.of(settings["genome"] if are_peaks else None, settings.get("window"))
+    if (labels := reader.read(path).labels) is None or labels.all():
+        return "genomic" if are_peaks else "shuffle"
+    return None
 
 
 def _options(settings: Settings, samples: list[Sample], is_genomic: bool) -> Settings:

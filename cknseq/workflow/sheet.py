@@ -1,13 +1,18 @@
 """Sample sheets, as TSV or CSV. Importing this loads neither torch nor numba."""
 
+import logging
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike, TextFile
-from cknseq.formats.rows import Row, cells_of, split_rows, title
+from cknseq.formats.columns import find_table
+from cknseq.formats.table import Table, key_of
 from cknseq.formats.tsv import format_tsv
+
+log = logging.getLogger(__name__)
 
 COLUMNS = ("experiment", "path", "factor", "test", "negatives")
 NEGATIVE_KINDS = ("shuffle", "genomic")
@@ -21,7 +26,12 @@ def read_sheet(path: PathLike) -> dict[int, Sample]:
     """Each row's filled cells, by its line. Paths come back absolute."""
     samples: dict[int, Sample] = {}
     lines_of: dict[str, int] = {}
-    for line, cells in titled_rows(path, COLUMNS[:2]):
+    table = titled_table(path, COLUMNS[:2])
+    if unknown := [table.name(n) for n, key in enumerate(table.keys) if key not in ("", *COLUMNS)]:
+        log.warning(
+            f"{path}: unknown column(s) {', '.join(unknown)}; a sheet has {', '.join(COLUMNS)}"
+        )
+    for line, cells in titled_rows(table):
         sample = {key: cells[key] for key in COLUMNS if _is_filled(key, cells.get(key, ""))}
         for key in sample.keys() & {"path", "test", "negatives"}:
             sample[key] = _locate(key, sample[key], Path(path).parent)
@@ -36,21 +46,31 @@ def read_sheet(path: PathLike) -> dict[int, Sample]:
     return samples
 
 
-def titled_rows(path: PathLike, required: Iterable[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Rows as dictionaries, whose keys are the titles without case and punctuation."""
-    file, wanted = TextFile(path), {title(one) for one in required}
-    lines = file.whole()
-    for index, (number, text) in enumerate(lines[:50]):
-        for delimiter in "\t,;| ":
-            if wanted <= set(titles := [title(cell) for cell in cells_of(text, delimiter)]):
-                if repeated := [one for one in {*wanted, *COLUMNS} if titles.count(one) > 1]:
-                    raise DataError.at(file.name, number, f"two columns are titled {repeated[0]!r}")
-                rows = split_rows(lines[index + 1 :], delimiter, file.name)
-                return _by_title(rows, titles, file.name)
-    raise DataError(
-        f"{file.name} has no header line with the columns {', '.join(map(repr, required))}; "
-        "separate them with tabs or commas"
-    )
+def titled_table(path: PathLike, required: Sequence[str]) -> Table:
+    lines, wanted = TextFile(path).whole(), set(map(key_of, required))
+    blank = Table(os.fspath(path), comment=re.compile(r'\s*+"?#([# ]|[^\t,;]*+[\t,;]*+$)'))
+
+    def fits(table: Table) -> bool:  # Only numbers pass for row names, or a stray comma would.
+        is_shifted = table.keys[:1] == [""] and not table.matching(0, r"\d*").all()
+        return wanted <= set(table.keys) and not is_shifted
+
+    found = find_table(lines[:200], blank, lambda one: wanted <= set(one.keys), fits)
+    if found is None:
+        raise DataError(
+            f"{path} has no header line with the columns {', '.join(map(repr, required))}; "
+            "separate them with tabs or commas"
+        )
+    if repeated := [key for key in {*wanted, *COLUMNS} if found.keys.count(key) > 1]:
+        raise DataError(f"{path}: two columns are titled {repeated[0]!r}")
+    table = found.of(lines)
+    table.check_width(0, len(table.titles))
+    return table
+
+
+def titled_rows(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line, and its cells by their titles' keys."""
+    for line, cells in zip(table.lines, table.rows, strict=True):
+        yield line, dict(zip(table.keys, map(str.strip, cells), strict=False))
 
 
 def format_sheet(samples: Iterable[Sample], folder: Path | None) -> Iterator[str]:
@@ -65,22 +85,6 @@ def format_sheet(samples: Iterable[Sample], folder: Path | None) -> Iterator[str
         )
 
     return format_tsv(COLUMNS[:4], ([cell(one, key) for key in COLUMNS[:4]] for one in samples))
-
-
-def _by_title(
-    rows: Iterable[Row], titles: list[str], source: str
-) -> Iterator[tuple[int, dict[str, str]]]:
-    has_row_names = None
-    for line, cells in rows:
-        is_comment = cells[0].startswith("#") and (cells[0][1:2] in "# " or not any(cells[1:]))
-        if is_comment or list(map(title, cells)) == titles:
-            continue
-        if has_row_names is None:  # R gives them no title.
-            has_row_names = cells[0].isdigit() and len(cells) == len(titles) + 1 and any(cells[-1])
-        if any((cells := cells[has_row_names:])[len(titles) :]):
-            problem = f"this row has {len(cells)} columns and the header {len(titles)}"
-            raise DataError.at(source, line, f"{problem}; put quotes around a name with a comma")
-        yield line, dict(zip(titles, cells, strict=False))
 
 
 def _is_filled(key: str, cell: str) -> bool:

@@ -85,7 +85,7 @@ def test_logos_and_scan_for_all_tasks_or_one(joint, world, tmp_path, run):
 def test_only_the_folders_of_earlier_tasks_are_removed(tmp_path):
     (tmp_path / "tasks/mine").mkdir(parents=True)
     (tmp_path / "tasks/mine/motifs.tsv").write_text("mine")
-    for tasks in (("a", "b"), ("a", "c"), ("d",)):
+    for tasks in (("a", "b"), ("a", "c")):
         model = random_model(tasks, filters=2)
         cknseq.logos(model, tmp_path)
     assert {one.parent.name for one in tmp_path.glob("tasks/*/motifs.tsv")} == {"mine", "a", "c"}
@@ -93,8 +93,12 @@ def test_only_the_folders_of_earlier_tasks_are_removed(tmp_path):
     (tmp_path / "tasks/a/motifs.meme").write_text(
         format_meme([cknseq.Motif("m", matrix_of(FIRST))])
     )
-    with pytest.raises(OutputError, match="holds the input"):
-        cknseq.logos(random_model("ab"), tmp_path, database=tmp_path / "tasks/a/motifs.meme")
+    for tasks in "ab", "d":
+        with pytest.raises(OutputError, match="holds the input"):
+            cknseq.logos(random_model(tasks), tmp_path, database=tmp_path / "tasks/a/motifs.meme")
+    cknseq.logos(random_model("d", filters=2), tmp_path)
+    assert [one.name for one in tmp_path.glob("tasks/*")] == ["mine"]
+    assert not (tmp_path / "usage.tsv").exists()
 
 
 def test_init_gives_a_tiny_experiment_trained_filters(joint, rng):

@@ -161,7 +161,7 @@ def test_bad_input_gets_one_message_and_harms_nothing(
     (tmp_path / "zeros.csv").write_text("seq,label\nACGTACGTACGTAA,0\n")
     (tmp_path / "kept").write_text("old")
     words = [{"PEAKS": peaks, "MODEL": model_path}.get(word, word) for word in arguments.split()]
-    (message,) = run(*words, "-o", "kept", status=status).stderr.splitlines()
+    (message,) = run(*words, "-q", "-o", "kept", status=status).stderr.splitlines()
     assert cause in message
     assert (tmp_path / "kept").read_text() == "old"
 

@@ -319,6 +319,6 @@ def test_bad_input_is_refused(message):
 
 
 def test_the_example_in_the_docs_holds():
-    page = (Path(__file__).parents[1] / "docs/derived-kernels.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/derived-kernels.md").read_text("utf-8")
     (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(code, {})

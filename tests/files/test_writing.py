@@ -1,7 +1,11 @@
 import gzip
+import os
 import re
+import shutil
+import subprocess
 
 import pytest
+from Bio import bgzf
 
 from cknseq.errors import OutputError
 from cknseq.files.writing import write_file, write_folder, write_text
@@ -48,3 +52,28 @@ def test_cells_stay_text_in_a_spreadsheet():
 )
 def test_scientific(power, text):
     assert scientific(power) == text
+
+
+def test_old_drafts_are_cleared_and_a_running_jobs_are_not(tmp_path):
+    old = [
+        tmp_path / name
+        for name in (".cknseq-0123456789ab.part", ".cknseq-a1b2c3d4", ".cknseq-mine")
+    ]
+    old[1].mkdir()
+    for path in old:
+        path.touch()
+        os.utime(path, (0, 0))
+    (fresh := tmp_path / ".cknseq-ba9876543210.part").touch()
+    write_text(tmp_path / "out", ["x"])
+    assert set(tmp_path.iterdir()) == {old[2], fresh, tmp_path / "out"}
+
+
+def test_a_gz_table_is_bgzf(tmp_path):
+    lines = [f"chr1\t{start}\t{start + 5}\n" for start in range(30_000)]
+    write_text(path := tmp_path / "sites.bed.gz", lines)
+    with bgzf.open(path, "rt") as file:
+        assert list(file) == lines
+    if not shutil.which("tabix"):
+        pytest.skip("tabix is not installed")
+    subprocess.run(["tabix", "-p", "bed", path], check=True)
+    assert subprocess.check_output(["tabix", path, "chr1:30004-30100"], text=True) == lines[-1]

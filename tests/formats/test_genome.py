@@ -15,6 +15,7 @@ from cknseq.errors import DataError
 from cknseq.files import reading
 from cknseq.formats import genome as genome_module
 from cknseq.formats.genome import Genome
+from cknseq.formats.sequence_file import Reader
 from cknseq.sequences.regions import MISSING, Chromosomes, Regions
 
 SMALL = {"chr1": "NNACGTacgtnnRACGTTGCAtt", "empty": "", "chr2": "acgtACGTN", "MT": "GATTACA"}
@@ -165,3 +166,45 @@ def test_nothing_is_written_beside_a_genome(tmp_path, monkeypatch):
     monkeypatch.setattr("cknseq.formats.genome.MIN_CACHED_BYTES", 0)
     assert Genome(folder / "genome.fa").chromosomes.total == 4
     assert [path.name for path in folder.iterdir()] == ["genome.fa"]
+
+
+@pytest.mark.parametrize(
+    ("genome", "asked", "expected"),
+    [
+        ("NC_000020.10 NC_000023.10 NC_012920.1", "chr20 X chrM chr2", [0, 1, 2, MISSING]),
+        ("chr1 chr20 chrX chrY chrM", "NC_000020.11 23 24 26 Mito", [1, 2, 3, 4, 4]),
+        ("I IV IX X XVI Mito", "chr4 chr10 chrX chr16 chrM", [1, 3, 3, 4, 5]),
+        ("1 4 10 16", "chrIV chrX chrXVI NC_001136.10", [1, 2, 3, 1]),
+        ("I V X", "5 chrX 10", [1, 2, MISSING]),
+        ("1 10 23 X", "chrX chr23 chr10", [3, 2, 1]),
+    ],
+)
+def test_chromosomes_under_other_names(genome, asked, expected):
+    names = tuple(genome.split())
+    found = Chromosomes(names, np.ones(len(names), int)).find(asked.split(), "peaks")
+    assert list(found.values()) == expected
+
+
+def test_other_names_are_not_blamed_on_the_assembly(tmp_path):
+    (tmp_path / "genome").write_text(f">NC_099999.1\n{'ACGT' * 100}\n")
+    (tmp_path / "peaks").write_text("chr1\t100\t200\n")
+    with pytest.raises(DataError, match="name chromosomes differently") as caught:
+        Reader(Genome(tmp_path / "genome")).read(tmp_path / "peaks")
+    assert "assembly" not in str(caught.value).replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize("keeps_its_time", [False, True])
+@pytest.mark.parametrize("kept", [0, 10, -3])
+def test_a_damaged_copy_is_packed_again(kept, keeps_its_time, tmp_path, monkeypatch):
+    monkeypatch.setattr("cknseq.formats.genome.MIN_CACHED_BYTES", 0)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (tmp_path / "g").write_text(f">c\n{'ACGTT' * 20}\n")
+    Genome(tmp_path / "g")
+    (packed,) = tmp_path.glob("cknseq/*.2bit")
+    status = packed.stat()
+    packed.write_bytes(packed.read_bytes()[:kept])
+    if keeps_its_time:
+        os.utime(packed, ns=(status.st_atime_ns, status.st_mtime_ns))
+    (draft := packed.with_name(".cknseq-0123456789ab.part")).touch()
+    assert whole(Genome(tmp_path / "g")) == {"c": "ACGTT" * 20}
+    assert not draft.exists()

@@ -47,9 +47,10 @@ def test_biopython_and_we_read_each_export_as_one_matrix(suffix, parser, discove
     path = discovered / f"motifs.{suffix}"
     theirs = biopython.parse(io.StringIO(path.read_text()), parser)
     for motif, their, our in zip(written, theirs, cknseq.read_motifs(path), strict=True):
-        rounding = 2 / motif.sites if suffix == "meme" else 1e-4  # Biopython's, to whole counts.
+        rounding = 2 / motif.sites if suffix in ("meme", "jaspar") else 1e-4  # To whole counts.
         np.testing.assert_allclose(as_matrix(their.counts), motif.probabilities, atol=rounding)
-        np.testing.assert_allclose(our.probabilities, motif.probabilities, atol=1e-4)
+        rounding = rounding if suffix == "jaspar" else 1e-4
+        np.testing.assert_allclose(our.probabilities, motif.probabilities, atol=rounding)
         assert our.name == motif.name
 
 
@@ -58,6 +59,19 @@ def test_memelite_reads_our_meme(discovered, written):
     for motif, (name, matrix) in zip(written, theirs.items(), strict=True):
         assert name.split()[0] == motif.name
         np.testing.assert_allclose(matrix.T, motif.probabilities, atol=1e-5)
+
+
+def test_jaspar_counts_are_whole_and_add_up_to_the_sites(discovered, written):
+    text = (discovered / "motifs.jaspar").read_text()
+    rows = [list(map(int, row.split())) for row in re.findall(r"\[(.*)\]", text)]
+    for number, motif in enumerate(written):
+        assert set(np.sum(rows[4 * number : 4 * number + 4], axis=0)) == {motif.sites}
+
+
+def test_queries_of_one_name_can_be_told_apart(tmp_path, caplog):
+    (tmp_path / "m").write_text(JASPAR * 2)
+    assert set(cknseq.compare(tmp_path / "m", max_q=1)["query"]) == {"m", "m.1"}
+    assert "repeat a name" in caplog.text
 
 
 def test_homers_threshold_is_the_fitted_one_in_natural_logs(discovered):
@@ -80,6 +94,7 @@ def test_homers_threshold_is_the_fitted_one_in_natural_logs(discovered):
         f">ACGTM\tm\t6.1\t-300\n{ROWS}",
         ">m\n" + ROWS.replace(" ", ",0\t"),
         ">m\n" + ROWS.replace(" ", ","),
+        ">m\n" + "".join(map(" ".join, zip("ACGTM", ROWS.splitlines(True), strict=True))),
     ],
 )
 def test_every_layout_gives_the_same_motif(text, tmp_path):
@@ -95,12 +110,12 @@ def test_every_layout_gives_the_same_motif(text, tmp_path):
         ("", "no motifs"),
         (MEME[:-8], "line 3.*4 readable rows"),
         (MEME.replace("ACGT", "ACDEFGHIKLMNPQRSTVWY"), "not DNA"),
-        (JASPAR.rsplit("T", 1)[0], "four rows"),
-        (JASPAR.replace("8 0", "8"), "differ in length"),
+        (JASPAR.rsplit("T", 1)[0], "line 1.*lacks a whole JASPAR matrix"),
+        (JASPAR.replace("8 0", "8"), "inconsistent lengths"),
         (f">m\n{ROWS}>cut\n", "line 7: no matrix"),
         (">m\n" + ROWS.replace("9", "-9"), "log-odds"),
         (">m\n" + ROWS.replace("6", "NA"), "line 4.*no number"),
-        (TRANSFAC.replace("9 1 0 N", "9"), "line 4.*four numbers"),
+        (TRANSFAC.replace("9 1 0 N", "9"), "line 1.*a value for each nucleotide"),
     ],
 )
 def test_a_broken_motif_file_is_refused(text, cause, tmp_path):

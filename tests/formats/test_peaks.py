@@ -84,8 +84,8 @@ def test_one_row_from_r(text, reader, tmp_path):
 
 
 def test_regions_that_would_exclude_nothing_are_not_passed_over(reader, tmp_path, caplog):
-    (tmp_path / "out").write_text("chr1:1-300000\n")
-    with pytest.raises(DataError, match="line 1: a row needs a chromosome"):
+    (tmp_path / "out").write_text("chr1 from 1 to 300000\n")
+    with pytest.raises(DataError, match="a row needs a chromosome"):
         read_regions(tmp_path / "out", reader.genome)
     (tmp_path / "out").write_text("chr1\t5000000\t6000000\n")
     assert read_regions(tmp_path / "out", reader.genome).size == 0
@@ -105,10 +105,10 @@ def test_the_minus_strand_is_turned(world, reader, tmp_path):
         ("chr1\t1.2E+04\t1.3E+04\n", "line 1: .* has rounded"),
         ("chr1\t10\t30\n", "a shorter --window"),
         ("chr1\t500\t400\n", "line 1: the interval ends before"),
-        ("chr1\t5\t9\nchr1\t5\t9\nchr1\tx\t9\n", "line 3: 'x' is no position"),
+        ("chr1\t5\t9\nchr1\t5\t9\nchr1\tx\t9\n", "line 3: 'x' in column 2 cannot be the start"),
         ("chr1\t5\t9\nchr1\t5\t9\nchr1\t1.2E+05\t9\n", "a spreadsheet has rounded"),
         ("chr1\t5\t9\nchr1\t5\t9\nchr1\t5\n", "line 3: a column is missing"),
-        ("chr1\t500\t600\t.\t0\t.\t1.5\t-1\t-1\t300\n", "summit lies outside"),
+        ("chr,start,end,summit\nchr1,500,600,300\n", "summit lies outside"),
         (
             "chr9\t500\t600\nchr8\t500\t600\nchr1\t500\t600\n",
             "lacks 'chr9', 'chr8'.*another assembly",

@@ -94,3 +94,16 @@ def test_a_shorter_word_has_the_mean_of_the_kmers_that_hold_it(run, tmp_path):
         pytest.approx(np.mean(means), abs=1e-5),
     )
     assert len(cknseq.kmers(model, length=4)) == 136
+
+
+def test_the_kmer_table_has_a_bias_line_and_centred_weights(run, rng, tmp_path):
+    cknseq.save(model := random_model(width=5, strands="mean"), tmp_path / "model")
+    (title, bias), *rows = map(str.split, run("kmers", tmp_path / "model").stdout.splitlines())
+    weights = {
+        one: float(value) for word, value in rows for one in (word, reverse_complement(word))
+    }
+    text = random_dna(rng, 40)
+    mean = np.mean([weights[text[at : at + 5]] for at in range(36)])
+    assert (title, len(weights)) == ("bias", 4**5)
+    assert np.mean(list(weights.values())) == pytest.approx(0, abs=1e-5)
+    assert mean + float(bias) == pytest.approx(model(text).item(), abs=1e-4)

@@ -128,3 +128,18 @@ def test_p_values_do_not_depend_on_the_place_in_a_contig(world, tmp_path):
             np.sort(cknseq.scan(random_model(width=6), tmp_path / "g", p_value=0.1).p_value)
         )
     np.testing.assert_allclose(found[0][5:30], found[1][5:30], rtol=0.12)
+
+
+def test_formats_for_ucsc_leave_out_the_extra_columns(world, genomic_model, run):
+    whole, nine, six = (
+        [
+            line.split("\t")
+            for line in run("scan", genomic_model, world.genome, *more).stdout.splitlines()
+        ]
+        for more in ([], ["--format", "bed9"], ["--format", "bed6"])
+    )
+    assert set(map(len, whole)) == {11}
+    assert (nine, six) == ([row[:9] for row in whole], [row[:6] for row in whole])
+    for _, start, end, _, score, strand, left, right, _ in nine:
+        assert int(start) <= int(left) <= int(right) <= int(end)
+        assert (0 <= int(score) <= 1000, strand in "+-.") == (True, True)

@@ -10,7 +10,7 @@ from simulation import WORD, fasta_text
 import cknseq
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile
-from cknseq.formats.vcf import read_variants
+from cknseq.formats.variants import read_variants
 from cknseq.inference import settings
 
 HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
@@ -104,7 +104,7 @@ def test_refusals_name_the_cause(world, genomic_model, run, tmp_path):
         "another assembly": [snv(world, "chr1", at, shift=999) for at in range(5000, 5040)],
         "not the reference allele": [(name, at, alt, ref) for name, at, ref, alt in right],
         "lacks 'scaffold'": [("scaffold", *row[1:]) for row in right],
-        "line 4: 'x' is no position": [right[0], ("chr1", "x", "A", "C")],
+        "line 4: 'x' in 'POS' cannot be the pos": [right[0], ("chr1", "x", "A", "C")],
     }
     for cause, rows in causes.items():
         result = run(
@@ -144,8 +144,8 @@ def test_real_tables(real_data, genomic_model):
 )
 def test_tables_from_bcftools_and_r(text, tmp_path):
     (tmp_path / "table").write_text(text)
-    assert list(read_variants(TextFile(tmp_path / "table"))) == [("1", 500, ".", "A", "C")]
-    (tmp_path / "table").write_text("1\t500\tA\tC\t0/1")
+    assert list(read_variants(TextFile(tmp_path / "table"))) == [("1", 500, ".", "A", "C", ())]
+    (tmp_path / "table").write_text("1\t500\tA\t0/1\t1/1")
     with pytest.raises(DataError, match="no VCF"):
         list(read_variants(TextFile(tmp_path / "table")))
 
@@ -158,3 +158,69 @@ def test_a_masked_letter_has_no_effect_to_report(world, tmp_path):
         model, write_vcf(tmp_path, [snv(world, "chr1", at - n) for n in (0, 1)]), world.genome
     )
     assert table.status.tolist() == ["unknown_letters", "ok"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{c} {before} {at} {ref} {alt} v{n}",
+        "{c} {before} {at} v{n} {ref} {alt}",
+        "{c} {at} {ref} {alt} v{n}",
+        "Chr Start End Ref Alt ID|{c} {at} {at} {ref} {alt} v{n}",
+        "chrom start end id alt ref|{c} {before} {at} v{n} {alt} {ref}",
+        "{c} v{n} 0 {at} {one} {other}",
+        "CHR BP SNP A1 A2 P|{c} {at} v{n} {one} {other} 1e-08",
+        "chromosome base_pair_location effect_allele other_allele rsid|{c} {at} {one} {other} v{n}",
+    ],
+)
+def test_every_layout_gives_the_vcfs_table(form, world, genomic_model, tmp_path):
+    rows = [snv(world, "chr2", at) for at in range(4000, 4004)]
+    expected = cknseq.variants(genomic_model, write_vcf(tmp_path, rows), world.genome)
+    head, _, line = form.rpartition("|")
+    lines = [head]
+    for n, (c, at, ref, alt) in enumerate(rows):
+        one, other = (ref, alt) if n % 2 else (alt, ref)
+        lines += [
+            line.format(c=c, at=at, before=at - 1, n=n, ref=ref, alt=alt, one=one, other=other)
+        ]
+    (tmp_path / "table").write_text("\n".join(lines).replace(" ", "\t"))
+    table = cknseq.variants(genomic_model, tmp_path / "table", world.genome)
+    if "{one}" in form:
+        assert table.pop("alt_from").factorize()[0].tolist() == [0, 1, 0, 1]
+    pd.testing.assert_frame_equal(table, expected)
+
+
+def test_an_indel_of_which_either_allele_could_be_ref(world, genomic_model, tmp_path):
+    text = world.chromosomes["chr2"].upper()[4000:4003]
+    inserted = text[0] + text[1].translate(OTHER)
+    rows = f"chr,pos,a1,a2\nchr2,4001,{text},{text[0]}\nchr2,4001,{inserted},{text[0]}\n"
+    (tmp_path / "table").write_text(rows)
+    table = cknseq.variants(genomic_model, tmp_path / "table", world.genome)
+    assert table.status.tolist() == ["ambiguous_ref", "ok"]
+    assert table.alt[1] == inserted
+
+
+def test_intervals_that_count_neither_way_are_refused(tmp_path):
+    (tmp_path / "table").write_text("1 100 101 A C\n1 200 201 A C\n1 300 300 A C\n")
+    with pytest.raises(DataError, match="line 3: 'A' in column 4 cannot be the ref of BED"):
+        list(read_variants(TextFile(tmp_path / "table")))
+
+
+def test_telomeres_get_a_status_and_blame_no_assembly(world, genomic_model, tmp_path):
+    rows = [("chr3", at, "N", ".[chr3:500[") for at in (0, 100_001)] * 5 + [
+        snv(world, "chr3", 5000)
+    ]
+    table = cknseq.variants(genomic_model, write_vcf(tmp_path, rows), world.genome)
+    assert table.status.tolist() == ["outside_chromosome"] * 10 + ["ok"]
+
+
+def test_no_two_columns_have_one_name(world, run, tmp_path):
+    cknseq.save(random_model(("id", "pos")), model := tmp_path / "model")
+    calls = write_vcf(tmp_path, [snv(world, "chr1", 5000)])
+    for command, start in [
+        (("variants", model, calls), "chrom pos id ref alt status id.1 pos.1"),
+        (("predict", model, world.peaks), "id id.1 pos"),
+    ]:
+        titles = run(*command, "--genome", world.genome).stdout.split("\n")[0].split("\t")
+        assert " ".join(titles).startswith(start)
+        assert len(set(titles)) == len(titles)

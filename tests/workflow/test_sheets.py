@@ -165,9 +165,34 @@ def test_encode_metadata_gives_one_checked_file_for_each_experiment(server, tmp_
 
 def test_the_order_of_encodes_kinds_of_peaks(tmp_path):
     header, row = METADATA.splitlines(keepends=True)
-    kinds = ["pseudoreplicated IDR", "IDR", "conservative idr", "optimal IDR"]
+    kinds = ["pseudoreplicated IDR", "conservative idr", "IDR", "optimal IDR"]
     rows = [row.replace("IDR", kind).replace("F1", f"F{9 - n}") for n, kind in enumerate(kinds)]
     for count in range(1, 5):
         (tmp_path / "metadata").write_text("".join([header, *rows[:count]]))
         _, (chosen,) = samples_in_metadata(tmp_path / "metadata", None, tmp_path)
         assert chosen.path.name == f"F{10 - count}.bed.gz"
+
+
+def test_encodes_files_rank_by_analysis_then_pipeline_then_replicates(tmp_path):
+    header, row = METADATA.splitlines()
+    header += "\tFile analysis status\tFile analysis title\tBiological replicate(s)"
+    rising = [
+        ("optimal IDR", "archived\tENCODE4 v2.0.0 GRCh38\t1, 2, 3"),
+        ("optimal IDR", "released\tENCODE3 GRCh38\t1, 2, 3"),
+        ("optimal IDR", "released\tENCODE4 v1.9.0 GRCh38\t1, 2, 3"),
+        ("optimal IDR", "released\tENCODE4 v1.10.1 GRCh38\t1"),
+        ("conservative IDR", "released\tENCODE4 v1.10.1 GRCh38\t1, 2"),
+        ("IDR", "released\tENCODE4 v1.10.1 GRCh38\t1, 2"),
+    ]
+    rows = [header]
+    for number, (kind, rest) in enumerate(rising):
+        rows.append(row.replace("IDR", kind).replace("F1", f"F{9 - number}") + f"\t{rest}")
+        (tmp_path / "metadata").write_text("\n".join(rows))
+        _, (chosen,) = samples_in_metadata(tmp_path / "metadata", None, tmp_path)
+        assert chosen.path.name == f"F{9 - number}.bed.gz"
+
+
+def test_unknown_columns_are_named(tmp_path, caplog):
+    (tmp_path / "sheet").write_text("experiment,path,control,protein\nx,x.fa,y.fa,MAX\n")
+    assert len(read_sheet(tmp_path / "sheet")) == 1
+    assert "unknown column(s) 'control', 'protein'" in caplog.text

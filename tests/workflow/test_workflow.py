@@ -106,6 +106,16 @@ def test_the_index_sorts_and_links(width, project, browser):
     assert ODD in page.locator("h1").inner_text()
 
 
+def test_results_are_honoured_under_another_directory(project, tmp_path):
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/sheet.csv").write_text(f"experiment,path\nc,{project[0] / 'c.fa'}\n")
+    settings = "samples=sheet.csv", "results=out", "filters=16"
+    messages = snakemake(tmp_path, "-d", "work", "--cores", "1", "--config", *settings)
+    assert (tmp_path / "work/out/experiments/c/motifs.meme").exists()
+    assert str(tmp_path / "work/out/index.html") in messages
+    assert (tmp_path / "work/out/index.html").exists()
+
+
 def test_only_new_and_mended_experiments_run(project):
     folder, arguments, _ = project
     assert "Nothing to be done" in snakemake(folder, "--dry-run", *arguments)

@@ -1,0 +1,110 @@
+"""Which records are positives, and which columns must not be passed over in silence."""
+
+import logging
+import re
+
+import numpy as np
+
+from cknseq.errors import OptionError
+from cknseq.formats.columns import Roles
+from cknseq.formats.layouts import Choices
+from cknseq.formats.table import Table
+from cknseq.sequences import Mask
+from cknseq.sequences.regions import some_names
+
+log = logging.getLogger(__name__)
+
+_POSITIVE = re.compile(r"\+?1([.,]0*)?|true|t|yes|pos|positive|bound", re.IGNORECASE)
+_NEGATIVE = re.compile(r"([-−]1|0)([.,]0*)?|false|f|no|neg|negative|unbound", re.IGNORECASE)
+_VAGUE_TITLES = "class", "target", "y"  # These also name a factor, a category or a measurement.
+_VALUE_TITLES = re.compile(r"y|target|label|values?|.*(activity|expression|intensity).*")
+_NO_REGRESSION = "regression with --values is not available yet"
+
+
+def parse_label(word: str) -> bool | None:
+    return True if _POSITIVE.fullmatch(word) else False if _NEGATIVE.fullmatch(word) else None
+
+
+def holds_labels(table: Table, column: int) -> bool:
+    return set(map(parse_label, set(table.cells(column)) - {""})) == {True, False}
+
+
+def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> Mask | None:
+    """Also says what was understood, after `summary`, and names the columns that are not used."""
+    are_peaks, labels = "start" in roles or "region" in roles, None
+    if "label" in roles and choices.reads_labels:
+        labels = _labels(table, roles["label"], choices, are_peaks)
+    used = {column for role, column in roles.items() if role != "label" or labels is not None}
+    unused = [column for column in range(min(table.width, 100)) if column not in used]
+    if labels is not None:
+        counts = f"{labels.sum():,} positive, {(~labels).sum():,} negative"
+        summary += f"; labels from {table.name(roles['label'])} ({counts})"
+    elif choices.positive is not None:
+        raise OptionError(f"--positive needs labels in {table.source}; add --column label=TITLE")
+    elif choices.reads_labels:
+        summary, named = summary + "; no labels", [roles["name"]] if "name" in roles else []
+        _warn_of_unused(table.sample, unused + named, are_peaks)
+    if table.lines and unused:
+        summary += (
+            f"; not used: {', '.join(map(table.name, unused[:8]))}{', …' * (len(unused) > 8)}"
+        )
+    if labels is not None or (table.lines and table.width > 1) or "region" in roles:
+        log.info(f"{table.source}: {len(table.rows):,} {summary}")
+    return labels
+
+
+def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mask | None:
+    cells, wanted = table.cells(column), choices.positive
+    labels = {word: parse_label(word) for word in dict.fromkeys(cells)}
+    held = f"{table.name(column)} holds {some_names(labels)}"
+    if wanted is not None:
+        labels = {word: word.lower() == str(wanted).lower() if word else None for word in labels}
+        if not any(labels.values()):
+            raise OptionError(f"{table.source} has no label {wanted!r}: {held}")
+    if None not in labels.values():
+        return np.array([labels[cell] for cell in cells], bool)
+    is_vague = are_peaks or (table.keys[column] in _VAGUE_TITLES and len(labels) != 2)
+    if (
+        is_vague
+        and not {True, False} <= set(labels.values())
+        and "label" not in (choices.columns or ())
+    ):
+        return None
+    row = [labels[cell] for cell in cells].index(None)
+    are_values = len(labels) > 3 and not np.isnan(table.numbers(column)).all()
+    raise table.error(
+        row,
+        f"{cells[row]!r} is no label: {held}. Use 1 and 0 in every record, name the positives' "
+        "word with --positive, or pass the column over with --column label=none"
+        + f"; {_NO_REGRESSION}"
+        * are_values,
+    )
+
+
+def _warn_of_unused(table: Table, columns: list[int], are_peaks: bool) -> None:
+    """Beside peaks, a column of numbers is usually a statistic."""
+    classes, values = [], []
+    for column in columns:
+        words, key = set(table.cells(column)) - {""}, table.keys[column]
+        numbers = {one for one in table.numbers(column).tolist() if np.isfinite(one)}
+        has_decimals = any(one % 1 for one in numbers) and (not are_peaks or table.width == 4)
+        are_two_words = len(words) == 2 < len(table.rows) and re.fullmatch(
+            r"[A-Za-z_]{3,}", "".join(words)
+        )
+        if holds_labels(table, column) or are_two_words:
+            classes.append(column)
+        elif len(numbers) > 1 and (has_decimals or _VALUE_TITLES.fullmatch(key)):
+            values.append(column)
+        elif len(words) > 1 and key in (*_VAGUE_TITLES, "label"):
+            classes.append(column)
+    if classes:
+        log.warning(
+            f"{table.source}: every record is a positive, though {table.name(classes[0])} holds "
+            f"{some_names(table.cells(classes[0]))}; if these are labels, add --column label=… "
+            "and perhaps --positive"
+        )
+    if values:
+        log.warning(
+            f"{table.source}: every record is a positive, and the numbers in "
+            f"{', '.join(map(table.name, values[:10]))} are not used; {_NO_REGRESSION}"
+        )

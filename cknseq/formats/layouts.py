@@ -1,0 +1,129 @@
+"""What columns can mean, as data. Importing this loads no numpy.
+
+A layout has a word for each column: its role, perhaps with a variety after ":", and with "?" if it
+may be absent. After "..." more may follow. A table takes the first layout that every row fits. The
+title "a&b" is a, where b is there too.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+Columns = Mapping[str, str | int]  # By role: a title, a number from 1, or "none".
+
+
+class Choices(NamedTuple):
+    """`--layout`, `--column` and `--positive`."""
+
+    layout: str | None = None
+    columns: Columns | None = None
+    positive: str | None = None
+    reads_labels: bool = True
+
+    @property
+    def by_title(self) -> "Choices":
+        """Only the choices by which a line of titles can be known."""
+        columns = (self.columns or {}).items()
+        return Choices(columns={role: one for role, one in columns if not str(one).isdecimal()})
+
+
+class Layout(NamedTuple):
+    columns: str
+    first_position: int = 0
+    own_titles: str = ""  # By which this tool's tables are known.
+
+
+class Schema(NamedTuple):
+    """A table needs all the roles of one of `required`."""
+
+    layouts: Mapping[str, Layout]
+    titles: Mapping[str, str]
+    required: tuple[str, ...]
+
+
+_BOUND = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"
+REGION = rf"([^\s,;]+)[:_-]{_BOUND}(?:[_-]|\.\.){_BOUND}(?:[(:]([+.-])\)?)?"
+PLACEHOLDER = r"\.?|NA|NaN|nan|-1(\.0)?"
+_DIGITS = r"\d[\d,.'\u2019 \xa0\u202f]*+([eE][+-]?\d+)?"
+CELLS = {
+    "chrom": r"[1-9]\d?|\d*+\D.*",  # Beyond the first column, where it might be a start.
+    "strand": r"[-+.*−–]?|'-|NA",
+    "strand:homer": r"[-+.01−–]|'-",
+    **dict.fromkeys(["ref", "ref:spanning"], r"(?i)[ACGTUN]+|-"),
+    "ref:any": r"[A-Za-z]+|[-.]",
+    "alt": r"(?!rs\d)\D.*|0",
+    **dict.fromkeys(["a1", "a2"], r"(?i)[ACGTUN]+|[-0.ID*]"),
+    **dict.fromkeys(["pos", "start", "end", "centre_start", "centre_end"], _DIGITS),
+    **dict.fromkeys(["score", "signal", "number"], rf"[-+−]?\.?{_DIGITS}|-?[Ii]nf|{PLACEHOLDER}"),
+    **dict.fromkeys(["word", "name:word"], r"[^A-Za-z]*+[A-Za-z].*|\.?"),
+    **dict.fromkeys(["region", "centre_region"], REGION),
+}
+
+LABEL_TITLES = {"label": "label bound labels class target y"}
+SEQUENCE_TITLES = LABEL_TITLES | {
+    "sequence": "sequence seq sequences seqs dna dnasequence",
+    "name": "id name eventid seqid sequenceid peakid peak header",
+}
+PROTEIN_TITLES = "peptide peptides aaseq proteinsequence"
+
+_BED3, _BED6 = "chrom start end", "chrom start end name score strand"
+_STATISTICS = "signal number number"
+_PEAK_LAYOUTS = {
+    **dict.fromkeys(["GFF", "GTF"], Layout("chrom any word start end score strand ...", 1)),
+    "FIMO": Layout("any any chrom start end strand score number ...", 1, "sequencename"),
+    "MACS": Layout(
+        f"{_BED3} length summit number number signal number name", 1, "abssummit pileup"
+    ),
+    "HOMER": Layout("name chrom start end strand:homer ...", 1, "peakid totalsubpeaks"),
+    "SAF": Layout("name chrom start end strand ...", 1, "geneid"),
+    "gappedPeak": Layout(f"{_BED6} centre_start centre_end any blocks any any {_STATISTICS}"),
+    "BED12": Layout(f"{_BED6} any any any blocks any any ..."),
+    **{f"BED{n}": Layout(f"{_BED6} thick thick {'any ' * (n - 8)}...") for n in (11, 10, 9, 8)},
+    "narrowPeak": Layout(f"{_BED6} {_STATISTICS} summit ..."),
+    "broadPeak": Layout(f"{_BED6} {_STATISTICS} ..."),
+    "BED7": Layout(f"{_BED6} thick ..."),
+    "BED6": Layout(f"{_BED6} ..."),
+    "SEACR": Layout(f"{_BED3} signal number centre_region"),
+    "BED5": Layout(f"{_BED3} name score"),
+    "BED4": Layout(f"{_BED3} name"),
+    "bedGraph": Layout(f"{_BED3} signal"),  # Only by option, since BED4 fits too.
+    "BED4+": Layout(f"{_BED3} name:word ..."),
+    "BED3": Layout(f"{_BED3} ..."),
+    "regions": Layout("region ..."),
+}
+_PEAK_TITLES = LABEL_TITLES | {
+    "chrom": "chrom chr chromosome seqnames seqname sequencename contig",
+    "start": "chromstart start",
+    "end": "chromend end stop",
+    "region": "region regions locus loc coordinates",
+    "name": "name peakid peakname id geneid",
+    "strand": "strand orientation",
+    "signal": "signalvalue signal foldenrichment foldchange findpeaksscore",
+    "score": "score peakscore",
+    "summit": "abssummit summit relativesummitposition summitposition summitoffset pointsource "
+    "peak&signalvalue peak&pvalue peak&qvalue",
+    "length": "length width",
+}
+PEAKS = Schema(_PEAK_LAYOUTS, _PEAK_TITLES, (_BED3, "region"))
+
+# a1 and a2 are alleles of which the table does not say which is REF.
+_VARIANT_LAYOUTS = {
+    "BED": Layout(f"{_BED3} ref:spanning alt id? ..."),
+    "namedBED": Layout(f"{_BED3} id ref:spanning alt ..."),
+    "ANNOVAR": Layout(f"{_BED3} ref:spanning alt ...", 1),
+    "ChromBPNet": Layout("chrom pos ref alt id? ...", 1),
+    "PLINK": Layout("chrom id number pos a1 a2", 1),
+    "VCF": Layout("chrom pos id:no_end ref:any alt ...", 1),
+}
+_VARIANT_TITLES = {
+    "chrom": "chrom xchrom chr chromosome seqnames hmchrom",
+    "pos": "pos position bp basepairlocation genpos",
+    "start": "start chromstart",
+    "end": "end chromend stop",
+    "id": "id rsid snp variantid name markername",
+    "ref": "ref reference refallele",
+    "alt": "alt alternate alternative altallele",
+    "a1": "effectallele a1 allele1 ea",
+    "a2": "otherallele noneffectallele a2 allele2 allele0 nea oa",
+}
+_VARIANT_ROLES = "chrom pos ref alt", "chrom pos a1 a2", f"{_BED3} ref alt"
+VARIANTS = Schema(_VARIANT_LAYOUTS, _VARIANT_TITLES, _VARIANT_ROLES)

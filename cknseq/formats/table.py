@@ -1,0 +1,161 @@
+"""Lines as a table of cells, whichever program saved it.
+
+The csv module splits them, since importing pandas takes 0.5 s, about as long as a small `predict`.
+"""
+
+import csv
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from cknseq import limits
+from cknseq.errors import DataError
+from cknseq.files.reading import Line
+
+log = logging.getLogger(__name__)
+
+_COMMENT = re.compile(r'\s*+"?#')
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3})*+")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})++(\.\d+)?")
+_WHOLE = re.compile(r"\d+(\.0*|(\.\d+)?e\+?\d{1,2})?")  # Excel's 1.23E+08 has lost digits.
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`lines` has the number of each row, of which none comes before `first_line`."""
+
+    source: str
+    titles: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+    lines: Sequence[int] = ()
+    delimiter: str = "\t"
+    first_line: int = 1
+    comment: re.Pattern[str] = _COMMENT
+
+    def of(self, lines: Iterable[Line], is_trial: bool = False) -> Self:
+        """The table of these lines. Quoted cells may hold the delimiter and line breaks."""
+        rows, numbers, hidden = [], [], 0
+        pending: list[int] = []
+
+        def texts() -> Iterator[str]:
+            nonlocal hidden
+            for number, text in lines:
+                if number >= self.first_line and (pending or not self.comment.match(text)):
+                    pending.append(number)
+                    yield text
+                elif number >= self.first_line and len(self.titles) > 1:
+                    cells = split_line(text.lstrip("# "), self.delimiter)
+                    hidden += len(cells) == len(self.titles) and cells != self.titles
+
+        for cells in _split(texts(), self.delimiter):
+            if not is_trial and "\n" in "".join(cells) and self._swallows_rows(cells):
+                raise DataError.at(self.source, pending[0], 'a quote (") is not closed; remove it')
+            if cells and cells != self.titles:  # Tables joined with `cat` repeat their titles.
+                rows.append(cells)
+                numbers.append(pending[0])
+            if len(rows) > limits.MAX_RECORDS:
+                raise DataError(f"{self.source} is over the limit of {limits.MAX_RECORDS:,} rows")
+            pending.clear()
+        if hidden and not is_trial:
+            log.warning(f"{self.source}: {hidden:,} row(s) start with '#', and are skipped")
+        return replace(self, rows=rows, lines=numbers)
+
+    def _swallows_rows(self, cells: Sequence[str]) -> bool:
+        further = (text for cell in cells for text in cell.split("\n")[1:])
+        is_open = cells[-1].endswith("\n")
+        return is_open or any(text.count(self.delimiter) >= len(cells) - 1 for text in further)
+
+    @cached_property
+    def width(self) -> int:
+        return max(map(len, self.rows), default=0)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """A title for each column, perhaps empty, as `key_of` gives it."""
+        return [*map(key_of, self.titles), *[""] * (self.width - len(self.titles))]
+
+    @cached_property
+    def sample(self) -> Self:
+        step = len(self.rows) // 500 + 1
+        return replace(self, rows=self.rows[::step], lines=self.lines[::step])
+
+    def cells(self, column: int | None) -> list[str]:
+        index = self.width if column is None else column
+        return [row[index].strip() if index < len(row) else "" for row in self.rows]
+
+    def matching(self, column: int, pattern: str) -> np.ndarray:
+        return np.fromiter(map(bool, map(re.compile(pattern).fullmatch, self.cells(column))), bool)
+
+    def numbers(self, column: int | None) -> np.ndarray:
+        """NaN for text. A comma is the decimal mark, unless all stand as in 1,200."""
+        with suppress(ValueError):
+            return np.array(cells := self.cells(column), np.float64)
+        values = dict.fromkeys(cells, np.nan)
+        mark = "" if all(_GROUPED.fullmatch(one) for one in values if "," in one) else "."
+        for cell in values:
+            with suppress(ValueError):
+                text = re.sub(r"[.' ](?=\d{3}.*,)", "", cell[:50].replace("−", "-"))
+                values[cell] = float(text.replace(",", mark))
+        return np.array([values[cell] for cell in cells], np.float64)
+
+    def whole_numbers(self, column: int | None) -> np.ndarray:
+        """Also as 1,200,000 or 1200000.0 or R's 1.2e+06, and −1 for anything else."""
+        cells = self.cells(column)
+        if all(map(str.isdecimal, cells)) and max(map(len, cells), default=0) < 13:
+            return np.array(cells, np.int64)
+        values = {cell: _whole_number(cell) for cell in set(cells)}
+        return np.array([values[cell] for cell in cells], np.int64)
+
+    def positions(self, column: int) -> np.ndarray:
+        if ((positions := self.whole_numbers(column)) < 0).any():
+            cell = self.cells(column)[row := int(positions.argmin())]
+            rounded = "; a spreadsheet has rounded it" * ("E+" in cell)
+            raise self.error(row, f"{cell[:40]!r} is no position{rounded}")
+        return positions
+
+    def name(self, column: int) -> str:
+        title = self.titles[column].strip() if column < len(self.titles) else ""
+        return repr(title[:40]) if title else f"column {column + 1}"
+
+    def check_width(self, needed: int, total: int) -> None:
+        for row, cells in enumerate(self.rows):
+            if not needed <= len(cells) <= total:
+                problem = f"this row has {len(cells)} column(s) where the table has {total}"
+                raise self.error(row, f"{problem}; put quotes around a cell that holds a separator")
+
+    def error(self, row: int, problem: str) -> DataError:
+        where = f"line {self.lines[row]}" if self.lines else f"record {row + 1}"
+        return DataError(f"{self.source}, {where}: {problem}")
+
+
+def split_line(text: str, delimiter: str) -> tuple[str, ...]:
+    return next(_split([text], delimiter))
+
+
+def key_of(title: str) -> str:
+    """Without case and punctuation, and what HOMER and bcftools add in brackets."""
+    return re.sub(r"^\[\d+\]| \(.*|[^a-z0-9]", "", title.lower().lstrip("# "))
+
+
+def _split(texts: Iterable[str], delimiter: str) -> Iterator[tuple[str, ...]]:
+    csv.field_size_limit(2 * limits.MAX_LINE_LENGTH)
+    ended = (
+        (" ".join(text.split()) if delimiter == " " else text.rstrip(";")) + "\n" for text in texts
+    )
+    for cells in csv.reader(ended, delimiter=delimiter, skipinitialspace=True):
+        while cells and not cells[-1].strip():
+            cells.pop()
+        is_unsplit = len(cells) == 1 and delimiter in ",;"  # By a spreadsheet of another locale.
+        yield tuple(cells[0].split(delimiter) if is_unsplit else cells)
+
+
+def _whole_number(cell: str) -> int:
+    text = re.sub(r"\D", "", cell) if _THOUSANDS.fullmatch(cell) else cell
+    value = float(text) if _WHOLE.fullmatch(text) else -1.0
+    return int(value) if value < 2**40 and value.is_integer() else -1
