@@ -31,6 +31,14 @@ class Layout(NamedTuple):
     first_position: int = 0
     own_titles: str = ""  # By which this tool's tables are known.
 
+    @property
+    def words(self) -> list[str]:
+        return self.columns.removesuffix("...").replace("?", "").split()
+
+    def allows(self, width: int) -> bool:
+        needed = len(self.words) - self.columns.count("?")
+        return width >= needed if self.columns.endswith("...") else width == needed
+
 
 class Schema(NamedTuple):
     """A table needs all the roles of one of `required`."""
@@ -38,6 +46,10 @@ class Schema(NamedTuple):
     layouts: Mapping[str, Layout]
     titles: Mapping[str, str]
     required: tuple[str, ...]
+
+
+def role_of(word: str) -> str:
+    return word.partition(":")[0]
 
 
 _BOUND = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"

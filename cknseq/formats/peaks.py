@@ -8,11 +8,10 @@ import numpy as np
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike, TextFile, lines_of
 from cknseq.formats.bed import Intervals, find_intervals, parse_intervals
-from cknseq.formats.columns import first_lines
 from cknseq.formats.genome import Genome
 from cknseq.formats.labels import read_labels
 from cknseq.formats.layouts import Choices
-from cknseq.formats.table import Table
+from cknseq.formats.table import Table, first_lines
 from cknseq.limits import MAX_BASES
 from cknseq.sequences import MISSING, Chromosomes, Coordinates, Indices, Records, Regions
 from cknseq.sequences.records import Peaks

@@ -17,12 +17,12 @@ from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Line, PathLike, TextFile, lines_of
 from cknseq.formats import fasta
 from cknseq.formats.bed import find_intervals
-from cknseq.formats.columns import Roles, first_lines, named_columns
+from cknseq.formats.columns import Roles, named_columns
 from cknseq.formats.genome import Genome
 from cknseq.formats.layouts import SEQUENCE_TITLES, Choices
 from cknseq.formats.peaks import cut_peaks
 from cknseq.formats.sequence_table import find_sequences, parse_sequences
-from cknseq.formats.table import Table
+from cknseq.formats.table import Table, first_lines
 from cknseq.limits import MAX_BASES, MAX_RECORDS, MAX_SEQUENCE_LENGTH, WINDOW_RANGE
 from cknseq.sequences import BY_NAME, DNA, PROTEIN, Alphabet, Records, Sequences
 from cknseq.sequences.alphabet import INVALID
@@ -73,7 +73,7 @@ class Reader:
             return self._read_strings(list(source), choices)
         file = TextFile(source)
         head, chunks = _look_ahead(file)
-        if fasta.is_fasta(head) or not head or _is_fastq(head):
+        if not _is_table(head):
             records = self._read_fasta(head, chunks, file.name, choices)
         else:
             table, roles = _find_table(head, file.name, choices, bool(self.genome), self.alphabet)
@@ -158,9 +158,7 @@ def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:
 
 def holds_peaks(path: PathLike) -> bool:
     head = _look_ahead(TextFile(path))[0]
-    if fasta.is_fasta(head) or not head or _is_fastq(head):
-        return False
-    return _find_table(head, os.fspath(path), Choices(), True, DNA)[1] is None
+    return _is_table(head) and _find_table(head, os.fspath(path), Choices(), True, DNA)[1] is None
 
 
 def _look_ahead(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
@@ -172,6 +170,10 @@ def _look_ahead(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
         if re.match(pattern, opening):
             raise DataError(f"{file.name} {problem}")
     return head, chunks
+
+
+def _is_table(head: list[Line]) -> bool:
+    return bool(head) and not fasta.is_fasta(head) and not _is_fastq(head)
 
 
 def _is_fastq(head: list[Line]) -> bool:

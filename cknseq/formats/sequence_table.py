@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
-from cknseq.formats.columns import Roles, check_choices, find_table, named_columns
+from cknseq.formats.columns import Roles, check_choices, named_columns
 from cknseq.formats.labels import holds_labels, read_labels
 from cknseq.formats.layouts import PROTEIN_TITLES, SEQUENCE_TITLES, Choices
-from cknseq.formats.table import Table
+from cknseq.formats.table import Table, find_table
 from cknseq.sequences import Mask
 
 # Both take in a broken sequence, or one of the other kind, so that it is refused as that.

@@ -6,7 +6,7 @@ The csv module splits them, since importing pandas takes 0.5 s, about as long as
 import csv
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -132,6 +132,63 @@ class Table:
     def error(self, row: int, problem: str) -> DataError:
         where = f"line {self.lines[row]}" if self.lines else f"record {row + 1}"
         return DataError(f"{self.source}, {where}: {problem}")
+
+
+Test = Callable[[Table], bool]
+
+
+def first_lines(lines: Iterator[Line]) -> list[Line]:
+    """Enough of them to tell a file's layout."""
+    head, count, size = [], 0, 0
+    for line in lines:
+        head.append(line)
+        count, size = count + (line[1][0] != "#"), size + len(line[1])
+        if count == 200 or (size > 10**7 and len(head) > 1):
+            break
+    return head
+
+
+def find_table(head: Sequence[Line], blank: Table, is_header: Test, fits: Test) -> Table | None:
+    """The first way to split a file's first lines that `fits`: delimiter, titles and first row."""
+    for delimiter in "\t,;| ":
+        if not (top := _top(head, replace(blank, delimiter=delimiter), is_header, fits)):
+            continue
+        table, skipped = top
+        if found := next(filter(fits, _with_row_names(table, head)), None):
+            if skipped:
+                log.info(f"{blank.source}: skipped {skipped} line(s) above the table")
+            return found
+    return None
+
+
+def _top(
+    head: Sequence[Line], blank: Table, is_header: Test, fits: Test
+) -> tuple[Table, int] | None:
+    """The table from known titles or the first row that fits, and how many lines it skips."""
+    above: list[Sequence[str]] = []
+    for number, text in head:
+        titles = split_line(re.sub(r"^\s*#+ *", "", text), blank.delimiter)
+        titled = replace(blank, titles=titles, first_line=number + 1)
+        is_from_pandas = [key for key in titled.keys if key][:3] == ["0", "1", "2"]
+        if is_from_pandas or is_header(titled):
+            return titled.of(head, is_trial=True), len(above)
+        if not (row := blank.of([(number, text)], is_trial=True)).rows:
+            continue
+        if fits(row):
+            table = replace(blank, titles=above.pop() if above else (), first_line=number)
+            table = table.of(head, is_trial=True)
+            return (table, len(above)) if len(table.rows) >= len(above) else None
+        above.append(titles)
+    return None
+
+
+def _with_row_names(table: Table, head: Sequence[Line]) -> Iterator[Table]:
+    """R gives them no title, so where one title is lacking, that reading comes first."""
+    first = next((text for number, text in head if number in table.lines[:1]), "")
+    width = len(split_line(first + "x", table.delimiter))  # With a last cell that is empty.
+    if table.titles and width == len(table.titles) + 1:
+        yield replace(table, titles=("", *table.titles))
+    yield table
 
 
 def split_line(text: str, delimiter: str) -> tuple[str, ...]:

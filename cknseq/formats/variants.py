@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile, lines_of
-from cknseq.formats.columns import Roles, assign_roles, find_layout_table, first_lines
+from cknseq.formats.columns import Roles, assign_roles, find_layout_table
 from cknseq.formats.layouts import VARIANTS, Choices
-from cknseq.formats.table import Table
+from cknseq.formats.table import Table, first_lines
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike, TextFile
-from cknseq.formats.columns import find_table
-from cknseq.formats.table import Table, key_of
+from cknseq.formats.table import Table, find_table, key_of
 from cknseq.formats.tsv import format_tsv
 
 log = logging.getLogger(__name__)
