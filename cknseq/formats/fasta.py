@@ -25,6 +25,8 @@ _INLINE = re.compile(
     re.I,
 )
 _FIELD = re.compile(r"([A-Za-z]\w*+)(?:=|:(?![\d,]++-))\s*+([^\s;,|]++)|([^\s;,|]++)")
+_ACCESSION = re.compile(r"[ANXY][CGMPRTWZ]_[A-Z]*+\d{6}")  # RefSeq's, which has no parts.
+_MAX_FIELDS = 5  # More words are a description, in which a place means nothing.
 
 
 def is_fasta(head: Iterable[Line]) -> bool:
@@ -77,9 +79,9 @@ def header_labels(
 ) -> Mask | None:
     """A header's fields are columns: `key=value` has a title, and others have a number."""
     step = len(headers) // 1000 + 1
-    table = _fields(headers[::step], source)
+    table = _fields(headers[::step], source, with_prose=False)
     if "label" in (choices.columns or ()) or {"class", "label"} & set(table.keys):
-        table = _fields(headers, source)
+        table = _fields(headers, source, with_prose=bool(choices.columns))
     elif len(names) > 4 and set(names) in ({"0", "1"}, {"-1", "1"}):  # As in sets of proteins.
         table = Table(source, ["label"], [[name] for name in names])
     check_choices(table, titles := {"label": "label class"}, choices)
@@ -91,12 +93,15 @@ def format_fasta(names: Iterable[str], sequences: Iterable[str]) -> Iterator[str
         yield f">{'_'.join(name.split())}\n{sequence}\n"
 
 
-def _fields(headers: list[str], source: str) -> Table:
+def _fields(headers: list[str], source: str, with_prose: bool) -> Table:
     rows = []
     for header in headers:
         fields = _FIELD.findall(header[:1000])
         row = {f"field {n}": word for n, (*_, word) in enumerate(fields, 1) if word}
-        if len(parts := re.split(r"\s", header.strip()[:1000])[0].split("_")) > 1:
+        if len(row) > _MAX_FIELDS and not with_prose:
+            row = {}
+        name = re.split(r"\s", header.strip()[:1000])[0]
+        if len(parts := name.split("_")) > 1 and not _ACCESSION.match(name):
             row |= {"name prefix": parts[0], "name suffix": parts[-1]}
         rows.append(row | {key.lower(): value for key, value, _ in fields if key})
     titles = list(dict.fromkeys(key for row in rows for key in row))[:100]

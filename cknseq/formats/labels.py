@@ -14,10 +14,11 @@ from cknseq.sequences.regions import some_names
 
 log = logging.getLogger(__name__)
 
-_POSITIVE = re.compile(r"\+?1([.,]0*)?|true|t|yes|pos|positive|bound", re.IGNORECASE)
-_NEGATIVE = re.compile(r"([-−]1|0)([.,]0*)?|false|f|no|neg|negative|unbound", re.IGNORECASE)
+_POSITIVE = re.compile(r"\+?1([.,]0*)?(e\+0+)?|true|t|yes|pos|positive|bound", re.IGNORECASE)
+_NEGATIVE = re.compile(r"([-−]1|0)([.,]0*)?(e\+0+)?|false|f|no|neg|negative|unbound", re.IGNORECASE)
 _VAGUE_TITLES = "class", "target", "y"  # These also name a factor, a category or a measurement.
 _VALUE_TITLES = re.compile(r"y|target|label|values?|.*(activity|expression|intensity).*")
+_CLASS = re.compile(r"(?!chr)[A-Za-z_]{2,}")
 _NO_REGRESSION = "regression with --values is not available yet"
 
 
@@ -88,9 +89,7 @@ def _warn_of_unused(table: Table, columns: list[int], are_peaks: bool) -> None:
         words, key = set(table.cells(column)) - {""}, table.keys[column]
         numbers = {one for one in table.numbers(column).tolist() if np.isfinite(one)}
         has_decimals = any(one % 1 for one in numbers) and (not are_peaks or table.width == 4)
-        are_two_words = len(words) == 2 < len(table.rows) and re.fullmatch(
-            r"[A-Za-z_]{3,}", "".join(words)
-        )
+        are_two_words = len(words) == 2 < len(table.rows) and all(map(_CLASS.fullmatch, words))
         if holds_labels(table, column) or are_two_words:
             classes.append(column)
         elif len(numbers) > 1 and (has_decimals or _VALUE_TITLES.fullmatch(key)):
@@ -107,4 +106,6 @@ def _warn_of_unused(table: Table, columns: list[int], are_peaks: bool) -> None:
         log.warning(
             f"{table.source}: every record is a positive, and the numbers in "
             f"{', '.join(map(table.name, values[:10]))} are not used; {_NO_REGRESSION}"
+            + ", and --column signal=… ranks peaks by them"
+            * are_peaks
         )

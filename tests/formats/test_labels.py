@@ -30,6 +30,7 @@ def read(world, tmp_path):
     ("form", "cells", "choices"),
     [
         ("chrom,start,end,label|{peak},{}", "1 0 0 1", {}),
+        ("seq,label|{seq},{}.000e+00", "1 0 0 1", {}),
         ("{peak},{}", "yes no no yes", {"columns": {"label": 4}}),
         ("seq,class|{seq},{}", "peak background background Peak", {"positive": "peak"}),
         ("seq,set|{seq},{}", "up down same up", {"positive": "up", "columns": {"label": "set"}}),
@@ -82,6 +83,19 @@ def test_labels_that_cannot_be_read_are_listed(form, cells, message, read):
 def test_nothing_is_dropped_in_silence(form, cells, parts, read, caplog):
     assert read(form, cells) is None
     assert all(part in caplog.text for part in parts)
+
+
+@pytest.mark.parametrize(
+    ("form", "cells"),
+    [
+        (">{}_00123{n}.2\n{seq}", "NM XM XM NM"),
+        (">{}_{n}00_{n}99\n{seq}", "chrX chrY chrY chrX"),
+        (">s{n} Homo sapiens gene {n}, transcript variant 2, {}\n{seq}", "mRNA ncRNA mRNA mRNA"),
+    ],
+)
+def test_ordinary_headers_get_no_warning(form, cells, read, caplog):
+    assert read(form, cells) is None
+    assert "WARNING" not in caplog.text
 
 
 def test_a_positive_word_that_is_absent(read):
