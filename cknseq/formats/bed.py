@@ -1,5 +1,6 @@
 """Tables of intervals, in the layouts of `layouts.py`, and writing BED."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +9,15 @@ import numpy as np
 
 from cknseq.files.reading import Line
 from cknseq.formats.columns import Roles, assign_roles, find_layout_table, summit_positions
-from cknseq.formats.layouts import PEAKS, REGION, Choices
+from cknseq.formats.layouts import PEAKS, PLACEHOLDER, REGION, Choices
 from cknseq.formats.table import Table
 from cknseq.sequences import Indices, Mask
 
+log = logging.getLogger(__name__)
+
 _COMMENT = re.compile(r'\s*+"?(#|(track|browser)\b(?![_.\-]))', re.IGNORECASE)
 _MINUS = ["-", "−", "–", "'-", "-1"]
+_is_placeholder = re.compile(PLACEHOLDER).fullmatch
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,8 @@ def parse_intervals(table: Table, choices: Choices) -> Intervals:
     extra = set((table.whole_numbers(roles.get("length")) - (ends - starts)).tolist())
     first = extra.pop() if extra in ({0}, {1}) else first or int("seqnames" in table.keys)
     signals = _signals(table, roles, choices)
+    if "summit" in roles and all(map(_is_placeholder, table.cells(roles["summit"]))):
+        del roles["summit"]
     strands = (
         table.cells(roles["strand"]) if "strand" in roles else places.cells(columns.get("strand"))
     )
@@ -96,8 +102,16 @@ def _signals(table: Table, roles: Roles, choices: Choices) -> np.ndarray:
     for column in columns[: 1 if "signal" in (choices.columns or ()) else 2]:
         if column is not None and len(np.unique(signals := table.numbers(column))) > 1:
             roles["signal"] = column
+            _warn_of_text(table, column, np.isnan(signals))
             return signals
     return np.full(len(table.rows), np.nan)
+
+
+def _warn_of_text(table: Table, column: int, lacking: Mask) -> None:
+    if lacking.any() and (is_text := lacking & ~table.matching(column, PLACEHOLDER)).any():
+        cell = table.cells(column)[row := int(is_text.argmax())][:40]
+        problem = f"{cell!r} is no number, so {is_text.sum():,} peak(s) rank last"
+        log.warning(str(table.error(row, problem)))
 
 
 def _regions(table: Table, column: int) -> tuple[Table, Roles]:

@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 Roles = dict[str, int]  # The column that has each meaning.
 
 _TITLED = "a table with titles"
-_NO_TITLE = re.compile(r"v?\d*|peak")  # As R and pandas make them up. "peak" may mean anything.
+# As R, pandas and spreadsheets make them up. "peak" may mean anything.
+_NO_TITLE = re.compile(r"((v|x|col|column|unnamed)?\d+)?|peak")
 
 
 class Reading(NamedTuple):
@@ -48,7 +49,13 @@ def assign_roles(table: Table, schema: Schema, choices: Choices) -> tuple[Readin
         named = {role: column for role, column in named.items() if role not in required}
     elif table.titles and not choices.layout:
         reading = _by_own_titles(table, schema, named) or reading._replace(layout=_TITLED)
-    return reading, _with_chosen(by_layout | named, table, choices)
+    roles = _with_chosen(by_layout | named, table, choices)
+    if "summit" in placed and "summit" not in {*roles, *(choices.columns or ())}:
+        log.warning(
+            f"{table.source}: {table.name(placed['summit'])} could be the summits, but its title "
+            f"does not say so; if it is, add --column summit={placed['summit'] + 1}"
+        )
+    return reading, roles
 
 
 def named_columns(table: Table, titles: Mapping[str, str], choices: Choices) -> Roles:
@@ -135,7 +142,8 @@ def _first_fitting(table: Table, schema: Schema, choices: Choices) -> Reading:
         if fault := _first_fault(table, reading):
             faults.append(fault)
             continue
-        if faults and not table.titles:
+        # Half of any two counts beside `chr:a-b` pass for a start and an end.
+        if faults and not table.titles and "region" not in reading.words.values():
             log.warning(f"{faults[0]}, so the file is read as {reading.layout}")
         return reading
     if faults:
@@ -152,8 +160,11 @@ def _readings(table: Table, schema: Schema, choices: Choices) -> Iterator[Readin
         words = layout.words
         agrees = [role_of(word) for word in words[: len(required)]] == required
         columns = order if agrees and words[0] in ("chrom", "region") else range(table.width)
-        is_wanted = choices.layout == name if choices.layout else agrees
-        if is_wanted and layout.allows(len(columns)):
+        if choices.layout:
+            is_wanted = choices.layout == name and len(columns) >= layout.min_width
+        else:
+            is_wanted = agrees and layout.allows(len(columns))
+        if is_wanted:
             yield Reading(name, layout.first_position, dict(zip(columns, words, strict=False)))
     if "pos" in required:  # Odd alleles get a status later.
         yield Reading(_TITLED, 1, {named["pos"]: "pos"})
@@ -166,7 +177,8 @@ def _column_orders(table: Table, known: list[int]) -> list[list[int]]:
         # R keeps BED's column numbers, as V4 and so on, wherever it moves the columns.
         numbered = [table.keys.index(key) for n in range(4, 16) if (key := f"v{n}") in table.keys]
         return [known + (numbered or columns[max(known) + 1 :])]
-    counts_rows = table.cells(0)[:3] in (["0", "1", "2"], ["1", "2", "3"])
+    firsts = table.sample.cells(0)
+    counts_rows = all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts) > 2
     has_row_names = not table.keys[0] if table.titles else counts_rows
     return [columns[1:], columns] if has_row_names else [columns, columns[1:]]
 
@@ -200,8 +212,9 @@ def _fitting(table: Table, reading: Reading) -> Iterator[np.ndarray]:
         pattern = None if (column, word) == (0, "chrom") else CELLS.get(word)
         fits = table.matching(column, pattern) if pattern else np.ones(len(table.rows), bool)
         match word:  # What no pattern can tell, since it depends on other cells.
-            case "end" if (ends < starts).any():  # As in counts beside `chr:a-b`.
-                fits &= (starts <= ends) | ~table.matching(next(iter(reading.words)), REGION)
+            case "end" if not (are_bounds := (starts >= 0) & (starts <= ends)).all():
+                # Beside `chr:a-b` they are counts or statistics. Elsewhere they get an error later.
+                fits &= are_bounds | ~table.matching(0, REGION)
             case "summit":
                 fits = summit_positions(table, column, starts, ends)[1]
             case "thick":
@@ -212,10 +225,15 @@ def _fitting(table: Table, reading: Reading) -> Iterator[np.ndarray]:
                 sizes = [one.strip(",").count(",") + 1 for one in table.cells(column + 1)]
                 fits = table.matching(column + 1, r"[\d,]+")
                 fits &= table.whole_numbers(column) == sizes
-            case "id:no_end":
-                fits = table.whole_numbers(column) < table.whole_numbers(column - 1)
+            case "id:no_end":  # ClinVar's are numbers, but too far off for the end of their REF.
+                span = table.whole_numbers(column) - table.whole_numbers(column - 1)
+                is_far = span > _lengths(table, column + 1)
+                fits = (span < 0) | (is_far & table.matching(column + 1, CELLS["ref"]))
             case "ref:spanning":  # Its length shows whether intervals count from 0 or from 1.
-                lengths = list(map(len, table.cells(column)))
-                spans = ends - starts + reading.first_position == lengths
+                spans = ends - starts + reading.first_position == _lengths(table, column)
                 fits &= spans | table.matching(column, "-")
         yield fits
+
+
+def _lengths(table: Table, column: int) -> list[int]:
+    return list(map(len, table.cells(column)))

@@ -35,9 +35,12 @@ class Layout(NamedTuple):
     def words(self) -> list[str]:
         return self.columns.removesuffix("...").replace("?", "").split()
 
+    @property
+    def min_width(self) -> int:
+        return len(self.words) - self.columns.count("?")
+
     def allows(self, width: int) -> bool:
-        needed = len(self.words) - self.columns.count("?")
-        return width >= needed if self.columns.endswith("...") else width == needed
+        return width >= self.min_width if self.columns.endswith("...") else width == self.min_width
 
 
 class Schema(NamedTuple):
@@ -54,16 +57,17 @@ def role_of(word: str) -> str:
 
 _BOUND = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"
 REGION = rf"([^\s,;]+)[:_-]{_BOUND}(?:[_-]|\.\.){_BOUND}(?:[(:]([+.-])\)?)?"
-PLACEHOLDER = r"\.?|NA|NaN|nan|-1(\.0)?"
+PLACEHOLDER = r"\.?|(?i:#?N/?A|NaN)|-1(\.0*)?"
 _DIGITS = r"\d[\d,.'\u2019 \xa0\u202f]*+([eE][+-]?\d+)?"
 CELLS = {
     "chrom": r"[1-9]\d?|\d*+\D.*",  # Beyond the first column, where it might be a start.
     "strand": r"[-+.*−–]?|'-|NA",
-    "strand:homer": r"[-+.01−–]|'-",
+    "strand:homer": r"[-+01−–]|'-",
     **dict.fromkeys(["ref", "ref:spanning"], r"(?i)[ACGTUN]+|-"),
     "ref:any": r"[A-Za-z]+|[-.]",
     "alt": r"(?!rs\d)\D.*|0",
-    **dict.fromkeys(["a1", "a2"], r"(?i)[ACGTUN]+|[-0.ID*]"),
+    "id:no_allele": r"(?i)(?![ACGTUN,]+$).*",
+    **dict.fromkeys(["a1", "a2"], r"(?i)[ACGTUN]+|[-0.ID*]|<.+>"),
     **dict.fromkeys(["pos", "start", "end", "centre_start", "centre_end"], _DIGITS),
     **dict.fromkeys(["score", "signal", "number"], rf"[-+−]?\.?{_DIGITS}|-?[Ii]nf|{PLACEHOLDER}"),
     **dict.fromkeys(["word", "name:word"], r"[^A-Za-z]*+[A-Za-z].*|\.?"),
@@ -86,16 +90,18 @@ _PEAK_LAYOUTS = {
         f"{_BED3} length summit number number signal number name", 1, "abssummit pileup"
     ),
     "HOMER": Layout("name chrom start end strand:homer ...", 1, "peakid totalsubpeaks"),
-    "SAF": Layout("name chrom start end strand ...", 1, "geneid"),
+    "SAF": Layout("name chrom start end strand", 1, "geneid"),
+    "SAF+": Layout("name:word chrom start end strand ...", 1),  # A number may be UCSC's bin.
     "gappedPeak": Layout(f"{_BED6} centre_start centre_end any blocks any any {_STATISTICS}"),
     "BED12": Layout(f"{_BED6} any any any blocks any any ..."),
     **{f"BED{n}": Layout(f"{_BED6} thick thick {'any ' * (n - 8)}...") for n in (11, 10, 9, 8)},
     "narrowPeak": Layout(f"{_BED6} {_STATISTICS} summit ..."),
     "broadPeak": Layout(f"{_BED6} {_STATISTICS} ..."),
     "BED7": Layout(f"{_BED6} thick ..."),
-    "BED6": Layout(f"{_BED6} ..."),
+    "BED6": Layout(f"{_BED3} name score:any strand ..."),
     "SEACR": Layout(f"{_BED3} signal number centre_region"),
     "BED5": Layout(f"{_BED3} name score"),
+    "BED5+": Layout(f"{_BED3} name:word score word ..."),  # In a run of numbers, none is a score.
     "BED4": Layout(f"{_BED3} name"),
     "bedGraph": Layout(f"{_BED3} signal"),  # Only by option, since BED4 fits too.
     "BED4+": Layout(f"{_BED3} name:word ..."),
@@ -103,11 +109,11 @@ _PEAK_LAYOUTS = {
     "regions": Layout("region ..."),
 }
 _PEAK_TITLES = LABEL_TITLES | {
-    "chrom": "chrom chr chromosome seqnames seqname sequencename contig",
-    "start": "chromstart start",
-    "end": "chromend end stop",
+    "chrom": "chrom chr chromosome seqnames seqname sequencename contig genoname region&start",
+    "start": "chromstart start genostart",
+    "end": "chromend end stop genoend",
     "region": "region regions locus loc coordinates",
-    "name": "name peakid peakname id geneid",
+    "name": "name peakid peakname id geneid&chr",
     "strand": "strand orientation",
     "signal": "signalvalue signal foldenrichment foldchange findpeaksscore",
     "score": "score peakscore",
@@ -122,16 +128,16 @@ _VARIANT_LAYOUTS = {
     "BED": Layout(f"{_BED3} ref:spanning alt id? ..."),
     "namedBED": Layout(f"{_BED3} id ref:spanning alt ..."),
     "ANNOVAR": Layout(f"{_BED3} ref:spanning alt ...", 1),
-    "ChromBPNet": Layout("chrom pos ref alt id? ...", 1),
+    "ChromBPNet": Layout("chrom pos ref alt id:no_allele? ...", 1),
     "PLINK": Layout("chrom id number pos a1 a2", 1),
     "VCF": Layout("chrom pos id:no_end ref:any alt ...", 1),
 }
 _VARIANT_TITLES = {
     "chrom": "chrom xchrom chr chromosome seqnames hmchrom",
-    "pos": "pos position bp basepairlocation genpos",
+    "pos": "pos position bp basepairlocation variantpos genpos",
     "start": "start chromstart",
     "end": "end chromend stop",
-    "id": "id rsid snp variantid name markername",
+    "id": "id rsid rsids snp variantid name markername markerid",
     "ref": "ref reference refallele",
     "alt": "alt alternate alternative altallele",
     "a1": "effectallele a1 allele1 ea",

@@ -27,6 +27,8 @@ def cut_peaks(
     table: Table, choices: Choices, genome: Genome, window: int, mask_lowercase: bool
 ) -> Records:
     """A window around each summit. One that the genome lacks becomes an empty sequence."""
+    if not table.rows:
+        raise DataError(f"{table.source} holds no peaks")
     intervals, source = parse_intervals(table, choices), table.source
     labels = read_labels(table, intervals.roles, choices, _summary(table, intervals, window))
     _warn_of_poor_centres(table, intervals, window)
@@ -107,7 +109,7 @@ def _warn_of_poor_centres(table: Table, intervals: Intervals, window: int) -> No
             f"peaks, so {table.name(roles['summit'])} may be something else; --column summit=none "
             "takes the midpoints"
         )
-    if len(widths) and not set(_CENTRES) & set(roles) and np.median(widths) > _WIDE * window:
+    if not set(_CENTRES) & set(roles) and np.median(widths) > _WIDE * window:
         log.warning(
             f"{table.source}: the peaks are far wider ({np.median(widths):,.0f} bp) than the "
             "window, which may miss their sites; give summits, or a longer --window"

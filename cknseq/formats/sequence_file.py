@@ -19,7 +19,7 @@ from cknseq.formats import fasta
 from cknseq.formats.bed import find_intervals
 from cknseq.formats.columns import Roles, named_columns
 from cknseq.formats.genome import Genome
-from cknseq.formats.layouts import SEQUENCE_TITLES, Choices
+from cknseq.formats.layouts import REGION, SEQUENCE_TITLES, Choices
 from cknseq.formats.peaks import cut_peaks
 from cknseq.formats.sequence_table import find_sequences, parse_sequences
 from cknseq.formats.table import Table, first_lines
@@ -201,9 +201,13 @@ def _find_table(
 
 
 def _has_sequences(table: Table, choices: Choices) -> bool:
-    """Beside coordinates, a short one is a motif's site, and no input of its own."""
-    long_ones = (re.fullmatch("(?i)[ACGTUN]{40,}", cell) for row in table.rows for cell in row)
-    return "sequence" in named_columns(table, SEQUENCE_TITLES, choices) or any(long_ones)
+    """Beside columns of coordinates, a short one is a motif's site, and no input of its own."""
+    shortest = (
+        8 if table.rows and table.matching(0, REGION).all() else 40
+    )  # As `bedtools getfasta` names them.
+    pattern = re.compile(f"(?i)[ACGTUN]{{{shortest},}}")
+    is_titled = "sequence" in named_columns(table, SEQUENCE_TITLES, choices)
+    return is_titled or any(pattern.fullmatch(cell) for row in table.rows for cell in row)
 
 
 def _check_unknowns(sequences: Sequences, source: str) -> None:

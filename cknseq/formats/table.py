@@ -21,8 +21,10 @@ from cknseq.files.reading import Line
 log = logging.getLogger(__name__)
 
 _COMMENT = re.compile(r'\s*+"?#')
+_DATUM = re.compile(r"^\d{5,}$|[ACGTU]{12}")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3})*+")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})++(\.\d+)?")
+_GROUP_MARK = re.compile(r"\.(?=\d{3}.*,)|['\u2019\s](?=\d{3})")
 _WHOLE = re.compile(r"\d+(\.0*|(\.\d+)?e\+?\d{1,2})?")  # Excel's 1.23E+08 has lost digits.
 
 
@@ -100,7 +102,7 @@ class Table:
         mark = "" if all(_GROUPED.fullmatch(one) for one in values if "," in one) else "."
         for cell in values:
             with suppress(ValueError):
-                text = re.sub(r"[.' ](?=\d{3}.*,)", "", cell[:50].replace("−", "-"))
+                text = _GROUP_MARK.sub("", cell[:50].replace("−", "-"))
                 values[cell] = float(text.replace(",", mark))
         return np.array([values[cell] for cell in cells], np.float64)
 
@@ -165,7 +167,7 @@ def _top(
     head: Sequence[Line], blank: Table, is_header: Test, fits: Test
 ) -> tuple[Table, int] | None:
     """The table from known titles or the first row that fits, and how many lines it skips."""
-    above: list[Sequence[str]] = []
+    above: list[Table] = []
     for number, text in head:
         titles = split_line(re.sub(r"^\s*#+ *", "", text), blank.delimiter)
         titled = replace(blank, titles=titles, first_line=number + 1)
@@ -175,10 +177,11 @@ def _top(
         if not (row := blank.of([(number, text)], is_trial=True)).rows:
             continue
         if fits(row):
-            table = replace(blank, titles=above.pop() if above else (), first_line=number)
-            table = table.of(head, is_trial=True)
-            return (table, len(above)) if len(table.rows) >= len(above) else None
-        above.append(titles)
+            table = (above.pop() if above else blank).of(head, is_trial=True)
+            below = sum(line >= number for line in table.lines)
+            return (table, len(above)) if below >= len(above) else None
+        is_broken_row = any(map(_DATUM.search, titles))  # It must not pass for titles.
+        above.append(replace(blank, first_line=number) if is_broken_row else titled)
     return None
 
 

@@ -38,7 +38,8 @@ _KEYS = {
 
 def chromosome_keys(names: Iterable[str]) -> list[str]:
     """X is the tenth only among names that count past VI."""
-    bare = [re.sub(r"^chr(omosome_?)?", "", name.lower()) for name in names]
+    # pandas writes 7.0 once a column of numbers has a gap.
+    bare = [re.sub(r"^chr(omosome_?)?|(?<=\d)\.0$", "", name.lower()) for name in names]
     keys = _KEYS if set(bare) & set(_ROMAN[6:9] + _ROMAN[10:]) else _KEYS | {"x": "x"}
     plain = (found[1] if (found := ACCESSION.search(name)) else name for name in bare)
     return [keys.get(name, name) for name in plain]

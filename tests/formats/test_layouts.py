@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+import samples
 from helpers import ROOT, reverse_complement
 
 from cknseq.datasets.reading import read_dataset
@@ -52,6 +53,7 @@ FILES = {
         "HOMER",
     ),
     "SAF": ("GeneID Chr Start End Strand|g{n} {c} {s1} {e} +", "SAF"),
+    "featureCounts without titles": ("g{n} {c} {s1} {e} . 400 {n}7", "SAF+"),
     "GTF": ('{c} caller peak {s1} {e} . + . id_"p{n}";', "GFF"),
     "regions": ("{c}:{s}-{e}", "regions"),
     "regions from a browser": ("{c}:{s:,}-{e:,}", "regions"),
@@ -136,6 +138,7 @@ def test_the_line_says_where_everything_came_from(read, caplog):
     ("form", "choices"),
     [
         ("{c} {s} {e} {x}", {"layout": "bedGraph"}),
+        ("{c} {s} {e} p {x} 7", {"layout": "BED5"}),
         ("{c} {s} {e} p 0 . {x} 3 2 {n}", {"layout": "broadPeak"}),
         ("{c} {s} {e} p 0 . {x} 3 2 {n}", {"columns": {"summit": "none"}}),
         ("{c} {s} {far} {x} a 200", {"columns": {"summit": 6, "signal": "4"}}),
@@ -208,3 +211,87 @@ def test_the_docs_name_every_layout_and_role():
     page = (ROOT / "docs/formats.md").read_text("utf-8")
     for name in *PEAKS.layouts, *VARIANTS.layouts, *PEAKS.titles, *VARIANTS.titles:
         assert f"`{name}`" in page or re.fullmatch(r"BED\d+", name)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "58{odd} {c} {s} {far} . 1000 . {x} -1 4.5 200",  # UCSC's bin.
+        "{at1} 1 {s} {far} . 1000 . {x} -1 4.5 200",  # Row names that a filter has left.
+        "X1 X2 X3 X4 X5 X6 X7 X8 X9 X10|{c} {s} {far} p 0 . {x} 3 2 200",
+        "{c} {s} {e} p{n} {x} {c} 5 9 gene",
+        "id region start end strand score|{n} {c} {s} {e} + {x}",
+    ],
+)
+def test_columns_before_and_after_a_layout(form, read, caplog):
+    assert centres(read(form).strongest(4)) == [CENTRES[row] for row in BY_SIGNAL]
+    assert "WARNING" not in caplog.text
+
+
+def test_a_strand_after_a_score_that_is_text(read):
+    assert read("{c} {s} {e} ENSG{n} GENE{n} -").coordinates.reverse.all()
+
+
+@pytest.mark.parametrize("form", ["a b c d|{c}:{s}-{e} 1e-9 {x} 20.5 1", "{c}:{s}-{e} {n} 3"])
+def test_numbers_beside_regions_are_no_coordinates(form, read, caplog):
+    assert centres(read(form)) == CENTRES
+    assert "WARNING" not in caplog.text
+
+
+def test_a_sequence_that_is_named_for_its_region_is_the_input(read):
+    assert set(read("{c}:{s}-{e} ACGTTGCAACGT").sequences.strings()) == {"ACGTTGCAACGT"}
+
+
+def test_summits_under_an_unknown_title_are_pointed_out(read, caplog):
+    records = read("chr start end name score strand fc p q top|{c} {s} {e} p 0 . {x} 3 2 150")
+    assert centres(records) == CENTRES
+    assert "'top' could be the summits" in caplog.text
+
+
+def test_summits_that_are_all_absent_are_not_claimed(read, caplog):
+    read("{c} {s} {far} p 0 . {x} 3 2 -1")
+    assert "around the midpoints" in caplog.text
+    assert "far wider" in caplog.text
+
+
+def test_signals_that_are_grouped_or_no_numbers(read, caplog):
+    records = read("chr start end signal\nchr1 500 600 #DIV/0!|{c} {s} {e} {n}\xa0000,5")
+    assert records.peaks.signals[1:].tolist() == [1000.5, 2000.5, 3000.5, 4000.5]
+    assert "line 2: '#DIV/0!' is no number, so 1 peak(s) rank last" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ("chr1 abc 120000|{c} {s} {e}", "line 1: 'abc'"),
+        ("ACGTTGCAACGTA C-T|ACGTTGCAACGT", "line 1: "),
+        ("chr start end|", "holds no peaks"),
+    ],
+)
+def test_a_broken_first_row_is_not_taken_for_titles(form, message, read):
+    with pytest.raises(DataError, match=message):
+        read(form)
+
+
+@pytest.mark.parametrize(
+    ("row", "variant"),
+    [
+        ("1 500 - A G", ("1", 500, "-", "A", "G")),  # As DeepSEA takes them.
+        ("1 500 3385321 AG A", ("1", 500, "3385321", "AG", "A")),  # ClinVar numbers its variants.
+        ("1 v 0 500 <CN0> G", ("1", 500, "v", "<CN0>", "G")),
+    ],
+)
+def test_variants_without_titles(row, variant, tmp_path):
+    (tmp_path / "variants").write_text(row.replace(" ", "\t"))
+    assert [one[:5] for one in samples.variants(tmp_path / "variants")] == [variant]
+
+
+def test_only_the_alleles_that_are_used_are_reported(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    (tmp_path / "variants").write_text("CHROM,POS,REF,ALT,A1\n1,500,A,G,G\n")
+    samples.variants(tmp_path / "variants")
+    assert caplog.messages[-1].endswith("ref from 'REF', alt from 'ALT'")
+
+
+def test_a_chromosomes_number_from_pandas(read):
+    assert centres(read("chr start end|1.0 {s} {e}")) == CENTRES
