@@ -53,7 +53,7 @@ def first_motifs() -> None:
     print_header("experiment", "first motif", "its auROC", "STREME's", "closest pair, r", "found")
     pairs = []
     for experiment in experiments():
-        motifs = cknseq.discover(experiment.train).motifs
+        motifs = cknseq.discover(experiment.train, threads=1).motifs
         ours, peer = motif_auroc(motifs[0], experiment.test), streme_motif(experiment)
         theirs = motif_auroc(peer, experiment.test) if peer else ""
         pairs += [(ours, theirs)] if peer else []
@@ -82,7 +82,7 @@ def seeds() -> None:
     print_header("experiment", "least r, whole list", "least r, first three")
     stable = Counter()
     for experiment in experiments():
-        runs = [cknseq.discover(experiment.train, seed=seed).motifs for seed in range(5)]
+        runs = [cknseq.discover(experiment.train, seed=seed, threads=1).motifs for seed in range(5)]
         least = [
             min(
                 max(

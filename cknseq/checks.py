@@ -8,6 +8,7 @@ from typing import Any
 from cknseq.errors import OptionError
 
 WINDOW = 101
+WHOLE_PEAKS = "given"  # As a window: each peak at its own length.
 
 _MAX_DEFAULT_THREADS = 8
 

@@ -26,7 +26,7 @@ IMAGE_FORMATS = ("svg", "png", "pdf")
 GENOMIC_WIDTHS = (12, 15, 20)  # The first, unless held-out data is enough to choose.
 PAIRED_FILTERS = 256  # The default where pairs suit, and the minimum for pairs.
 SCAN_P_VALUE, TRACK_STEP, EXPLAINED_LOGOS = 0.01, 20, 10
-DISCOVERY_HOLDOUT = 0.2  # Testing a rare motif takes more sequences than testing a model.
+DISCOVERY_HOLDOUT = 0.2  # For the model's scores. Motifs come from all sequences.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,7 @@ class TrainingOptions:
     top: int | None = None
     name: str | Sequence[str] | None = None
     genome: PathLike | None = None
-    window: int | None = None
+    window: int | str | None = None
     layout: str | None = None
     columns: Columns | None = None
     positive: str | None = None
@@ -112,7 +112,7 @@ class MotifOptions:
     """The options that `cknseq logos` and `cknseq discover` share, under the same names."""
 
     database: PathLike = "vertebrates"
-    max_motifs: int = 10
+    max_motifs: int = 20
     evalue: float = 0.01
     min_share: float = 0.01
     formats: Sequence[str] = ()

@@ -57,6 +57,8 @@ COLUMNS = {
     "motifs.tsv": """motif consensus width bits flags evalue sites sequences positives_share
         negatives_share central_share median_distance threshold match match_id match_q relatives
         model_share filters""",
+    "candidates.tsv": """candidate consensus reason evalue positives_share negatives_share flags
+        match match_id task""",
     "sites.tsv": """motif_id motif_alt_id sequence_name start stop strand score p-value q-value
         matched_sequence""",
 }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from cknseq.checks import WINDOW, check_range
+from cknseq.checks import WHOLE_PEAKS, WINDOW, check_range
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import check_folder, paths_among
@@ -49,15 +49,17 @@ def genome_for(model: Weights, genome: PathLike) -> Genome:
     return Genome(genome, model.alphabet)
 
 
-def window_for(model: Weights, window: int | None) -> int:
+def window_for(model: Weights, window: int | str | None) -> int:
     window = (model.metadata.window or WINDOW) if window is None else window
     check_range("window", window, (model.architecture.width, WINDOW_RANGE[1]))
-    return window
+    return int(window)
 
 
-def reader_for(model: Weights, genome: PathLike | None, window: int | None, mask: bool) -> Reader:
+def reader_for(
+    model: Weights, genome: PathLike | None, window: int | str | None, mask: bool
+) -> Reader:
     """Inputs are read as the model's training data was."""
-    window = window_for(model, window) if genome else window
+    window = window_for(model, window) if genome and window != WHOLE_PEAKS else window
     mask = mask or model.metadata.mask_lowercase
     return Reader.of(genome, window, mask, model.architecture.alphabet)
 

@@ -9,7 +9,7 @@ from cknseq.errors import OutputError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import paths_among, write_folder
 from cknseq.report import folder
-from cknseq.report.settings import FEW_HELD_OUT
+from cknseq.report.remarks import matching_remarks, reasons_for_no_motif
 from cknseq.report.tables import summary_line
 from cknseq.report.tasks import TaskResults
 
@@ -37,15 +37,16 @@ def deliver(
 ) -> None:
     if output is not None:
         _write(output, folder.render_files(results, command) | extras)
+    evaluation = results.evaluation
+    for remark in matching_remarks(evaluation) if evaluation else ():
+        log.info(remark)
     if not results.findings:
-        reason = "passed the held-out test" if results.evaluation else "raises the model's score"
-        log.warning(f"no motif was found: no candidate {reason}")
-    tested = results.evaluation
-    if tested and (held := tested.ranking.summary()["positives"]) < FEW_HELD_OUT:
-        log.warning(
-            f"{held} held-out positives give the test little power, so real motifs may be "
-            "missed; more sequences or a larger --holdout would help"
+        reasons = (
+            reasons_for_no_motif(results, evaluation)
+            if evaluation
+            else ["no filter raises the model's score"]
         )
+        log.warning(f"no motif was found: {'; '.join(reasons) or 'no candidate is significant'}")
     for finding in results.findings[: results.options.max_motifs]:
         log.info(summary_line(finding))
     if results.findings and not results.evaluation:
@@ -62,7 +63,8 @@ def deliver_tasks(
         _write(output, together.files(command) | extras)
     for one in results:
         first = summary_line(one.findings[0]) if one.findings else "no motif"
-        log.info(f"{one.model.tasks[0]}: {first}")
+        remarks = matching_remarks(one.evaluation) if one.evaluation else []
+        log.info(f"{one.model.tasks[0]}: {'; '.join([first, *remarks])}")
     written = f"; wrote {output}" if output else ""
     log.info(f"{len(together.motifs):,} distinct motif(s){written}")
     return together

@@ -70,7 +70,7 @@ def explain(
     *,
     task: str | None = None,
     genome: PathLike | None = None,
-    window: int | None = None,
+    window: int | str | None = None,
     layout: str | None = None,
     columns: Columns | None = None,
     mask_lowercase: bool = False,

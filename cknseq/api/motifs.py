@@ -19,12 +19,13 @@ from cknseq.checks import check_range
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.splitting import random_streams, split_tasks
+from cknseq.datasets.widening import widened
 from cknseq.discovery.findings import Results
 from cknseq.discovery.search import MotifSearch
 from cknseq.errors import DataError, OptionError, OutputError
 from cknseq.files.reading import PathLike, Paths, as_paths
 from cknseq.formats.layouts import Choices, Columns
-from cknseq.formats.sequence_file import Source
+from cknseq.formats.sequence_file import Reader, Source
 from cknseq.inference.scoring import rank
 from cknseq.model.storage import serialise
 from cknseq.motifs.matrix import Motif
@@ -55,7 +56,7 @@ def discover(
     top: int | None = None,
     name: str | Sequence[str] | None = None,
     genome: PathLike | None = None,
-    window: int | None = None,
+    window: int | str | None = None,
     layout: str | None = None,
     columns: Columns | None = None,
     positive: str | None = None,
@@ -94,7 +95,7 @@ def discover(
     motif_options = options_from(MotifOptions, locals())
     options = options_from(TrainingOptions, locals())
     check_range("holdout", holdout, (0.01, 0.5))
-    names = *folder.MOTIF_FILES, *folder.EVALUATION_FILES, folder.SITES_BED, folder.MODEL_FILE
+    names = *folder.MOTIF_FILES, *folder.EVALUATION_FILES, *folder.OPTIONAL_FILES, folder.MODEL_FILE
     sources = named_sources(source, name)
     inputs = init, sources, negatives, genome, *as_paths(exclude), database
     check_output_folder(output, names, *inputs)
@@ -111,7 +112,8 @@ def discover(
     for task, dataset in plan.datasets.items():
         search = MotifSearch(weights.only(task), known, motif_options)
         if task in rankings:
-            results.append(search.tested(dataset, rankings[task], seed, len(plan.candidates)))
+            searched = _searched(dataset, plan.reader, window)
+            results.append(search.tested(searched, rankings[task], seed))
         else:  # One small task must not stop the others.
             results.append(Results(search.model, motif_options, [], []))
     if len(results) > 1:
@@ -132,7 +134,7 @@ def logos(
     sequences: Source | None = None,
     negatives: Source | None = None,
     genome: PathLike | None = None,
-    window: int | None = None,
+    window: int | str | None = None,
     layout: str | None = None,
     columns: Columns | None = None,
     positive: str | None = None,
@@ -151,7 +153,7 @@ def logos(
     """A model's motifs, best first, which are also written to the folder `output`.
 
     Args:
-        sequences: Refine the motifs on these, and test them on those that the model never saw.
+        sequences: Refine and test the motifs on these, and score the model on those it never saw.
         task: One task of a multitask model; by default the motifs of all, without repeats.
         per_filter: Give each filter's pre-image instead.
     """
@@ -160,7 +162,7 @@ def logos(
     if sequences is None and (negatives is not None or genome or exclude):
         raise OptionError("negatives and a genome are used only together with --sequences")
     options = options_from(MotifOptions, locals())
-    tested = () if sequences is None else (*folder.EVALUATION_FILES, folder.SITES_BED)
+    tested = () if sequences is None else (*folder.EVALUATION_FILES, *folder.OPTIONAL_FILES)
     inputs = model, sequences, negatives, genome, *as_paths(exclude), database
     check_output_folder(output, folder.MOTIF_FILES + tested, *inputs)
     if sequences is None and output is not None and holds_tested_motifs(output):
@@ -191,13 +193,17 @@ def logos(
         if dataset.held_out is None:
             raise _nothing_to_test(dataset)
         (ranking,) = rank(weights, dataset.held_out, backend, test_rng)
-        results = search.tested(dataset, ranking, seed)
+        results = search.tested(_searched(dataset, reader, window), ranking, seed)
     deliver(results, output, command, {})
     return [finding.motif for finding in results.findings]
 
 
+def _searched(dataset: Dataset, reader: Reader, window: int | str | None) -> Dataset:
+    return widened(dataset, reader.genome, reader.mask_lowercase) if window is None else dataset
+
+
 def _nothing_to_test(dataset: Dataset) -> DataError:
     return DataError(
-        f"{dataset.sources[0]} leaves nothing to test motifs on: the model was trained on every "
+        f"{dataset.sources[0]} leaves nothing to test the model on: it was trained on every "
         "sequence, or on one that overlaps it; give further, distinct sequences"
     )

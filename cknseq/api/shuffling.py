@@ -20,7 +20,7 @@ def shuffle(
     copies: int = 1,
     seed: int = 0,
     genome: PathLike | None = None,
-    window: int | None = None,
+    window: int | str | None = None,
     layout: str | None = None,
     columns: Columns | None = None,
     alphabet: str = "dna",

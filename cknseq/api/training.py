@@ -30,7 +30,7 @@ def train(
     top: int | None = None,
     name: str | Sequence[str] | None = None,
     genome: PathLike | None = None,
-    window: int | None = None,
+    window: int | str | None = None,
     layout: str | None = None,
     columns: Columns | None = None,
     positive: str | None = None,

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 from click.shell_completion import CompletionItem
 
-from cknseq.checks import WINDOW
+from cknseq.checks import WHOLE_PEAKS, WINDOW
 from cknseq.formats.layouts import PEAKS
 from cknseq.formats.taxa import TAXA
 from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, MotifOptions
@@ -58,6 +58,10 @@ def option(usage: str, text: str, kind: Any = None, **details: Any) -> Callable[
     return click.option(*flags, help=text, type=kind, metavar=metavar, show_default=True, **details)
 
 
+def _as_window(ctx: click.Context, parameter: click.Parameter, given: Any) -> Any:
+    return given if given in (None, WHOLE_PEAKS) else COUNT.convert(given, parameter, ctx)
+
+
 def _by_role(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in one for one in given):
         raise click.BadParameter("write ROLE=COLUMN, as in summit=7")
@@ -88,8 +92,13 @@ _backend = option(
 compute = together(threads, device, _backend)
 window = option(
     "--window N",
-    f"Length in bp around each summit or site.  [default: a model's own, else {WINDOW}]",
+    f"Length in bp around each site.  [default: a model's own, else {WINDOW}]",
     COUNT,
+)
+_peak_window = option(
+    f"--window N|{WHOLE_PEAKS}",
+    f"Length in bp around each summit, or whole peaks.  [default: a model's own, else {WINDOW}]",
+    callback=_as_window,
 )
 _genome = option("--genome FASTA", "The genome, as FASTA or 2bit: INPUT may be peaks.", PATH)
 column = click.option(
@@ -110,7 +119,7 @@ def layout(names: Iterable[str]) -> Callable[[Any], Any]:
 positive = option(
     "--positive WORD", "The label of the positives.  [default: 1, true, yes and the like]"
 )
-genome = together(_genome, window, layout(PEAKS.layouts), column)
+genome = together(_genome, _peak_window, layout(PEAKS.layouts), column)
 exclude = option(
     "--exclude BED",
     "Keep genomic negatives out of these regions; may be repeated.",
@@ -137,7 +146,7 @@ folder = option("-o --output DIR", "The folder for the results.", PATH, required
 motifs = together(
     database,
     option("--max-motifs N", "Report at most this many.", default=MotifOptions.max_motifs),
-    option("--evalue", "Report motifs up to this held-out E-value.", default=MotifOptions.evalue),
+    option("--evalue", "Report motifs up to this E-value.", default=MotifOptions.evalue),
     option(
         "--min-share",
         "Report motifs that this fraction of the positives has, beyond chance.",

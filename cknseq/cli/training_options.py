@@ -31,7 +31,7 @@ def _layer_setting(name: str, text: str, kind: Any, metavar: str) -> Callable[[A
 
 
 def holdout_option(default: float = TrainingOptions.holdout) -> Callable[[Any], Any]:
-    text = "Fraction kept for testing; at most 5,000 positives."
+    text = "Fraction kept for testing the model; at most 5,000 positives."
     return option("--holdout FRACTION", text, default=default)
 
 

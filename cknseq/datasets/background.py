@@ -1,16 +1,20 @@
 """Negatives from the part of a genome that holds no peak."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from cknseq.datasets import settings
-from cknseq.datasets.settings import GC_BINS, KMER, MINIMIZER_SPAN, REPEAT_BINS
+from cknseq.datasets.settings import CPG_BINS, GC_BINS, KMER, MINIMIZER_SPAN, REPEAT_BINS
 from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
-from cknseq.sequences import Coordinates, Indices, Records, Regions, Sequences
+from cknseq.jit import compiled
+from cknseq.sequences import Codes, Coordinates, Indices, Mask, Records, Regions, Sequences
 from cknseq.sequences.hashing import Hashes, minimizers
+
+Shape = tuple[int, int, int]  # How many bins there are for CpG, repeats and GC.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,34 +58,9 @@ class Background:
 
     def matched(self, like: Records, copies: int, width: int, rng: np.random.Generator) -> Records:
         """Scorable windows for each of `like`, with its GC content and, if known, its repeats."""
-        by_repeats = like.coordinates is not None
-        wanted = copies * np.bincount(self._bins(like, by_repeats), minlength=GC_BINS * REPEAT_BINS)
-        length = max(int(like.sequences.lengths.mean()), 1)
-        count = min(
-            settings.BASES_PER_ROUND // length, 50 * wanted.sum(), 2 * self.regions.size // length
-        )
-        found = np.empty((3, 0), np.int64)  # Starts, lengths and bins.
-        for done in range(1, settings.MAX_ROUNDS + 1):
-            drawn = self.random(like, max(count, 1), rng)
-            assert drawn.coordinates is not None
-            columns = (
-                drawn.coordinates.starts,
-                drawn.sequences.lengths,
-                self._bins(drawn, by_repeats),
-            )
-            found = np.c_[found, np.stack(columns)[:, rng.permutation(len(drawn))]]
-            # One window for each tile of the genome, so that few of them overlap.
-            found = found[:, np.sort(np.unique(found[0] // length, return_index=True)[1])]
-            fitting = _ranks_within(found[2]) < wanted[found[2]]
-            is_exhausted = (
-                done * count * length > 3 * self.regions.size or done == settings.MAX_ROUNDS
-            )
-            if (
-                fitting.sum() >= (1 - settings.MAX_UNMATCHED_FRACTION) * wanted.sum()
-                or is_exhausted
-            ):
-                break
-            found = found[:, fitting | (_ranks_within(found[2]) < wanted.sum() // 20)]
+        shape = 1, REPEAT_BINS if like.coordinates else 1, GC_BINS
+        wanted = copies * np.bincount(self._bins(like, shape), minlength=math.prod(shape))
+        found, fitting = self._draw(like, wanted, shape, settings.MAX_ROUNDS, rng)
         starts, lengths, _ = found[:, _fill_with_nearest(found[2], fitting, wanted)]
         drawn = self._records(starts, lengths)
         drawn = drawn.select(np.flatnonzero(drawn.sequences.window_counts(width)))
@@ -91,6 +70,45 @@ class Background:
                 "regions to draw negatives from; exclude less, or use `--negatives shuffle`"
             )
         return drawn
+
+    def matched_for_cpg(
+        self, like: Records, copies: int, rng: np.random.Generator
+    ) -> tuple[Sequences, Indices]:
+        """Windows that also match in CpG; and the rows of `like` for which there are too few."""
+        shape = CPG_BINS, REPEAT_BINS if like.coordinates else 1, GC_BINS // 2 + 1
+        counts = np.bincount(bins := self._bins(like, shape), minlength=math.prod(shape))
+        found, fitting = self._draw(like, copies * counts, shape, settings.CPG_ROUNDS, rng)
+        supply = np.bincount(found[2, fitting], minlength=len(counts)) / np.maximum(counts, 1)
+        lacking = np.flatnonzero(supply[bins] < min(settings.MIN_MATCHES, copies / 2))
+        return self._records(*found[:2, fitting]).sequences, lacking
+
+    def _draw(
+        self, like: Records, wanted: Indices, shape: Shape, rounds: int, rng: np.random.Generator
+    ) -> tuple[Indices, Mask]:
+        """Random windows as starts, lengths and bins, and those of them that are `wanted`."""
+        length = max(int(like.sequences.lengths.mean()), 1)
+        count = min(
+            settings.BASES_PER_ROUND // length, 50 * wanted.sum(), 2 * self.regions.size // length
+        )
+        found = np.empty((3, 0), np.int64)
+        for done in range(1, rounds + 1):
+            drawn = self.random(like, max(count, 1), rng)
+            assert drawn.coordinates is not None
+            columns = (
+                drawn.coordinates.starts,
+                drawn.sequences.lengths,
+                self._bins(drawn, shape),
+            )
+            found = np.c_[found, np.stack(columns)[:, rng.permutation(len(drawn))]]
+            # One window for each tile of the genome, so that few of them overlap.
+            found = found[:, np.sort(np.unique(found[0] // length, return_index=True)[1])]
+            fitting = ranks_within(found[2]) < wanted[found[2]]
+            is_exhausted = done * count * length > 3 * self.regions.size or done == rounds
+            is_matched = fitting.sum() >= (1 - settings.MAX_UNMATCHED_FRACTION) * wanted.sum()
+            if is_matched or is_exhausted:
+                break
+            found = found[:, fitting | (ranks_within(found[2]) < wanted.sum() // 20)]
+        return found, fitting
 
     def flanked(self, starts: Indices, lengths: Indices, reach: Indices | int) -> Sequences:
         """Windows with up to `reach` more bp on each side, within their chromosomes."""
@@ -107,28 +125,49 @@ class Background:
         coordinates = Coordinates(self.genome.chromosomes, starts, np.zeros(len(starts), bool))
         return Records([""] * len(starts), sequences, None, self.genome.source, "", coordinates)
 
-    def _bins(self, records: Records, by_repeats: bool) -> Indices:
-        bins = np.rint((GC_BINS - 1) * gc_fractions(records.sequences)).astype(np.int64)
-        if not by_repeats or records.coordinates is None:
-            return bins
-        fractions = self.genome.repeat_fractions(
-            records.coordinates.starts, records.sequences.lengths
-        )
-        return bins + GC_BINS * np.rint((REPEAT_BINS - 1) * fractions).astype(np.int64)
+    def _bins(self, records: Records, shape: Shape) -> Indices:
+        fractions = np.zeros((3, len(records)))
+        fractions[2], cpg = composition(records.sequences).T
+        fractions[0] = np.minimum(cpg / settings.MAX_CPG**0.5, 1)
+        if shape[1] > 1 and records.coordinates:
+            starts, lengths = records.coordinates.starts, records.sequences.lengths
+            fractions[1] = self.genome.repeat_fractions(starts, lengths)
+        bins = np.rint(fractions * (np.array(shape)[:, None] - 1)).astype(np.int64)
+        return np.ravel_multi_index(tuple(bins), shape)
 
 
 def gc_fractions(sequences: Sequences) -> np.ndarray:
-    counts = sequences.letter_counts()
-    return counts[:, 1:3].sum(1) / np.maximum(counts.sum(1), 1)
+    return composition(sequences)[:, 0]
+
+
+def composition(sequences: Sequences) -> np.ndarray:
+    """For each sequence, its fraction of G and C, and the root of that of CpG. For proteins, 0."""
+    known, gc, cpg = _count_bases(sequences.codes, sequences.offsets)
+    fractions = np.c_[gc / np.maximum(known, 1), np.sqrt(cpg / np.maximum(known, 1))]
+    return fractions * (sequences.alphabet.size == 4)
+
+
+@compiled
+def _count_bases(codes: Codes, offsets: Indices) -> Indices:
+    counts = np.zeros((3, len(offsets) - 1), np.int64)
+    for row in range(len(offsets) - 1):
+        bases, known, gc, cpg = codes[offsets[row] : offsets[row + 1]], 0, 0, 0
+        for at in range(len(bases)):
+            known, gc = known + (bases[at] < 4), gc + ((bases[at] == 1) | (bases[at] == 2))
+        for at in range(len(bases) - 1):
+            cpg += (bases[at] == 1) & (bases[at + 1] == 2)
+        counts[0, row], counts[1, row], counts[2, row] = known, gc, cpg
+    return counts
 
 
 def _among(kmers: Hashes, sorted_kmers: Hashes) -> np.ndarray:
     return np.append(sorted_kmers, np.uint64(0))[np.searchsorted(sorted_kmers, kmers)] == kmers
 
 
-def _ranks_within(bins: Indices) -> Indices:
+def ranks_within(bins: Indices) -> Indices:
     """How many earlier entries have the same bin."""
-    order, counts = np.argsort(bins.astype(np.int16), kind="stable"), np.bincount(bins)
+    counts = np.bincount(bins)
+    order = np.argsort(bins.astype(np.min_scalar_type(len(counts))), kind="stable")
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(bins)) - (counts.cumsum() - counts)[bins[order]]
     return ranks

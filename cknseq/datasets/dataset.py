@@ -40,6 +40,7 @@ class Dataset:
 
     Attributes:
         coordinates: A row that is not from the genome starts at `MISSING`.
+        summits: Where each row is centred, as a fraction of its length.
         targets: 1 for a positive and 0 for a negative.
         weights: What each row counts in the loss.
         groups: Rows of one group are copies or overlap, and stay in one fold.
@@ -50,11 +51,13 @@ class Dataset:
         background: Where genomic negatives are drawn.
         held_out_regions: The part of the background that is kept for the held-out fold.
         split_unit: What is held out whole: "chromosomes", "blocks" or "sequences".
+        peak_width: The median, where the positives are windows in peaks.
     """
 
     names: list[str]
     sequences: Sequences
     coordinates: Coordinates | None
+    summits: np.ndarray
     targets: Floats
     weights: Floats
     groups: Indices
@@ -65,6 +68,7 @@ class Dataset:
     background: Background | None = None
     held_out_regions: Regions = field(default_factory=Regions.nothing)
     split_unit: str = "sequences"
+    peak_width: int = 0
 
     @classmethod
     def of(cls, *classes: Records) -> Self:
@@ -74,11 +78,15 @@ class Dataset:
             [name for one in classes for name in one.names],
             Sequences.join([one.sequences for one in classes]),
             _joined_coordinates(classes),
+            summits=np.concatenate(
+                [one.peaks.summits if one.peaks else np.full(len(one), 0.5) for one in classes]
+            ),
             targets=np.array([1, 0][: len(classes)], np.float32).repeat(sizes),
             weights=np.ones(sum(sizes), np.float32),
             groups=np.arange(sum(sizes)),
             folds=np.full(sum(sizes), TRAINING),
             sources=tuple(one.source for one in classes),
+            peak_width=classes[0].peaks.width if classes[0].peaks else 0,
         )
 
     @cached_property
@@ -120,6 +128,7 @@ class Dataset:
             names=[self.names[row] for row in rows.tolist()],
             sequences=self.sequences[rows],
             coordinates=self.coordinates and self.coordinates[rows],
+            summits=self.summits[rows],
             targets=self.targets[rows],
             weights=self.weights[rows],
             groups=self.groups[rows],

@@ -19,6 +19,11 @@ BACKGROUND_SAMPLE = 2000  # Random positions that stand for the genome in choosi
 # Genomic negatives.
 GC_BINS, REPEAT_BINS = 51, 5  # Matched to 2% of GC and 25% of repeats, which a genome can fill.
 BASES_PER_ROUND, MAX_ROUNDS = 20_000_000, 25  # Bound the memory and time for rare compositions.
+CPG_BINS, MAX_CPG = 5, 0.12  # Even in the root of the fraction, up to that of a CpG island.
+CPG_ROUNDS, MIN_MATCHES = 2, 4  # With fewer windows for each positive, its composition is too rare.
 MAX_UNMATCHED_FRACTION = 0.01  # The last bins would take most of the time; they get the nearest.
 MAX_GC_GAP = 0.04  # Beyond it composition counts as signal, and the user is warned.
 MIN_KMER = 12  # Shorter k-mers of the positives would exclude most of the genome.
+
+# The default window of the search for motifs.
+PEAK_FRACTION, MAX_SEARCH_WINDOW = 0.75, 301  # Of the median width. Longer ones dilute the sites.

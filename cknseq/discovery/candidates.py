@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from cknseq.discovery import settings
 from cknseq.discovery.preimage import embedded_preimages, preimages
 from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import with_floor
+from cknseq.motifs.settings import FILTERS
+from cknseq.motifs.similarity import same_motif
 from cknseq.motifs.stitching import stitch
 
 _LATEST: dict[str, Any] = {}
@@ -16,10 +19,10 @@ _LATEST: dict[str, Any] = {}
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """The pre-image of one filter, or of several stitched together.
+    """The pre-image of one filter or of several stitched together, or a motif's seed.
 
     Attributes:
-        filters: Their numbers, from 1.
+        filters: The numbers, from 1, of those that spell it.
         importance: Their fraction of the gap between the mean scores of positives and negatives.
         against: Whether a match lowers the score.
     """
@@ -60,7 +63,7 @@ def _preimages(model: Weights, count: int) -> Matrix:
 
 def stitched_candidates(model: Weights, against: bool = False) -> list[Candidate]:
     """Whole motifs from the filters that help, on one side; the most important comes first."""
-    helpful = [c for c in filter_candidates(model) if c.against == against and c.importance > 0]
+    helpful = _helpful(model, against)
     matrices, weights = [c.probabilities for c in helpful], [c.importance for c in helpful]
     pieces = stitch(matrices, weights, both_strands=model.architecture.strand_count == 2)
     return [
@@ -71,4 +74,34 @@ def stitched_candidates(model: Weights, against: bool = False) -> list[Candidate
             against,
         )
         for piece in pieces
+    ]
+
+
+def seed_preimages(model: Weights) -> list[Matrix]:
+    """Stitched ones, and single ones, since one odd filter can spoil a stitched motif."""
+    stitched = stitched_candidates(model)[: settings.MAX_PREIMAGES // 2]
+    alone = {one.filters for one in stitched}
+    singles = (one for one in _helpful(model, False) if one.filters not in alone)
+    return [one.probabilities for one in (*stitched, *singles)][: settings.MAX_PREIMAGES]
+
+
+def credited(model: Weights, seeds: list[Matrix], motifs: list[Matrix]) -> list[Candidate]:
+    """Each motif's seed, with the filters that spell that motif and no earlier one."""
+    free, candidates = _helpful(model, False), []
+    for seed, motif in zip(seeds, motifs, strict=True):
+        matrices, both_strands = (
+            [one.probabilities for one in free],
+            model.architecture.strand_count == 2,
+        )
+        same = same_motif(motif, matrices, FILTERS, both_strands) if free else {}
+        own = [one for row, one in enumerate(free) if row in same]
+        numbers = tuple(number for one in own for number in one.filters)
+        candidates.append(Candidate(seed, numbers, sum(one.importance for one in own), False))
+        free = [one for row, one in enumerate(free) if row not in same]
+    return candidates
+
+
+def _helpful(model: Weights, against: bool) -> list[Candidate]:
+    return [
+        one for one in filter_candidates(model) if one.against == against and one.importance > 0
     ]

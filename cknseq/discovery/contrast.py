@@ -1,53 +1,147 @@
-"""Positives beside negatives of the same lengths, ready to be searched for sites."""
+"""Positives and negatives in strata, within which only a motif could tell them apart."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from cknseq.datasets.background import composition, ranks_within
 from cknseq.discovery import settings
-from cknseq.motifs.matrix import Matrix
+from cknseq.discovery.copies import copied, masked
 from cknseq.motifs.sites import SiteFinder
-from cknseq.sequences import Sequences
+from cknseq.sequences import Indices, Mask, Sequences
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """`shuffles` is the number of consecutive negatives made from each positive, or 0."""
+    """A row for each sequence. Every stratum has both classes.
 
-    positives: SiteFinder
-    negatives: SiteFinder
-    shuffles: int
+    Attributes:
+        summits: Where each sequence is centred, as a fraction of its length.
+        ranks: Of the positives, in the input's order.
+    """
+
+    finder: SiteFinder
+    is_positive: Mask
+    strata: Indices
+    summits: np.ndarray
+    ranks: Indices
+    are_shuffles: bool = False
 
     @classmethod
-    def of(
-        cls, classes: Sequence[Sequences], both_strands: bool, bases: int, rng: np.random.Generator
+    def of_shuffles(
+        cls, positives: Sequences, copies: int, both_strands: bool, rng: np.random.Generator
     ) -> Self:
-        """From positives and negatives, or from positives and `bases` of their shuffles."""
-        positives, shuffles = classes[0], 0
-        if len(classes) == 1:
-            shuffles = int(np.clip(bases // len(positives.codes), 1, settings.MAX_SHUFFLES))
-            copies = positives[np.repeat(np.arange(len(positives)), shuffles)]
-            negatives = dinucleotide_shuffle(copies, rng)
-        else:
-            given = _lengthen(classes[1], positives)
-            positives, negatives = _crop_to(positives, given), _crop_to(given, positives)
-        finders = SiteFinder(positives, both_strands), SiteFinder(negatives, both_strands)
-        return cls(*finders, shuffles)
+        """A positive and its shuffles are a stratum."""
+        rows = np.flatnonzero(positives.window_counts(settings.MIN_KNOWN))
+        shuffles = dinucleotide_shuffle(positives[rows.repeat(copies)], rng)
+        finder = SiteFinder(Sequences.join([positives[rows], shuffles]), both_strands)
+        strata = np.r_[rows, rows.repeat(copies)]
+        is_positive = np.arange(len(strata)) < len(rows)
+        return cls(
+            finder, is_positive, strata, np.full(len(strata), 0.5), strata, are_shuffles=True
+        )
+
+    @classmethod
+    def of_classes(
+        cls,
+        positives: Sequences,
+        negatives: Sequences,
+        summits: np.ndarray,
+        both_strands: bool,
+        rng: np.random.Generator,
+    ) -> Self:
+        """Sequences of similar length, GC and CpG are a stratum."""
+        negatives = _lengthen(negatives, positives)
+        classes = _crop_to(positives, negatives), _crop_to(negatives, positives)
+        # The order is blind to the class, so which copy of a repeat is kept favours neither.
+        order = rng.permutation(len(positives) + len(negatives))
+        pooled = Sequences.join(classes)[order]
+        pooled = masked(pooled, copied(pooled)[0])
+        summits = np.r_[summits, rng.choice(summits, len(negatives))][order]
+        is_positive, known = order < len(positives), pooled.window_counts(settings.MIN_KNOWN)
+        features = np.c_[np.log(known + 1), composition(pooled)]
+        size = len(order) * min(
+            settings.STRATUM_SIZE / min(map(len, classes)), 1 / settings.MIN_STRATA
+        )
+        strata = np.zeros(len(order), np.int64)
+        strata[known > 0] = 1 + _stratify(features[known > 0], size)
+        whole = cls(SiteFinder(pooled, both_strands), is_positive, strata, summits, order)
+        return whole._select((known > 0) & (whole.chances > 0) & (whole.chances < 1))
 
     @property
-    def ratio(self) -> float:
-        """Positives for each negative."""
-        return len(self.positives.sequences) / len(self.negatives.sequences)
+    def sequences(self) -> Sequences:
+        return self.finder.sequences
 
-    def without(self, probabilities: Matrix, threshold: float, span: slice) -> Self:
+    @cached_property
+    def count(self) -> int:
+        """Of the positives."""
+        return int(self.is_positive.sum())
+
+    @cached_property
+    def is_leading(self) -> Mask:
+        return self.is_positive & (self.ranks < settings.LEADING_PEAKS)
+
+    @cached_property
+    def chances(self) -> np.ndarray:
+        """That a row is a positive, given only its stratum."""
+        sizes = np.maximum(np.bincount(self.strata), 1)
+        return (np.bincount(self.strata, self.is_positive) / sizes)[self.strata]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """In each stratum, the negatives together weigh as much as the positives."""
+        return np.where(self.is_positive, 1, self.chances / np.maximum(1 - self.chances, 1e-9))
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """The summits, as indices of the codes."""
+        return self.sequences.offsets[:-1] + self.summits * self.sequences.lengths
+
+    def sample(self, rng: np.random.Generator) -> Self:
+        """The leading positives and others at random, with some negatives of their strata."""
+        length = self.sequences.lengths.sum() / max(len(self.strata), 1) + 1
+        wanted = max(settings.SAMPLE_BASES / length, settings.MIN_SAMPLE)
+        priorities = np.where(self.is_leading, -1, rng.random(len(self.strata)))
+        rows = np.flatnonzero(self.is_positive)
+        kept = np.zeros(len(self.strata), bool)
+        kept[rows[np.argsort(priorities[rows], kind="stable")[: int(wanted)]]] = True
+        ratio = max(settings.SAMPLE_RATIO, settings.SAMPLE_BASES / length / max(kept.sum(), 1))
+        room = np.ceil(ratio * np.bincount(self.strata, kept))[self.strata]
+        negatives = np.flatnonzero(~self.is_positive)
+        kept[negatives] = ranks_within(self.strata[negatives]) < room[negatives]
+        return self._select(kept)
+
+    def _select(self, kept: Mask) -> Self:
+        if kept.all():
+            return self
+        finder = replace(self.finder, sequences=self.sequences[kept])
         return replace(
             self,
-            positives=self.positives.without(probabilities, threshold, span),
-            negatives=self.negatives.without(probabilities, threshold, span),
+            finder=finder,
+            is_positive=self.is_positive[kept],
+            strata=self.strata[kept],
+            summits=self.summits[kept],
+            ranks=self.ranks[kept],
         )
+
+
+def _stratify(features: np.ndarray, size: float) -> Indices:
+    """Halve each group along its widest feature, until the groups have about `size` rows."""
+    features = features / np.maximum(features.std(0) if len(features) else 1, settings.MIN_SPREAD)
+    groups, strata = [np.arange(len(features))], np.zeros(len(features), np.int64)
+    while len(groups[0]) > 1.5 * max(size, 2 * settings.STRATUM_SIZE):
+        axes = (features[rows].std(0).argmax() for rows in groups)
+        ordered = (
+            rows[features[rows, axis].argsort(kind="stable")]
+            for rows, axis in zip(groups, axes, strict=True)
+        )
+        groups = [half for rows in ordered for half in np.array_split(rows, 2)]
+    for number, rows in enumerate(groups):
+        strata[rows] = number
+    return strata
 
 
 def _lengthen(negatives: Sequences, positives: Sequences) -> Sequences:

@@ -10,6 +10,7 @@ from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.metrics import Ranking
 from cknseq.discovery import settings
 from cknseq.discovery.candidates import Candidate
+from cknseq.discovery.preparation import Matching
 from cknseq.model.weights import Weights
 from cknseq.motifs import complexity
 from cknseq.motifs.alignment import Placement
@@ -21,7 +22,7 @@ from cknseq.options import MotifOptions
 
 @dataclass(frozen=True)
 class Evidence:
-    """The fractions of held-out sequences that have a site, and the test of their difference."""
+    """The fractions of positives and of matched negatives with a site, and the E-value."""
 
     positive_fraction: float
     negative_fraction: float
@@ -34,7 +35,7 @@ class Occurrences:
 
     Attributes:
         positions: For the best site of each sequence, from 0 at its start to 1 at its end.
-        distances: From the middle of each such site to that of its sequence, in bp.
+        distances: From the middle of each such site to its sequence's summit or middle, in bp.
     """
 
     sites: Sites
@@ -49,27 +50,37 @@ class Occurrences:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """`evidence` and `occurrences` are `None` for a motif that was read off the model alone."""
+    """`evidence` and `occurrences` are `None` for a motif that was read off the model alone.
+
+    Attributes:
+        site_flags: What the places of its sites suggest.
+        rejection: Why a near miss is not reported.
+    """
 
     motif: Motif
     candidate: Candidate
     matches: Sequence[Match]
     evidence: Evidence | None = None
     occurrences: Occurrences | None = None
+    site_flags: tuple[str, ...] = ()
+    rejection: str = ""
 
     @property
     def flags(self) -> tuple[str, ...]:
         against = ("against-binding",) if self.candidate.against else ()
-        return against + complexity.flags(self.motif.probabilities)
+        own = complexity.flags(self.motif.probabilities, self.evidence is not None)
+        return tuple(dict.fromkeys(against + self.site_flags + own))
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """The held-out evaluation of a model and of `tried` candidate motifs."""
+    """The model's held-out ranking, and a search that refined `tried` seeds on `dataset`."""
 
     dataset: Dataset
     ranking: Ranking
     tried: int
+    matching: Matching
+    near_misses: list[Finding]
 
 
 @dataclass(frozen=True, eq=False)

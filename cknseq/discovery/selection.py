@@ -1,67 +1,107 @@
-"""Choosing distinct motifs on the training data. Held-out sequences play no part here."""
+"""Growing a set of motifs from seeds, and refining them together."""
 
 import heapq
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cknseq.discovery import settings
-from cknseq.discovery.candidates import Candidate
+from cknseq.discovery.competition import Claims
 from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.refinement import Fit, first_fit, refine
-from cknseq.motifs.matrix import Matrix, informative_span
-from cknseq.motifs.settings import ONE_EXPERIMENT
-from cknseq.motifs.similarity import same_motif
+from cknseq.discovery.refinement import Estimate
+from cknseq.discovery.significance import rough_bits
+from cknseq.discovery.words import enriched_words
+from cknseq.motifs.matrix import Matrix
 
 
-@dataclass(frozen=True, eq=False)
-class Selected:
-    candidate: Candidate
-    fit: Fit
+@dataclass(eq=False)
+class Selection:
+    """Refines the seed that is most enriched outside all earlier sites, again and again.
 
-    def erased_from(self, contrast: Contrast) -> Contrast:
-        matrix, threshold = self.fit.probabilities, self.fit.threshold_at(settings.ERASING_ODDS)
-        return contrast.without(matrix, threshold, informative_span(matrix, settings.CORE_BITS))
-
-
-def select_motifs(
-    candidates: Sequence[Candidate], training: Contrast, count: int, min_fraction: float
-) -> tuple[list[Selected], int]:
-    """Take the most enriched candidate, refine it, erase its sites, and go on with what is left.
-
-    The most important candidate goes first. Gives the chosen motifs, and how many were refined.
+    Attributes:
+        chosen: Up to `count` motifs that look significant. Only these claim sites.
+        doubtful: Those that come close.
+        tried: How many seeds were refined.
     """
-    chosen: list[Selected] = []
-    remaining = training
-    # Erasing seldom raises a candidate's enrichment, so only the head of the queue is rescored.
-    queue = [(-math.inf, number, -1) for number in range(len(candidates))]
-    refinements = 0
-    while queue and len(chosen) < count and refinements < settings.TRIES_PER_MOTIF * count:
-        _, number, scored_at = heapq.heappop(queue)
-        candidate = candidates[number]
-        if number and scored_at < len(chosen):
-            z_score = first_fit(candidate.probabilities, remaining).z_score
-            if z_score >= settings.PROMISING_Z:
-                heapq.heappush(queue, (-z_score, number, len(chosen)))
-            continue
-        fit = refine(candidate.probabilities, remaining)
-        refinements += 1
-        if fit.z_score < settings.MIN_Z or fit.excess(fit.threshold) < min_fraction:
-            continue
-        if not (chosen and _is_explained(fit, chosen, training)):
-            chosen.append(Selected(candidate, fit))
-            remaining = chosen[-1].erased_from(remaining)
-    return chosen, refinements
+
+    contrast: Contrast
+    count: int
+    chosen: list[Estimate] = field(default_factory=list)
+    doubtful: list[Estimate] = field(default_factory=list)
+    tried: int = 0
+
+    def __post_init__(self) -> None:
+        self._claims, self._visited = Claims(self.contrast), Claims(self.contrast)
+
+    def run(self, preimages: Sequence[Matrix]) -> None:
+        """Words are counted anew after each pass, since a strong motif hides the others."""
+        before = -1
+        while before < len(self.chosen) < self.count:
+            before = len(self.chosen)
+            self._pass([*preimages, *enriched_words(self.contrast, self._visited.free)])
+            preimages = []
+
+    def _pass(self, seeds: list[Matrix]) -> None:
+        waiting, failures = [Estimate.of(seed, self.contrast) for seed in seeds], 0
+        # Claims only lower an enrichment, so only the head of the queue is scored again.
+        queue = [(-math.inf, number, -1) for number in range(len(waiting))]
+        while queue and len(self.chosen) < self.count and failures < settings.MAX_FAILURES:
+            _, number, scored_at = heapq.heappop(queue)
+            if scored_at == self.tried:
+                failures += not self._try(waiting[number])
+                continue
+            bits = waiting[number].fit.against(self._visited, settings.MARGIN_BITS).enrichment.bits
+            if bits >= settings.MIN_SEED_BITS:
+                heapq.heappush(queue, (-bits, number, self.tried))
+
+    def _try(self, seed: Estimate) -> bool:
+        estimate, self.tried = seed.refined(self._claims), self.tried + 1
+        fit, bits = estimate.fit, -math.inf
+        if not fit.is_explained(self._claims):
+            bits = rough_bits(fit.against(self._claims, settings.MARGIN_BITS))
+        fit.claim(self._visited, self.tried, None if bits > 0 else fit.threshold)
+        if bits > 0:
+            fit.claim(self._claims, len(self.chosen))
+            self.chosen.append(estimate)
+        elif bits > -settings.DOUBTFUL_BITS:
+            self.doubtful.append(estimate)
+        return bits > 0
 
 
-def _is_explained(fit: Fit, chosen: list[Selected], training: Contrast) -> bool:
-    """Whether this is a part or a copy of an earlier motif, or lives off earlier motifs' sites."""
-    core, *earlier = (_core(one.probabilities) for one in (fit, *(one.fit for one in chosen)))
-    if same_motif(core, earlier, ONE_EXPERIMENT, training.positives.both_strands):
-        return True
-    unerased = Fit.of(fit.probabilities, training)
-    return fit.excess(fit.threshold) < settings.MIN_OWN_FRACTION * unerased.excess(fit.threshold)
+def refine_together(selection: Selection, contrast: Contrast) -> list[Estimate]:
+    """Each site counts for the motif that scores it best: in the sample, and last in `contrast`.
+
+    Gives the chosen motifs that no stronger one explains, best first, and then the doubtful ones.
+    """
+    sample = selection.contrast
+    estimates = _without_explained(selection.chosen, sample)
+    for _ in range(settings.JOINT_ROUNDS):
+        claims = _claims(estimates, sample)
+        estimates = [one.recounted(claims, number) for number, one in enumerate(estimates)]
+    estimates = [one.moved_to(contrast) for one in _without_explained(estimates, sample)]
+    doubtful = [one.moved_to(contrast) for one in selection.doubtful]
+    if contrast.count > sample.count:
+        claims = _claims(estimates, contrast)
+        estimates = [one.recounted(claims, number) for number, one in enumerate(estimates)]
+        doubtful = [one.recounted(claims) for one in doubtful]
+    return [*sorted(estimates, key=_bits, reverse=True), *sorted(doubtful, key=_bits, reverse=True)]
 
 
-def _core(probabilities: Matrix) -> Matrix:
-    return probabilities[informative_span(probabilities, settings.CORE_BITS)]
+def _without_explained(estimates: list[Estimate], contrast: Contrast) -> list[Estimate]:
+    claims, kept = Claims(contrast), []
+    for number, one in enumerate(sorted(estimates, key=_bits, reverse=True)):
+        if not one.fit.is_explained(claims):
+            one.fit.claim(claims, number)
+            kept.append(one)
+    return kept
+
+
+def _claims(estimates: list[Estimate], contrast: Contrast) -> Claims:
+    claims = Claims(contrast)
+    for number, one in enumerate(estimates):
+        one.fit.claim(claims, number)
+    return claims
+
+
+def _bits(estimate: Estimate) -> float:
+    return estimate.fit.enrichment.bits

@@ -165,6 +165,7 @@ def _readings(table: Table, schema: Schema, choices: Choices) -> Iterator[Readin
         else:
             is_wanted = agrees and layout.allows(len(columns))
         if is_wanted:
+            words = [one.removesuffix(":fractional") for one in words] if choices.layout else words
             yield Reading(name, layout.first_position, dict(zip(columns, words, strict=False)))
     if "pos" in required:  # Odd alleles get a status later.
         yield Reading(_TITLED, 1, {named["pos"]: "pos"})
@@ -217,6 +218,8 @@ def _fitting(table: Table, reading: Reading) -> Iterator[np.ndarray]:
                 fits &= are_bounds | ~table.matching(0, REGION)
             case "summit":
                 fits = summit_positions(table, column, starts, ends)[1]
+            case "signal:fractional":  # Whole numbers alone may be names.
+                fits &= (table.numbers(column) % 1 > 0).any()
             case "thick":
                 fits = (starts <= (thick := table.whole_numbers(column))) & (thick <= ends)
             case "length":

@@ -69,7 +69,10 @@ CELLS = {
     "id:no_allele": r"(?i)(?![ACGTUN,]+$).*",
     **dict.fromkeys(["a1", "a2"], r"(?i)[ACGTUN]+|[-0.ID*]|<.+>"),
     **dict.fromkeys(["pos", "start", "end", "centre_start", "centre_end"], _DIGITS),
-    **dict.fromkeys(["score", "signal", "number"], rf"[-+−]?\.?{_DIGITS}|-?[Ii]nf|{PLACEHOLDER}"),
+    **dict.fromkeys(
+        ["score", "signal", "signal:fractional", "number"],
+        rf"[-+−]?\.?{_DIGITS}|-?[Ii]nf|{PLACEHOLDER}",
+    ),
     **dict.fromkeys(["word", "name:word"], r"[^A-Za-z]*+[A-Za-z].*|\.?"),
     **dict.fromkeys(["region", "centre_region"], REGION),
 }
@@ -102,8 +105,8 @@ _PEAK_LAYOUTS = {
     "SEACR": Layout(f"{_BED3} signal number centre_region"),
     "BED5": Layout(f"{_BED3} name score"),
     "BED5+": Layout(f"{_BED3} name:word score word ..."),  # In a run of numbers, none is a score.
+    "bedGraph": Layout(f"{_BED3} signal:fractional"),
     "BED4": Layout(f"{_BED3} name"),
-    "bedGraph": Layout(f"{_BED3} signal"),  # Only by option, since BED4 fits too.
     "BED4+": Layout(f"{_BED3} name:word ..."),
     "BED3": Layout(f"{_BED3} ..."),
     "regions": Layout("region ..."),

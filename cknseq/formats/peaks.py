@@ -24,7 +24,7 @@ _WIDE = 8  # In windows. Beyond this, a window sees under an eighth of its peak.
 
 
 def cut_peaks(
-    table: Table, choices: Choices, genome: Genome, window: int, mask_lowercase: bool
+    table: Table, choices: Choices, genome: Genome, window: int | str, mask_lowercase: bool
 ) -> Records:
     """A window around each summit. One that the genome lacks becomes an empty sequence."""
     if not table.rows:
@@ -32,29 +32,37 @@ def cut_peaks(
     intervals, source = parse_intervals(table, choices), table.source
     labels = read_labels(table, intervals.roles, choices, _summary(table, intervals, window))
     _warn_of_poor_centres(table, intervals, window)
-    if len(intervals.starts) * window > MAX_BASES:
+    starts, lengths = intervals.starts, intervals.ends - intervals.starts
+    width, summits = int(np.median(lengths)), (intervals.centres - starts) / np.maximum(lengths, 1)
+    if not isinstance(window, str):
+        starts, lengths = intervals.centres - window // 2, np.full(len(starts), window)
+        summits = np.full(len(starts), 0.5)
+    if lengths.sum() > MAX_BASES:
         raise DataError(
-            f"{source}: {len(intervals.starts):,} windows of {window:,} are over the limit of "
+            f"{source}: {len(starts):,} windows of {lengths.mean():,.0f} are over the limit of "
             f"{MAX_BASES:,} letters; choose a shorter --window, or split the file"
         )
     chromosomes, numbers = _locate(intervals, genome, source)
-    starts = intervals.centres - window // 2
-    placed = (
-        (numbers != MISSING) & (starts >= 0) & (starts + window <= chromosomes.lengths[numbers])
+    is_inside = (starts >= 0) & (starts + lengths <= chromosomes.lengths[numbers])
+    _account_for_losses(
+        intervals, numbers, placed := (numbers != MISSING) & is_inside, genome, source
     )
-    _account_for_losses(intervals, numbers, placed, genome, source)
     positions = np.where(placed, chromosomes.offsets[numbers] + starts, 0)
-    sequences = genome.fetch(positions, window * placed, mask_lowercase).oriented(intervals.reverse)
+    sequences = genome.fetch(positions, lengths * placed, mask_lowercase).oriented(
+        intervals.reverse
+    )
     # One name for all, as `scan` writes its task, tells no row from another.
     is_same = len(set(intervals.names)) == 1 < len(intervals.names)
+    places = zip(intervals.chromosomes, starts.tolist(), (starts + lengths).tolist(), strict=True)
     names = [
-        (name if not is_same else "") or f"{chromosome}:{start}-{start + window}"
-        for name, chromosome, start in zip(
-            intervals.names, intervals.chromosomes, starts.tolist(), strict=True
-        )
+        (name if not is_same else "") or "{}:{}-{}".format(*place)
+        for name, place in zip(intervals.names, places, strict=True)
     ]
     windows = Regions.covering(positions, positions + sequences.lengths)
-    peaks = Peaks(_regions(intervals, chromosomes, numbers) | windows, intervals.signals)
+    covered = _regions(intervals, chromosomes, numbers) | windows
+    peaks = Peaks(
+        covered, width, np.where(intervals.reverse, 1 - summits, summits), intervals.signals
+    )
     located = Coordinates(chromosomes, positions, intervals.reverse)
     return Records(names, sequences, labels, source, "", located, peaks)
 
@@ -89,17 +97,18 @@ def read_regions(path: PathLike, genome: Genome) -> Regions:
     return regions
 
 
-def _summary(table: Table, intervals: Intervals, window: int) -> str:
+def _summary(table: Table, intervals: Intervals, window: int | str) -> str:
     roles = intervals.roles
     centre = " and ".join(table.name(roles[role]) for role in _CENTRES if role in roles)
     order = (
         f"ranked by {table.name(roles['signal'])}" if "signal" in roles else "in the file's order"
     )
-    windows = f"windows of {window} bp around {centre or 'the midpoints'}"
+    size = "whole peaks" if isinstance(window, str) else f"windows of {window} bp"
+    windows = f"{size} around {centre or 'the midpoints'}"
     return f"peaks, as {intervals.layout}; {windows}; {order}"
 
 
-def _warn_of_poor_centres(table: Table, intervals: Intervals, window: int) -> None:
+def _warn_of_poor_centres(table: Table, intervals: Intervals, window: int | str) -> None:
     roles, widths = intervals.roles, intervals.ends - intervals.starts
     margins = np.minimum(intervals.centres - intervals.starts, intervals.ends - intervals.centres)
     at_edge = (10 * margins < widths - 20).sum()  # By chance, a fifth lie in the outer tenths.
@@ -109,10 +118,11 @@ def _warn_of_poor_centres(table: Table, intervals: Intervals, window: int) -> No
             f"peaks, so {table.name(roles['summit'])} may be something else; --column summit=none "
             "takes the midpoints"
         )
-    if not set(_CENTRES) & set(roles) and np.median(widths) > _WIDE * window:
+    is_wide = not isinstance(window, str) and np.median(widths) > _WIDE * window
+    if is_wide and not set(_CENTRES) & set(roles):
         log.warning(
             f"{table.source}: the peaks are far wider ({np.median(widths):,.0f} bp) than the "
-            "window, which may miss their sites; give summits, or a longer --window"
+            "window, which may miss their sites; give summits, a longer --window, or --window given"
         )
 
 

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from cknseq.checks import WINDOW, check_choice, check_range
+from cknseq.checks import WHOLE_PEAKS, WINDOW, check_choice, check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Line, PathLike, TextFile, lines_of
 from cknseq.formats import fasta
@@ -47,7 +47,7 @@ class Reader:
     """How inputs become sequences. Peaks need a genome, and give windows around their summits."""
 
     genome: Genome | None = None
-    window: int = WINDOW
+    window: int | str = WINDOW
     mask_lowercase: bool = False
     alphabet: Alphabet = DNA
 
@@ -55,12 +55,12 @@ class Reader:
     def of(
         cls,
         genome: PathLike | None,
-        window: int | None,
+        window: int | str | None,
         mask_lowercase: bool = False,
         alphabet: str = "dna",
     ) -> Self:
         check_choice("alphabet", alphabet, BY_NAME)
-        if window is not None:
+        if window not in (None, WHOLE_PEAKS):
             check_range("window", window, WINDOW_RANGE)
         if genome is not None and alphabet == PROTEIN.name:
             raise OptionError("a genome holds no proteins; leave --genome out")

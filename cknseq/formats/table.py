@@ -1,6 +1,6 @@
 """Lines as a table of cells, whichever program saved it.
 
-The csv module splits them, since importing pandas takes 0.5 s, about as long as a small `predict`.
+The csv module splits them, since importing pandas would add half to a small `predict` (0.5 s).
 """
 
 import csv
@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from cknseq.files.reading import Line
 
 log = logging.getLogger(__name__)
 
+_MAX_LINES_ABOVE = 50  # Of a table, without comments.
 _COMMENT = re.compile(r'\s*+"?#')
 _DATUM = re.compile(r"^\d{5,}$|[ACGTU]{12}")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3})*+")
@@ -168,7 +170,7 @@ def _top(
 ) -> tuple[Table, int] | None:
     """The table from known titles or the first row that fits, and how many lines it skips."""
     above: list[Table] = []
-    for number, text in head:
+    for number, text in takewhile(lambda _: len(above) < _MAX_LINES_ABOVE, head):
         titles = split_line(re.sub(r"^\s*#+ *", "", text), blank.delimiter)
         titled = replace(blank, titles=titles, first_line=number + 1)
         is_from_pandas = [key for key in titled.keys if key][:3] == ["0", "1", "2"]

@@ -7,12 +7,14 @@ from cknseq.motifs.matrix import Matrix, centred, information
 
 LOW_COMPLEXITY = "low-complexity"
 REPEAT_LIKE = "repeat-like"
+CONSTANT_FLANK = "constant-flank"
 
 
-def flags(probabilities: Matrix) -> tuple[str, ...]:
+def flags(probabilities: Matrix, has_sites: bool = False) -> tuple[str, ...]:
+    """Where a motif's sites are known, they show a repeat better than its length does."""
     if _is_periodic(probabilities):
         return (LOW_COMPLEXITY,)
-    if probabilities.shape[1] > 4:  # In proteins, a long conserved block is no repeat.
+    if has_sites or probabilities.shape[1] > 4:  # In proteins, a long conserved block is no repeat.
         return ()
     bits = information(probabilities).sum()
     is_long = len(probabilities) >= settings.REPEAT_WIDTH or bits > settings.REPEAT_BITS

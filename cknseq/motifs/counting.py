@@ -11,7 +11,9 @@ from cknseq.motifs.sites import SiteFinder, Sites
 from cknseq.sequences import Codes, Indices, Mask
 
 
-def letter_counts(finder: SiteFinder, sites: Sites, probabilities: Matrix, flank: int) -> Matrix:
+def letter_counts(
+    finder: SiteFinder, sites: Sites, site_weights: np.ndarray, probabilities: Matrix, flank: int
+) -> Matrix:
     """Shape (width + 2 × flank, letters), in the motif's orientation.
 
     A site that also reads well on the other strand is split between the two readings by their
@@ -23,18 +25,36 @@ def letter_counts(finder: SiteFinder, sites: Sites, probabilities: Matrix, flank
     firsts, ends = offsets[sites.rows], offsets[sites.rows + 1]
     fractions = np.ones(len(sites.rows))
     if finder.both_strands:
-        starts, scores = _best_nearby(codes, firsts, ends, sites.starts, ~sites.reverse, weights)
-        fractions /= 1 + np.exp2(scores - sites.scores)
-        _add(counts, codes, firsts, ends, starts - flank, ~sites.reverse, 1 - fractions)
-    _add(counts, codes, firsts, ends, sites.starts - flank, sites.reverse, fractions)
+        places, reach = (
+            (codes, firsts, ends, sites.starts),
+            min(settings.MAX_PALINDROME_SHIFT, len(weights) // 2),
+        )
+        starts, scores = _best_nearby(*places, ~sites.reverse, weights, reach)
+        fractions /= 1 + np.exp2(scores - _best_nearby(*places, sites.reverse, weights, 0)[1])
+        _add(
+            counts,
+            codes,
+            firsts,
+            ends,
+            starts - flank,
+            ~sites.reverse,
+            (1 - fractions) * site_weights,
+        )
+    _add(counts, codes, firsts, ends, sites.starts - flank, sites.reverse, fractions * site_weights)
     return counts
 
 
 @compiled
 def _best_nearby(
-    codes: Codes, firsts: Indices, ends: Indices, starts: Indices, reverse: Mask, weights: Matrix
+    codes: Codes,
+    firsts: Indices,
+    ends: Indices,
+    starts: Indices,
+    reverse: Mask,
+    weights: Matrix,
+    reach: int,
 ) -> tuple[Indices, NDArray[np.float64]]:
-    width, reach = len(weights), min(settings.MAX_PALINDROME_SHIFT, len(weights) // 2)
+    width = len(weights)
     best_starts, best_scores = np.empty_like(starts), np.empty(len(starts))
     for site in range(len(starts)):
         best_starts[site], best_scores[site] = starts[site], -np.inf

@@ -23,7 +23,6 @@ class Tolerance(NamedTuple):
 
 # The same motif.
 FILTERS = Tolerance(overlap=0.72)  # Each filter sees another part of a motif.
-ONE_EXPERIMENT = Tolerance(contained=(0.82, 0.68))  # What is left after erasing is a weak copy.
 # A short word lies in many a long motif of a catalogue by chance.
 EXPERIMENTS = Tolerance(whole=0.75, contained=(0.9, 0.9), min_size_ratio=1 / 3)
 CONTAINED_WIDTHS = (8, 13)  # A narrow matrix matches by chance more easily.

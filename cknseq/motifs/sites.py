@@ -1,9 +1,9 @@
 """Finding a matrix's sites in sequences."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,10 @@ from cknseq.sequences import Codes, Indices, Mask, Sequences
 
 MIN_WIDTH = 4
 
-# For each window, twice the better strand's score in fixed point, plus 1 if that is the reverse.
-Packed = NDArray[np.int32]
-
 _UNITS_PER_BIT = 2**12
 _UNKNOWN_SCORE = -4000 * _UNITS_PER_BIT
-_CHUNK = 1024
+_LOWEST_BITS = -2000  # No window of known letters scores less.
+_CHUNK, _BASES_AT_ONCE = 1024, 250_000
 _UNKNOWN_WORD = 256
 _BASES_OF_WORDS = (np.arange(256)[:, None] >> np.array([6, 4, 2, 0])) & 3
 
@@ -34,7 +32,8 @@ class Sites(NamedTuple):
     scores: NDArray[np.float64]
 
     def select(self, chosen: NDArray[Any]) -> "Sites":
-        return Sites._make(column[chosen] for column in self)
+        indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Sites._make(column.take(indices) for column in self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,30 +45,37 @@ class SiteFinder:
 
     def best(self, probabilities: Matrix) -> Sites:
         """The best site of each sequence, which scores −∞ where there is none."""
-        packed = self._packed_scores(probabilities)
-        positions, packed = _best(packed, self.sequences.offsets, len(probabilities))
-        return _sites(np.arange(len(positions)), positions, packed)
+        count, offsets = len(self.sequences), self.sequences.offsets
+        best = Sites(
+            np.arange(count), offsets[:-1].copy(), np.zeros(count, bool), np.full(count, -np.inf)
+        )
+        for rows in np.array_split(best.rows, 1 + offsets[-1] // _BASES_AT_ONCE):
+            part = self.sequences[rows]
+            found = SiteFinder(part, self.both_strands).windows(probabilities, _LOWEST_BITS)
+            found = found.select(best_of_each(found.rows, found.scores))
+            best.starts[rows[found.rows]] += found.starts - part.offsets[found.rows]
+            best.reverse[rows[found.rows]], best.scores[rows[found.rows]] = (
+                found.reverse,
+                found.scores,
+            )
+        return best
+
+    def windows(self, probabilities: Matrix, threshold: float) -> Sites:
+        """Each window that reaches the threshold, in order."""
+        minimum, width = (
+            math.ceil(max(threshold, _LOWEST_BITS) * _UNITS_PER_BIT),
+            len(probabilities),
+        )
+        rows, starts, packed = _scan(
+            self._words, self.sequences.offsets, *self._tables(probabilities), width, minimum
+        )
+        return Sites(rows, starts, packed & 1 == 1, (packed >> 1) / _UNITS_PER_BIT)
 
     def all(self, probabilities: Matrix, threshold: float) -> Sites:
         """Each site that reaches the threshold and overlaps no better site, in order."""
-        packed, width = self._packed_scores(probabilities), len(probabilities)
-        offsets = self.sequences.offsets
-        positions = np.flatnonzero(packed >= 2 * math.ceil(threshold * _UNITS_PER_BIT))
-        rows = self.sequences.rows_of(positions)
-        found = _sites(rows, positions, packed[positions]).select(
-            positions + width <= offsets[rows + 1]
-        )
+        found = self.windows(probabilities, threshold)
         best_first = np.argsort(-found.scores, kind="stable")
-        return found.select(without_overlaps(found.starts, best_first, width))
-
-    def without(self, probabilities: Matrix, threshold: float, span: slice) -> Self:
-        """The same sequences, with the positions `span` of every site made unknown."""
-        sites, width = self.all(probabilities, threshold), len(probabilities)
-        steps = np.arange(width)[span]
-        steps = np.where(sites.reverse[:, None], width - 1 - steps, steps)
-        codes = self.sequences.codes.copy()
-        codes[sites.starts[:, None] + steps] = self.sequences.alphabet.size
-        return replace(self, sequences=replace(self.sequences, codes=codes))
+        return found.select(without_overlaps(found.starts, best_first, len(probabilities)))
 
     @cached_property
     def _words(self) -> NDArray[np.uint16]:
@@ -78,7 +84,8 @@ class SiteFinder:
             return _words(codes)
         return np.where(codes < letters, codes.astype(np.uint16), np.uint16(_UNKNOWN_WORD))
 
-    def _packed_scores(self, probabilities: Matrix) -> Packed:
+    def _tables(self, probabilities: Matrix) -> tuple[Indices, Indices]:
+        """The scores of the words of each part of a window, and where that part starts."""
         forward = np.rint(log_odds(probabilities) * _UNITS_PER_BIT).astype(np.int64)
         reverse = forward[::-1, ::-1] if self.both_strands else forward
         # Both strands' scores share one integer, so one addition serves both.
@@ -92,12 +99,7 @@ class SiteFinder:
             group = position // size  # The last may overlap the one before it.
             tables[group, :count] += weight[spellings[:, position - starts[group]]]
         tables[:, _UNKNOWN_WORD] = _UNKNOWN_SCORE + (_UNKNOWN_SCORE << 32)
-        return _score_windows(self._words, tables, starts, len(weights))
-
-
-def _sites(rows: Indices, positions: Indices, packed: Packed) -> Sites:
-    scores = np.where(packed > _UNKNOWN_SCORE, (packed >> 1) / _UNITS_PER_BIT, -np.inf)
-    return Sites(rows, positions, packed & 1 == 1, scores)
+        return tables, starts
 
 
 @compiled
@@ -110,38 +112,60 @@ def _words(codes: Codes) -> NDArray[np.uint16]:
 
 
 @compiled
-def _score_windows(
-    words: NDArray[np.uint16], tables: Indices, starts: Indices, width: int
-) -> Packed:
-    packed = np.empty(max(0, len(words) - width + 1), np.int32)
-    sums = np.empty(_CHUNK, np.int64)
-    for first in range(0, len(packed), _CHUNK):
-        chunk = packed[first : first + _CHUNK]
-        for at in range(len(chunk)):
+def _scan(
+    words: NDArray[np.uint16],
+    offsets: Indices,
+    tables: Indices,
+    starts: Indices,
+    width: int,
+    minimum: int,
+) -> Indices:
+    """For each hit: its row, its start, and twice its score plus 1 for the reverse strand."""
+    hits, count, row = np.empty((3, _CHUNK + len(words) // 64), np.int64), 0, 0
+    sums, reaching = np.empty(_CHUNK, np.int64), np.empty(_CHUNK, np.int64)
+    for first in range(0, len(words) - width + 1, _CHUNK):
+        size, found = min(_CHUNK, len(words) - width + 1 - first), 0
+        for at in range(size):
             sums[at] = 0
         for group in range(len(starts)):
             table, shifted = tables[group], words[first + starts[group] :]
-            for at in range(len(chunk)):
+            for at in range(size):
                 sums[at] += table[shifted[at]]
-        for at in range(len(chunk)):
+        for at in range(size):
+            reaching[np.uintp(found)] = at
+            found += bool(max(np.int32(sums[at]), np.int32((sums[at] + 2**31) >> 32)) >= minimum)
+        if count + found > hits.shape[1]:
+            hits = _doubled(hits)
+        for hit in range(found):
+            at = reaching[hit]
+            while offsets[row + 1] <= first + at:
+                row += 1
             forward, reverse = np.int32(sums[at]), np.int32((sums[at] + 2**31) >> 32)
-            chunk[at] = 2 * max(forward, reverse) + (reverse > forward)
-    return packed
+            hits[0, count], hits[1, count] = row, first + at
+            hits[2, count] = 2 * max(forward, reverse) + (reverse > forward)
+            count += first + at + width <= offsets[row + 1]
+    return hits[:, :count]
 
 
 @compiled
-def _best(packed: Packed, offsets: Indices, width: int) -> tuple[Indices, Packed]:
-    positions, best = np.empty(len(offsets) - 1, np.int64), np.empty(len(offsets) - 1, np.int32)
-    for row in range(len(positions)):
-        windows = packed[offsets[row] : max(0, offsets[row + 1] - width + 1)]
-        top, at = np.int32(_UNKNOWN_SCORE), 0
-        for index in range(len(windows)):
-            top = max(top, windows[index])
-        while at < len(windows) - 1 and windows[at] >> 1 != top >> 1:
-            at += 1
-        positions[row] = offsets[row] + at
-        best[row] = windows[at] if top > _UNKNOWN_SCORE else top
-    return positions, best
+def _doubled(values: Indices) -> Indices:
+    longer = np.empty((len(values), 2 * values.shape[1]), np.int64)
+    for row in range(len(values)):
+        for at in range(values.shape[1]):
+            longer[row, at] = values[row, at]
+    return longer
+
+
+@compiled
+def best_of_each(rows: Indices, scores: NDArray[np.float64]) -> Indices:
+    """Of hits in the order of their rows, the first best one of each row."""
+    best, count = np.empty(len(rows), np.int64), 0
+    for hit in range(len(rows)):
+        is_first = hit == 0 or rows[hit] != rows[hit - 1]
+        count += is_first
+        if is_first or scores[hit] > scores[best[count - 1]]:
+            best[count - 1] = hit
+    return best[:count]
 
 
 @compiled

@@ -37,17 +37,16 @@ def lone_logo(motif: Motif, caption: str = "") -> Logo:
 
 
 def aligned_logos(finding: Finding, both_strands: bool) -> list[Logo]:
-    """The motif, its best match and its pre-image in one frame, and then its other strand."""
-    matrix, preimage = finding.motif.probabilities, finding.candidate.probabilities
+    """The motif, its best match and its seed in one frame, and then its other strand."""
+    matrix, seed = finding.motif.probabilities, finding.candidate.probabilities
     rows = [("Motif", matrix, 0)]
     for match in finding.matches[:1]:
         strand = ", reverse complement" if match.placement.reverse else ""
         caption = f"Best match: {match.target.title} ({match.target.name}{strand})"
         target = match.placement.orient(match.target.probabilities)
         rows.append((caption, target, match.placement.offset))
-    placement, _ = align(matrix, preimage, both_strands)
-    caption = f"Pre-image of {len(finding.candidate.filters)} filter(s), before refinement"
-    rows.append((caption, placement.orient(preimage), placement.offset))
+    placement, _ = align(matrix, seed, both_strands)
+    rows.append(("Its seed, before refinement", placement.orient(seed), placement.offset))
     if both_strands:
         rows.append(("Motif, reverse complement", reverse_complement(matrix), 0))
     first = min(offset for _, _, offset in rows)

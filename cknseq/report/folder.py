@@ -18,17 +18,22 @@ from cknseq.motifs.logo import logo_svg
 from cknseq.motifs.matrix import Motif
 from cknseq.report.page import render_page
 from cknseq.report.sites import SITE_COLUMNS, list_sites, site_bed
-from cknseq.report.tables import metrics, motif_table
+from cknseq.report.tables import candidate_table, metrics, motif_table
 from cknseq.sequences import PROTEIN
 
 MODEL_FILE = "model.ckn"
 MATRIX_FILES = ("motifs.meme", "motifs.jaspar", "motifs.homer", "motifs.transfac")
 MOTIF_FILES = (*MATRIX_FILES, "motifs.tsv", "against.meme")
 EVALUATION_FILES = ("sites.tsv", "metrics.json", "report.html")
-SITES_BED, USAGE_FILE = "sites.bed", "usage.tsv"
+SITES_BED, CANDIDATES_FILE, USAGE_FILE = "sites.bed", "candidates.tsv", "usage.tsv"
+OPTIONAL_FILES = SITES_BED, CANDIDATES_FILE  # A folder of tested motifs may lack these.
 TASK_MARK = ".cknseq-task"
 
-_OWN_FIRST_LINES = {SITES_BED: rb"\tmotif_\d+\t", USAGE_FILE: rb"^task\tmotif\town_motif\t"}
+_OWN_FIRST_LINES = {
+    SITES_BED: rb"\tmotif_\d+\t",
+    CANDIDATES_FILE: rb"^candidate\tconsensus\t",
+    USAGE_FILE: rb"^task\tmotif\town_motif\t",
+}
 _LOGO_FILE = r"logos/(motif|against|filter)_\d+\.(svg|png|pdf)"
 
 
@@ -38,7 +43,7 @@ def task_folders(folder: PathLike) -> list[str]:
 
 def stale_files(folder: PathLike) -> re.Pattern[str]:
     """What an earlier run may have left. A common name goes only if the content is ours."""
-    own = "|".join(map(re.escape, (*MOTIF_FILES, *EVALUATION_FILES, SITES_BED, TASK_MARK)))
+    own = "|".join(map(re.escape, (*MOTIF_FILES, *EVALUATION_FILES, *OPTIONAL_FILES, TASK_MARK)))
     patterns = [_LOGO_FILE, *map(re.escape, MOTIF_FILES)]
     patterns += [f"tasks/{re.escape(task)}/({own}|{_LOGO_FILE})" for task in task_folders(folder)]
     for name, first_line in _OWN_FIRST_LINES.items():
@@ -62,6 +67,7 @@ def render_files(results: Results, command: str | None) -> dict[str, bytes]:
         texts["sites.tsv"] = "".join(format_tsv(SITE_COLUMNS, sites))
         if positives.coordinates:
             texts[SITES_BED] = "".join(site_bed(sites))
+        texts[CANDIDATES_FILE] = "".join(candidate_table([results]))
         texts["metrics.json"] = json.dumps(metrics(results, evaluation), indent=2) + "\n"
         texts["report.html"] = render_page(results, evaluation, command)
     files = {name: text.encode(errors="replace") for name, text in texts.items()}

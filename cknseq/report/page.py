@@ -11,6 +11,7 @@ from cknseq.formats.meme import format_meme
 from cknseq.formats.motif_file import JASPAR_RELEASE, is_taxon
 from cknseq.motifs.matrix import Motif
 from cknseq.report import figures
+from cknseq.report.remarks import matching_remarks, reasons_for_no_motif
 from cknseq.report.tables import motif_row
 from cknseq.report.templating import render
 
@@ -43,4 +44,6 @@ def render_page(results: Results, evaluation: Evaluation, command: str | None) -
         loss=len(losses) and figures.polyline(np.linspace(0, 1, len(losses)), losses / top_loss),
         top_loss=top_loss,
         command=command,
+        remarks=matching_remarks(evaluation),
+        reasons=reasons_for_no_motif(results, evaluation),
     )

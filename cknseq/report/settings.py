@@ -5,4 +5,8 @@ MAX_CURVE_POINTS = 400  # About a chart's width in pixels.
 HISTOGRAM_BINS = 15  # Odd, so that one bin is the centre.
 MAX_HEAT_MAP_MOTIFS = 40  # As many columns as fit a screen.
 MAX_CATALOGUE_LOGOS = 300  # More would make the page slow to open.
-FEW_HELD_OUT = 20  # With fewer positives the test has little power, and the user is warned.
+
+# When a remark is worth making.
+NOTABLE_FRACTION = 0.1  # Of the positives.
+FEW_POSITIVES = 200  # With fewer, a motif in a tenth of them often goes unseen.
+TELLING_AUROC = 0.65  # Well beyond chance, on a held-out part of that many.

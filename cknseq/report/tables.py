@@ -1,6 +1,7 @@
-"""motifs.tsv and metrics.json."""
+"""motifs.tsv, candidates.tsv and metrics.json."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
@@ -14,6 +15,10 @@ MOTIF_COLUMNS = (
     *("motif", "consensus", "width", "bits", "flags", "evalue", "sites", "sequences"),
     *("positives_share", "negatives_share", "central_share", "median_distance", "threshold"),
     *("match", "match_id", "match_q", "relatives", "model_share", "filters"),
+)
+CANDIDATE_COLUMNS = (
+    *("candidate", "consensus", "reason", "evalue", "positives_share", "negatives_share"),
+    *("flags", "match", "match_id", "task"),
 )
 
 
@@ -31,13 +36,16 @@ def motif_row(finding: Finding) -> dict[str, Cell]:
         model_share=round(candidate.importance, 4),
         filters=" ".join(map(str, candidate.filters)),
     )
-    if finding.evidence and finding.occurrences:
+    if finding.evidence:
         row.update(
             evalue=scientific(finding.evidence.log10_evalue),
-            sites=motif.sites,
-            sequences=len(finding.occurrences.positions),
             positives_share=round(finding.evidence.positive_fraction, 4),
             negatives_share=round(finding.evidence.negative_fraction, 4),
+        )
+    if finding.occurrences:
+        row.update(
+            sites=motif.sites,
+            sequences=len(finding.occurrences.positions),
             central_share=round(finding.occurrences.central_fraction, 3),
             median_distance=float(np.median(np.abs(finding.occurrences.distances))),
         )
@@ -66,6 +74,16 @@ def motif_table(findings: Sequence[Finding]) -> Iterator[str]:
     return format_tsv(MOTIF_COLUMNS, (list(motif_row(one).values()) for one in findings))
 
 
+def candidate_table(tasks: Sequence[Results]) -> Iterator[str]:
+    rows = (
+        motif_row(one)
+        | {"candidate": one.motif.name, "reason": one.rejection, "task": results.model.tasks[0]}
+        for results in tasks
+        for one in (results.evaluation.near_misses if results.evaluation else ())
+    )
+    return format_tsv(CANDIDATE_COLUMNS, ([row[key] for key in CANDIDATE_COLUMNS] for row in rows))
+
+
 def metrics(results: Results, evaluation: Evaluation) -> dict[str, Any]:
     scores = {**evaluation.ranking.summary(), "negatives_kind": evaluation.dataset.negatives_kind}
     return {
@@ -75,6 +93,7 @@ def metrics(results: Results, evaluation: Evaluation) -> dict[str, Any]:
         "motifs": [motif_row(finding) for finding in results.findings],
         "inputs": list(evaluation.dataset.inputs),
         "versions": versions(),
+        "matching": asdict(evaluation.matching),
     }
 
 

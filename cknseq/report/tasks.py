@@ -11,7 +11,7 @@ from cknseq.report import catalogue, folder
 from cknseq.report.catalogue import Entry, Member
 from cknseq.report.overview import render_overview
 from cknseq.report.sites import SITE_COLUMNS, Site, list_sites, site_bed
-from cknseq.report.tables import metrics, motif_row, versions
+from cknseq.report.tables import candidate_table, metrics, motif_row, versions
 
 
 class TaskResults:
@@ -44,6 +44,7 @@ class TaskResults:
             texts["sites.tsv"] = "".join(format_tsv(SITE_COLUMNS, sites))
             if all(one.dataset.positives.coordinates for one in evaluations):
                 texts[folder.SITES_BED] = "".join(site_bed(sites))
+            texts[folder.CANDIDATES_FILE] = "".join(candidate_table(self._results))
             texts["metrics.json"] = json.dumps(self.metrics(), indent=2) + "\n"
             texts["report.html"] = render_overview(
                 self._entries, self._catalogue, "task", "motifs.meme"

@@ -12,10 +12,19 @@ from cknseq.sequences.regions import Coordinates, Regions
 
 @dataclass(frozen=True, eq=False)
 class Peaks:
-    """What a peak file adds: all that its peaks cover, and the signal of each record."""
+    """What a peak file adds: all that its peaks cover, their median width, and two columns.
+
+    Attributes:
+        summits: Where each record is centred, as a fraction of its length.
+    """
 
     covered: Regions
+    width: int
+    summits: NDArray[np.float64]
     signals: NDArray[np.float64]
+
+    def select(self, rows: Indices) -> Self:
+        return replace(self, summits=self.summits[rows], signals=self.signals[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +55,7 @@ class Records:
             sequences=self.sequences[rows],
             labels=None if self.labels is None else self.labels[rows],
             coordinates=self.coordinates and self.coordinates[rows],
-            peaks=self.peaks and replace(self.peaks, signals=self.peaks.signals[rows]),
+            peaks=self.peaks and self.peaks.select(rows),
         )
 
     def strongest(self, count: int | None) -> Self:

@@ -4,8 +4,11 @@ import logging
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS, Dataset
 from cknseq.datasets.metrics import Ranking
+from cknseq.limits import WINDOW_RANGE
 from cknseq.model.network import Model
 from cknseq.training.hyperparameters import Hyperparameters
 from cknseq.training.plan import Plan
@@ -86,7 +89,14 @@ def history(
     if plan.start:
         training["init_tasks"] = list(plan.start.tasks)
     if any(dataset.positives.coordinates for dataset in plan.datasets.values()):
-        training["window"] = plan.reader.window
+        # For whole peaks, `scan` and `variants` get their median length.
+        lengths = np.concatenate(
+            [one.positives.sequences.lengths for one in plan.datasets.values()]
+        )
+        window = plan.reader.window
+        training["window"] = (
+            min(int(np.median(lengths)), WINDOW_RANGE[1]) if isinstance(window, str) else window
+        )
     data = {task: _data(dataset, rankings.get(task)) for task, dataset in plan.datasets.items()}
     origin = {"package_version": __version__, "seed": plan.options.seed}
     genome = {"genome": plan.reader.genome.summary()} if plan.reader.genome else {}

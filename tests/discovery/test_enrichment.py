@@ -6,42 +6,69 @@ from helpers import encode, matrix_of, planted, random_dna
 from scipy import stats
 
 from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.enrichment import log10_p_value
-from cknseq.discovery.refinement import Fit
+from cknseq.discovery.enrichment import tail_bits
+from cknseq.discovery.fit import Fit
 
 
-def contrast_of(positives, negatives, rng, letters=0):
-    return Contrast.of([encode(one) for one in (positives, negatives) if one], True, letters, rng)
+def contrast_of(positives, negatives, rng):
+    summits = np.full(len(positives), 0.5)
+    return Contrast.of_classes(encode(positives), encode(negatives), summits, True, rng)
 
 
-@pytest.mark.parametrize(("hits", "chance_hits"), [(30, 20), (60, 0), (5, 40), (0, 3)])
-def test_equal_lengths_give_fishers_test(hits, chance_hits, rng):
-    contrast = contrast_of(planted(rng, 60, {}), planted(rng, 90, {}), rng)
-    ours = log10_p_value(contrast, np.arange(60) < hits, np.arange(90) < chance_hits, 8)
-    table = [[hits, 60 - hits], [chance_hits, 90 - chance_hits]]
-    assert ours == pytest.approx(math.log10(stats.fisher_exact(table, "greater").pvalue), abs=1e-6)
+@pytest.mark.parametrize("observed", [18, 30, 60])
+def test_single_points_give_the_poisson_binomial_tail(observed, rng):
+    chances, ones = rng.uniform(0.02, 0.2, 80), np.ones(80)
+    exact = -np.log2(stats.poisson_binom(chances).pmf(np.arange(observed, 81)).sum())
+    assert tail_bits(chances, ones, ones, observed) == pytest.approx(exact, abs=0.3)
 
 
-def test_shuffles_give_the_poisson_binomial_tail(rng):
-    contrast = contrast_of(planted(rng, 80, {}), None, rng, letters=80 * 80 * 4)
-    positives, negatives = rng.random(80) < 0.6, rng.random(320) < 0.4
-    chances = (positives + negatives.reshape(80, 4).sum(1)) / 5
-    expected = stats.poisson_binom(chances).sf(positives.sum() - 1)
-    assert 10 ** log10_p_value(contrast, positives, negatives, 8) == pytest.approx(
-        expected, rel=1e-5
-    )
+@pytest.mark.parametrize("observed", [50, 100, 200])
+def test_the_tail_of_points_agrees_with_a_convolution(observed, rng):
+    chances, points = rng.uniform(0.02, 0.2, 70), rng.integers(1, 7, 70)
+    total = np.ones(1)
+    for chance, own in zip(chances, points, strict=True):
+        total = np.convolve(total, np.r_[1 - chance, np.zeros(own - 1), chance])
+    ours = tail_bits(chances, points.astype(float), np.ones(70), observed)
+    assert ours == pytest.approx(-np.log2(total[observed:].sum()), abs=0.5)
 
 
-def test_a_p_value_too_small_for_a_float(rng):
-    contrast = contrast_of(planted(rng, 2000, {}, 10), None, rng)
-    ours = log10_p_value(contrast, np.ones(2000, bool), np.zeros(2000, bool), 8)
-    assert ours == pytest.approx(-2000 * math.log10(2))
+def test_a_p_value_too_small_for_a_float():
+    ones = np.ones(5000)
+    assert tail_bits(ones / 2, ones, ones, 5000) == pytest.approx(5000, abs=0.1)
+    assert tail_bits(ones / 2, ones, ones, 2400) == 0
 
 
 @pytest.mark.parametrize("padding", ["", "N"], ids=["shorter", "masked"])
 def test_more_windows_are_no_enrichment(padding, rng):
     positives = [random_dna(rng, length) for length in rng.integers(200, 400, 400)]
     negatives = [random_dna(rng, length) + 200 * padding for length in rng.integers(50, 120, 400)]
-    contrast = contrast_of(positives, negatives, rng)
-    fit = Fit.of(matrix_of("GATAC", 0.1), contrast)
-    assert log10_p_value(contrast, fit.positives.scores > 8, fit.negatives.scores > 8, 5) > -2
+    assert (
+        Fit.of(matrix_of("GATAC", 0.1), contrast_of(positives, negatives, rng)).enrichment.bits < 10
+    )
+
+
+def test_more_gc_is_no_enrichment(rng):
+    rich, poor = (
+        [random_dna(rng, 100, letters) for _ in range(2000)] for letters in ("ACGT", "AAACCGGTTT")
+    )
+    contrast = contrast_of(rich, poor, rng)
+    assert Fit.of(matrix_of("SSSSSSSS", 0.1), contrast).enrichment.bits < 10
+    assert contrast.weights @ ~contrast.is_positive == pytest.approx(contrast.count)
+
+
+def test_sites_near_the_summit_count_for_more(rng):
+    flanks = planted(rng, 200, {}, 250)
+    central = [
+        left + "GATAAG" + right for left, right in zip(flanks[:100], flanks[100:], strict=True)
+    ]
+    rolled = [
+        text[at:] + text[:at] for text, at in zip(central, rng.integers(0, 500, 100), strict=True)
+    ]
+    near, anywhere = (
+        Fit.of(
+            matrix_of("GATAAG", 0.1), Contrast.of_shuffles(encode(one), 20, True, rng)
+        ).enrichment
+        for one in (central, rolled)
+    )
+    assert (near.spread, anywhere.spread) == (8, math.inf)
+    assert near.bits > 1.5 * anywhere.bits

@@ -51,7 +51,7 @@ def test_logos_with_sequences_repeats_discover(run, discovered, tmp_path):
         assert (tmp_path / name).read_text() == (discovered / name).read_text()
 
 
-def test_motifs_are_tested_only_on_what_the_model_never_saw(run, model_path, peaks, tmp_path):
+def test_the_model_is_scored_only_on_what_it_never_saw(run, model_path, peaks, tmp_path):
     run("logos", model_path, "--sequences", peaks, "-o", tmp_path, "--seed", 5)
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert metrics["tasks"]["peaks"]["positives"] == 30
@@ -115,7 +115,7 @@ def test_finding_nothing_is_a_complete_result(copies, run, rng, tmp_path):
     source = write_fasta(tmp_path / "random.fa", planted(rng, 300, {}) * copies)
     assert "no motif was found" in run("discover", source, "-o", tmp_path / "out").stderr
     names = {path.name for path in (tmp_path / "out").iterdir()}
-    assert names == {*MOTIF_FILES, *EVALUATION_FILES, "model.ckn", "logos"}
+    assert names == {*MOTIF_FILES, *EVALUATION_FILES, "candidates.tsv", "model.ckn", "logos"}
     assert cknseq.read_motifs(tmp_path / "out/motifs.meme") == []
     assert "No motif was found" in (tmp_path / "out/report.html").read_text()
 

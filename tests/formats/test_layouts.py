@@ -27,6 +27,7 @@ FILES = {
     "multicov": ("{c} {s} {e} p{n} 960 200 563 214 1260 {n}7", "BED4+"),
     "DiffBind": ("{c} {s} {e} 400 * 6.1 7.2 4.4 -4.9 1 0.01", "BED3"),
     "numbered names": ("{c} {s} {e} {n}", "BED4"),
+    "bedGraph": ("{c} {s} {e} {x}", "bedGraph"),
     "BED9": ("{c} {s} {e} p{n} 0 + {s} {e} 255,0,0", "BED9"),
     "SEACR": ("{c} {s} {far} {x} 3.5 {c}:{left}-{right}", "SEACR"),
     "HMMRATAC": ("{c} {s} {far} p . . {left} {right} 255,0,0 2 1,1 0,9 {x} -1 -1", "gappedPeak"),
@@ -137,7 +138,7 @@ def test_the_line_says_where_everything_came_from(read, caplog):
 @pytest.mark.parametrize(
     ("form", "choices"),
     [
-        ("{c} {s} {e} {x}", {"layout": "bedGraph"}),
+        ("{c} {s} {e} {x:.0f}", {"layout": "bedGraph"}),
         ("{c} {s} {e} p {x} 7", {"layout": "BED5"}),
         ("{c} {s} {e} p 0 . {x} 3 2 {n}", {"layout": "broadPeak"}),
         ("{c} {s} {e} p 0 . {x} 3 2 {n}", {"columns": {"summit": "none"}}),

@@ -74,7 +74,7 @@ def test_all_sites_neither_overlap_nor_span_sequences():
 
 def test_counts_are_in_the_motifs_orientation():
     finder, matrix = SiteFinder(encode(["CGATAAGT", "ACTTATCG"])), matrix_of("GATAAG", 0.01)
-    counts = letter_counts(finder, finder.best(matrix), matrix, flank=2)
+    counts = letter_counts(finder, finder.best(matrix), np.ones(2), matrix, flank=2)
     np.testing.assert_allclose(counts[1:-1], 2 * matrix_of("CGATAAGT"), atol=0.01)
     assert counts[[0, -1]].sum() < 0.01
 

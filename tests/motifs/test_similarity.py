@@ -16,16 +16,16 @@ def test_clustering_joins_shifts_and_strands_but_not_chance_parts():
 @pytest.mark.parametrize(
     ("other", "accepted"),
     [
-        ("NN" + SHARED, "filters experiment experiments"),
-        (SHARED[2:8], "filters experiment experiments"),
-        (SHARED[3:] + "GGA", "filters experiment"),
+        ("NN" + SHARED, "filters experiments"),
+        (SHARED[2:8], "filters experiments"),
+        (SHARED[3:] + "GGA", "filters"),
         (SHARED[5:] + "GGAT", "filters"),
         (FIRST, ""),
     ],
 )
 def test_each_tolerance_accepts_what_it_is_for(other, accepted):
-    tolerances = settings.FILTERS, settings.ONE_EXPERIMENT, settings.EXPERIMENTS
-    for name, tolerance in zip(["filters", "experiment", "experiments"], tolerances, strict=True):
+    tolerances = settings.FILTERS, settings.EXPERIMENTS
+    for name, tolerance in zip(["filters", "experiments"], tolerances, strict=True):
         for pair in (SHARED, other), (reverse_complement(other), SHARED):
             first, second = (matrix_of(word, 0.1) for word in pair)
             assert bool(same_motif(first, [second], tolerance, True)) == (name in accepted.split())

@@ -8,7 +8,7 @@ properties:
   genome: {type: string}
   exclude: {type: string}
   database: {type: string}
-  window: {type: integer, minimum: 20}
+  window: {anyOf: [{type: integer, minimum: 20}, {const: given}]}
   top: {type: integer, minimum: 10}
   filters: {type: integer, minimum: 1}
   seed: {type: integer, minimum: 0}

@@ -1,0 +1,41 @@
+"""Longer windows for the search for motifs, where peaks are much wider than the model's."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from cknseq.datasets import settings
+from cknseq.datasets.dataset import Dataset
+from cknseq.formats.genome import Genome
+from cknseq.sequences import Regions
+
+log = logging.getLogger(__name__)
+
+
+def widened(dataset: Dataset, genome: Genome | None, mask_lowercase: bool) -> Dataset:
+    """A window grows alike on both sides, so less near a chromosome's end."""
+    located, lengths = dataset.coordinates, dataset.sequences.lengths
+    if not (genome and located and all(one.coordinates for one in dataset.classes)):
+        return dataset
+    window = min(int(settings.PEAK_FRACTION * dataset.peak_width), settings.MAX_SEARCH_WINDOW)
+    reach = max(window - int(lengths.max()), 0) // 50 * 25
+    log.info(
+        f"{dataset.sources[0]}: the peaks are typically {dataset.peak_width:,} bp wide, so motifs "
+        f"are sought in windows of {lengths.max() + 2 * reach} bp; --window sets another"
+    )
+    numbers, offsets = located.chromosomes.numbers_at(located.starts), located.chromosomes.offsets
+    room = np.minimum(
+        located.starts - offsets[numbers], offsets[numbers + 1] - located.starts - lengths
+    )
+    starts, lengths = located.starts - room.clip(max=reach), lengths + 2 * room.clip(max=reach)
+    background = dataset.background
+    return replace(
+        dataset,
+        sequences=genome.fetch(starts, lengths, mask_lowercase).oriented(located.reverse),
+        coordinates=replace(located, starts=starts),
+        background=background
+        and replace(
+            background, regions=background.regions - Regions.covering(starts, starts + lengths)
+        ),
+    )

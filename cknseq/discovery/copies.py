@@ -1,0 +1,135 @@
+"""What is no independent evidence: copies of an earlier sequence, and constant flanks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cknseq.discovery import settings
+from cknseq.jit import compiled
+from cknseq.sequences import Codes, Indices, Mask, Sequences
+from cknseq.sequences.hashing import fingerprints, mix
+
+
+def masked(sequences: Sequences, hidden: Mask) -> Sequences:
+    unknown = np.uint8(sequences.alphabet.size)
+    return replace(sequences, codes=np.where(hidden, unknown, sequences.codes))
+
+
+def constant_flanks(sequences: Sequences) -> list[Indices]:
+    """For each end at which nearly all sequences agree, its positions as (sequences, width)."""
+    flanks, reach = [], min(int(np.quantile(sequences.lengths, 0.01)), settings.MAX_FLANK)
+    rows = np.flatnonzero(sequences.lengths >= reach)
+    for edges, step in (sequences.offsets[rows], 1), (sequences.offsets[rows + 1] - 1, -1):
+        sample = edges[:: len(edges) // 1000 + 1, None] + step * np.arange(reach)
+        counts = (sequences.codes[sample][..., None] == np.arange(sequences.alphabet.size)).mean(0)
+        width = int(np.argmin(np.r_[counts.max(1) >= settings.CONSTANT_FRACTION, False]))
+        if settings.MIN_FLANK <= width < reach:
+            flanks.append((edges[:, None] + step * np.arange(width))[:, ::step])
+    return flanks
+
+
+def without_flanks(sequences: Sequences) -> Sequences:
+    """Or all reads would pass for copies of one."""
+    hidden = np.zeros(len(sequences.codes), bool)
+    for positions in constant_flanks(sequences):
+        hidden[positions] = True
+    return masked(sequences, hidden)
+
+
+def in_repeats(sequences: Sequences) -> Mask:
+    """The positions that another sequence has too."""
+    return np.logical_or(*copied(without_flanks(sequences)))
+
+
+def copied(sequences: Sequences) -> tuple[Mask, Mask]:
+    """The positions that repeat an earlier sequence, and those that a later one repeats.
+
+    A copy is an ungapped alignment that is longer than any site, or that spans a short read.
+    """
+    known = sequences.letter_counts().sum(1)
+    length = int(np.median(known))
+    letters = sequences.alphabet.size
+    # One error spares a half of a read.
+    k = min(max(length // 2, 4), int(settings.COPY_KMER_BITS / np.log2(letters)))
+    stride = np.uint64(1 if length < 2 * settings.COPY_SCORE else 4)
+    slots = 1 << (2 * len(sequences.codes) // int(stride) + 1).bit_length()
+    later, earlier = np.zeros((2, len(sequences.codes)), np.bool_)
+    table = np.full((min(slots, 1 << 23), 2), -1, np.int32)
+    _mark_copies(
+        sequences.codes, sequences.offsets, letters, k, stride, known, table, later, earlier
+    )
+    is_repeated = np.ones(len(sequences), bool)
+    is_repeated[np.unique(fingerprints(sequences), return_index=True)[1]] = False
+    return later | is_repeated.repeat(sequences.lengths), earlier
+
+
+@compiled
+def _mark_copies(
+    codes: Codes,
+    offsets: Indices,
+    letters: int,
+    k: int,
+    stride: np.uint64,
+    known: Indices,
+    table: np.ndarray,
+    later: Mask,
+    earlier: Mask,
+) -> None:
+    """`table` holds, by the hash of a k-mer, the row and end of the last place that had it."""
+    top = letters ** (k - 1)
+    for row in range(len(offsets) - 1):
+        forward = reverse = run = 0
+        for at in range(offsets[row], offsets[row + 1]):
+            code = int(np.int64(codes[at]))
+            if code >= letters:
+                forward = reverse = run = 0
+                continue
+            forward = (forward - (codes[at - k] * top if run >= k else 0)) * letters + code
+            reverse, run = (reverse >> 2) + (3 - code) * top, run + 1
+            key = mix(np.uint64(min(forward, reverse) if letters == 4 else forward))
+            if run < k or key >> np.uint64(32) & (stride - np.uint64(1)):
+                continue
+            slot = np.int64(key & np.uint64(len(table) - 1))
+            other, end = table[slot]
+            if 0 <= other < row and not later[at]:
+                own, theirs = (offsets[row], offsets[row + 1]), (offsets[other], offsets[other + 1])
+                for step in (1, -1):
+                    mate = end if step == 1 else end - k + 1
+                    right, gain = _extend(codes, letters, at + 1, mate + step, 1, step, own, theirs)
+                    left, score = _extend(codes, letters, at, mate, -1, -step, own, theirs)
+                    is_whole = (
+                        left + right >= known[row]
+                        and score + gain >= settings.READ_SCORE * known[row]
+                    )
+                    if (is_whole or score + gain >= settings.COPY_SCORE) and (
+                        step == 1 or letters == 4
+                    ):
+                        for shift in range(1 - left, right + 1):
+                            later[at + shift] = earlier[mate + step * shift] = True
+            table[slot] = row, at
+
+
+@compiled
+def _extend(
+    codes: Codes,
+    letters: int,
+    at: int,
+    mate: int,
+    step: int,
+    mate_step: int,
+    own: tuple[int, int],
+    theirs: tuple[int, int],
+) -> tuple[int, int]:
+    """The length and score of the best ungapped extension. It takes in an end that is near."""
+    score = best = length = best_length = 0
+    while own[0] <= at < own[1] and theirs[0] <= mate < theirs[1]:
+        other = codes[mate] if step == mate_step else 3 - np.int64(codes[mate])
+        if codes[at] >= letters or codes[mate] >= letters:
+            break
+        score += 1 if codes[at] == other else -1
+        at, mate, length = at + step, mate + mate_step, length + 1
+        if score > best:
+            best, best_length = score, length
+        elif score < best - settings.COPY_DROP:
+            return best_length, best
+    return (length, best) if score >= best - settings.COPY_DROP // 2 else (best_length, best)

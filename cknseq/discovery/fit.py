@@ -1,0 +1,105 @@
+"""A matrix with its sites in a contrast, and the thresholds that they suggest."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cknseq.discovery import settings
+from cknseq.discovery.competition import NOBODY, Claims
+from cknseq.discovery.contrast import Contrast
+from cknseq.discovery.enrichment import Enrichment, best_sites, enrichment
+from cknseq.motifs.matrix import Matrix
+from cknseq.motifs.sites import Sites
+
+
+class Curve(NamedTuple):
+    """Each sequence's best site, best first, and the fraction of each class that reaches it."""
+
+    sites: Sites
+    found: np.ndarray
+    chance: np.ndarray
+
+    def threshold(self, odds: float) -> float:
+        """The score at which a best site is `odds` times as common in positives as in negatives."""
+        if not len(scores := self.sites.scores):
+            return settings.MIN_SCORE
+        return _floor(scores[(self.found - odds * self.chance).argmax()])
+
+    def median(self) -> float:
+        """The score that half of the sites beyond chance reach."""
+        if not len(excess := self.found - self.chance):
+            return settings.MIN_SCORE
+        return _floor(self.sites.scores[(excess >= excess.max() / 2).argmax()])
+
+    def fractions(self, threshold: float) -> tuple[float, float]:
+        """Of positives and of negatives, the fraction that has a site."""
+        count = np.count_nonzero(self.sites.scores >= threshold)
+        return (float(self.found[count - 1]), float(self.chance[count - 1])) if count else (0, 0)
+
+    def excess(self, threshold: float) -> float:
+        """The fraction of positives that has a site, less what chance explains."""
+        found, chance = self.fractions(threshold)
+        return found - chance
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`hits` are all windows that reach `MIN_SCORE`, or those of them that the matrix has won."""
+
+    probabilities: Matrix
+    contrast: Contrast
+    hits: Sites
+
+    @classmethod
+    def of(cls, probabilities: Matrix, contrast: Contrast) -> Self:
+        return cls(
+            probabilities, contrast, contrast.finder.windows(probabilities, settings.MIN_SCORE)
+        )
+
+    def against(self, claims: Claims, margin: float, owner: int = NOBODY) -> Self:
+        return replace(self, hits=claims.won(owner, self.hits, len(self.probabilities), margin))
+
+    def is_explained(self, claims: Claims, owner: int = NOBODY) -> bool:
+        """Whether most of its sites beyond chance are no better than other motifs' sites there."""
+        threshold = self.curve.threshold(settings.CLAIMING_ODDS)
+        own = self.against(claims, settings.MARGIN_BITS, owner).curve.excess(threshold)
+        return own < settings.MIN_OWN_FRACTION * self.curve.excess(threshold)
+
+    def claim(self, claims: Claims, owner: int, threshold: float | None = None) -> None:
+        """By default weak sites too, or they would come back as a variant of the motif."""
+        threshold = threshold or self.curve.threshold(settings.CLAIMING_ODDS)
+        claims.add(owner, self.probabilities, self.hits.select(self.hits.scores >= threshold))
+
+    @cached_property
+    def enrichment(self) -> Enrichment:
+        return enrichment(self.contrast, self.hits, len(self.probabilities))
+
+    @cached_property
+    def curve(self) -> Curve:
+        return self.curve_at(math.inf)
+
+    @cached_property
+    def threshold(self) -> float:
+        """Where a site is more likely real than not, unless that would lose most real ones.
+
+        Against shuffles a weak enrichment means little, so there it is never lowered.
+        """
+        strict = self.curve.threshold(settings.THRESHOLD_ODDS)
+        return strict if self.contrast.are_shuffles else min(strict, self.curve.median())
+
+    def curve_at(self, spread: float) -> Curve:
+        contrast = self.contrast
+        best = best_sites(contrast, self.hits, len(self.probabilities), spread)
+        best = best.select(np.argsort(-best.scores, kind="stable"))
+        is_positive, total = contrast.is_positive[best.rows], max(contrast.count, 1)
+        chance = (contrast.weights[best.rows] * ~is_positive).cumsum()
+        last_equal = np.searchsorted(-best.scores, -best.scores, side="right") - 1
+        return Curve(best, is_positive.cumsum()[last_equal] / total, chance[last_equal] / total)
+
+
+def _floor(score: float) -> float:
+    """So that the threshold as written admits the same sites."""
+    return float(np.floor(100 * score - 0.5) / 100)

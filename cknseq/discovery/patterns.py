@@ -1,0 +1,76 @@
+"""Patterns: matrices whose positions come from a short list of symbols, and their prior."""
+
+import math
+from functools import cache
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from cknseq.discovery import settings
+from cknseq.jit import compiled
+from cknseq.motifs.matrix import Matrix
+from cknseq.sequences import Indices
+
+BLANK = 0
+
+
+class Symbols(NamedTuple):
+    """For each symbol: its letters' probabilities, −log₂ of its prior, and its complement."""
+
+    probabilities: Matrix
+    bits: np.ndarray
+    complements: Indices
+
+    def rounded(self, matrix: Matrix, sites: float) -> Indices:
+        """A detail is worth its prior only if enough sites bear it out."""
+        return (sites * matrix @ np.log2(self.probabilities.T) - self.bits).round(6).argmax(1)
+
+
+@cache
+def symbols_of(letters: int) -> Symbols:
+    """Proteins have only single letters, of which there are enough."""
+    rows, bits = [np.full(letters, 1 / letters)], [0.0]
+    for leading, prior in settings.SYMBOLS:
+        if letters == 4 or len(leading) == 1:
+            rest = (1 - sum(leading)) / (letters - len(leading))
+            kind = {
+                tuple(dict(zip(places, leading, strict=True)).get(n, rest) for n in range(letters))
+                for places in permutations(range(letters), len(leading))
+            }
+            rows += map(np.array, sorted(kind))
+            bits += [math.log2(len(kind) / prior)] * len(kind)
+    table = np.array(rows)
+    complements = np.abs(table[:, None, ::-1] - table).sum(2).argmin(1)
+    return Symbols(table, np.array(bits), complements)
+
+
+@compiled
+def prior_bits(
+    pattern: Indices, bits: np.ndarray, complements: Indices, both_strands: bool
+) -> float:
+    """Symbols, gaps and the end are drawn one by one. Of a palindrome, only a half is."""
+    first, last = 0, len(pattern) - 1
+    while first < last and pattern[first] == BLANK:
+        first += 1
+    while first < last and pattern[last] == BLANK:
+        last -= 1
+    is_palindrome = both_strands
+    for at in range(first, last + 1):
+        is_palindrome &= pattern[at] == complements[pattern[first + last - at]]
+    total, chance = bits[pattern[first]], 1 - settings.PATTERN_GOES_ON
+    for at in range(first + 1, (first + last) // 2 + 1 if is_palindrome else last + 1):
+        gap = settings.GAP_GOES_ON if pattern[at - 1] == BLANK else settings.GAP_OPENS
+        total += bits[pattern[at]]
+        chance *= gap if pattern[at] == BLANK else 1 - gap
+        chance *= 1 if pattern[at] == BLANK else settings.PATTERN_GOES_ON
+    if is_palindrome:  # Its width is odd or even, and its half may end in a gap.
+        chance *= (
+            settings.PALINDROMES
+            / 2
+            * (1 - settings.GAP_OPENS)
+            * (1 - settings.GAP_GOES_ON if pattern[(first + last) // 2] == BLANK else 1)
+        )
+    elif both_strands:  # The other strand's pattern is the same test.
+        chance *= 2 * (1 - settings.PALINDROMES)
+    return total - math.log2(chance)

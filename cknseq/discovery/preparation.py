@@ -1,0 +1,103 @@
+"""From a dataset to the contrast in which motifs are sought, and what that took."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cknseq.datasets.background import composition
+from cknseq.datasets.dataset import Dataset
+from cknseq.discovery import settings
+from cknseq.discovery.contrast import Contrast
+from cknseq.discovery.copies import copied, masked, without_flanks
+from cknseq.sequences import Indices, Sequences
+from cknseq.sequences.shuffle import dinucleotide_shuffle
+
+
+@dataclass(frozen=True)
+class Matching:
+    """How the negatives compare with the positives.
+
+    Attributes:
+        positives: All that were looked at; `independent` is how many whole ones the test saw.
+        gc: Of the positives, of the negatives, and of the negatives as they are weighted.
+        shuffled: The positives that got shuffles, since the genome has too little like them.
+    """
+
+    positives: int
+    independent: int
+    negatives: int
+    gc: tuple[float, float, float]
+    cpg: tuple[float, float, float]
+    shuffled: int
+
+    @property
+    def has_gap(self) -> bool:
+        return (
+            abs(self.gc[0] - self.gc[1]) > settings.GC_GAP
+            or abs(self.cpg[0] - self.cpg[1]) > settings.CPG_GAP
+        )
+
+
+def prepare(
+    dataset: Dataset, both_strands: bool, rng: np.random.Generator
+) -> tuple[Contrast, Matching]:
+    rows = _affordable(dataset.positives.sequences, settings.POSITIVE_BASES, rng)
+    records, summits = dataset.positives.select(rows), dataset.summits[dataset.class_rows[0][rows]]
+    positives, lacking = without_flanks(records.sequences), np.empty(0, np.int64)
+    copies = int(
+        np.clip(settings.NEGATIVE_BASES // len(positives.codes), 1, settings.MAX_NEGATIVES)
+    )
+    if dataset.background:
+        windows, lacking = dataset.background.matched_for_cpg(records, copies, rng)
+        shuffles = dinucleotide_shuffle(
+            positives[lacking.repeat(min(copies, settings.MAX_STAND_INS))], rng
+        )
+        negatives = Sequences.join([windows, shuffles])
+    elif dataset.negatives:
+        given = dataset.negatives.sequences
+        negatives = without_flanks(
+            given[_affordable(given, max(settings.NEGATIVE_BASES, len(positives.codes)), rng)]
+        )
+    else:
+        contrast = Contrast.of_shuffles(
+            masked(positives, copied(positives)[0]), copies, both_strands, rng
+        )
+        contrast = replace(contrast, summits=summits[contrast.ranks])
+        return contrast, _matching(contrast, positives, positives, 0)
+    contrast = Contrast.of_classes(positives, negatives, summits, both_strands, rng)
+    return contrast, _matching(contrast, positives, negatives, len(lacking))
+
+
+def _affordable(sequences: Sequences, bases: int, rng: np.random.Generator) -> Indices:
+    """In order: the leading sequences, and others at random."""
+    priorities = np.where(
+        np.arange(len(sequences)) < settings.LEADING_PEAKS, -1, rng.random(len(sequences))
+    )
+    count = max(int(bases / sequences.lengths.mean()), settings.MIN_SAMPLE)
+    return np.sort(priorities.argsort(kind="stable")[:count])
+
+
+def _matching(
+    contrast: Contrast, positives: Sequences, negatives: Sequences, shuffled: int
+) -> Matching:
+    def means(sequences: Sequences, weights: np.ndarray) -> np.ndarray:
+        return weights @ composition(sequences) ** [1, 2] / max(weights.sum(), 1e-9)
+
+    known = contrast.sequences.letter_counts().sum(1) @ contrast.is_positive
+    independent = round(len(positives) * known / max(positives.letter_counts().sum(), 1))
+    columns = [means(one, np.ones(len(one))) for one in (positives, negatives)]
+    gc, cpg = (
+        np.transpose(
+            [*columns, means(contrast.sequences, contrast.weights * ~contrast.is_positive)]
+        )
+        .round(4)
+        .tolist()
+    )
+    return Matching(
+        len(positives),
+        independent,
+        len(contrast.strata) - contrast.count,
+        tuple(gc),
+        tuple(cpg),
+        shuffled,
+    )

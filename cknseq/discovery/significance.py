@@ -1,0 +1,134 @@
+"""An E-value that holds however a motif was found, so that all data can serve for both.
+
+The pattern that stands for a matrix gets E = p / prior. The priors sum to 1, so by the union bound
+at most E of all patterns are expected to do so well by chance.
+"""
+
+import math
+
+import numpy as np
+
+from cknseq.discovery import settings
+from cknseq.discovery.competition import Claims
+from cknseq.discovery.enrichment import best_threshold, penalties_of
+from cknseq.discovery.fit import Fit
+from cknseq.discovery.patterns import Symbols, prior_bits, symbols_of
+from cknseq.jit import compiled
+from cknseq.motifs.alignment import align
+from cknseq.motifs.matrix import Matrix, reverse_complement
+from cknseq.motifs.scoring import log_odds
+from cknseq.motifs.sites import MIN_WIDTH
+from cknseq.sequences import Codes, Indices, Mask
+
+_CHOICE_BITS = math.log2(settings.THRESHOLDS * len(settings.SPREADS))
+
+
+def log10_evalue(fit: Fit, claims: Claims) -> float:
+    """On the sites that `claims` do not explain."""
+    bits = _evidence(_rounded(fit), fit, claims)
+    if bits < settings.CERTAIN_BITS:
+        bits = max(
+            bits,
+            _evidence(_polished(fit.against(claims, settings.MARGIN_BITS), False), fit, claims),
+        )
+    if bits < settings.CERTAIN_BITS and (symmetric := _symmetric(fit)):
+        pattern = _polished(symmetric.against(claims, settings.MARGIN_BITS), True)
+        bits = max(bits, _evidence(pattern, fit, claims))
+    return -max(bits, -settings.CERTAIN_BITS) * math.log10(2)
+
+
+def rough_bits(fit: Fit) -> float:
+    """About −log₂ E, without a scan."""
+    return fit.enrichment.bits - _cost(_rounded(fit), fit)
+
+
+def _symbols(fit: Fit) -> Symbols:
+    return symbols_of(fit.probabilities.shape[1])
+
+
+def _rounded(fit: Fit) -> Indices:
+    return _symbols(fit).rounded(
+        fit.probabilities, fit.enrichment.bits / settings.BITS_PER_SITE + 1
+    )
+
+
+def _cost(pattern: Indices, fit: Fit) -> float:
+    return prior_bits(pattern, *_symbols(fit)[1:], fit.contrast.finder.both_strands) + _CHOICE_BITS
+
+
+def _evidence(pattern: Indices, fit: Fit, claims: Claims) -> float:
+    """From a scan of its own, so that nothing but the pattern enters."""
+    if len(pattern := np.trim_zeros(pattern)) < MIN_WIDTH:
+        return -math.inf
+    own = Fit.of(_symbols(fit).probabilities[pattern], fit.contrast)
+    return own.against(claims, settings.MARGIN_BITS).enrichment.bits - _cost(pattern, fit)
+
+
+def _symmetric(fit: Fit) -> Fit | None:
+    """The mean of a matrix and its reverse complement, if the two are alike."""
+    if not fit.contrast.finder.both_strands:
+        return None
+    (offset, _), likeness = align(fit.probabilities, reverse_complement(fit.probabilities), False)
+    padded = np.pad(
+        fit.probabilities, ((max(-offset, 0), max(offset, 0)), (0, 0)), constant_values=0.25
+    )
+    is_alike = likeness > settings.PALINDROME_CORRELATION
+    return Fit.of((padded + reverse_complement(padded)) / 2, fit.contrast) if is_alike else None
+
+
+def _polished(fit: Fit, is_palindrome: bool) -> Indices:
+    """The best pattern near the matrix, judged on the matrix's own windows."""
+    contrast, width, symbols = fit.contrast, len(fit.probabilities), _symbols(fit)
+    penalties = penalties_of(contrast, fit.hits, width, fit.enrichment.spread)
+    kept = np.sort(
+        np.argsort(-fit.hits.scores - penalties, kind="stable")[: settings.POLISHING_WINDOWS]
+    )
+    hits, pattern = fit.hits.select(kept), _rounded(fit)
+    words = contrast.sequences.subsequences(hits.starts, np.full(len(kept), width)).oriented(
+        hits.reverse
+    )
+    letters = np.ascontiguousarray(words.codes.reshape(-1, width).T)
+    weights = log_odds(symbols.probabilities)
+    scores = penalties[kept] + weights[pattern[:, None], letters].sum(0)
+    classes = hits.rows, contrast.is_positive, contrast.chances
+    prior = symbols.bits, symbols.complements, contrast.finder.both_strands
+    _climb(pattern, scores, letters, weights, is_palindrome, classes, prior)
+    return pattern
+
+
+@compiled
+def _climb(
+    pattern: Indices,
+    scores: np.ndarray,
+    letters: Codes,
+    weights: Matrix,
+    is_palindrome: bool,
+    classes: tuple[Indices, Mask, np.ndarray],
+    prior: tuple[np.ndarray, Indices, bool],
+) -> None:
+    """Give each position in turn its best symbol, until none changes."""
+    trial, best, unchanged, at = np.empty(len(scores)), -np.inf, 0, 0
+    width = len(pattern)
+    count = (width + 1) // 2 if is_palindrome else width
+    while unchanged < count:
+        mirror, unchanged = width - 1 - at, unchanged + 1
+        is_paired = is_palindrome and mirror != at
+        for symbol in range(len(weights)):
+            old, old_mirror, complement = pattern[at], pattern[mirror], prior[1][symbol]
+            for hit in range(len(scores)):
+                letter = letters[at, hit]
+                trial[hit] = scores[hit] + weights[symbol, letter] - weights[old, letter]
+            for hit in range(len(scores) if is_paired else 0):
+                letter = letters[mirror, hit]
+                trial[hit] += weights[complement, letter] - weights[old_mirror, letter]
+            pattern[mirror] = complement if is_paired else old_mirror
+            pattern[at] = symbol
+            bits = best_threshold(classes[0], trial, classes[1], classes[2])[0] - prior_bits(
+                pattern, *prior
+            )
+            if bits > best + 0.01 and (best > -np.inf or symbol == old):
+                best, unchanged, scores, trial = bits, 1, trial, scores
+            else:
+                pattern[mirror] = old_mirror
+                pattern[at] = old
+        at = (at + 1) % count

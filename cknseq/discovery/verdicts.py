@@ -1,0 +1,106 @@
+"""Testing refined motifs, and telling findings from near misses."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cknseq.discovery import settings
+from cknseq.discovery.competition import Claims
+from cknseq.discovery.contrast import Contrast
+from cknseq.discovery.copies import constant_flanks, in_repeats
+from cknseq.discovery.findings import Evidence
+from cknseq.discovery.fit import Fit
+from cknseq.discovery.refinement import Estimate
+from cknseq.discovery.significance import log10_evalue
+from cknseq.motifs.alignment import whole_correlation
+from cknseq.motifs.complexity import CONSTANT_FLANK, REPEAT_LIKE
+from cknseq.motifs.matrix import Matrix
+from cknseq.motifs.scoring import with_floor
+from cknseq.motifs.settings import MOTIF_WIDTHS
+from cknseq.motifs.sites import SiteFinder
+from cknseq.options import MotifOptions
+from cknseq.sequences import Sequences
+
+
+class Verdict(NamedTuple):
+    """`leading_excess` is the fraction of the leading positives with a site, beyond chance."""
+
+    seed: Matrix
+    probabilities: Matrix
+    threshold: float
+    evidence: Evidence
+    leading_excess: float
+    rejection: str
+    flags: tuple[str, ...] = ()
+
+
+def judge(
+    estimates: list[Estimate], contrast: Contrast, options: MotifOptions
+) -> Iterator[Verdict]:
+    """Each is tested without the sites of those that passed before it, so none borrows a signal."""
+    claims = Claims(contrast)
+    passed: list[Verdict] = []
+    for estimate in estimates:
+        if estimate.fit.is_explained(claims):
+            continue
+        verdict = _verdict(estimate.seed, estimate.fit, claims, options)
+        if any(_is_fragment(verdict, one, contrast.finder.both_strands) for one in passed):
+            continue
+        if not verdict.rejection:
+            estimate.fit.claim(claims, len(passed))
+            passed.append(verdict)
+        yield verdict
+
+
+def _is_fragment(verdict: Verdict, other: Verdict, both_strands: bool) -> bool:
+    """A part of a motif stands alone, as Sox does beside Sox–Oct, only on comparable evidence."""
+    is_weak = verdict.evidence.log10_evalue > settings.PART_EVIDENCE * other.evidence.log10_evalue
+    correlation = whole_correlation(verdict.probabilities, other.probabilities, both_strands)
+    return is_weak and correlation >= settings.PART_CORRELATION
+
+
+def judge_flanks(
+    positives: Sequences, both_strands: bool, options: MotifOptions, rng: np.random.Generator
+) -> Iterator[Verdict]:
+    """The search passes over constant flanks, so they are tested apart, against shuffles."""
+    for positions in constant_flanks(positives):
+        letters = positives.codes[positions[: settings.MIN_SAMPLE, : MOTIF_WIDTHS[1]]]
+        counts = (letters[..., None] == np.arange(positives.alphabet.size)).sum(0)
+        matrix = with_floor(counts / counts.sum(1, keepdims=True))
+        contrast = Contrast.of_shuffles(positives[: settings.MIN_SAMPLE], 1, both_strands, rng)
+        verdict = _verdict(matrix, Fit.of(matrix, contrast), Claims(contrast), options)
+        yield verdict._replace(flags=(CONSTANT_FLANK,))
+
+
+def flag_repeats(
+    verdicts: list[Verdict], positives: Sequences, both_strands: bool
+) -> list[Verdict]:
+    """Where far more of a motif's sites lie in repeats than of all bases."""
+    if not verdicts or positives.alphabet.size != 4:  # Related proteins are no repeats.
+        return verdicts
+    sample = positives[: np.searchsorted(positives.offsets, settings.NEGATIVE_BASES)]
+    finder, repeats, flagged = SiteFinder(sample, both_strands), in_repeats(sample), []
+    for one in verdicts:
+        starts = finder.all(one.probabilities, one.threshold).starts
+        inside = repeats[starts + len(one.probabilities) // 2].sum() / max(len(starts), 1)
+        real = 1 - one.evidence.negative_fraction / max(one.evidence.positive_fraction, 1e-9)
+        is_repeat = not one.flags and inside - repeats.mean() > settings.REPEAT_EXCESS * real
+        flagged.append(one._replace(flags=(REPEAT_LIKE,)) if is_repeat else one)
+    return flagged
+
+
+def _verdict(seed: Matrix, fit: Fit, claims: Claims, options: MotifOptions) -> Verdict:
+    threshold, is_leading = fit.threshold, fit.contrast.is_leading
+    found, chance = fit.curve.fractions(threshold)
+    evidence, rejection = Evidence(found, chance, log10_evalue(fit, claims)), ""
+    if evidence.log10_evalue > math.log10(options.evalue):
+        rejection = "not significant"
+    elif fit.contrast.are_shuffles and found < settings.MIN_FOLD_OVER_SHUFFLES * chance:
+        rejection = "under twofold against shuffles"
+    elif found - chance < options.min_share:
+        rejection = "below --min-share"
+    rows = fit.curve.sites.rows[fit.curve.sites.scores >= threshold]
+    leading = is_leading[rows].sum() / max(is_leading.sum(), 1) - chance
+    return Verdict(seed, fit.probabilities, threshold, evidence, leading, rejection)

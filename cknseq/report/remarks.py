@@ -1,0 +1,54 @@
+"""What a reader should know about a search, in sentences for the log and the report."""
+
+from cknseq.discovery.findings import Evaluation, Results
+from cknseq.formats.tsv import scientific
+from cknseq.report import settings
+
+
+def matching_remarks(evaluation: Evaluation) -> list[str]:
+    matching, remarks = evaluation.matching, []
+    if matching.has_gap and evaluation.dataset.negatives:
+        (gc, their_gc, _), (cpg, their_cpg, _) = matching.gc, matching.cpg
+        remarks.append(
+            f"the positives have {gc:.0%} GC and {cpg:.1%} CpG, and the negatives {their_gc:.0%} "
+            f"and {their_cpg:.1%}; motifs are tested only among sequences of like composition, "
+            "but the model's scores include this gap"
+        )
+    if matching.shuffled > settings.NOTABLE_FRACTION * matching.positives:
+        remarks.append(
+            f"the genome has few windows with the GC and CpG of {matching.shuffled:,} positives, "
+            "as for CpG islands, so their shuffles are among the negatives of the motif test"
+        )
+    if matching.independent < (1 - 2 * settings.NOTABLE_FRACTION) * matching.positives:
+        remarks.append(
+            f"the {matching.positives:,} positives count as {matching.independent:,}: copies "
+            "count once, and sequence without comparable negatives not at all"
+        )
+    return remarks
+
+
+def reasons_for_no_motif(results: Results, evaluation: Evaluation) -> list[str]:
+    """The likeliest first."""
+    reasons, auroc, dataset = [], evaluation.ranking.auroc, evaluation.dataset
+    for miss in evaluation.near_misses[:1]:
+        like = "".join(f", like {match.target.title}" for match in miss.matches[:1])
+        evalue = scientific(miss.motif.log10_evalue or 0)
+        reasons.append(
+            f"the nearest miss is {miss.motif.core} (E={evalue}{like}): {miss.rejection}"
+        )
+    if (count := evaluation.matching.independent) < settings.FEW_POSITIVES:
+        reasons.append(f"{count:,} distinct positives show only a motif that many of them have")
+    if evaluation.matching.has_gap:
+        reasons.append("the classes differ in composition, which is no motif")
+    elif auroc > settings.TELLING_AUROC and count >= settings.FEW_POSITIVES:
+        reasons.append(
+            f"the model tells the classes apart (auROC {auroc:.2f}), so they may differ in "
+            "composition or repeats"
+        )
+    if dataset.peak_width > 2 * dataset.positives.sequences.lengths.max():
+        reasons.append("the peaks are much wider than the windows; try --window given")
+    if dataset.positives.coordinates:
+        reasons.append("the peaks may be from another assembly than the genome")
+    if results.model.architecture.alphabet != "protein":
+        reasons.append("the protein may bind indirectly, or without a preferred sequence")
+    return reasons
