@@ -46,7 +46,7 @@ PANEL = """CTCF SP1 NFYA ELK4 NRF1 FOS::JUN ATF1 GATA1 HNF4A FOXA1 CEBPB HNF1A I
     RELA TEAD4 SOX2 POU5F1::SOX2 POU2F2 ZIC3 NFIC GRHL2 TFAP2C YY1 USF1 THAP11 REST RFX1"""
 PEERS = {
     "streme": "streme --p peaks.fa --n others.fa --dna --nmotifs {} --oc .",
-    "homer": "homer2 denovo -i peaks.fa -b others.fa -len 12 -S {} -p 1 -o homer.txt",
+    "homer": "homer2 denovo -i peaks.fa -b others.fa -len 10 -S {} -p 1 -o homer.txt",
 }
 HOMER_LOG_P = np.log(1e-12)  # HOMER marks weaker motifs as possibly false.
 

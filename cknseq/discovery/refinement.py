@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from cknseq.discovery import settings
+from cknseq.discovery.blends import blended_motifs
 from cknseq.discovery.competition import NOBODY, Claims
 from cknseq.discovery.contrast import Contrast
 from cknseq.discovery.fit import Fit
@@ -43,7 +44,19 @@ class Estimate:
             after = current.fit.probabilities
             if before.shape == after.shape and np.abs(before - after).max() < settings.CONVERGED:
                 break
-        return max(current, self, key=lambda one: one.fit.against(claims, 0).enrichment.bits)
+        best = max(current, self, key=lambda one: one.fit.against(claims, 0).enrichment.bits)
+        for _ in range(settings.ROUNDS):
+            if not (parts := blended_motifs(best.fit.against(claims, 0))):
+                break
+            best = best._narrowed_to(parts).recounted(claims)
+        return best
+
+    def _narrowed_to(self, parts: list[Matrix]) -> Self:
+        """A blend is more enriched than its parts. The one less like the seed is found later."""
+        positions = self.offset + np.arange(len(self.seed))
+        inside = (positions >= 0) & (positions < len(parts[0]))
+        part = max(parts, key=lambda one: (one[positions[inside]] * self.seed[inside]).sum())
+        return replace(self, fit=Fit.of(part, self.fit.contrast))
 
     def recounted(self, claims: Claims, owner: int = NOBODY) -> Self:
         found, chance = _counts(self.fit.against(claims, 0, owner))

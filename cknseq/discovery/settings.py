@@ -44,6 +44,8 @@ ROUNDS, JOINT_ROUNDS, CONVERGED = 4, 2, 0.02  # It ends when no probability chan
 FLANK, OUTER_FLANK = 12, 5  # A motif may grow this far; the far ends give the local background.
 EDGE_BITS = 0.15  # What a position must carry to be worth its place.
 MIN_SITES = 4  # Beyond chance. Fewer cannot be counted into a matrix.
+BLEND_BITS = 0.7  # What one letter tells of the other positions, where the sites are of two motifs.
+BLEND_NOISE = 3  # Each position's share counts beyond so many times what chance gives.
 PLENTY_OF_SITES = 300  # From here on, a matrix's noise is small.
 MAX_CHANCE_FRACTION = 0.25  # Of negatives with a site, in counting. More would only add noise.
 
