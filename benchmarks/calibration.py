@@ -83,11 +83,8 @@ def finds_rare_motif(seed) -> bool:
     )
 
 
-def main() -> None:
-    logging.disable(logging.WARNING)
-    print_header("input", "runs", "outcome")
-    pack_genome(chr20(), "genome.2bit")
-    nulls = {
+def null_inputs():
+    return {
         "random letters": random_letters,
         "random windows of chr20, with `--genome`": genomic_windows,
         "two halves of one peak set": two_halves,
@@ -95,7 +92,13 @@ def main() -> None:
         "50% against 41% GC": unequal_gc,
         "negatives a third as long": unequal_lengths,
     }
-    for title, make in nulls.items():
+
+
+def main() -> None:
+    logging.disable(logging.WARNING)
+    print_header("input", "runs", "outcome")
+    pack_genome(chr20(), "genome.2bit")
+    for title, make in null_inputs().items():
         inputs = (
             make(np.random.default_rng(seed), SIZES[seed % len(SIZES)]) for seed in range(NULL_RUNS)
         )

@@ -66,7 +66,7 @@ def measure(
         cknseq.predict(model, one.strings(), threads=threads).to_numpy()[:, 0] for one in classes
     )
     matrix = next(
-        one for one in read_database("vertebrates") if one.title.upper() == name.split(".")[1]
+        one for one in read_database("vertebrates-2024") if one.title.upper() == name.split(".")[1]
     )
     theirs = (SiteFinder(one).best(matrix.probabilities).scores for one in classes)
     return (

@@ -1,6 +1,7 @@
 """Whether the motifs that are known to be there are reported: by cknseq, or by a peer on PATH.
 
-A peer gets the windows that cknseq searches, and two GC-matched genomic windows for each.
+A peer gets the windows that cknseq searches, and two GC-matched genomic windows for each. Peers
+are slow, so they get every third of the human experiments.
 Defaults were chosen on the first, third, fifth and further such factors in alphabetical order.
 """
 
@@ -27,7 +28,7 @@ from cknseq.formats.sequence_file import Reader
 from cknseq.motifs.alignment import whole_correlation
 from cknseq.motifs.matrix import information
 
-JASPAR = read_database("vertebrates")
+JASPAR = read_database("vertebrates-2024")
 OWN_R, PANEL_R = 0.8, 0.85
 WITHOUT_A_MOTIF = "EP300", "TAF1", "ARID3A"
 STAND_INS = {
@@ -54,21 +55,26 @@ HOMER_LOG_P = np.log(1e-12)  # HOMER marks weaker motifs as possibly false.
 class Found(NamedTuple):
     probabilities: np.ndarray
     is_significant: bool
+    family: str = ""
 
 
-def run(tool, peaks, genome, count) -> list[Found]:
-    """`count` is how many motifs a peer is asked for."""
-    if tool == "cknseq":
-        return [
-            Found(m.probabilities, True)
-            for m in cknseq.discover(peaks, genome=genome, threads=1).motifs
-        ]
+def write_windows(peaks, genome) -> None:
     reader = Reader.of(genome, None)
     dataset = widened(read_dataset(peaks, None, reader), reader.genome, False)
     others = dataset.background.matched(dataset.positives, 2, 12, np.random.default_rng(0))
     for name, sequences in ("peaks", dataset.sequences), ("others", others.sequences):
         names = (f"{name}{row}" for row in range(len(sequences)))
         Path(f"{name}.fa").write_text("".join(format_fasta(names, sequences.strings())))
+
+
+def run(tool, peaks, genome, count) -> list[Found]:
+    """`count` is how many motifs a peer is asked for."""
+    if tool == "cknseq":
+        return [
+            Found(m.probabilities, True, m.family)
+            for m in cknseq.discover(peaks, genome=genome, threads=1).motifs
+        ]
+    write_windows(peaks, genome)
     subprocess.run(PEERS[tool].format(count).split(), capture_output=True, check=True)
     text = (path := Path(f"{tool}.txt")).read_text()
     if tool == "homer":
@@ -91,14 +97,19 @@ def jaspar(names):
 
 
 def best_r(known, found) -> float:
-    return max((whole_correlation(one, m.probabilities) for one in known for m in found), default=0)
+    return max(
+        (whole_correlation(one.probabilities, m.probabilities) for one in known for m in found),
+        default=0,
+    )
 
 
-def own_motifs(tool, inputs, genome) -> None:
+def own_motifs(tool, inputs, genome, step=1) -> None:
     """`inputs` are (factor, title, peaks, known matrices)."""
     factors, counts = sorted({factor for factor, *_ in inputs}), defaultdict(Counter)
     print_header("missed", "best r")
-    for factor, title, peaks, known in inputs:
+    for number, (factor, title, peaks, known) in enumerate(inputs):
+        if tool != "cknseq" and number % step:
+            continue
         found = run(tool, peaks, genome, 3)
         significant = [one for one in found if one.is_significant]
         outcomes = {"runs": True} | {
@@ -109,21 +120,35 @@ def own_motifs(tool, inputs, genome) -> None:
                 ("listed", found),
             )
         }
+        shown = next((one for one in significant if best_r(known, [one]) >= OWN_R), None)
+        outcomes["named"] = bool(
+            shown and shown.family and shown.family in {one.family for one in known}
+        )
+        if shown and shown.family and known[0].family and not outcomes["named"]:
+            print_row(title, f"named {shown.family}")
         counts["other" if factors.index(factor) % 2 else "development"].update(outcomes)
+        if step > 1 and number % step == 0:
+            counts["every third"].update(outcomes)
         if not outcomes["significant"]:
             print_row(title, f"{best_r(known, found):.2f}")
-    print_header("half", "runs", "significant", "first", "listed")
+    print_header("half", "runs", "significant", "first", "listed", "named")
     for half, own in counts.items():
-        print_row(half, *(int(own[key]) for key in ("runs", "significant", "first", "listed")))
+        print_row(
+            half, *(int(own[key]) for key in ("runs", "significant", "first", "listed", "named"))
+        )
 
 
-def human(tool) -> None:
+def human_experiments():
     inputs = []
     for path in sorted((data_folder() / "chr20/peaks").glob("ChIPseq.*")):
         _, cell, factor, *_ = path.name.split(".")
-        known = [one.probabilities for one in jaspar(f"{factor} {STAND_INS.get(factor, '')}")]
+        known = jaspar(f"{factor} {STAND_INS.get(factor, '')}")
         inputs += [(factor, f"{factor} {cell}", path, known)] * (factor not in WITHOUT_A_MOTIF)
-    own_motifs(tool, inputs, packed(chr20()))
+    return inputs
+
+
+def human(tool) -> None:
+    own_motifs(tool, human_experiments(), packed(chr20()), step=3)
 
 
 def yeast(tool) -> None:
@@ -135,7 +160,7 @@ def yeast(tool) -> None:
     for factor, lines in peaks.items():
         (path := Path(f"{factor}.bed")).write_text("".join(lines))
         first, *_, last = np.flatnonzero(information(matrix := known[factor.upper()]) > 0.4)
-        inputs.append((factor, factor, path, [matrix[first : last + 1]]))
+        inputs.append((factor, factor, path, [cknseq.Motif(factor, matrix[first : last + 1])]))
     own_motifs(tool, inputs, packed(folder / "sacCer3.fa.gz"))
 
 
@@ -166,6 +191,15 @@ def others(_) -> None:
     for path in sorted((folder / "chr20/peaks").glob("ChIPseq.*.TAF1.*")):
         motifs = cknseq.discover(path, genome=genome, window=500, threads=1).motifs
         print_row(f"TAF1 {path.name.split('.')[1]}, 500 bp", ", ".join(panel_names(motifs)))
+    k562, hepg2 = (
+        folder / f"open_chromatin/DNase.{cell}.chr20.narrowPeak.gz" for cell in ("K562", "Hepg2")
+    )
+    cknseq.discover(k562, "out", negatives=hepg2, genome=genome, threads=1)
+    sides = (
+        ", ".join(panel_names(cknseq.read_motifs(f"out/{one}.meme")))
+        for one in ("motifs", "against")
+    )
+    print_row("DNase, K562 against HepG2", " against ".join(sides))
     for name, negatives, wanted in [
         ("grammar/Sox2.fa.gz", None, "POU5F1::SOX2 SOX2"),
         ("grammar/Oct4_top1000.fa.gz", None, "POU5F1::SOX2"),
@@ -174,7 +208,7 @@ def others(_) -> None:
         motifs = cknseq.discover(folder / name, negatives=negatives, threads=1).motifs
         cells = []
         for factor in wanted.split():
-            known = [one.probabilities for one in jaspar(factor)]
+            known = jaspar(factor)
             # Of equals, a shorter motif is the factor's own and no composite.
             *_, rank = max(
                 (round(best_r(known, [m]), 1), -m.width, n) for n, m in enumerate(motifs)

@@ -29,7 +29,7 @@ def options(kind: str, filters: int) -> dict:
 
 
 def measure(kind: str, counts: list[int]) -> None:
-    jaspar = {one.title.upper(): one.probabilities for one in read_database("vertebrates")}
+    jaspar = {one.title.upper(): one.probabilities for one in read_database("vertebrates-2024")}
     cknseq.train(experiments()[0].train, top=50, threads=1, **options(kind, 16))  # Compiles.
     print_header("model", "filters", "mean auROC", "mean CPU s", "first motif's r to JASPAR")
     for filters in counts:

@@ -20,7 +20,9 @@ def main() -> None:
     (peaks,) = data.glob("chr20/peaks/*Gm12878Ctcf*")
     model = cknseq.train(peaks, genome=chr20())
     ours = share_right(*(cknseq.predict(model, file).to_numpy() for file in files))
-    matrix = next(one for one in read_database("vertebrates") if one.title == "CTCF").probabilities
+    matrix = next(
+        one for one in read_database("vertebrates-2024") if one.title == "CTCF"
+    ).probabilities
     finders = (SiteFinder(read_sequences(file).sequences) for file in files)
     theirs = share_right(*(finder.best(matrix).scores for finder in finders))
     print_header("measure", "cknseq", "peer")

@@ -20,7 +20,7 @@ def compare_scans(models: list[Path], genome: Path) -> None:
     import cknseq
     from cknseq.formats.motif_file import read_database
 
-    jaspar = read_database("vertebrates")
+    jaspar = read_database("vertebrates-2024")
     matrices = {
         one.name: one.probabilities.T for one in jaspar[:: len(jaspar) // MATRICES][:MATRICES]
     }

@@ -11,7 +11,7 @@ from cknseq.formats.motif_file import read_database
 
 def main() -> None:
     queries = cknseq.read_motifs(data_folder() / "formats/HOCOMOCOv9.meme.gz")[::4]
-    targets = read_database("vertebrates")
+    targets = read_database("vertebrates-2024")
     names = [target.name for target in targets]
     matrices = ([motif.probabilities.T.copy() for motif in motifs] for motifs in (queries, targets))
     p_values, _, offsets, _, strands = tomtom(*matrices, n_jobs=1)

@@ -14,7 +14,7 @@ from cknseq.formats.sequence_file import read_sequences
 from cknseq.motifs.alignment import whole_correlation
 from cknseq.motifs.sites import SiteFinder
 
-JASPAR = read_database("vertebrates")
+JASPAR = read_database("vertebrates-2024")
 PREIMAGE_FACTORS = "MYC", "ELK1", "CTCFL", "SP1", "USF1", "FOXA1"
 EXPECTED = {"REST": ["REST"], "MYC": ["MYC", "CTCF"], "SP1": ["SP1", "NFYA"]}
 

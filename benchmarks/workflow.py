@@ -1,18 +1,13 @@
 """The Snakemake workflow. `all DIR` runs every real experiment; `planning` times dry runs."""
 
-import gzip
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from common import chr20, data_folder, experiments, print_header, print_row, write_rows
-
-from cknseq.formats.motif_file import read_database, read_motifs
-from cknseq.motifs.alignment import whole_correlation
 
 ROOT = Path(__file__).parents[1]
 # Snakemake, which then reports its own CPU time and that of its jobs.
@@ -53,34 +48,9 @@ def describe(results: Path) -> None:
     table = pd.read_csv(results / "summary.tsv", sep="\t")
     print(f"\nfailed: {table[table.status != 'ok'][['experiment', 'reason']].to_numpy().tolist()}")
     print(f"without a motif: {(table.motifs == 0).sum()}\n")
-    with gzip.open(ROOT / "cknseq/formats/jaspar_core.tsv.gz", "rt") as file:
-        jaspar = [line.split("\t")[:4] for line in file if "\tvertebrates\t" in line]
-    family_of = {name: family for name, _, _, family in jaspar}
-    matrices = {one.name: one.probabilities for one in read_database("vertebrates")}
-    print_header(
-        "factor", "experiments", "named in its family", "like its own matrix", "other names"
-    )
-    totals = np.zeros(3, int)
-    for factor, own in table[table.experiment.str.startswith("ChIPseq.")].groupby("factor"):
-        ids = [name for name, label, _, _ in jaspar if label.upper() == factor]
-        is_named = own.best_match_id.map(family_of).isin([family_of[one] for one in ids])
-        firsts = [
-            read_motifs(results / one.replace("report.html", "motifs.meme"))[:1]
-            for one in own.report
-        ]
-        is_like = [
-            any(
-                whole_correlation(matrices[one], first.probabilities) >= 0.8
-                for one in ids
-                for first in found
-            )
-            for found in firsts
-        ]
-        others = own.best_match.fillna("no match").where(own.motifs > 0, "no motif")[~is_named]
-        counts = len(own), is_named.sum(), sum(is_like)
-        print_row(factor, *(counts if ids else (len(own), "", "")), ", ".join(others))
-        totals += np.array(counts) * bool(ids)
-    print_row("with a JASPAR matrix", *totals, "")
+    print_header("the factor's motif", "experiments")
+    for status, count in table.expected_motif.value_counts().items():
+        print_row(status, count)
 
 
 def plan() -> None:

@@ -11,8 +11,10 @@ from cknseq.version import __version__
 
 if TYPE_CHECKING:
     from cknseq.api.comparing import compare
+    from cknseq.api.enriching import enrich
     from cknseq.api.explaining import Explanation, explain, kmers
     from cknseq.api.features import embed, kernel
+    from cknseq.api.finding_sites import sites
     from cknseq.api.models import evaluate, info, predict
     from cknseq.api.motifs import Discovery, discover, logos
     from cknseq.api.scanning import scan
@@ -33,6 +35,7 @@ __all__ = [
     "compare",
     "discover",
     "embed",
+    "enrich",
     "evaluate",
     "explain",
     "info",
@@ -45,6 +48,7 @@ __all__ = [
     "save",
     "scan",
     "shuffle",
+    "sites",
     "train",
     "variants",
 ]
@@ -52,8 +56,10 @@ __all__ = [
 # Importing torch takes seconds, so each name is loaded when it is first used.
 _MODULES = {
     "api.comparing": ("compare",),
+    "api.enriching": ("enrich",),
     "api.explaining": ("Explanation", "explain", "kmers"),
     "api.features": ("embed", "kernel"),
+    "api.finding_sites": ("sites",),
     "api.models": ("evaluate", "info", "predict"),
     "api.motifs": ("Discovery", "discover", "logos"),
     "api.scanning": ("scan",),

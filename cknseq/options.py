@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike, Paths
-from cknseq.formats.layouts import Choices, Columns
+from cknseq.formats.layouts import CONTRASTS, Choices, Columns, Split
 from cknseq.model.architecture import Architecture, LayerSettings
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ DEFAULT_LAYER = LayerSettings(filters=128, width=12, sigma=0.28, kernel="exponen
 _PROTEIN_LAYER = replace(DEFAULT_LAYER, width=10, sigma=0.5)
 _LATER_LAYER = replace(DEFAULT_LAYER, filters=32, width=3, sigma=0.5, subsampling=2)
 GRAM_KINDS, DERIVED_WIDTHS, TEMPLATES = ("ckn", "max", "average"), (4, 10), 500
+SITE_STRANDS, SITE_P_VALUE = ("both", "forward"), 1e-4
 IMAGE_FORMATS = ("svg", "png", "pdf")
 GENOMIC_WIDTHS = (12, 15, 20)  # The first, unless held-out data is enough to choose.
 PAIRED_FILTERS = 256  # The default where pairs suit, and the minimum for pairs.
@@ -41,6 +42,11 @@ class TrainingOptions:
     columns: Columns | None = None
     positive: str | None = None
     exclude: Paths = ()
+    contrast: str | None = None
+    fdr: float = Split.fdr
+    min_change: float = Split.min_change
+    gtf: PathLike | None = None
+    promoter: Sequence[int] | None = None
     holdout: float = 0.1
     unsupervised: bool = False
     init: "Model | PathLike | None" = None
@@ -66,7 +72,8 @@ class TrainingOptions:
 
     @property
     def choices(self) -> Choices:
-        return Choices(self.layout, self.columns, self.positive)
+        split = split_of(self.contrast, self.fdr, self.min_change)
+        return Choices(self.layout, self.columns, self.positive, split=split)
 
     @property
     def architecture(self) -> Architecture:
@@ -99,6 +106,17 @@ class TrainingOptions:
         return Architecture((*lower, replace(last, subsampling=1)), **rest)
 
 
+def split_of(contrast: str | None, fdr: float, min_change: float) -> Split | None:
+    if contrast is None:
+        if (fdr, min_change) != (Split.fdr, Split.min_change):
+            raise OptionError("--fdr and --min-change split a table; add --contrast")
+        return None
+    check_choice("contrast", contrast, CONTRASTS)
+    check_range("fdr", fdr, (1e-300, 1.0))
+    check_range("min_change", min_change, (0.0, 100.0))
+    return Split(contrast, fdr, min_change)
+
+
 def as_tuple(setting: Any) -> tuple[Any, ...]:
     """A setting's values, one for each layer; none where it is unset."""
     if setting is None:
@@ -116,6 +134,7 @@ class MotifOptions:
     evalue: float = 0.01
     min_share: float = 0.01
     formats: Sequence[str] = ()
+    expect: str | None = None
 
     def __post_init__(self) -> None:
         check_range("max_motifs", self.max_motifs, (1, 4096))
@@ -126,5 +145,6 @@ class MotifOptions:
 
 
 def options_from(kind: type[Options], arguments: Mapping[str, Any]) -> Options:
-    """From the `locals()` of a public function that lists each of them as a keyword."""
-    return kind(**{field.name: arguments[field.name] for field in fields(kind)})
+    """From the `locals()` of a public function that lists them as keywords."""
+    names = {field.name for field in fields(kind)}
+    return kind(**{name: value for name, value in arguments.items() if name in names})

@@ -1,30 +1,59 @@
-"""Write cknseq/formats/jaspar_core.tsv.gz: the latest version of each JASPAR CORE matrix.
+"""Write cknseq/formats/jaspar_core.tsv.gz: the CORE matrices of two releases of JASPAR.
 
 Needs `pip install pyjaspar`, which is too large to be a dependency.
 """
 
 import gzip
+from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
+from families import adopted, common_family
 from pyjaspar import jaspardb
+
+from cknseq.motifs.matrix import consensus, reverse_complement
 
 TARGET = Path(__file__).parents[1] / "cknseq/formats/jaspar_core.tsv.gz"
 HEADER = """\
-# JASPAR 2024 CORE, by the JASPAR consortium (https://jaspar.elixir.no), under CC BY 4.0.
+# JASPAR 2026 and 2024 CORE, by the JASPAR consortium (https://jaspar.elixir.no), under CC BY 4.0.
 # Taken from the pyjaspar package and reformatted; the counts are unchanged.
-# id, name, taxon, family, counts of A C G T at each position
+# releases, id, name, taxon, common family (not JASPAR's), JASPAR's family, counts of A C G T
 """
+# Of all matrices and of the vertebrates': Nucleic Acids Research 52, D174, and 54, D184.
+PUBLISHED_COUNTS = {"2026": (2633, 1019), "2024": (2346, 879)}
+
+
+def counts_of(motif) -> np.ndarray:
+    return np.array([motif.counts[letter] for letter in "ACGT"]).T
+
+
+def family_and_matrix(motif) -> tuple[str, np.ndarray]:
+    matrix = counts_of(motif) / counts_of(motif).sum(axis=1, keepdims=True)
+    sites = f"{consensus(matrix)}\n{consensus(reverse_complement(matrix))}"
+    families = [one.strip() for one in motif.tf_family if one.strip()]
+    return common_family(motif.matrix_id, motif.name, motif.tax_group, families, sites), matrix
+
+
+def row_of(motif, vertebrates) -> str:
+    (family, matrix), own = family_and_matrix(motif), "; ".join(motif.tf_family)
+    if motif.tax_group == "vertebrates":
+        family = adopted(family, own, matrix, vertebrates)
+    numbers = " ".join(f"{count:.10g}" for count in counts_of(motif).ravel())
+    cells = motif.matrix_id, motif.name, motif.tax_group, family, own, numbers
+    return "\t".join(" ".join(cell.split()) for cell in cells)
 
 
 def main() -> None:
-    lines = []
-    for motif in jaspardb(release="JASPAR2024").fetch_motifs(collection=["CORE"]):
-        positions = zip(*(motif.counts[letter] for letter in "ACGT"), strict=True)
-        counts = " ".join(f"{count:.10g}" for position in positions for count in position)
-        family = "; ".join(motif.tf_family or motif.tf_class or [])
-        cells = motif.matrix_id, motif.name, motif.tax_group, family, counts
-        lines.append("\t".join(" ".join(cell.split()) for cell in cells) + "\n")
-    TARGET.write_bytes(gzip.compress((HEADER + "".join(sorted(lines))).encode(), mtime=0))
+    releases = defaultdict(list)
+    for year, published in PUBLISHED_COUNTS.items():
+        motifs = jaspardb(release=f"JASPAR{year}").fetch_motifs(collection=["CORE"])
+        vertebrates = [family_and_matrix(one) for one in motifs if one.tax_group == "vertebrates"]
+        if (counts := (len(motifs), len(vertebrates))) != published:
+            raise SystemExit(f"JASPAR {year} has {counts} matrices here, and {published} in print")
+        for motif in motifs:
+            releases[row_of(motif, vertebrates)].append(year)
+    lines = (f"{' '.join(releases[row])}\t{row}\n" for row in sorted(releases))
+    TARGET.write_bytes(gzip.compress((HEADER + "".join(lines)).encode(), mtime=0))
 
 
 if __name__ == "__main__":

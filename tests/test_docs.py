@@ -44,6 +44,19 @@ def users_folder(world, rng, tmp_path, monkeypatch):
     (tmp_path / "blacklist.bed").write_text("chr1\t0\t1500\n")
     call = f"#CHROM\tPOS\tID\tREF\tALT\nchr1\t5001\t.\t{world.window('chr1', 5000, 1)}\tAC\n"
     (tmp_path / "calls.vcf.gz").write_bytes(gzip.compress(call.encode()))
+    places = [
+        (name, at, n % 2)
+        for n, (name, summit) in enumerate(world.summits[:80])
+        for at in [summit + 700 * (n % 2)]
+    ]
+    rows = (f"{name}:{at}-{at + 1},{1 - is_far},{is_far}\n" for name, at, is_far in places)
+    (tmp_path / "deseq2.csv").write_text("peak,log2FoldChange,padj\n" + "".join(rows))
+    genes = (
+        f'{name}\tx\tgene\t{at}\t{at}\t.\t+\t.\tgene_id "g{n}";\n'
+        for n, (name, at, _) in enumerate(places)
+    )
+    (tmp_path / "genes.gtf").write_text("".join(genes))
+    (tmp_path / "genes.txt").write_text("".join(f"g{n}\n" for n in range(0, 80, 2)))
     # Its one file is there already, so nothing is downloaded.
     (tmp_path / "peaks").mkdir()
     (tmp_path / "peaks/F1.bed.gz").touch()

@@ -18,10 +18,14 @@ COMPUTE = "--threads --device --backend --mask-lowercase"
 GENOME = "--genome --window --layout --column"
 TRAINING = f"""--negatives --top --name --holdout --unsupervised --filters --width --sigma --kernel
     --strands --alphabet --seed --exclude --init --subsampling --embedding {GENOME} {COMPUTE}"""
-MOTIFS = "--database --max-motifs --evalue --min-share --format"
+DIFFERENCES = "--contrast --fdr --min-change --gtf --promoter"
+MOTIFS = "--expect --database --max-motifs --evalue --min-share --format"
 OPTIONS = {
-    "discover": f"{TRAINING} {MOTIFS}",
-    "train": TRAINING,
+    "discover": f"{TRAINING} {MOTIFS} {DIFFERENCES}",
+    "train": f"{TRAINING} {DIFFERENCES}",
+    "enrich": f"""--database --grouped --negatives --positive --exclude --top --strands --seed
+        --threads --mask-lowercase {GENOME} {DIFFERENCES}""",
+    "sites": f"--p-value --background --format --counts --spacings --strands --threads {GENOME}",
     "logos": f"""--sequences --negatives --per-filter --seed --threads --device {MOTIFS} {GENOME}
         --exclude --task""",
     "predict": f"{COMPUTE} {GENOME}",
@@ -43,7 +47,7 @@ OPTIONS = {
 NAMES = {
     cknseq: """CknseqError Discovery Model Motif compare discover evaluate info load logos predict
         read_motifs save shuffle train __version__ Explanation embed kernel
-        explain kmers scan variants""",
+        explain kmers scan variants enrich sites""",
     cknseq.core: """ArcCosine DotProductKernel Exponential GaussianPooling InversePolynomial
         KernelLayer Linear Polynomial Signal Vovk global_max global_mean inverse_sqrt
         Gradients Group GroupPatches KernelNetwork Lift Padding Patches cnn_norm_bound deform
@@ -56,9 +60,13 @@ NAMES[cknseq.core.derived] = """Average Derived Kernel Linear Max PROBE Response
 COLUMNS = {
     "motifs.tsv": """motif consensus width bits flags evalue sites sequences positives_share
         negatives_share central_share median_distance threshold match match_id match_q relatives
-        model_share filters""",
+        model_share filters family central_log10_p central_radius""",
     "candidates.tsv": """candidate consensus reason evalue positives_share negatives_share flags
-        match match_id task""",
+        match match_id task family""",
+    "known.tsv": """motif_id name family positives_share negatives_share log10_p q consensus
+        threshold rank_in_family explained_by flags central_log10_p depleted_log10_p depleted_q""",
+    "spacings.tsv": "first second orientation gap count expected evalue first_name second_name",
+    "records.tsv": "id motif_1",
     "sites.tsv": """motif_id motif_alt_id sequence_name start stop strand score p-value q-value
         matched_sequence""",
 }
@@ -82,7 +90,11 @@ def test_functions_list_their_keywords(name):
     assert all(one.kind != one.VAR_KEYWORD for one in parameters.values())
     training, motifs = asdict(TrainingOptions()), asdict(MotifOptions())
     discovery = training | motifs | {"holdout": 0.2}
-    shared = {"train": training, "kernel": training, "logos": motifs, "discover": discovery}
+    flags = DIFFERENCES.split()
+    kernel = {
+        key: one for key, one in training.items() if f"--{key}".replace("_", "-") not in flags
+    }
+    shared = {"train": training, "kernel": kernel, "logos": motifs, "discover": discovery}
     for option, default in shared.get(name, {}).items():
         assert parameters[option].default == default
 

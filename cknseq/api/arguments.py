@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from cknseq.checks import WHOLE_PEAKS, WINDOW, check_range
+from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.widening import widened
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import check_folder, paths_among
@@ -62,6 +64,12 @@ def reader_for(
     window = window_for(model, window) if genome and window != WHOLE_PEAKS else window
     mask = mask or model.metadata.mask_lowercase
     return Reader.of(genome, window, mask, model.architecture.alphabet)
+
+
+def for_search(dataset: Dataset, reader: Reader, window: int | str | None) -> Dataset:
+    """Motifs are sought in longer windows than a model sees, unless the user has set them."""
+    is_set = window is not None or reader.promoters
+    return dataset if is_set else widened(dataset, reader.genome, reader.mask_lowercase)
 
 
 def warn_unscored(records: Records, logits: np.ndarray, model: Weights) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cknseq.checks import check_range, thread_count
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike
-from cknseq.formats.motif_file import is_taxon, read_database, read_motifs
+from cknseq.formats.motif_file import is_taxon, read_database, read_motifs, with_families
 from cknseq.formats.tsv import distinct
 from cknseq.motifs.matching import Database, Match
 from cknseq.motifs.matrix import Motif
@@ -67,9 +67,16 @@ def database_for(alphabet: str, database: PathLike) -> Database | None:
     return None if alphabet != "dna" and is_taxon(database) else load_database(database)
 
 
-def load_database(targets: Motifs) -> Database:
-    motifs = read_database(targets) if isinstance(targets, str | os.PathLike) else targets
+def as_motifs(motifs: Motifs) -> list[Motif]:
+    """Each with its family."""
+    if isinstance(motifs, str | os.PathLike):
+        return read_database(motifs)
     if not motifs:
         raise DataError("there are no motifs to compare with")
+    return with_families(motifs)
+
+
+def load_database(targets: Motifs) -> Database:
+    motifs = as_motifs(targets)
     null_motifs = read_database("vertebrates") if len(motifs) < _MIN_NULL_MOTIFS else ()
     return Database(motifs, null_motifs)

@@ -9,6 +9,7 @@ from cknseq.errors import OutputError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import paths_among, write_folder
 from cknseq.report import folder
+from cknseq.report.answer import answer
 from cknseq.report.remarks import matching_remarks, reasons_for_no_motif
 from cknseq.report.tables import summary_line
 from cknseq.report.tasks import TaskResults
@@ -38,7 +39,7 @@ def deliver(
     if output is not None:
         _write(output, folder.render_files(results, command) | extras)
     evaluation = results.evaluation
-    for remark in matching_remarks(evaluation) if evaluation else ():
+    for remark in matching_remarks(evaluation.matching, evaluation.dataset) if evaluation else ():
         log.info(remark)
     if not results.findings:
         reasons = (
@@ -49,6 +50,11 @@ def deliver(
         log.warning(f"no motif was found: {'; '.join(reasons) or 'no candidate is significant'}")
     for finding in results.findings[: results.options.max_motifs]:
         log.info(summary_line(finding))
+    for finding in results.against:
+        if finding.evidence:
+            log.info(summary_line(finding))
+    if evaluation and (expected := answer(results.findings, evaluation)):
+        log.info(expected.text)
     if results.findings and not results.evaluation:
         log.info("these motifs are untested, and weak ones may be noise; --sequences tests them")
     if output is not None:
@@ -63,7 +69,8 @@ def deliver_tasks(
         _write(output, together.files(command) | extras)
     for one in results:
         first = summary_line(one.findings[0]) if one.findings else "no motif"
-        remarks = matching_remarks(one.evaluation) if one.evaluation else []
+        tested = one.evaluation
+        remarks = matching_remarks(tested.matching, tested.dataset) if tested else []
         log.info(f"{one.model.tasks[0]}: {'; '.join([first, *remarks])}")
     written = f"; wrote {output}" if output else ""
     log.info(f"{len(together.motifs):,} distinct motif(s){written}")

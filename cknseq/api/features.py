@@ -107,7 +107,7 @@ def kernel(
 ) -> "pd.DataFrame":
     """The kernel between each record of `source` and each of `against`, by default itself.
 
-    It takes the options of `train`, and uses those that describe the input and the kernel.
+    It takes most options of `train`, and uses those that describe the input and the kernel.
 
     Args:
         kind: "ckn", or a derived kernel: "max" or "average".

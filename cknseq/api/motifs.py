@@ -9,27 +9,34 @@ from cknseq.api.arguments import (
     Sources,
     as_weights,
     check_output_folder,
+    for_search,
     one_task,
     reader_for,
 )
 from cknseq.api.comparing import database_for
 from cknseq.api.delivery import check_task_outputs, deliver, deliver_tasks, holds_tested_motifs
 from cknseq.backends.choice import choose_backend
-from cknseq.checks import check_range
+from cknseq.checks import check_range, thread_count
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.splitting import random_streams, split_tasks
-from cknseq.datasets.widening import widened
 from cknseq.discovery.findings import Results
 from cknseq.discovery.search import MotifSearch
 from cknseq.errors import DataError, OptionError, OutputError
 from cknseq.files.reading import PathLike, Paths, as_paths
-from cknseq.formats.layouts import Choices, Columns
-from cknseq.formats.sequence_file import Reader, Source
+from cknseq.formats.layouts import Choices, Columns, Split
+from cknseq.formats.sequence_file import Source
 from cknseq.inference.scoring import rank
 from cknseq.model.storage import serialise
 from cknseq.motifs.matrix import Motif
-from cknseq.options import DISCOVERY_HOLDOUT, MotifOptions, Progress, TrainingOptions, options_from
+from cknseq.options import (
+    DISCOVERY_HOLDOUT,
+    MotifOptions,
+    Progress,
+    TrainingOptions,
+    options_from,
+    split_of,
+)
 from cknseq.report import folder
 from cknseq.report.tables import metrics
 
@@ -61,6 +68,11 @@ def discover(
     columns: Columns | None = None,
     positive: str | None = None,
     exclude: Paths = (),
+    contrast: str | None = None,
+    fdr: float = Split.fdr,
+    min_change: float = Split.min_change,
+    gtf: PathLike | None = None,
+    promoter: Sequence[int] | None = None,
     holdout: float = DISCOVERY_HOLDOUT,
     unsupervised: bool = False,
     init: "ModelOrPath | None" = None,
@@ -82,6 +94,7 @@ def discover(
     evalue: float = MotifOptions.evalue,
     min_share: float = MotifOptions.min_share,
     formats: Sequence[str] = (),
+    expect: str | None = None,
 ) -> Discovery:
     """Train a model, refine, test and name its motifs, and write them to the folder `output`.
 
@@ -97,7 +110,7 @@ def discover(
     check_range("holdout", holdout, (0.01, 0.5))
     names = *folder.MOTIF_FILES, *folder.EVALUATION_FILES, *folder.OPTIONAL_FILES, folder.MODEL_FILE
     sources = named_sources(source, name)
-    inputs = init, sources, negatives, genome, *as_paths(exclude), database
+    inputs = init, sources, negatives, genome, gtf, *as_paths(exclude), database
     check_output_folder(output, names, *inputs)
     check_task_outputs(output, len(sources) > 1, *inputs)
     start = None if init is None else as_weights(init)
@@ -112,8 +125,8 @@ def discover(
     for task, dataset in plan.datasets.items():
         search = MotifSearch(weights.only(task), known, motif_options)
         if task in rankings:
-            searched = _searched(dataset, plan.reader, window)
-            results.append(search.tested(searched, rankings[task], seed))
+            searched = for_search(dataset, plan.reader, window)
+            results.append(search.tested(searched, rankings[task], seed, thread_count(threads)))
         else:  # One small task must not stop the others.
             results.append(Results(search.model, motif_options, [], []))
     if len(results) > 1:
@@ -139,6 +152,11 @@ def logos(
     columns: Columns | None = None,
     positive: str | None = None,
     exclude: Paths = (),
+    contrast: str | None = None,
+    fdr: float = Split.fdr,
+    min_change: float = Split.min_change,
+    gtf: PathLike | None = None,
+    promoter: Sequence[int] | None = None,
     per_filter: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -149,6 +167,7 @@ def logos(
     evalue: float = MotifOptions.evalue,
     min_share: float = MotifOptions.min_share,
     formats: Sequence[str] = (),
+    expect: str | None = None,
 ) -> list[Motif]:
     """A model's motifs, best first, which are also written to the folder `output`.
 
@@ -159,11 +178,11 @@ def logos(
     """
     if sequences is not None and per_filter:
         raise OptionError("single filters are not refined; give --per-filter or --sequences")
-    if sequences is None and (negatives is not None or genome or exclude):
+    if sequences is None and (negatives is not None or genome or exclude or contrast or gtf):
         raise OptionError("negatives and a genome are used only together with --sequences")
     options = options_from(MotifOptions, locals())
     tested = () if sequences is None else (*folder.EVALUATION_FILES, *folder.OPTIONAL_FILES)
-    inputs = model, sequences, negatives, genome, *as_paths(exclude), database
+    inputs = model, sequences, negatives, genome, gtf, *as_paths(exclude), database
     check_output_folder(output, folder.MOTIF_FILES + tested, *inputs)
     if sequences is None and output is not None and holds_tested_motifs(output):
         raise OutputError(
@@ -183,8 +202,9 @@ def logos(
     if sequences is None:
         results = search.per_filter() if per_filter else search.untested()
     else:
-        reader = reader_for(weights, genome, window, False)
-        excluded, choices = read_excluded(exclude, reader), Choices(layout, columns, positive)
+        reader = reader_for(weights, genome, window, False).with_genes(gtf, promoter, window)
+        choices = Choices(layout, columns, positive, split=split_of(contrast, fdr, min_change))
+        excluded = read_excluded(exclude, reader)
         dataset = read_dataset(sequences, negatives, reader, None, excluded, choices)
         dataset = dataset.trainable(weights.architecture.width)
         backend = choose_backend(weights.architecture, "auto", device, threads)
@@ -193,13 +213,11 @@ def logos(
         if dataset.held_out is None:
             raise _nothing_to_test(dataset)
         (ranking,) = rank(weights, dataset.held_out, backend, test_rng)
-        results = search.tested(_searched(dataset, reader, window), ranking, seed)
+        results = search.tested(
+            for_search(dataset, reader, window), ranking, seed, thread_count(threads)
+        )
     deliver(results, output, command, {})
     return [finding.motif for finding in results.findings]
-
-
-def _searched(dataset: Dataset, reader: Reader, window: int | str | None) -> Dataset:
-    return widened(dataset, reader.genome, reader.mask_lowercase) if window is None else dataset
 
 
 def _nothing_to_test(dataset: Dataset) -> DataError:

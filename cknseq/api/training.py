@@ -12,7 +12,7 @@ from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.errors import OptionError
 from cknseq.files.naming import stem
 from cknseq.files.reading import PathLike, Paths
-from cknseq.formats.layouts import Columns
+from cknseq.formats.layouts import Columns, Split
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import MAX_TASKS
 from cknseq.model.network import Model
@@ -35,6 +35,11 @@ def train(
     columns: Columns | None = None,
     positive: str | None = None,
     exclude: Paths = (),
+    contrast: str | None = None,
+    fdr: float = Split.fdr,
+    min_change: float = Split.min_change,
+    gtf: PathLike | None = None,
+    promoter: Sequence[int] | None = None,
     holdout: float = TrainingOptions.holdout,
     unsupervised: bool = False,
     init: "ModelOrPath | None" = None,
@@ -74,12 +79,14 @@ def plan_training(
     options: TrainingOptions,
     start: Weights | None,
 ) -> Plan:
+    given_window = options.window
     if start:  # Inputs are read as its own were, or it would not know them again.
         mask = options.mask_lowercase or start.metadata.mask_lowercase
         window = options.window or start.metadata.window
         options = replace(options, window=window, mask_lowercase=mask)
     alphabet = base_architecture(options, start).alphabet
     reader = Reader.of(options.genome, options.window, options.mask_lowercase, alphabet)
+    reader = reader.with_genes(options.gtf, options.promoter, given_window)
     excluded = read_excluded(options.exclude, reader)
     datasets = {
         task: read_dataset(sources[task], own, reader, options.top, excluded, options.choices)

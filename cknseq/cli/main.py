@@ -103,7 +103,8 @@ def cli() -> None:
 
 
 for _command in (
-    *(training.discover, training.train, motifs.logos, inference.predict, inference.evaluate),
+    *(training.discover, motifs.enrich, motifs.sites),
+    *(training.train, motifs.logos, inference.predict, inference.evaluate),
     *(inference.scan, inference.variants, inference.explain, inference.kmers, features.embed),
     *(features.kernel, motifs.compare, utilities.shuffle, workflow.sheet, utilities.index),
     *(utilities.info, workflow.job),

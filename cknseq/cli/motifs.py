@@ -1,5 +1,7 @@
-"""The commands that export and compare motifs."""
+"""The commands that export, compare, test and find motifs."""
 
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +11,9 @@ from cknseq.cli import options
 from cknseq.cli.options import PATH, option
 from cknseq.cli.output import check_output, command_line, emit
 from cknseq.cli.training_options import negatives_options
+from cknseq.errors import OptionError
 from cknseq.formats.tsv import format_tsv
+from cknseq.options import SITE_P_VALUE
 
 
 @click.command()
@@ -21,6 +25,7 @@ from cknseq.formats.tsv import format_tsv
     PATH,
 )
 @negatives_options
+@options.differences
 @option("--per-filter", "Give each filter's pre-image, unmerged.", is_flag=True)
 @options.task
 @options.motifs
@@ -51,7 +56,7 @@ def compare(query: str, targets: str, output: str, max_q: float, threads: int | 
 
     QUERY and TARGETS are in MEME, JASPAR, HOMER or TRANSFAC format. TARGETS may also be a part
     of the bundled JASPAR: vertebrates (the default), plants, insects, fungi, nematodes,
-    urochordates, diatoms or all.
+    urochordates, diatoms or all. These are of 2026; vertebrates-2024 and so on are of 2024.
 
     \b
     Example:
@@ -60,3 +65,74 @@ def compare(query: str, targets: str, output: str, max_q: float, threads: int | 
     check_output(output, query, targets)
     table = cknseq.compare(query, targets, max_q=max_q, threads=threads)
     emit(output, format_tsv(list(table.columns), table.itertuples(index=False, name=None)))
+
+
+@click.command()
+@options.source
+@options.output
+@options.database
+@option("--grouped", "Keep the members of each family together.", is_flag=True)
+@negatives_options
+@options.differences
+@options.top
+@options.strands
+@options.mask
+@options.seed
+@options.threads
+def enrich(source: str, output: str, **given: Any) -> None:
+    """Test which known motifs are enriched.
+
+    Writes a row for each motif of the database, most enriched first. INPUT and its negatives
+    are as for `discover`.
+
+    \b
+    Examples:
+      cknseq enrich peaks.narrowPeak --genome hg38.fa -o known.tsv
+      cknseq enrich genes.txt --genome hg38.fa --gtf genes.gtf -o known.tsv
+    """
+    from cknseq.api.enriching import enriched_rows
+    from cknseq.report.known import KNOWN_COLUMNS
+
+    others = (given[name] for name in ("negatives", "genome", "gtf", "database"))
+    check_output(output, source, *others, *given["exclude"])
+    emit(output, format_tsv(KNOWN_COLUMNS, enriched_rows(source, **given)))
+
+
+@click.command()
+@click.argument("motifs", type=PATH)
+@click.argument("target", type=PATH)
+@options.output
+@option("--p-value X", "Report sites up to this p-value.", default=SITE_P_VALUE)
+@option(
+    "--background uniform|target|GC",
+    "The bases' frequencies for scores and p-values: equal, TARGET's, or a GC fraction.",
+    default="uniform",
+)
+@option("--format", "FIMO's ten columns, or BED6.", click.Choice(["tsv", "bed"]), default="tsv")
+@option("--counts FILE", "Also write how many sites of each motif each record has.", PATH)
+@option("--spacings FILE", "Also write the enriched gaps between the motifs.", PATH)
+@options.genome
+@options.strands
+@options.mask
+@options.threads
+def sites(motifs: str, target: str, output: str, **given: Any) -> None:
+    """Find the sites of matrices in sequences, peaks or a genome.
+
+    MOTIFS is a motif file, or a part of JASPAR as for `compare`. TARGET is sequences, peaks with
+    --genome, or a genome as FASTA or 2bit.
+
+    \b
+    Examples:
+      cknseq sites out/motifs.meme hg38.fa --format bed -o sites.bed
+      cknseq sites motifs.jaspar peaks.bed --genome hg38.fa --counts counts.tsv -o sites.tsv
+    """
+    from cknseq.api.finding_sites import site_blocks
+    from cknseq.report.sites import SITE_COLUMNS
+
+    check_output(output, motifs, target, given["genome"])
+    others = [Path(one).resolve() for one in (given["counts"], given["spacings"]) if one]
+    if len({*others} - {Path(output).resolve(), Path("-").resolve()}) < len(others):
+        raise OptionError("--counts and --spacings each need a file of their own")
+    is_bed = given.pop("format") == "bed"
+    lines = (text for one in site_blocks(motifs, target, **given) for text in one.text(is_bed))
+    emit(output, lines if is_bed else chain(format_tsv(SITE_COLUMNS, []), lines))

@@ -9,9 +9,9 @@ import click
 from click.shell_completion import CompletionItem
 
 from cknseq.checks import WHOLE_PEAKS, WINDOW
-from cknseq.formats.layouts import PEAKS
+from cknseq.formats.layouts import CONTRASTS, PEAKS, PROMOTER, Split
 from cknseq.formats.taxa import TAXA
-from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, MotifOptions
+from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, SITE_STRANDS, MotifOptions
 
 Target = TypeVar("Target", bound=Callable[..., Any])
 
@@ -128,10 +128,31 @@ exclude = option(
 )
 
 
+def _as_pair(ctx: click.Context, parameter: click.Parameter, given: Any) -> Any:
+    return given and tuple(click.INT.convert(one, parameter, ctx) for one in given.split(","))
+
+
+differences = together(
+    option(
+        "--contrast",
+        "Split a DESeq2, edgeR or DiffBind table into positives:negatives.",
+        click.Choice(CONTRASTS),
+    ),
+    option("--fdr X", "With --contrast: a row has changed up to this FDR.", default=Split.fdr),
+    option("--min-change X", "And from this log2 fold change on.", default=Split.min_change),
+    option("--gtf FILE", "The genome's genes: INPUT lists genes, for their promoters.", PATH),
+    option(
+        "--promoter BEFORE,AFTER",
+        "In bp from a gene's start.  [default: {},{}]".format(*PROMOTER),
+        callback=_as_pair,
+    ),
+)
+top = option("--top N", "Use the N strongest peaks, or first records.", COUNT)
+strands = option("--strands", "Where sites may lie.", click.Choice(SITE_STRANDS), default="both")
 task = option("--task NAME", "Use this task of a multitask model.")
 database = option(
     "--database FILE|TAXON",
-    "Names come from this motif file, or from this part of JASPAR: see `cknseq compare`.",
+    "The known motifs: a motif file, or a part of JASPAR; see `cknseq compare`.",
     default=MotifOptions.database,
     shell_complete=words_or_files(*TAXA),
 )
@@ -140,10 +161,11 @@ image_format = click.option(
     "formats",
     type=click.Choice(IMAGE_FORMATS),
     multiple=True,
-    help="Draw the logos in this format too; SVG is always written.",
+    help="Draw the logos and figures in this format too; SVG is always written.",
 )
 folder = option("-o --output DIR", "The folder for the results.", PATH, required=True)
 motifs = together(
+    option("--expect FACTOR", "The factor that was pulled down: say whether its motif is there."),
     database,
     option("--max-motifs N", "Report at most this many.", default=MotifOptions.max_motifs),
     option("--evalue", "Report motifs up to this E-value.", default=MotifOptions.evalue),

@@ -63,7 +63,7 @@ def train(source: Any, output: str, **given: Any) -> None:
     """
     if output == "-":
         raise OptionError("a model cannot go to standard output; give -o a file name")
-    others = given["negatives"], given["genome"], given["init"], *given["exclude"]
+    others = given["negatives"], given["genome"], given["gtf"], given["init"], *given["exclude"]
     check_output(output, source, *others)
     with progress_bar("training") as progress:
         model = cknseq.train(source, progress=progress, **for_inputs(source, given))

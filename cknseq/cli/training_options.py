@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from cknseq.cli import options
-from cknseq.cli.options import COUNT, PATH, option, together, words_or_files
+from cknseq.cli.options import PATH, option, together, words_or_files
 from cknseq.model.architecture import ALPHABETS, EMBEDDINGS, KERNELS, STRANDS
 from cknseq.options import DEFAULT_LAYER, PAIRED_FILTERS, TrainingOptions
 
@@ -95,7 +95,8 @@ training_options = together(
     options.genome,
     options.positive,
     options.exclude,
-    option("--top N", "Use the N strongest peaks, or first records.", COUNT),
+    options.differences,
+    options.top,
     option(
         "--name",
         "The task's name, once for each INPUT.  [default: its stem]",

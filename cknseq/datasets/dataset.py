@@ -31,6 +31,7 @@ NEGATIVES_IN_WORDS = {
     "genomic": "genomic windows of matched GC",
     "file": "given negatives",
     "labelled": "records labelled 0",
+    "promoters": "promoters of other genes",
 }
 
 
@@ -111,6 +112,11 @@ class Dataset:
     @property
     def negatives(self) -> Records | None:
         return self.classes[1] if len(self.sources) > 1 else None
+
+    @property
+    def swapped(self) -> Self:
+        """The given negatives as the positives."""
+        return replace(self, targets=1 - self.targets, sources=self.sources[::-1])
 
     @cached_property
     def training(self) -> Self:

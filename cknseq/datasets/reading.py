@@ -38,7 +38,9 @@ def read_dataset(
     bound, own_negatives = _by_label(records)
     if not len(bound):
         raise DataError(f"{records.source} has one class only: no record is labelled 1")
-    if negatives is None:
+    if negatives is None and reader.promoters and bound.coordinates and not len(own_negatives):
+        kind, own_negatives = "promoters", reader.promoters.others(bound).strongest(None)
+    elif negatives is None:
         kind = "labelled" if len(own_negatives) else "genomic" if reader.genome else "shuffle"
     elif len(own_negatives):
         log.info(f"{records.source}: {len(own_negatives):,} records labelled 0 are not used")
@@ -57,7 +59,7 @@ def read_dataset(
     if negatives is None:
         _warn_of_overlaps(positives, own_negatives)
         return replace(
-            Dataset.of(positives, own_negatives), negatives_kind="labelled", inputs=inputs
+            Dataset.of(positives, own_negatives), negatives_kind=kind or "labelled", inputs=inputs
         )
     others = reader.read(negatives)
     if others.sha256 == records.sha256 and not len(own_negatives):

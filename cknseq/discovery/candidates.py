@@ -77,17 +77,19 @@ def stitched_candidates(model: Weights, against: bool = False) -> list[Candidate
     ]
 
 
-def seed_preimages(model: Weights) -> list[Matrix]:
+def seed_preimages(model: Weights, against: bool) -> list[Matrix]:
     """Stitched ones, and single ones, since one odd filter can spoil a stitched motif."""
-    stitched = stitched_candidates(model)[: settings.MAX_PREIMAGES // 2]
+    stitched = stitched_candidates(model, against)[: settings.MAX_PREIMAGES // 2]
     alone = {one.filters for one in stitched}
-    singles = (one for one in _helpful(model, False) if one.filters not in alone)
+    singles = (one for one in _helpful(model, against) if one.filters not in alone)
     return [one.probabilities for one in (*stitched, *singles)][: settings.MAX_PREIMAGES]
 
 
-def credited(model: Weights, seeds: list[Matrix], motifs: list[Matrix]) -> list[Candidate]:
+def credited(
+    model: Weights, seeds: list[Matrix], motifs: list[Matrix], against: bool
+) -> list[Candidate]:
     """Each motif's seed, with the filters that spell that motif and no earlier one."""
-    free, candidates = _helpful(model, False), []
+    free, candidates = _helpful(model, against), []
     for seed, motif in zip(seeds, motifs, strict=True):
         matrices, both_strands = (
             [one.probabilities for one in free],
@@ -96,7 +98,7 @@ def credited(model: Weights, seeds: list[Matrix], motifs: list[Matrix]) -> list[
         same = same_motif(motif, matrices, FILTERS, both_strands) if free else {}
         own = [one for row, one in enumerate(free) if row in same]
         numbers = tuple(number for one in own for number in one.filters)
-        candidates.append(Candidate(seed, numbers, sum(one.importance for one in own), False))
+        candidates.append(Candidate(seed, numbers, sum(one.importance for one in own), against))
         free = [one for row, one in enumerate(free) if row not in same]
     return candidates
 

@@ -32,6 +32,10 @@ class Claims:
         units = (sites.scores * _UNITS_PER_BIT).clip(1, 255).astype(np.uint8)
         _add(self._scores, self._owners, owner, starts, core.stop - core.start, units)
 
+    def owners_of(self, starts: Indices, width: int) -> np.ndarray:
+        """For each window, whose site covers its inner part best, or `NOBODY`."""
+        return _owners_of(self._scores, self._owners, starts, width)
+
     def won(self, owner: int, hits: Sites, width: int, margin: float) -> Sites:
         """Those that beat every other motif's overlapping site by `margin` bits."""
         rivals = _rivals(self._scores, self._owners, owner, hits.starts, width) / _UNITS_PER_BIT
@@ -65,3 +69,14 @@ def _rivals(
         for at in range(starts[site] + width // 5, starts[site] + width - width // 5):
             rivals[site] = max(rivals[site], scores[at, np.int64(owners[at] == owner)])
     return rivals
+
+
+@compiled
+def _owners_of(scores: np.ndarray, owners: np.ndarray, starts: Indices, width: int) -> np.ndarray:
+    found = np.empty(len(starts), np.int16)
+    for site in range(len(starts)):
+        found[site], best = NOBODY, 0
+        for at in range(starts[site] + width // 5, starts[site] + width - width // 5):
+            if scores[at, 0] > best:
+                found[site], best = owners[at], scores[at, 0]
+    return found

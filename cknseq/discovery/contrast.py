@@ -100,15 +100,27 @@ class Contrast:
         """The summits, as indices of the codes."""
         return self.sequences.offsets[:-1] + self.summits * self.sequences.lengths
 
+    @cached_property
+    def _length(self) -> float:
+        return float(self.sequences.lengths.sum() / max(len(self.strata), 1) + 1)
+
     def sample(self, rng: np.random.Generator) -> Self:
         """The leading positives and others at random, with some negatives of their strata."""
-        length = self.sequences.lengths.sum() / max(len(self.strata), 1) + 1
-        wanted = max(settings.SAMPLE_BASES / length, settings.MIN_SAMPLE)
+        wanted = max(settings.SAMPLE_BASES / self._length, settings.MIN_SAMPLE)
         priorities = np.where(self.is_leading, -1, rng.random(len(self.strata)))
         rows = np.flatnonzero(self.is_positive)
         kept = np.zeros(len(self.strata), bool)
         kept[rows[np.argsort(priorities[rows], kind="stable")[: int(wanted)]]] = True
-        ratio = max(settings.SAMPLE_RATIO, settings.SAMPLE_BASES / length / max(kept.sum(), 1))
+        return self._with_some_negatives(kept)
+
+    def thinned(self) -> Self:
+        """All positives, with as many negatives as a sample would have for them."""
+        return self._with_some_negatives(self.is_positive.copy())
+
+    def _with_some_negatives(self, kept: Mask) -> Self:
+        ratio = max(
+            settings.SAMPLE_RATIO, settings.SAMPLE_BASES / self._length / max(kept.sum(), 1)
+        )
         room = np.ceil(ratio * np.bincount(self.strata, kept))[self.strata]
         negatives = np.flatnonzero(~self.is_positive)
         kept[negatives] = ranks_within(self.strata[negatives]) < room[negatives]

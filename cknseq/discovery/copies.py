@@ -1,6 +1,8 @@
 """What is no independent evidence: copies of an earlier sequence, and constant flanks."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -36,9 +38,50 @@ def without_flanks(sequences: Sequences) -> Sequences:
     return masked(sequences, hidden)
 
 
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """The first of some sequences, and the positions in them that another sequence has too."""
+
+    sequences: Sequences
+    mask: Mask
+
+    @classmethod
+    def of(cls, sequences: Sequences) -> Self:
+        sample = sequences[: np.searchsorted(sequences.offsets, settings.NEGATIVE_BASES)]
+        if sequences.alphabet.size != 4:  # Related proteins are no repeats.
+            return cls(sample, np.zeros(len(sample.codes), bool))
+        return cls(sample, in_repeats(sample))
+
+    @cached_property
+    def _fraction(self) -> float:
+        return float(self.mask.mean())
+
+    def hold(self, middles: Indices, found: float, chance: float) -> bool:
+        """Whether far more of these sites lie in repeats than of all bases.
+
+        `found` and `chance` are the fractions of positives and of negatives with a site.
+        """
+        inside, real = (
+            self.mask[middles].sum() / max(len(middles), 1),
+            1 - chance / max(found, 1e-9),
+        )
+        return bool(inside - self._fraction > settings.REPEAT_EXCESS * real)
+
+
 def in_repeats(sequences: Sequences) -> Mask:
     """The positions that another sequence has too."""
     return np.logical_or(*copied(without_flanks(sequences)))
+
+
+def in_microsatellites(sequences: Sequences) -> Mask:
+    codes, run = sequences.codes, settings.MICROSATELLITE
+    covered = np.zeros(len(codes) + 1, np.int32)
+    for unit in 3, 4:  # A repeat of one or two bases is also one of four.
+        breaks = np.flatnonzero(np.r_[True, codes[unit:] != codes[:-unit], True])
+        long = np.flatnonzero(np.diff(breaks) - 1 + unit >= run)
+        covered[breaks[long]] += 1
+        covered[breaks[long + 1] - 1 + unit] -= 1
+    return covered[:-1].cumsum() > 0
 
 
 def copied(sequences: Sequences) -> tuple[Mask, Mask]:

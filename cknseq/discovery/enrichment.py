@@ -74,6 +74,16 @@ def best_threshold(
                 expected[level] += chances[rows[hit]]
                 counts[level] += 1
             top = -np.inf
+    bits, level = best_first_level(found, expected, counts)
+    return bits, settings.MIN_SCORE + level
+
+
+@compiled
+def best_first_level(
+    found: np.ndarray, expected: np.ndarray, counts: np.ndarray
+) -> tuple[float, int]:
+    """From the positives, the sum of the chances and the sequences whose best site is at each."""
+    levels = len(found)
     best, best_level, points = 0.0, 0, np.empty(levels)
     for level in range(levels):
         expected[level] /= max(counts[level], 1)
@@ -85,7 +95,7 @@ def best_threshold(
         bits = tail_bits(expected, points, counts, observed)
         if bits > best:
             best, best_level = bits, first
-    return best, settings.MIN_SCORE + best_level
+    return best, best_level
 
 
 @compiled

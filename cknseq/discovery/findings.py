@@ -1,22 +1,27 @@
 """What a search found: each motif with its evidence and its name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.metrics import Ranking
 from cknseq.discovery import settings
 from cknseq.discovery.candidates import Candidate
+from cknseq.discovery.centrality import Centrality, Positions
+from cknseq.discovery.known import Known
+from cknseq.discovery.naming import Expected
 from cknseq.discovery.preparation import Matching
+from cknseq.discovery.spacing import Spacing
 from cknseq.model.weights import Weights
 from cknseq.motifs import complexity
-from cknseq.motifs.alignment import Placement
-from cknseq.motifs.matching import Database, Match
-from cknseq.motifs.matrix import Matrix, Motif
-from cknseq.motifs.sites import Sites
+from cknseq.motifs.alignment import whole_correlation
+from cknseq.motifs.matching import Match
+from cknseq.motifs.matrix import Motif
+from cknseq.motifs.sites import SiteFinder, Sites, best_of_each
 from cknseq.options import MotifOptions
 
 
@@ -31,21 +36,28 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Occurrences:
-    """A motif's sites in all positives.
-
-    Attributes:
-        positions: For the best site of each sequence, from 0 at its start to 1 at its end.
-        distances: From the middle of each such site to its sequence's summit or middle, in bp.
-    """
+    """A motif's sites in all positives, and where the best one of each sequence lies."""
 
     sites: Sites
-    positions: NDArray[np.float64]
-    distances: NDArray[np.float64]
+    positions: Positions
+
+    @classmethod
+    def of(cls, motif: Motif, finder: SiteFinder, summits: np.ndarray) -> Self:
+        assert motif.threshold is not None
+        sites, sequences = finder.all(motif.probabilities, motif.threshold), finder.sequences
+        best = sites.select(best_of_each(sites.rows, sites.scores))
+        starts, lengths = best.starts - sequences.offsets[best.rows], sequences.lengths[best.rows]
+        return cls(sites, Positions.of(starts, motif.width, lengths, summits[best.rows]))
+
+    @cached_property
+    def centrality(self) -> Centrality:
+        return self.positions.centrality()
 
     @property
     def central_fraction(self) -> float:
         """The fraction of best sites in the middle fifth, which chance puts at 0.2."""
-        return float(np.mean(np.abs(self.positions - 0.5) < 0.1))
+        distances, firsts, lasts = self.positions
+        return float(np.mean(np.abs((distances - firsts + 0.5) / (lasts - firsts + 1) - 0.5) < 0.1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +78,18 @@ class Finding:
     rejection: str = ""
 
     @property
+    def names(self) -> list[str]:
+        """Of the matches in its family."""
+        own = (one.target for one in self.matches if one.target.family == self.motif.family)
+        return list({one.title.upper(): one.title for one in own}.values())
+
+    def shows(self, known: Motif) -> bool:
+        """Whether it is the whole of a known motif."""
+        return (
+            whole_correlation(known.probabilities, self.motif.probabilities) >= settings.SAME_MOTIF
+        )
+
+    @property
     def flags(self) -> tuple[str, ...]:
         against = ("against-binding",) if self.candidate.against else ()
         own = complexity.flags(self.motif.probabilities, self.evidence is not None)
@@ -74,13 +98,22 @@ class Finding:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """The model's held-out ranking, and a search that refined `tried` seeds on `dataset`."""
+    """The model's held-out ranking, and a search that refined `tried` seeds on `dataset`.
+
+    Attributes:
+        known: The database's motifs in the positives.
+        depleted: The same in the negatives, where those are given.
+    """
 
     dataset: Dataset
     ranking: Ranking
     tried: int
     matching: Matching
     near_misses: list[Finding]
+    known: list[Known]
+    depleted: list[Known]
+    spacings: list[Spacing]
+    expected: Expected | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,30 +125,3 @@ class Results:
     findings: list[Finding]
     against: list[Finding]
     evaluation: Evaluation | None = None
-
-
-def identify(
-    motif: Motif, candidate: Candidate, database: Database | None, may_reverse: bool
-) -> Finding:
-    """Name a motif, and orient it to the strand on which the database has its best match."""
-    matches = _near_equal_matches(motif.probabilities, database) if database else []
-    reverse = motif.reverse_complement()
-    if may_reverse and (
-        matches[0].placement.reverse if matches else reverse.consensus < motif.consensus
-    ):
-        motif = reverse
-        matches = [_reverse_complement_match(match, motif.width) for match in matches]
-    return Finding(replace(motif, label=motif.consensus), candidate, matches)
-
-
-def _near_equal_matches(probabilities: Matrix, database: Database) -> list[Match]:
-    """The best match and its relatives: one family's matrices are often all but the same."""
-    found = database.search(probabilities, settings.NAMING_Q)
-    close = [match for match in found if match.correlation >= settings.NAMING_CORRELATION]
-    minimum = close[0].correlation - settings.RELATIVES_CORRELATION if close else 1
-    return [match for match in close if match.correlation >= minimum][: settings.MAX_MATCHES]
-
-
-def _reverse_complement_match(match: Match, width: int) -> Match:
-    offset, reverse = match.placement
-    return replace(match, placement=Placement(width - offset - match.target.width, not reverse))

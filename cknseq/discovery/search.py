@@ -1,6 +1,8 @@
 """From a model, and perhaps its sequences, to a short list of motifs."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +17,31 @@ from cknseq.discovery.candidates import (
     seed_preimages,
     stitched_candidates,
 )
-from cknseq.discovery.findings import Evaluation, Finding, Occurrences, Results, identify
-from cknseq.discovery.preparation import prepare
+from cknseq.discovery.copies import Repeats
+from cknseq.discovery.findings import Evaluation, Finding, Occurrences, Results
+from cknseq.discovery.known import Known, known_motifs
+from cknseq.discovery.naming import Expected, best_named, identify
+from cknseq.discovery.pairing import spacings_among
+from cknseq.discovery.preparation import Matching, prepare
 from cknseq.discovery.selection import Selection, refine_together
 from cknseq.discovery.verdicts import Verdict, flag_repeats, judge, judge_flanks
 from cknseq.model.weights import Weights
 from cknseq.motifs import complexity
 from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Matrix, Motif
-from cknseq.motifs.sites import SiteFinder, best_of_each
+from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
+
+
+class _Side(NamedTuple):
+    """What one class has more often than the other."""
+
+    findings: list[Finding]
+    missed: list[Verdict]
+    tried: int
+    matching: Matching
+    known: list[Known]
+    repeats: Repeats
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +66,38 @@ class MotifSearch:
         strong = _important(candidates) or candidates[:1]
         return self._numbered("motif", strong[: self.options.max_motifs])
 
-    def tested(self, dataset: Dataset, ranking: Ranking, seed: int) -> Results:
+    def tested(self, dataset: Dataset, ranking: Ranking, seed: int, threads: int) -> Results:
         """The motifs of all of `dataset` that pass the test. The model supplies seeds."""
+        ours, depleted = self._side(dataset, seed, threads, against=False), []
+        if dataset.negatives:
+            theirs = self._side(dataset.swapped, seed, threads, against=True)
+            against, depleted = theirs.findings, theirs.known
+        else:
+            against = self._lowering() if ours.findings else []
+        evaluation = Evaluation(
+            dataset,
+            ranking,
+            ours.tried,
+            ours.matching,
+            self._findings("candidate", ours.missed, against=False),
+            ours.known,
+            depleted,
+            spacings_among(
+                ours.findings, ours.known, ours.repeats, self._both_strands, self.options.evalue
+            ),
+            self._expected,
+        )
+        return Results(self.model, self.options, ours.findings, against, evaluation)
+
+    def _side(self, dataset: Dataset, seed: int, threads: int, against: bool) -> _Side:
         rng, options, positives = random_streams(seed)[1], self.options, dataset.positives.sequences
         contrast, matching = prepare(dataset, self._both_strands, rng)
         selection = Selection(contrast.sample(rng), options.max_motifs + settings.SPARE_MOTIFS)
-        selection.run(seed_preimages(self.model))
+        selection.run(seed_preimages(self.model, against))
         verdicts = list(judge(refine_together(selection, contrast), contrast, options))
         verdicts += judge_flanks(positives, self._both_strands, options, rng)
-        significant = [one for one in verdicts if not one.rejection]
-        passed = _best_first(flag_repeats(significant, positives, self._both_strands))
+        significant, repeats = [one for one in verdicts if not one.rejection], Repeats.of(positives)
+        passed = _best_first(flag_repeats(significant, repeats, self._both_strands))
         reported = passed[: options.max_motifs]
         missed = [one._replace(rejection="beyond --max-motifs") for one in passed[len(reported) :]]
         missed += (
@@ -68,17 +107,19 @@ class MotifSearch:
         )
         missed = sorted(missed, key=_log10_evalue)[: settings.MAX_NEAR_MISSES]
 
-        finder, summits = (
-            SiteFinder(positives, self._both_strands),
-            dataset.summits[dataset.class_rows[0]],
-        )
-        findings = [_with_sites(one, finder, summits) for one in self._findings("motif", reported)]
-        evaluation = Evaluation(
-            dataset, ranking, selection.tried, matching, self._findings("candidate", missed)
-        )
-        return Results(
-            self.model, options, findings, self._lowering() if findings else [], evaluation
-        )
+        finder = SiteFinder(positives, self._both_strands)
+        findings = [
+            _with_sites(one, finder, dataset.summits[dataset.class_rows[0]])
+            for one in self._findings("against" if against else "motif", reported, against)
+        ]
+        database = self.database
+        known = known_motifs(database.targets, contrast, repeats, threads) if database else []
+        return _Side(findings, missed, selection.tried, matching, known, repeats)
+
+    @cached_property
+    def _expected(self) -> Expected | None:
+        targets = self.database.targets if self.database else ()
+        return Expected.of(self.options.expect, targets) if self.options.expect else None
 
     @property
     def _both_strands(self) -> bool:
@@ -96,12 +137,18 @@ class MotifSearch:
 
     def _identify(self, name: str, matrix: Matrix, source: Candidate, may_reverse: bool) -> Finding:
         motif = Motif(name, matrix, letters=self.model.alphabet.letters)
-        return identify(motif, source, self.database, may_reverse)
+        motif, matches = identify(motif, self.database, may_reverse)
+        matches = best_named(matches, self._expected)
+        family = matches[0].target.family if matches else ""
+        return Finding(replace(motif, family=family), source, matches)
 
-    def _findings(self, stem: str, verdicts: list[Verdict]) -> list[Finding]:
+    def _findings(self, stem: str, verdicts: list[Verdict], against: bool) -> list[Finding]:
         findings = []
         sources = credited(
-            self.model, [one.seed for one in verdicts], [one.probabilities for one in verdicts]
+            self.model,
+            [one.seed for one in verdicts],
+            [one.probabilities for one in verdicts],
+            against,
         )
         for rank, (one, source) in enumerate(zip(verdicts, sources, strict=True), 1):
             finding = self._identify(
@@ -139,11 +186,6 @@ def _best_first(passed: list[Verdict]) -> list[Verdict]:
 
 
 def _with_sites(finding: Finding, finder: SiteFinder, summits: np.ndarray) -> Finding:
-    motif, sequences = finding.motif, finder.sequences
-    assert motif.threshold is not None
-    sites = finder.all(motif.probabilities, motif.threshold)
-    best = sites.select(best_of_each(sites.rows, sites.scores))
-    starts, lengths = best.starts - sequences.offsets[best.rows], sequences.lengths[best.rows]
-    distances = starts + motif.width / 2 - summits[best.rows] * lengths
-    occurrences = Occurrences(sites, (starts + 0.5) / (lengths - motif.width + 1), distances)
-    return replace(finding, motif=replace(motif, sites=len(sites.rows)), occurrences=occurrences)
+    occurrences = Occurrences.of(finding.motif, finder, summits)
+    motif = replace(finding.motif, sites=len(occurrences.sites.rows))
+    return replace(finding, motif=motif, occurrences=occurrences)

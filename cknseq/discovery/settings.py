@@ -35,7 +35,7 @@ MIN_FOLD_OVER_SHUFFLES = 2  # Any DNA has many words up to twice as often as its
 CORE_BITS = 0.3  # Fainter flanks are not claimed.
 MARGIN_BITS = 5  # Two variants of one motif seldom differ by more on a site.
 MIN_OWN_FRACTION = 0.35  # Of a motif's sites beyond chance, which no other motif may explain.
-PART_CORRELATION, PART_EVIDENCE = 0.85, 1 / 3  # Over all of the part; of the whole's log E.
+PART_CORRELATION, PART_EVIDENCE = 0.85, 0.5  # Over all of the part; of the whole's log E.
 
 # Refinement.
 FIRST_BLUR = 0.25  # A seed has exact zeros, and sites with those bases would never count.
@@ -72,7 +72,25 @@ POLISHING_WINDOWS, PALINDROME_CORRELATION = 5000, 0.6
 CERTAIN_BITS = 70  # Beyond this evidence, no better pattern is sought.
 MAX_NEWTON_STEPS = 30
 
+# Known motifs.
+KNOWN_Q = 0.01  # From which a known motif counts as enriched.
+KNOWN_FOLD_OVER_SHUFFLES = 1.5  # The null hypothesis, since any DNA differs from its shuffles.
+MIN_SCORE_RANGE = 3.0  # In bits, from the lowest threshold to a matrix's best score.
+
+# Positions. Sites of a bound factor lie within some tens of bp of the summit.
+CENTRAL_RADII, CENTRAL_P = (5, 10, 20, 35, 50, 75, 100, 150, 250), 0.001
+MAX_CENTRAL_CHANCE = 0.6  # A wider window is no centre.
+
+# Spacings.
+MAX_GAP, NEIGHBOURING_GAPS = 100, 8  # In bp. A gap is compared with so many on either side.
+MAX_OVERLAP = 4  # In bp. The halves of a composite site share their flanks.
+MICROSATELLITE = 14  # So many bases in a row repeat a unit of up to four.
+MIN_GAP_FOLD = 1.5  # Over those, since sites that gather at a summit favour all short gaps.
+SPACED_KNOWN = 8  # Families without a motif of their own that are paired with the found ones.
+SYMMETRY = 0.9  # With its reverse complement, from which a matrix has no strand.
+
 # Names.
+SAME_MOTIF = 0.8  # Pearson's r over the whole of a known matrix.
 NAMING_Q, NAMING_CORRELATION = 0.1, 0.75  # A significant match may still look unlike the motif.
 RELATIVES_CORRELATION = 0.06  # Below the best match's: one family's matrices lie this close.
 MAX_MATCHES = 8  # Large families would fill the table.

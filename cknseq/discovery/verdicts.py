@@ -9,7 +9,7 @@ import numpy as np
 from cknseq.discovery import settings
 from cknseq.discovery.competition import Claims
 from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.copies import constant_flanks, in_repeats
+from cknseq.discovery.copies import Repeats, constant_flanks
 from cknseq.discovery.findings import Evidence
 from cknseq.discovery.fit import Fit
 from cknseq.discovery.refinement import Estimate
@@ -74,19 +74,12 @@ def judge_flanks(
         yield verdict._replace(flags=(CONSTANT_FLANK,))
 
 
-def flag_repeats(
-    verdicts: list[Verdict], positives: Sequences, both_strands: bool
-) -> list[Verdict]:
-    """Where far more of a motif's sites lie in repeats than of all bases."""
-    if not verdicts or positives.alphabet.size != 4:  # Related proteins are no repeats.
-        return verdicts
-    sample = positives[: np.searchsorted(positives.offsets, settings.NEGATIVE_BASES)]
-    finder, repeats, flagged = SiteFinder(sample, both_strands), in_repeats(sample), []
+def flag_repeats(verdicts: list[Verdict], repeats: Repeats, both_strands: bool) -> list[Verdict]:
+    finder, flagged = SiteFinder(repeats.sequences, both_strands), []
     for one in verdicts:
-        starts = finder.all(one.probabilities, one.threshold).starts
-        inside = repeats[starts + len(one.probabilities) // 2].sum() / max(len(starts), 1)
-        real = 1 - one.evidence.negative_fraction / max(one.evidence.positive_fraction, 1e-9)
-        is_repeat = not one.flags and inside - repeats.mean() > settings.REPEAT_EXCESS * real
+        middles = finder.all(one.probabilities, one.threshold).starts + len(one.probabilities) // 2
+        fractions = one.evidence.positive_fraction, one.evidence.negative_fraction
+        is_repeat = not one.flags and repeats.hold(middles, *fractions)
         flagged.append(one._replace(flags=(REPEAT_LIKE,)) if is_repeat else one)
     return flagged
 

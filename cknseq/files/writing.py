@@ -161,7 +161,8 @@ def _write_durably(path: Path, content: bytes) -> None:
 
 def _remove_stale(folder: Path, kept: Container[str], stale: re.Pattern[str]) -> None:
     # The folder may be a user's home, so only subfolders that results go to are entered.
-    for found in [*folder.glob("tasks/**/*"), *folder.glob("logos/*"), *folder.glob("*")]:
+    patterns = "tasks/**/*", "logos/*", "figures/*", "*"
+    for found in [one for pattern in patterns for one in folder.glob(pattern)]:
         name = found.relative_to(folder).as_posix()
         if name not in kept and stale.fullmatch(name):
             found.unlink()

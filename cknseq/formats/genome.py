@@ -86,7 +86,7 @@ class Genome:
 def pack_genome(source: PathLike, target: PathLike) -> None:
     """Write a genome as a 2bit file."""
     with drafted(target) as draft, draft.open("wb") as file:
-        if _is_packed(Path(source)):
+        if is_packed(Path(source)):
             Genome(source)
             with Path(source).open("rb") as packed:
                 shutil.copyfileobj(packed, file)
@@ -94,7 +94,7 @@ def pack_genome(source: PathLike, target: PathLike) -> None:
             write_twobit(file, parse_genome(TextFile(source)), str(draft.parent))
 
 
-def _is_packed(path: Path) -> bool:
+def is_packed(path: Path) -> bool:
     try:
         if re.fullmatch(r"\w+", str(path)) and not path.exists():
             raise DataError(f"cannot read {path}: a genome is a FASTA or 2bit file, not a name")
@@ -107,7 +107,7 @@ def _is_packed(path: Path) -> bool:
 
 
 def _open(path: Path, source: str) -> TwoBit:
-    if _is_packed(path):
+    if is_packed(path):
         return TwoBit(path.open("rb"), source)
     if path.is_file() and path.stat().st_size >= MIN_CACHED_BYTES:
         try:
@@ -135,7 +135,7 @@ def _cached(path: Path, source: str) -> TwoBit:
 
     def intact() -> TwoBit | None:
         with suppress(FileNotFoundError, DataError):
-            if packed.stat().st_mtime == stamp and _is_packed(packed):
+            if packed.stat().st_mtime == stamp and is_packed(packed):
                 return TwoBit(packed.open("rb"), source)
         return None
 

@@ -6,18 +6,33 @@ title "a&b" is a, where b is there too.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 Columns = Mapping[str, str | int]  # By role: a title, a number from 1, or "none".
 
 
+CONTRASTS = ("up:unchanged", "down:unchanged", "up:down", "down:up")
+PROMOTER = (400, 100)  # In bp, before and after the start of transcription.
+
+
+@dataclass(frozen=True)
+class Split:
+    """`--contrast`, `--fdr` and `--min-change`."""
+
+    contrast: str
+    fdr: float = 0.05
+    min_change: float = 0.0
+
+
 class Choices(NamedTuple):
-    """`--layout`, `--column` and `--positive`."""
+    """`--layout`, `--column`, `--positive`, and how a table of changes is split."""
 
     layout: str | None = None
     columns: Columns | None = None
     positive: str | None = None
     reads_labels: bool = True
+    split: Split | None = None
 
     @property
     def by_title(self) -> "Choices":
@@ -81,6 +96,13 @@ LABEL_TITLES = {"label": "label bound labels class target y"}
 SEQUENCE_TITLES = LABEL_TITLES | {
     "sequence": "sequence seq sequences seqs dna dnasequence",
     "name": "id name eventid seqid sequenceid peakid peak header",
+}
+CHANGE_TITLES = {  # Those of DESeq2, edgeR and limma, DiffBind, and Seurat.
+    "change": "log2foldchange logfc log2fc fold&fdr avglog2fc lfc",
+    "fdr": "padj fdr adjpval pvaladj qvalue qval",
+}
+GENE_TITLES = {
+    "name": "geneid ensemblgeneid gene genes genename symbol genesymbol hgncsymbol id name"
 }
 PROTEIN_TITLES = "peptide peptides aaseq proteinsequence"
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from importlib.resources import as_file, files
 from pathlib import Path
 
@@ -13,11 +14,9 @@ from cknseq.formats.jaspar import is_jaspar, parse_jaspar
 from cknseq.formats.meme import parse_meme, parse_meme_xml
 from cknseq.formats.plain_matrices import parse_plain_matrices
 from cknseq.formats.table import split_line
-from cknseq.formats.taxa import TAXA
+from cknseq.formats.taxa import PARTS, TAXA
 from cknseq.formats.transfac import is_matrix_header, parse_transfac
 from cknseq.motifs.matrix import Motif
-
-JASPAR_RELEASE = "JASPAR 2024 CORE"
 
 
 def read_motifs(path: PathLike) -> list[Motif]:
@@ -36,18 +35,34 @@ def read_motifs(path: PathLike) -> list[Motif]:
 
 
 def is_taxon(database: PathLike) -> bool:
-    return isinstance(database, str) and database in TAXA
+    return isinstance(database, str) and database in PARTS
 
 
 def read_database(database: PathLike) -> list[Motif]:
-    """A motif file, or the bundled JASPAR matrices of one of `TAXA`."""
+    """A motif file, or the bundled JASPAR matrices of one of `PARTS`; each with its family."""
     if is_taxon(database):
-        return _jaspar(str(database))
+        return _jaspar(*PARTS[str(database)])
     if re.fullmatch(r"\w+", str(database)) and not Path(database).exists():
         raise DataError(f"{database} is neither a file nor one of {', '.join(TAXA)}")
     if not (motifs := read_motifs(database)):
         raise DataError(f"{database} holds no motifs to compare with")
-    return motifs
+    return with_families(motifs)
+
+
+def with_families(motifs: Sequence[Motif]) -> list[Motif]:
+    """That of JASPAR's matrix with the same identifier, else the same name. Or else its own."""
+    rows = sorted(_jaspar_rows(), key=lambda row: row[3] == "vertebrates")
+    by_id = {row[1].split(".")[0]: row[4] for row in rows}
+    by_name = {row[2].upper(): row[4] for row in rows}
+    return [
+        replace(
+            one,
+            family=one.family
+            or by_id.get(one.name.split(".")[0])
+            or by_name.get(one.factor.upper(), one.title),
+        )
+        for one in motifs
+    ]
 
 
 def _out_of_cells(lines: list[Line]) -> Iterator[Line]:
@@ -71,13 +86,16 @@ def _parser(texts: list[str]) -> Callable[[Sequence[Line], str], Iterator[Motif]
     return parse_transfac if any(map(is_matrix_header, texts)) else parse_plain_matrices
 
 
-def _jaspar(taxon: str) -> list[Motif]:
-    with as_file(files("cknseq.formats") / "jaspar_core.tsv.gz") as path:
-        rows = [text.split("\t") for _, text in TextFile(path).whole() if not text.startswith("#")]
+def _jaspar(taxon: str, year: str) -> list[Motif]:
     motifs = []
-    for name, label, group, _, numbers in rows:
-        if taxon in (group, "all"):
+    for years, name, label, group, family, _, numbers in _jaspar_rows():
+        if taxon in (group, "all") and year in years:
             counts = np.array(numbers.split(), np.float64).reshape(-1, 4)
             totals = counts.sum(axis=1, keepdims=True)
-            motifs.append(Motif(name, counts / totals, label, round(float(totals.max()))))
+            motifs.append(Motif(name, counts / totals, label, round(totals.max()), family=family))
     return motifs
+
+
+def _jaspar_rows() -> list[list[str]]:
+    with as_file(files("cknseq.formats") / "jaspar_core.tsv.gz") as path:
+        return [text.split("\t") for _, text in TextFile(path).whole() if text[0] != "#"]

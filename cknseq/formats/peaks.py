@@ -1,6 +1,7 @@
 """From a file's intervals to windows and regions of a genome."""
 
 import logging
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -32,6 +33,12 @@ def cut_peaks(
     intervals, source = parse_intervals(table, choices), table.source
     labels = read_labels(table, intervals.roles, choices, _summary(table, intervals, window))
     _warn_of_poor_centres(table, intervals, window)
+    return replace(cut_intervals(intervals, source, genome, window, mask_lowercase), labels=labels)
+
+
+def cut_intervals(
+    intervals: Intervals, source: str, genome: Genome, window: int | str, mask_lowercase: bool
+) -> Records:
     starts, lengths = intervals.starts, intervals.ends - intervals.starts
     width, summits = int(np.median(lengths)), (intervals.centres - starts) / np.maximum(lengths, 1)
     if not isinstance(window, str):
@@ -64,7 +71,7 @@ def cut_peaks(
         covered, width, np.where(intervals.reverse, 1 - summits, summits), intervals.signals
     )
     located = Coordinates(chromosomes, positions, intervals.reverse)
-    return Records(names, sequences, labels, source, "", located, peaks)
+    return Records(names, sequences, None, source, "", located, peaks)
 
 
 def read_intervals(path: PathLike) -> Intervals:

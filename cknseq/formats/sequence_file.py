@@ -4,10 +4,11 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import tee
+from itertools import takewhile, tee
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -17,10 +18,12 @@ from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Line, PathLike, TextFile, lines_of
 from cknseq.formats import fasta
 from cknseq.formats.bed import find_intervals
+from cknseq.formats.changes import for_other_columns, split_rows
 from cknseq.formats.columns import Roles, named_columns
-from cknseq.formats.genome import Genome
+from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.layouts import REGION, SEQUENCE_TITLES, Choices
 from cknseq.formats.peaks import cut_peaks
+from cknseq.formats.promoters import Promoters
 from cknseq.formats.sequence_table import find_sequences, parse_sequences
 from cknseq.formats.table import Table, first_lines
 from cknseq.limits import MAX_BASES, MAX_RECORDS, MAX_SEQUENCE_LENGTH, WINDOW_RANGE
@@ -31,6 +34,7 @@ log = logging.getLogger(__name__)
 
 Source = PathLike | Iterable[str]
 
+_CHROMOSOME = 9000  # Letters; the first lines of a file show no more.
 _AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
 _OTHER_FORMATS = {
     r"@(HD|SQ)\t": "holds reads in SAM format; call peaks first, and give their sequences",
@@ -50,6 +54,7 @@ class Reader:
     window: int | str = WINDOW
     mask_lowercase: bool = False
     alphabet: Alphabet = DNA
+    promoters: Promoters | None = None
 
     @classmethod
     def of(
@@ -67,17 +72,37 @@ class Reader:
         opened = None if genome is None else Genome(genome, BY_NAME[alphabet])
         return cls(opened, window or WINDOW, mask_lowercase, BY_NAME[alphabet])
 
+    def with_genes(
+        self, gtf: PathLike | None, promoter: Sequence[int] | None, window: int | str | None = None
+    ) -> Self:
+        """With a GTF, inputs are lists of genes. `window` is what the user set."""
+        if gtf is None:
+            if promoter is not None:
+                raise OptionError("--promoter needs the genes' places; add --gtf")
+            return self
+        if self.genome is None:
+            raise OptionError("--gtf needs the genome that it annotates; add --genome")
+        if window not in (None, WHOLE_PEAKS):
+            raise OptionError("with --gtf, --promoter sets the window; leave --window out")
+        promoters = Promoters.of(gtf, self.genome, promoter, self.mask_lowercase)
+        return replace(self, promoters=promoters, window=WHOLE_PEAKS)
+
     def read(self, source: Source, choices: Choices = Choices()) -> Records:
         """Read a path, `-` for standard input, or a collection of strings."""
         if not isinstance(source, str | os.PathLike):
             return self._read_strings(list(source), choices)
         file = TextFile(source)
         head, chunks = _look_ahead(file)
-        if not _is_table(head):
+        if self.promoters and not fasta.is_fasta(head):
+            records = self.promoters.read(head, lines_of(chunks), file.name, choices)
+        elif not _is_table(head):
             records = self._read_fasta(head, chunks, file.name, choices)
         else:
-            table, roles = _find_table(head, file.name, choices, bool(self.genome), self.alphabet)
-            records = self._read_table(table.of(lines_of(chunks)), roles, choices)
+            plain = for_other_columns(choices)
+            table, roles = _find_table(head, file.name, plain, bool(self.genome), self.alphabet)
+            records = self._read_table(table := table.of(lines_of(chunks)), roles, plain)
+            if split := split_rows(table, choices):
+                records = replace(records.select(split[0]), labels=split[1])
         return replace(records, sha256=file.digest.hexdigest())
 
     def _read_strings(self, strings: list[str], choices: Choices) -> Records:
@@ -88,8 +113,13 @@ class Reader:
             raise DataError(
                 f"{source} holds the name of a file; give several files as `Path` objects"
             )
-        if any(choices[:3]):
-            raise OptionError(f"{source} has no columns; leave layout, columns and positive out")
+        if any(choices[:3]) or choices.split:
+            raise OptionError(
+                f"{source} has no columns; leave layout, columns, positive and contrast out"
+            )
+        if self.promoters:
+            lines = list(enumerate(strings, 1))
+            return self.promoters.read(lines, lines, "the list of genes", choices)
         self._check(source, enumerate(strings, 1), "".join(strings))
         names, sequences = self._encode(((str(n), one) for n, one in enumerate(strings, 1)), source)
         digest = hashlib.sha256("\n".join(strings).encode()).hexdigest()
@@ -100,6 +130,8 @@ class Reader:
     ) -> Records:
         if choices.layout:
             raise OptionError(f"{source} holds sequences, and --layout is for peaks")
+        if choices.split:
+            raise OptionError(f"{source} holds sequences, and --contrast is for tables")
         if _is_fastq(head):
             entries = fasta.parse_fastq(chunks, source)
         else:
@@ -159,6 +191,17 @@ def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:
 def holds_peaks(path: PathLike) -> bool:
     head = _look_ahead(TextFile(path))[0]
     return _is_table(head) and _find_table(head, os.fspath(path), Choices(), True, DNA)[1] is None
+
+
+def holds_chromosomes(path: PathLike) -> bool:
+    """Whether it is 2bit, or FASTA that starts with a long record. A pipe is not looked into."""
+    if not Path(path).is_file():
+        return False
+    if is_packed(Path(path)):
+        return True
+    head = _look_ahead(TextFile(path))[0]
+    first = takewhile(lambda line: not line[1].startswith(">"), head[1:])
+    return fasta.is_fasta(head) and sum(len(text) for _, text in first) >= _CHROMOSOME
 
 
 def _look_ahead(file: TextFile) -> tuple[list[Line], Iterator[Line]]:

@@ -42,6 +42,10 @@ def scientific(log10_value: float) -> str:
     return f"{mantissa:.1f}e{exponent:+03d}"
 
 
+def percent(fraction: float) -> str:
+    return f"{fraction:.0%}" if fraction >= 0.095 else f"{fraction:.1%}"
+
+
 def _cell(value: Cell, digits: int) -> str:
     if isinstance(value, str):
         # A spreadsheet would run such a name as a formula.

@@ -18,3 +18,7 @@ CHUNK = 2**20  # Bases or values in the working arrays of one thread.
 WINDOW_BASES = 5_000_000  # Of windows that are cut from a genome at once.
 VARIANT_SCORES = 500_000  # Variants × tasks in one part of the table.
 EXACT_KERNEL_BASES = 2500  # Each pair of batches makes a matrix of all their positions.
+
+# The sites of matrices.
+PIECE_BASES = 1 << 21  # Its words stay in a cache while all matrices pass over them.
+SITES_AT_ONCE, MATRICES_AT_ONCE = 20_000_000, 256  # These bound the memory.

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.motifs.alignment import Placement
+from cknseq.motifs.alignment import TINY, Placement, energy
 from cknseq.motifs.matrix import Matrix, Motif, reverse_complement
 from cknseq.motifs.scoring import q_values
 from cknseq.sequences import Indices
@@ -21,12 +21,16 @@ _STEP = np.sqrt(2) / 100  # A hundredth of the largest distance.
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """`placement` puts the target under the query; `correlation` is over the overlap."""
+    """`placement` puts the target under the query; `correlation` is over the overlap.
+
+    `whole_correlation` is over all of both, with either one uniform where it does not reach.
+    """
 
     target: Motif
     placement: Placement
     overlap: int
     correlation: float
+    whole_correlation: float
     p_value: float
     q_value: float
 
@@ -106,4 +110,5 @@ def _match(query: Matrix, target: Motif, placement: Placement, p: float, q: floa
     oriented = placement.orient(target.probabilities)
     theirs = oriented[start - placement.offset : stop - placement.offset] - 0.25
     norms = max(float(np.linalg.norm(ours) * np.linalg.norm(theirs)), 1e-12)
-    return Match(target, placement, stop - start, float((ours * theirs).sum() / norms), p, q)
+    product, whole = float((ours * theirs).sum()), (energy(query) * energy(oriented) + TINY) ** 0.5
+    return Match(target, placement, stop - start, product / norms, product / whole, p, q)

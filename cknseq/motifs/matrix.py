@@ -1,5 +1,6 @@
 """The one matrix type behind every logo, export and match."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -27,6 +28,7 @@ class Motif:
         log10_evalue: The significance, where the motif was tested.
         threshold: The minimum score of a site, in bits against a uniform background.
         letters: What the columns stand for: ACGT, ACGU or the 20 amino acids.
+        family: What such a site is commonly called, such as AP-1, where that is known.
     """
 
     name: str
@@ -36,10 +38,16 @@ class Motif:
     log10_evalue: float | None = None
     threshold: float | None = None
     letters: str = LETTERS
+    family: str = ""
 
     @property
     def title(self) -> str:
         return self.label or self.name
+
+    @property
+    def factor(self) -> str:
+        """The title without what databases add to it, as in MAX_f1 or CTCF(Zf)/CD4."""
+        return re.split(r"[_(/ ]|\.(?=\D)", self.title)[0]
 
     @property
     def width(self) -> int:
@@ -89,11 +97,11 @@ def reverse_complement(matrix: Matrix) -> Matrix:
 
 def consensus(probabilities: Matrix) -> str:
     """One letter where it dominates, an IUPAC letter where two do, and N elsewhere."""
-    return "".join(_consensus_letter(row) for row in probabilities)
+    return "".join(_consensus_letter(row) for row in probabilities.tolist())
 
 
-def _consensus_letter(row: NDArray[np.float64]) -> str:
-    first, second = np.argsort(-row, kind="stable")[:2]
+def _consensus_letter(row: list[float]) -> str:
+    first, second = sorted(range(len(row)), key=row.__getitem__, reverse=True)[:2]
     if row[first] > 0.5 and row[first] > 2 * row[second]:
         return LETTERS[first]
     if row[first] + row[second] > 0.75:

@@ -1,4 +1,4 @@
-"""Log-odds scores of sites, in bits against a uniform background, and their p-values."""
+"""Log-odds scores of sites, in bits against a background, and their p-values."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -21,20 +21,32 @@ def log_odds(probabilities: Matrix) -> Matrix:
     return np.log2(probabilities.shape[-1] * np.maximum(probabilities, settings.MIN_PROBABILITY))
 
 
+def rounded_log_odds(probabilities: Matrix, background: Matrix) -> Matrix:
+    """For any file's matrix, in the steps of `NullScores`, which is then exact."""
+    weights = np.log2(np.maximum(probabilities, settings.MIN_GIVEN_PROBABILITY) / background)
+    return np.rint(_STEPS_PER_BIT * weights) / _STEPS_PER_BIT
+
+
 @dataclass(frozen=True, eq=False)
 class NullScores:
-    """The scores of uniformly random sites, exact up to rounding each weight to 0.01 bits."""
+    """The scores of random sites, exact up to rounding each weight to 0.01 bits."""
 
     scores: NDArray[np.float64]
     tails: NDArray[np.float64]
 
     @classmethod
     def of(cls, probabilities: Matrix) -> Self:
-        steps = np.rint(_STEPS_PER_BIT * log_odds(probabilities)).astype(np.int64)
+        letters = probabilities.shape[1]
+        return cls.of_weights(log_odds(probabilities), np.full(letters, 1 / letters))
+
+    @classmethod
+    def of_weights(cls, weights: Matrix, background: Matrix) -> Self:
+        steps = np.rint(_STEPS_PER_BIT * weights).astype(np.int64)
         chances = np.ones(1)
-        for shifts in steps - steps.min(axis=1, keepdims=True):
-            parts = (np.pad(chances, (shift, shifts.max() - shift)) for shift in shifts)
-            chances = np.sum(list(parts), axis=0) / len(shifts)
+        for shifts in (steps - steps.min(axis=1, keepdims=True)).tolist():
+            before, chances = chances, np.zeros(len(chances) + max(shifts))
+            for shift, chance in zip(shifts, background, strict=True):
+                chances[shift : shift + len(before)] += chance * before
         scores = (steps.min(axis=1).sum() + np.arange(len(chances))) / _STEPS_PER_BIT
         return cls(scores, np.cumsum(chances[::-1])[::-1])
 

@@ -42,3 +42,4 @@ REPEAT_WIDTH = 28  # Refinement stops at 30, where a repeat would go on.
 REPEAT_BITS = 32  # Even the long sites of REST and CTCF hold under 25.
 
 MIN_PROBABILITY = 0.001  # So that one mismatch does not rule a site out.
+MIN_GIVEN_PROBABILITY = 0.0001  # For `sites`: about what FIMO's pseudocount leaves of a zero.

@@ -8,7 +8,8 @@ from typing import Any
 from cknseq.formats.tsv import format_tsv
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.similarity import cluster
-from cknseq.report.tables import MOTIF_COLUMNS
+from cknseq.report.known import headline
+from cknseq.report.tables import LATER_COLUMNS, MOTIF_COLUMNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,12 @@ class Member:
         if self.row["positives_share"] is None:
             return float(self.row["model_share"])
         return float(self.row["positives_share"] - self.row["negatives_share"])
+
+    @property
+    def name(self) -> str:
+        """An earlier release's row has no family."""
+        match = self.row["match"] or ""
+        return headline(self.row.get("family") or match, [match] * bool(match))
 
     @property
     def log10_evalue(self) -> float:
@@ -80,10 +87,15 @@ def ranks_of(catalogue: Sequence[CatalogueMotif]) -> dict[Member, int]:
 def catalogue_table(catalogue: Sequence[CatalogueMotif]) -> Iterator[str]:
     """motifs.tsv, with the entry that each row's figures are from and the number that have it."""
     rows = (
-        [*(one.best.row[name] for name in MOTIF_COLUMNS), next(iter(one.uses)), len(one.uses)]
+        [
+            *(one.best.row[name] for name in MOTIF_COLUMNS),
+            next(iter(one.uses)),
+            len(one.uses),
+            *map(one.best.row.get, LATER_COLUMNS),
+        ]
         for one in catalogue
     )
-    return format_tsv((*MOTIF_COLUMNS, "source", "found_in"), rows)
+    return format_tsv((*MOTIF_COLUMNS, "source", "found_in", *LATER_COLUMNS), rows)
 
 
 def usage_table(

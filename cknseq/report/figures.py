@@ -1,16 +1,13 @@
-"""The geometry of the report's figures, which its templates turn into inline SVG."""
+"""The geometry of the report's logos, which its templates turn into inline SVG."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cknseq.discovery.findings import Finding
 from cknseq.motifs.alignment import align
 from cknseq.motifs.logo import letter_boxes
 from cknseq.motifs.matrix import Matrix, Motif, reverse_complement
-from cknseq.report import settings
 
 
 @dataclass(frozen=True)
@@ -55,23 +52,3 @@ def aligned_logos(finding: Finding, both_strands: bool) -> list[Logo]:
     return [
         Logo(caption, values, offset - first, span, letters) for caption, values, offset in rows
     ]
-
-
-def polyline(x: ArrayLike, y: ArrayLike) -> str:
-    """Points in the unit square, thinned to what a screen can show."""
-    points = np.column_stack([np.asarray(x), np.asarray(y)])
-    kept = np.unique(np.linspace(0, len(points) - 1, settings.MAX_CURVE_POINTS).round().astype(int))
-    return " ".join(f"{a:.4f},{b:.4f}" for a, b in points[kept])
-
-
-@dataclass(frozen=True)
-class Histogram:
-    heights: Sequence[float]  # The tallest is 1.
-    chance: float  # The height if sites lay anywhere.
-    max_count: int
-
-
-def position_histogram(positions: ArrayLike) -> Histogram:
-    counts, _ = np.histogram(positions, settings.HISTOGRAM_BINS, (0, 1))
-    max_count = max(int(counts.max()), 1)
-    return Histogram((counts / max_count).tolist(), float(counts.mean()) / max_count, max_count)

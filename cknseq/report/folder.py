@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from cknseq.discovery.findings import Results
 from cknseq.files.reading import PathLike
 from cknseq.formats.homer import format_homer
@@ -16,8 +18,10 @@ from cknseq.formats.tsv import format_tsv
 from cknseq.model.weights import Weights
 from cknseq.motifs.logo import logo_svg
 from cknseq.motifs.matrix import Motif
+from cknseq.report.charts import chart_svg, charts_of
+from cknseq.report.known import KNOWN_COLUMNS, SPACING_COLUMNS, known_rows, spacing_rows
 from cknseq.report.page import render_page
-from cknseq.report.sites import SITE_COLUMNS, list_sites, site_bed
+from cknseq.report.sites import SITE_COLUMNS, count_table, list_sites, site_bed
 from cknseq.report.tables import candidate_table, metrics, motif_table
 from cknseq.sequences import PROTEIN
 
@@ -26,15 +30,23 @@ MATRIX_FILES = ("motifs.meme", "motifs.jaspar", "motifs.homer", "motifs.transfac
 MOTIF_FILES = (*MATRIX_FILES, "motifs.tsv", "against.meme")
 EVALUATION_FILES = ("sites.tsv", "metrics.json", "report.html")
 SITES_BED, CANDIDATES_FILE, USAGE_FILE = "sites.bed", "candidates.tsv", "usage.tsv"
-OPTIONAL_FILES = SITES_BED, CANDIDATES_FILE  # A folder of tested motifs may lack these.
+KNOWN_FILE, SPACINGS_FILE = "known.tsv", "spacings.tsv"
+RECORDS_FILE, AGAINST_FILE = "records.tsv", "against.tsv"
+# A folder of tested motifs may lack these.
+OPTIONAL_FILES = SITES_BED, CANDIDATES_FILE, KNOWN_FILE, SPACINGS_FILE, RECORDS_FILE, AGAINST_FILE
 TASK_MARK = ".cknseq-task"
 
 _OWN_FIRST_LINES = {
     SITES_BED: rb"\tmotif_\d+\t",
     CANDIDATES_FILE: rb"^candidate\tconsensus\t",
     USAGE_FILE: rb"^task\tmotif\town_motif\t",
+    KNOWN_FILE: rb"^motif_id\tname\tfamily\t",
+    SPACINGS_FILE: rb"^first\tsecond\torientation\t",
+    RECORDS_FILE: rb"^id(\tmotif_1\b|$)",
+    AGAINST_FILE: rb"^motif\tconsensus\twidth\t",
 }
-_LOGO_FILE = r"logos/(motif|against|filter)_\d+\.(svg|png|pdf)"
+_FIGURE = r"figures/((positions_(motif|against)|spacing)_\d+|model_(roc|precision|training))"
+_IMAGE_FILE = rf"(logos/(motif|against|filter)_\d+|{_FIGURE})\.(svg|png|pdf)"
 
 
 def task_folders(folder: PathLike) -> list[str]:
@@ -44,8 +56,11 @@ def task_folders(folder: PathLike) -> list[str]:
 def stale_files(folder: PathLike) -> re.Pattern[str]:
     """What an earlier run may have left. A common name goes only if the content is ours."""
     own = "|".join(map(re.escape, (*MOTIF_FILES, *EVALUATION_FILES, *OPTIONAL_FILES, TASK_MARK)))
-    patterns = [_LOGO_FILE, *map(re.escape, MOTIF_FILES)]
-    patterns += [f"tasks/{re.escape(task)}/({own}|{_LOGO_FILE})" for task in task_folders(folder)]
+    patterns = [
+        _IMAGE_FILE,
+        *map(re.escape, MOTIF_FILES),
+    ]
+    patterns += [f"tasks/{re.escape(task)}/({own}|{_IMAGE_FILE})" for task in task_folders(folder)]
     for name, first_line in _OWN_FIRST_LINES.items():
         with suppress(OSError), Path(folder, name).open("rb") as file:
             patterns += [name] if re.search(first_line, file.readline(1000)) else []
@@ -69,8 +84,30 @@ def render_files(results: Results, command: str | None) -> dict[str, bytes]:
             texts[SITES_BED] = "".join(site_bed(sites))
         texts[CANDIDATES_FILE] = "".join(candidate_table([results]))
         texts["metrics.json"] = json.dumps(metrics(results, evaluation), indent=2) + "\n"
-        texts["report.html"] = render_page(results, evaluation, command)
+        texts[KNOWN_FILE] = "".join(
+            format_tsv(KNOWN_COLUMNS, known_rows(evaluation.known, evaluation.depleted))
+        )
+        texts[SPACINGS_FILE] = "".join(
+            format_tsv(SPACING_COLUMNS, spacing_rows(evaluation.spacings))
+        )
+        rows = (one.occurrences.sites.rows for one in results.findings if one.occurrences)
+        counts = [np.bincount(one, minlength=len(positives)) for one in rows]
+        texts[RECORDS_FILE] = "".join(
+            count_table(positives.names, [one.name for one in motifs], counts)
+        )
+        if evaluation.dataset.negatives:
+            texts[AGAINST_FILE] = "".join(motif_table(results.against))
+        charts = charts_of(results, evaluation)
+        drawn = {name: chart_svg(one) for name, one in charts.items()}
+        texts |= {f"figures/{name}.svg": one for name, one in drawn.items()}
+        texts["report.html"] = render_page(results, evaluation, drawn, command)
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
+    for suffix in set(results.options.formats) - {"svg"} if evaluation else ():
+        from cknseq.report.plotting import plot_chart
+
+        files |= {
+            f"figures/{name}.{suffix}": plot_chart(one, suffix) for name, one in charts.items()
+        }
     for finding in results.findings + results.against:
         files |= logo_files(finding.motif, ", ".join(finding.flags), results.options.formats)
     return files

@@ -12,6 +12,8 @@ from cknseq.report.templating import render
 
 _TITLES = {
     "factor": "Factor",
+    "expected_motif": "Its motif",
+    "expected_central": "Central",
     "status": "Status",
     "positives": "Positives",
     "negatives_kind": "Negatives",

@@ -3,20 +3,26 @@
 from pathlib import Path
 from urllib.parse import quote
 
-import numpy as np
-
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
 from cknseq.discovery.findings import Evaluation, Results
+from cknseq.discovery.settings import KNOWN_Q
 from cknseq.formats.meme import format_meme
-from cknseq.formats.motif_file import JASPAR_RELEASE, is_taxon
+from cknseq.formats.motif_file import is_taxon
+from cknseq.formats.taxa import PARTS, RELEASES
 from cknseq.motifs.matrix import Motif
-from cknseq.report import figures
+from cknseq.report import settings
+from cknseq.report.answer import answer, centrality_in_words
+from cknseq.report.charts import shown_spacings
+from cknseq.report.known import enriched_families, headline, short_name
 from cknseq.report.remarks import matching_remarks, reasons_for_no_motif
 from cknseq.report.tables import motif_row
 from cknseq.report.templating import render
 
 
-def render_page(results: Results, evaluation: Evaluation, command: str | None) -> str:
+def render_page(
+    results: Results, evaluation: Evaluation, charts: dict[str, str], command: str | None
+) -> str:
+    """`charts` are SVG, by their names."""
     letters = results.model.alphabet.letters
     both_strands = results.model.architecture.strand_count == 2
 
@@ -24,8 +30,6 @@ def render_page(results: Results, evaluation: Evaluation, command: str | None) -
         return "data:text/plain;charset=utf-8," + quote(format_meme(motifs, both_strands, letters))
 
     ranking, database = evaluation.ranking, results.options.database
-    losses = np.array(results.model.metadata.loss_curve)
-    top_loss = max(0.7, float(np.ceil(10 * losses.max(initial=0))) / 10)
     return render(
         "report.html",
         letters,
@@ -37,13 +41,21 @@ def render_page(results: Results, evaluation: Evaluation, command: str | None) -
         scores=ranking.summary(),
         negatives=NEGATIVES_IN_WORDS[evaluation.dataset.negatives_kind],
         is_named=results.model.architecture.alphabet == "dna" or not is_taxon(database),
-        is_jaspar=is_taxon(database),
-        database=f"{JASPAR_RELEASE}, {database}" if is_taxon(database) else Path(database).name,
-        roc=figures.polyline(np.r_[0, ranking.false_positive_rate], np.r_[0, ranking.recall]),
-        precision=figures.polyline(ranking.recall, ranking.precision),
-        loss=len(losses) and figures.polyline(np.linspace(0, 1, len(losses)), losses / top_loss),
-        top_loss=top_loss,
+        citation=is_taxon(database) and RELEASES[PARTS[str(database)][1]],
+        database="JASPAR {1} CORE, {0}".format(*PARTS[str(database)])
+        if is_taxon(database)
+        else Path(database).name,
+        charts=charts,
+        answer=answer(results.findings, evaluation),
+        families=enriched_families(evaluation.known, results.findings),
+        depleted=enriched_families(evaluation.depleted, results.against),
+        spacings=shown_spacings(evaluation),
+        headline=headline,
+        short_name=short_name,
+        in_words=centrality_in_words,
+        settings=settings,
+        known_q=KNOWN_Q,
         command=command,
-        remarks=matching_remarks(evaluation),
+        remarks=matching_remarks(evaluation.matching, evaluation.dataset),
         reasons=reasons_for_no_motif(results, evaluation),
     )

@@ -1,18 +1,20 @@
 """What a reader should know about a search, in sentences for the log and the report."""
 
+from cknseq.datasets.dataset import Dataset
 from cknseq.discovery.findings import Evaluation, Results
+from cknseq.discovery.preparation import Matching
 from cknseq.formats.tsv import scientific
 from cknseq.report import settings
 
 
-def matching_remarks(evaluation: Evaluation) -> list[str]:
-    matching, remarks = evaluation.matching, []
-    if matching.has_gap and evaluation.dataset.negatives:
+def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
+    remarks = []
+    if matching.has_gap and dataset.negatives:
         (gc, their_gc, _), (cpg, their_cpg, _) = matching.gc, matching.cpg
         remarks.append(
             f"the positives have {gc:.0%} GC and {cpg:.1%} CpG, and the negatives {their_gc:.0%} "
             f"and {their_cpg:.1%}; motifs are tested only among sequences of like composition, "
-            "but the model's scores include this gap"
+            "but a model's scores include this gap"
         )
     if matching.shuffled > settings.NOTABLE_FRACTION * matching.positives:
         remarks.append(
@@ -36,6 +38,8 @@ def reasons_for_no_motif(results: Results, evaluation: Evaluation) -> list[str]:
         reasons.append(
             f"the nearest miss is {miss.motif.core} (E={evalue}{like}): {miss.rejection}"
         )
+    for known in [one for one in evaluation.known if one.is_significant and not one.flags][:1]:
+        reasons.append(f"known motifs need less evidence, and {known.motif.title}'s is enriched")
     if (count := evaluation.matching.independent) < settings.FEW_POSITIVES:
         reasons.append(f"{count:,} distinct positives show only a motif that many of them have")
     if evaluation.matching.has_gap:

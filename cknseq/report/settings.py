@@ -2,7 +2,11 @@
 
 MAX_ATTRIBUTION_BASES = 200  # Letters of a wider logo could not be read.
 MAX_CURVE_POINTS = 400  # About a chart's width in pixels.
-HISTOGRAM_BINS = 15  # Odd, so that one bin is the centre.
+HISTOGRAM_BINS = 31  # At most.
+MAX_MEMBERS = 3  # Of a family, in a heading.
+MAX_FAMILY_LINES, MAX_FAMILY_ROWS = 5, 12  # In messages, and on a page before it is unfolded.
+MAX_SPACING_FIGURES, SPACING_FIGURE_GAPS = 9, 40  # spacings.tsv has all.
+OPEN_MOTIFS = 3  # The others are folded away.
 MAX_HEAT_MAP_MOTIFS = 40  # As many columns as fit a screen.
 MAX_CATALOGUE_LOGOS = 300  # More would make the page slow to open.
 

@@ -1,4 +1,4 @@
-"""sites.tsv and sites.bed."""
+"""sites.tsv, sites.bed and records.tsv."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import numpy as np
 from cknseq.discovery.findings import Finding
 from cknseq.formats.bed import format_bed
 from cknseq.formats.loci import Locus, locate
+from cknseq.formats.tsv import format_tsv
 from cknseq.motifs.scoring import NullScores, q_values
 from cknseq.sequences import Records
 
@@ -33,24 +34,41 @@ class Site(NamedTuple):
 
 
 def list_sites(findings: Sequence[Finding], records: Records, strands: int) -> list[Site]:
-    loci = _loci(records)
+    loci = loci_of(records)
     return [site for finding in findings for site in _sites(finding, records, loci, strands)]
 
 
 def site_bed(sites: Iterable[Site]) -> Iterator[str]:
-    """Sorted, and each once, though windows overlap. The score is 100 · −log10 p, up to 1,000."""
+    """Sorted, and each once, though windows overlap."""
     rows = {
-        (one.sequence, one.start - 1, one.stop, one.motif, _bed_score(one), one.strand)
+        (
+            one.sequence,
+            one.start - 1,
+            one.stop,
+            one.motif,
+            bed_score(float(one.p_value)),
+            one.strand,
+        )
         for one in sites
     }
     return format_bed(sorted(rows))
 
 
-def _bed_score(site: Site) -> int:
-    return round(-100 * np.log10(max(float(site.p_value), 1e-10)))
+def count_table(
+    names: Sequence[str], motifs: Sequence[str], counts: Sequence[np.ndarray]
+) -> Iterator[str]:
+    """A row for each record, with its number of sites of each motif."""
+    table = np.array(counts).reshape(len(motifs), len(names)).T
+    rows = ([name, *row.tolist()] for name, row in zip(names, table, strict=True))
+    return format_tsv(["id", *motifs], rows)
 
 
-def _loci(records: Records) -> list[Locus]:
+def bed_score(p_value: float) -> int:
+    """100 · −log10 p, up to 1,000."""
+    return round(-100 * np.log10(max(p_value, 1e-10)))
+
+
+def loci_of(records: Records) -> list[Locus]:
     lengths = records.sequences.lengths
     if records.coordinates is None:
         return list(map(locate, records.names, lengths.tolist()))

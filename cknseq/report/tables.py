@@ -9,6 +9,8 @@ import numpy as np
 
 from cknseq.discovery.findings import Evaluation, Finding, Results
 from cknseq.formats.tsv import Cell, format_tsv, scientific
+from cknseq.report.answer import answer
+from cknseq.report.known import headline
 from cknseq.version import __version__
 
 MOTIF_COLUMNS = (
@@ -16,16 +18,18 @@ MOTIF_COLUMNS = (
     *("positives_share", "negatives_share", "central_share", "median_distance", "threshold"),
     *("match", "match_id", "match_q", "relatives", "model_share", "filters"),
 )
+# Tables that add columns of their own keep those before these.
+LATER_COLUMNS = ("family", "central_log10_p", "central_radius")
 CANDIDATE_COLUMNS = (
     *("candidate", "consensus", "reason", "evalue", "positives_share", "negatives_share"),
-    *("flags", "match", "match_id", "task"),
+    *("flags", "match", "match_id", "task", "family"),
 )
 
 
 def motif_row(finding: Finding) -> dict[str, Cell]:
     """What was not measured is `None`."""
     motif, candidate = finding.motif, finding.candidate
-    row: dict[str, Cell] = dict.fromkeys(MOTIF_COLUMNS)
+    row: dict[str, Cell] = dict.fromkeys(MOTIF_COLUMNS + LATER_COLUMNS)
     row.update(
         motif=motif.name,
         consensus=motif.consensus,
@@ -45,14 +49,17 @@ def motif_row(finding: Finding) -> dict[str, Cell]:
     if finding.occurrences:
         row.update(
             sites=motif.sites,
-            sequences=len(finding.occurrences.positions),
+            sequences=len(finding.occurrences.positions.distances),
             central_share=round(finding.occurrences.central_fraction, 3),
-            median_distance=float(np.median(np.abs(finding.occurrences.distances))),
+            median_distance=float(np.median(np.abs(finding.occurrences.positions.distances))),
+            central_log10_p=round(finding.occurrences.centrality.log10_p, 2),
+            central_radius=finding.occurrences.centrality.radius,
         )
     if finding.matches:
         best, *others = finding.matches
         names = dict.fromkeys(match.target.title for match in others)
         row.update(
+            family=motif.family,
             match=best.target.title,
             match_id=best.target.name,
             match_q=float(f"{best.q_value:.2g}"),
@@ -66,12 +73,16 @@ def summary_line(finding: Finding) -> str:
     if evidence := finding.evidence:
         parts.append(f"E={scientific(evidence.log10_evalue):<9}")
         parts.append(f"in {evidence.positive_fraction:>4.0%}")
-    parts += [f"like {match.target.title}" for match in finding.matches[:1]]
+    if finding.occurrences:
+        parts.append("central" if finding.occurrences.centrality.is_central else " " * 7)
+    if finding.matches:
+        parts.append(f"like {headline(finding.motif.family, finding.names)}")
     return "  ".join([*parts, *finding.flags]).rstrip()
 
 
 def motif_table(findings: Sequence[Finding]) -> Iterator[str]:
-    return format_tsv(MOTIF_COLUMNS, (list(motif_row(one).values()) for one in findings))
+    rows = (list(motif_row(one).values()) for one in findings)
+    return format_tsv(MOTIF_COLUMNS + LATER_COLUMNS, rows)
 
 
 def candidate_table(tasks: Sequence[Results]) -> Iterator[str]:
@@ -86,6 +97,7 @@ def candidate_table(tasks: Sequence[Results]) -> Iterator[str]:
 
 def metrics(results: Results, evaluation: Evaluation) -> dict[str, Any]:
     scores = {**evaluation.ranking.summary(), "negatives_kind": evaluation.dataset.negatives_kind}
+    expected = answer(results.findings, evaluation)
     return {
         "tasks": {results.model.tasks[0]: scores},
         "motifs_tried": evaluation.tried,
@@ -94,6 +106,7 @@ def metrics(results: Results, evaluation: Evaluation) -> dict[str, Any]:
         "inputs": list(evaluation.dataset.inputs),
         "versions": versions(),
         "matching": asdict(evaluation.matching),
+        "expected": expected and asdict(expected),
     }
 
 

@@ -8,7 +8,9 @@ from cknseq.discovery.findings import Results
 from cknseq.files.naming import safe_name
 from cknseq.formats.tsv import format_tsv
 from cknseq.report import catalogue, folder
+from cknseq.report.answer import answer
 from cknseq.report.catalogue import Entry, Member
+from cknseq.report.known import KNOWN_COLUMNS, SPACING_COLUMNS, known_rows, spacing_rows
 from cknseq.report.overview import render_overview
 from cknseq.report.sites import SITE_COLUMNS, Site, list_sites, site_bed
 from cknseq.report.tables import candidate_table, metrics, motif_row, versions
@@ -45,6 +47,7 @@ class TaskResults:
             if all(one.dataset.positives.coordinates for one in evaluations):
                 texts[folder.SITES_BED] = "".join(site_bed(sites))
             texts[folder.CANDIDATES_FILE] = "".join(candidate_table(self._results))
+            texts |= self._of_all_tasks()
             texts["metrics.json"] = json.dumps(self.metrics(), indent=2) + "\n"
             texts["report.html"] = render_overview(
                 self._entries, self._catalogue, "task", "motifs.meme"
@@ -57,6 +60,22 @@ class TaskResults:
             own = folder.render_files(one, command) | {folder.TASK_MARK: b""}
             files |= {f"{_folder(one)}/{name}": content for name, content in own.items()}
         return files
+
+    def _of_all_tasks(self) -> dict[str, str]:
+        """Each task's rows, under its own names for its motifs."""
+        tested = {one.model.tasks[0]: one.evaluation for one in self._results if one.evaluation}
+        known = (
+            [*row, task]
+            for task, one in tested.items()
+            for row in known_rows(one.known, one.depleted)
+        )
+        spacings = (
+            [*row, task] for task, one in tested.items() for row in spacing_rows(one.spacings)
+        )
+        return {
+            folder.KNOWN_FILE: "".join(format_tsv((*KNOWN_COLUMNS, "task"), known)),
+            folder.SPACINGS_FILE: "".join(format_tsv((*SPACING_COLUMNS, "task"), spacings)),
+        }
 
     def _sites(self) -> list[Site]:
         """Under the motif's name in the whole list, with the task as the second name."""
@@ -83,6 +102,7 @@ def _entry(results: Results) -> Entry:
     name, evaluation = results.model.tasks[0], results.evaluation
     if evaluation is None:
         return Entry(name, {"status": "untested", "reason": "nothing could be held out"}, members)
+    expected = answer(results.findings, evaluation)
     facts = {
         "status": "ok",
         "reason": None,
@@ -90,5 +110,6 @@ def _entry(results: Results) -> Entry:
         "negatives_kind": evaluation.dataset.negatives_kind,
         "auroc": evaluation.ranking.auroc,
         "motifs": len(members),
+        "expected_motif": expected and expected.status,
     }
     return Entry(name, facts, members, f"{_folder(results)}/report.html")

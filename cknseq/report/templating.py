@@ -1,9 +1,10 @@
-"""What the pages fraction. Every value is escaped."""
+"""What the pages share. Every value is escaped."""
 
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cknseq.formats.tsv import percent, scientific
 from cknseq.motifs.logo import colours, outlines
 from cknseq.report import figures
 from cknseq.report.tables import versions
@@ -17,12 +18,8 @@ def render(template: str, letters: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(count="{:,}".format, percent=_percent)
+    environment.filters.update(count="{:,}".format, percent=percent, scientific=scientific)
     environment.globals.update(
         figures=figures, outlines=outlines(), colours=colours(letters), versions=versions()
     )
     return environment.get_template(template).render(**values)
-
-
-def _percent(fraction: float) -> str:
-    return f"{fraction:.0%}" if fraction >= 0.095 else f"{fraction:.1%}"

@@ -17,7 +17,12 @@ def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Stat
     negatives = _negatives(sample, settings)
     options = _options(settings, [sample], negatives == "genomic")
     found = cknseq.discover(
-        Path(sample["path"]), folder, name=sample["experiment"], negatives=negatives, **options
+        Path(sample["path"]),
+        folder,
+        name=sample["experiment"],
+        negatives=negatives,
+        expect=sample.get("expect", sample.get("factor")),
+        **options,
     )
     (held_out,) = found.metrics["tasks"].values()
     trained = found.model.history["data"][sample["experiment"]]["positives"]

@@ -13,7 +13,7 @@ from cknseq.formats.tsv import format_tsv
 
 log = logging.getLogger(__name__)
 
-COLUMNS = ("experiment", "path", "factor", "test", "negatives")
+COLUMNS = ("experiment", "path", "factor", "test", "negatives", "expect")
 NEGATIVE_KINDS = ("shuffle", "genomic")
 
 Sample = dict[str, str]

@@ -21,6 +21,7 @@ SUMMARY_COLUMNS = (
     *("auroc", "auprc", "test_auroc", "test_auprc"),
     *("multitask_status", "multitask_auroc", "multitask_test_auroc"),
     *("motifs", "first_motif", "best_match", "best_match_id", "seconds", "report"),
+    *("family", "expected", "expected_motif", "expected_share", "expected_central"),
 )
 
 
@@ -50,8 +51,8 @@ def _entry(sample: Sample, joint: Status, results: Path) -> Entry:
     if status["status"] == "failed":
         return Entry(name, facts)
     try:
-        rows = json.loads((results / folder / "metrics.json").read_text("utf-8"))["motifs"]
-        motifs = read_motifs(results / folder / "motifs.meme")
+        metrics = json.loads((results / folder / "metrics.json").read_text("utf-8"))
+        rows, motifs = metrics["motifs"], read_motifs(results / folder / "motifs.meme")
         members = [Member(*pair) for pair in zip(motifs, rows, strict=True)]
     except (OSError, ValueError, DataError):
         reason = f"its results are missing or damaged; delete {folder}, and run again"
@@ -73,5 +74,13 @@ def _entry(sample: Sample, joint: Status, results: Path) -> Entry:
         "best_match": first.get("match"),
         "best_match_id": first.get("match_id"),
         "report": f"{folder}/report.html",
+        "family": first.get("family"),
     }
+    if expected := metrics.get("expected"):
+        facts |= {
+            "expected": expected["factor"],
+            "expected_motif": expected["status"],
+            "expected_share": expected["positives_share"],
+            "expected_central": {True: "yes", False: "no"}.get(expected["central"]),
+        }
     return Entry(name, facts, members, facts["report"])

@@ -21,8 +21,10 @@ def test_the_page_fits_and_needs_nothing_else(width, browser, discovered):
         use.bounding_box() for use in page.locator("#motif_1 .logo").first.locator("use").all()
     ]
     assert max(box["height"] for box in boxes) > 30
-    assert page.locator("#model polyline").count() == 3
-    assert "dinucleotide shuffles" in page.locator("#model figcaption").first.inner_text()
+    assert page.locator("#model .chart").count() == 3
+    assert "dinucleotide shuffles" in page.locator("#model .chart").first.text_content()
+    assert "CTCF" in page.locator("#answer").inner_text()
+    assert "motif_1" in page.locator("#known tr").nth(1).inner_text()
 
 
 def test_a_download_is_the_motif(browser, discovered):
@@ -45,5 +47,5 @@ def test_names_stay_text(browser, rng, tmp_path):
     page = browser.new_page()
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("#injected").count() == 0
-    for selector in ("h1", "#motif_1 h3", "pre"):
+    for selector in ("h1", "#answer", "#known", "#motif_1 h3", "pre"):
         assert name in page.locator(selector).inner_text()

@@ -61,8 +61,8 @@ def test_a_free_head_parts_the_pairs(paired, peaks):
 def test_a_pair_is_one_candidate_but_two_filters(paired, tmp_path):
     assert len(cknseq.logos(paired, per_filter=True)) == 256
     cknseq.logos(paired, tmp_path)
-    first = (tmp_path / "motifs.tsv").read_text().splitlines()[1]
-    numbers = set(map(int, first.split("\t")[-1].split()))
+    titles, first = (tmp_path / "motifs.tsv").read_text().splitlines()[:2]
+    numbers = set(map(int, first.split("\t")[titles.split().index("filters")].split()))
     assert {(number + 127) % 256 + 1 for number in numbers} == numbers
 
 

@@ -8,3 +8,4 @@ properties:
   factor: {type: string, maxLength: 500, description: Rows that share one get a multitask model.}
   test: {type: string, description: Sequences or peaks to evaluate the model on.}
   negatives: {type: string, description: "shuffle, genomic or a file."}
+  expect: {type: string, maxLength: 500, description: "The factor whose motif is sought, if not `factor`."}

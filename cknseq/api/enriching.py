@@ -1,0 +1,116 @@
+"""Which known motifs are enriched in sequences."""
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from cknseq.api.arguments import for_search
+from cknseq.api.comparing import Motifs, as_motifs
+from cknseq.checks import check_choice, check_range, thread_count
+from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
+from cknseq.datasets.reading import read_dataset, read_excluded
+from cknseq.datasets.splitting import random_streams
+from cknseq.discovery import settings
+from cknseq.discovery.copies import Repeats
+from cknseq.discovery.known import by_family, known_motifs
+from cknseq.discovery.preparation import prepare
+from cknseq.files.reading import PathLike, Paths
+from cknseq.formats.layouts import Choices, Columns, Split
+from cknseq.formats.sequence_file import Reader, Source
+from cknseq.formats.tsv import Cell
+from cknseq.options import SITE_STRANDS, MotifOptions, split_of
+from cknseq.report.known import KNOWN_COLUMNS, family_lines, known_rows
+from cknseq.report.remarks import matching_remarks
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger(__name__)
+
+
+def enrich(
+    source: Source,
+    negatives: Source | None = None,
+    *,
+    database: Motifs = MotifOptions.database,
+    top: int | None = None,
+    genome: PathLike | None = None,
+    window: int | str | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
+    positive: str | None = None,
+    exclude: Paths = (),
+    contrast: str | None = None,
+    fdr: float = Split.fdr,
+    min_change: float = Split.min_change,
+    gtf: PathLike | None = None,
+    promoter: Sequence[int] | None = None,
+    strands: str = "both",
+    mask_lowercase: bool = False,
+    grouped: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+) -> "pd.DataFrame":
+    """A row for each motif of the database, most enriched first.
+
+    The options are those of `cknseq enrich`.
+
+    Args:
+        database: A motif file, a list of motifs, or a taxon of the bundled JASPAR.
+        grouped: Keep the members of each family together.
+    """
+    rows = enriched_rows(**locals())
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=KNOWN_COLUMNS)
+
+
+def enriched_rows(
+    source: Source,
+    negatives: Source | None,
+    *,
+    database: Motifs,
+    top: int | None,
+    genome: PathLike | None,
+    window: int | str | None,
+    layout: str | None,
+    columns: Columns | None,
+    positive: str | None,
+    exclude: Paths,
+    contrast: str | None,
+    fdr: float,
+    min_change: float,
+    gtf: PathLike | None,
+    promoter: Sequence[int] | None,
+    strands: str,
+    mask_lowercase: bool,
+    grouped: bool,
+    seed: int,
+    threads: int | None,
+) -> list[list[Cell]]:
+    """Importing pandas would take the command as long as its work."""
+    check_choice("strands", strands, SITE_STRANDS)
+    check_range("seed", seed, (0, 2**64))
+    check_range("top", 1 if top is None else top, (1, 2**62))
+    choices = Choices(layout, columns, positive, split=split_of(contrast, fdr, min_change))
+    motifs, workers = as_motifs(database), thread_count(threads)
+    reader = Reader.of(genome, window, mask_lowercase).with_genes(gtf, promoter, window)
+    dataset = read_dataset(source, negatives, reader, top, read_excluded(exclude, reader), choices)
+    dataset, sides = for_search(dataset.trainable(settings.MIN_KNOWN), reader, window), []
+    for side in [dataset, dataset.swapped] if dataset.negatives else [dataset]:
+        compared, matching = prepare(side, strands == "both", random_streams(seed)[1])
+        sides.append(known_motifs(motifs, compared, Repeats.of(side.positives.sequences), workers))
+        for remark in matching_remarks(matching, side) if side is dataset else ():
+            log.info(remark)
+    known, depleted = sides[0], sides[1] if dataset.negatives else []
+    log.info(
+        f"{sum(one.is_significant for one in known):,} of {len(known):,} motifs are enriched "
+        f"against {NEGATIVES_IN_WORDS[dataset.negatives_kind]}, with q ≤ {settings.KNOWN_Q:g}"
+    )
+    for line in family_lines(known, "in the positives") + family_lines(
+        depleted, "in the negatives"
+    ):
+        log.info(line)
+    if grouped:
+        known = [one for members in by_family(known).values() for one in members]
+    return list(known_rows(known, depleted))

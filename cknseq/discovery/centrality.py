@@ -1,0 +1,57 @@
+"""Whether a motif's sites gather at the summits, as they do where a factor binds directly."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cknseq.discovery import settings
+from cknseq.discovery.enrichment import tail_bits
+
+
+class Centrality(NamedTuple):
+    """The fraction of best sites within `radius` of the summit, and the fraction by chance."""
+
+    radius: int
+    fraction: float
+    chance: float
+    log10_p: float
+
+    @property
+    def is_central(self) -> bool:
+        return self.log10_p <= math.log10(settings.CENTRAL_P)
+
+
+class Positions(NamedTuple):
+    """From a sequence's summit to the middle of its best site, and to the first and last place."""
+
+    distances: np.ndarray
+    firsts: np.ndarray
+    lasts: np.ndarray
+
+    @classmethod
+    def of(
+        cls, starts: np.ndarray, width: int, lengths: np.ndarray, summits: np.ndarray
+    ) -> "Positions":
+        """`summits` are fractions of the lengths."""
+        firsts = np.rint(width - 2 * summits * lengths) / 2
+        return cls(firsts + starts, firsts, firsts + lengths - width)
+
+    def expected_below(self, bounds: np.ndarray) -> np.ndarray:
+        """How many would lie below each bound, if a site were as likely at any of its places."""
+        places = self.lasts - self.firsts + 1
+        return (np.ceil(bounds[:, None] - self.firsts).clip(0, places) / places).sum(1)
+
+    def centrality(self) -> Centrality:
+        """A binomial test at each radius that leaves a part outside, corrected for their number."""
+        radii, count = np.array(settings.CENTRAL_RADII), max(len(self.distances), 1)
+        chances = (self.expected_below(radii + 0.25) - self.expected_below(-radii)) / count
+        inside = (np.abs(self.distances) <= radii[:, None]).sum(1)
+        tests = [
+            (tail_bits(np.array([chance]), np.ones(1), np.array([count], float), found), row)
+            for row, (chance, found) in enumerate(zip(chances, inside.astype(float), strict=True))
+            if row == 0 or chance <= settings.MAX_CENTRAL_CHANCE
+        ]
+        bits, row = max(tests)
+        log10_p = min(math.log10(len(tests)) - bits * math.log10(2), 0)
+        return Centrality(int(radii[row]), float(inside[row] / count), float(chances[row]), log10_p)

@@ -1,0 +1,181 @@
+"""Which known motifs are enriched, and which of them only share a stronger one's sites."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cknseq.discovery import settings
+from cknseq.discovery.centrality import Centrality, Positions
+from cknseq.discovery.competition import NOBODY, Claims
+from cknseq.discovery.contrast import Contrast
+from cknseq.discovery.copies import Repeats
+from cknseq.discovery.enrichment import best_first_level
+from cknseq.discovery.fit import Fit
+from cknseq.jit import compiled
+from cknseq.motifs import complexity
+from cknseq.motifs.bank import Bank, Words
+from cknseq.motifs.complexity import LOW_COMPLEXITY, REPEAT_LIKE
+from cknseq.motifs.matrix import Motif
+from cknseq.motifs.scoring import log_odds
+from cknseq.motifs.sites import MIN_WIDTH, SiteFinder, Sites, best_of_each
+from cknseq.sequences import Indices, Mask
+from cknseq.threads import in_threads
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """A database's motif in a contrast. Only a significant one has the last three.
+
+    Attributes:
+        threshold: In bits. The two fractions are of the sequences with such a site.
+        explained_by: A stronger motif on whose sites most of its own lie.
+    """
+
+    motif: Motif
+    threshold: float
+    positive_fraction: float
+    negative_fraction: float
+    log10_p: float
+    log10_q: float = 0.0
+    centrality: Centrality | None = None
+    explained_by: Motif | None = None
+    flags: tuple[str, ...] = ()
+
+    @property
+    def is_significant(self) -> bool:
+        return self.log10_q <= math.log10(settings.KNOWN_Q)
+
+
+def known_motifs(
+    motifs: Sequence[Motif], contrast: Contrast, repeats: Repeats, threads: int
+) -> list[Known]:
+    """All of them, most enriched first."""
+    contrast = contrast.thinned()
+    tested = sorted(_tested(motifs, contrast, threads), key=lambda one: one.log10_p)
+    # Benjamini and Hochberg's, in logarithms, since p-values go below the smallest float.
+    scaled = [one.log10_p + math.log10(len(tested) / rank) for rank, one in enumerate(tested, 1)]
+    log10_q = np.minimum.accumulate(np.minimum(scaled[::-1], 0))[::-1].tolist()
+    tested = [replace(one, log10_q=q) for one, q in zip(tested, log10_q, strict=True)]
+    count = sum(one.is_significant for one in tested)
+    if not count:
+        return tested
+    significant = _with_sites(tested[:count], contrast)
+    return _flagged(significant, repeats, contrast.finder.both_strands) + tested[count:]
+
+
+def by_family(known: Sequence[Known]) -> dict[str, list[Known]]:
+    """In the order of each family's first member."""
+    families: dict[str, list[Known]] = {}
+    for one in known:
+        families.setdefault(one.motif.family, []).append(one)
+    return families
+
+
+def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[Known]:
+    words = Words.of(contrast.sequences, max(one.width for one in motifs))
+    weights = [log_odds(one.probabilities) for one in motifs]
+    # A faint matrix is given the same range of scores as the others.
+    lowest = np.array([one.max(1).sum() - settings.MIN_SCORE_RANGE for one in weights])
+    lowest = lowest.clip(max=settings.MIN_SCORE)
+    banks = Bank.all_of(weights, lowest, contrast.finder.both_strands)
+    chances, fold = contrast.chances, settings.KNOWN_FOLD_OVER_SHUFFLES
+    if contrast.are_shuffles:
+        chances = fold * chances / (1 + (fold - 1) * chances)
+    classes, results = (contrast.is_positive, chances, contrast.weights), {}
+
+    def work(start: int, stop: int) -> None:
+        for bank in banks[start:stop]:
+            for row, scores in zip(bank.members.tolist(), bank.best(words), strict=True):
+                bits, level, *counts = _best_level(scores - lowest[row], *classes)
+                log10_p = min(math.log10(settings.THRESHOLDS) - bits * math.log10(2), 0)
+                found, chance = (one / max(contrast.count, 1) for one in counts)
+                results[row] = Known(
+                    motifs[row], float(lowest[row]) + level, found, chance, log10_p
+                )
+
+    in_threads(work, len(banks), threads)
+    return [results[row] for row in range(len(motifs))]
+
+
+@compiled
+def _best_level(
+    scores: np.ndarray, is_positive: Mask, chances: np.ndarray, weights: np.ndarray
+) -> tuple[float, int, float, float]:
+    """As `enrichment.best_threshold`; also the weight of each class from that threshold on."""
+    levels = settings.THRESHOLDS + settings.MAX_POINTS - 1
+    found, others, expected, counts = np.zeros((4, levels))
+    for row in range(len(scores)):
+        if scores[row] >= 0:
+            level = min(int(scores[row]), levels - 1)
+            found[level] += is_positive[row]
+            others[level] += 0 if is_positive[row] else weights[row]
+            expected[level] += chances[row]
+            counts[level] += 1
+    bits, first = best_first_level(found, expected, counts)
+    positives = negatives = 0.0
+    for level in range(first, levels):
+        positives, negatives = positives + found[level], negatives + others[level]
+    return bits, first, positives, negatives
+
+
+def _with_sites(significant: list[Known], contrast: Contrast) -> list[Known]:
+    """The strongest claims its sites, then the strongest that has sites of its own, and so on."""
+    claims, signed = Claims(contrast), np.where(contrast.is_positive, 1, -contrast.weights)
+    results = []
+    for number, (one, sites) in enumerate(
+        zip(significant, _sites(significant, contrast.finder), strict=True)
+    ):
+        width, rows = one.motif.width, sites.rows
+        owners = claims.owners_of(sites.starts, width)
+        own = signed[_distinct(rows[owners == NOBODY])].sum()
+        taken = owners[(owners != NOBODY) & contrast.is_positive[rows]]
+        leader = None
+        if len(taken) and own < settings.MIN_OWN_FRACTION * signed[_distinct(rows)].sum():
+            leader = significant[np.bincount(taken).argmax()].motif
+        elif width >= MIN_WIDTH:
+            Fit.of(one.motif.probabilities, contrast).claim(claims, number)
+        results.append(
+            replace(one, centrality=_centrality(sites, width, contrast), explained_by=leader)
+        )
+    return results
+
+
+def _distinct(rows: Indices) -> Indices:
+    return rows[np.diff(rows, prepend=-1) > 0]
+
+
+def _flagged(known: list[Known], repeats: Repeats, both_strands: bool) -> list[Known]:
+    flagged, finder = [], SiteFinder(repeats.sequences, both_strands)
+    for one, sites in zip(known, _sites(known, finder), strict=True):
+        middles = sites.starts + one.motif.width // 2
+        is_repeat = repeats.hold(middles, one.positive_fraction, one.negative_fraction)
+        is_simple = LOW_COMPLEXITY in complexity.flags(one.motif.probabilities, has_sites=True)
+        flagged.append(
+            replace(one, flags=(REPEAT_LIKE,) * is_repeat + (LOW_COMPLEXITY,) * is_simple)
+        )
+    return flagged
+
+
+def _sites(known: list[Known], finder: SiteFinder) -> list[Sites]:
+    """Without their scores, which no caller needs."""
+    sequences, found = finder.sequences, dict[int, Indices]()
+    words = Words.of(sequences, max(one.motif.width for one in known))
+    weights = [log_odds(one.motif.probabilities) for one in known]
+    thresholds = np.array([one.threshold for one in known])
+    for bank in Bank.all_of(weights, thresholds, finder.both_strands):
+        found.update(zip(bank.members.tolist(), bank.candidates(words), strict=True))
+    rows = np.arange(len(sequences)).repeat(sequences.lengths)
+    return [
+        Sites(rows[one // 2], one // 2, one % 2 == 1, np.zeros(len(one)))
+        for one in map(found.__getitem__, range(len(known)))
+    ]
+
+
+def _centrality(sites: Sites, width: int, contrast: Contrast) -> Centrality:
+    """Of one site in each positive, which is drawn blind to its place."""
+    sites, sequences = sites.select(contrast.is_positive[sites.rows]), contrast.sequences
+    best = sites.select(best_of_each(sites.rows, np.random.default_rng(0).random(len(sites.rows))))
+    starts, lengths = best.starts - sequences.offsets[best.rows], sequences.lengths[best.rows]
+    return Positions.of(starts, width, lengths, contrast.summits[best.rows]).centrality()

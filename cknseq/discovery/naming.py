@@ -1,0 +1,96 @@
+"""Naming a motif by the family of its matches, and by the factor that the user expects."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from cknseq.discovery import settings
+from cknseq.motifs.alignment import Placement
+from cknseq.motifs.matching import Database, Match
+from cknseq.motifs.matrix import Matrix, Motif
+
+# What antibodies and papers call some factors, by the gene's symbol.
+_ALIASES = {
+    **{f"C{gene}": gene for gene in ("MYC", "JUN", "FOS", "MYB", "REL", "MAF")},
+    **{"NMYC": "MYCN", "NRSF": "REST", "PU1": "SPI1", "GABP": "GABPA", "BORIS": "CTCFL"},
+    **{"OCT1": "POU2F1", "OCT2": "POU2F2", "OCT4": "POU5F1", "P63": "TP63", "P65": "RELA"},
+    **{"GR": "NR3C1", "ER": "ESR1", "ERA": "ESR1", "NRF2": "NFE2L2", "STAF": "ZNF143"},
+}
+_GREEK = str.maketrans("αβγδκ", "abgdk")
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """The factor that was pulled down, with its matrices; or, if it has none, similar names."""
+
+    factor: str
+    matrices: list[Motif]
+    similar_names: list[str]
+
+    @classmethod
+    def of(cls, factor: str, motifs: Sequence[Motif]) -> Self:
+        """The matrices of a factor and of its dimers, or else those of a family so named."""
+        keys = {_key(factor), _ALIASES.get(_key(factor))} - {""}
+        matrices = [
+            one
+            for one in motifs
+            if keys & set(map(_key, (one.name, one.title, *one.factor.split("::"))))
+        ] or [one for one in motifs if keys & set(map(_key, (one.family, *one.family.split("/"))))]
+        names = {one.factor.upper(): None for one in motifs}
+        return cls(factor, matrices, difflib.get_close_matches(factor.upper(), names, 3, 0.75))
+
+    @property
+    def families(self) -> list[str]:
+        return list(dict.fromkeys(one.family for one in self.matrices))
+
+
+def identify(
+    motif: Motif, database: Database | None, may_reverse: bool
+) -> tuple[Motif, list[Match]]:
+    """A motif on the strand on which the database has its best match, and all close matches."""
+    matches = _close_matches(motif.probabilities, database) if database else []
+    reverse = motif.reverse_complement()
+    if may_reverse and (
+        matches[0].placement.reverse if matches else reverse.consensus < motif.consensus
+    ):
+        motif = reverse
+        matches = [_reverse_complement_match(match, motif.width) for match in matches]
+    return replace(motif, label=motif.consensus), matches
+
+
+def best_named(matches: Sequence[Match], expected: Expected | None) -> list[Match]:
+    """The best match and its near equals, by family: one family's matrices are much alike.
+
+    The expected factor leads if it is a near equal, or of the best one's family.
+    """
+    if not matches:
+        return []
+    own = {one.name for one in expected.matrices} if expected else set()
+    best = matches[0]
+    kept = [
+        one
+        for one in matches
+        if one.whole_correlation >= best.whole_correlation - settings.RELATIVES_CORRELATION
+        or (one.target.name in own and one.target.family == best.target.family)
+    ]
+    kept.sort(key=lambda one: one.target.name not in own)
+    family = kept[0].target.family
+    return sorted(kept, key=lambda one: one.target.family != family)[: settings.MAX_MATCHES]
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower().translate(_GREEK).upper())
+
+
+def _close_matches(probabilities: Matrix, database: Database) -> list[Match]:
+    """By p-value alone, a long matrix that merely contains the motif would come first."""
+    found = database.search(probabilities, settings.NAMING_Q)
+    close = (match for match in found if match.correlation >= settings.NAMING_CORRELATION)
+    return sorted(close, key=lambda match: -match.whole_correlation)
+
+
+def _reverse_complement_match(match: Match, width: int) -> Match:
+    offset, reverse = match.placement
+    return replace(match, placement=Placement(width - offset - match.target.width, not reverse))

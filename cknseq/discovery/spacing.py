@@ -1,0 +1,149 @@
+"""Gaps and orientations at which the sites of two motifs lie more often than at those nearby."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cknseq.discovery import settings
+from cknseq.discovery.enrichment import tail_bits
+from cknseq.motifs.matrix import Motif, centred
+from cknseq.motifs.sites import Sites
+from cknseq.sequences import Indices
+
+# Where the second site lies as the first one reads, and on which strand.
+ORIENTATIONS = [
+    f"{side}-{strand}"
+    for side in ("downstream", "upstream")
+    for strand in ("same", "opposite", "either")
+]
+
+
+class Placed(NamedTuple):
+    """A motif, and its sites in order. No two of them overlap."""
+
+    motif: Motif
+    sites: Sites
+
+
+@dataclass(frozen=True, eq=False)
+class Spacing:
+    """`counts` are the sequences with such a pair at each of `gaps`, in this orientation.
+
+    `rows` are those at `gap`.
+    """
+
+    first: Motif
+    second: Motif
+    orientation: str
+    gap: int
+    count: int
+    expected: float
+    log10_evalue: float
+    gaps: Indices
+    counts: Indices
+    rows: Indices
+
+
+def enriched_spacings(
+    pairs: Iterable[tuple[Placed, Placed]], lengths: Indices, both_strands: bool, evalue: float
+) -> list[Spacing]:
+    """Those that reach the E-value, best first."""
+    found, tests = [], 0
+    sizes, frequencies = np.unique(lengths, return_counts=True)
+    for first, second in pairs:
+        span = first.motif.width + second.motif.width
+        for orientation, gaps, cells, odds in _histograms(first, second, both_strands):
+            rows, columns = np.divmod(cells, len(gaps))
+            counts = np.bincount(columns, minlength=len(gaps))
+            room = frequencies @ np.maximum(sizes[:, None] - span - gaps + 1, 0)
+            tests += int(np.count_nonzero(room))
+            found += [
+                Spacing(
+                    first.motif,
+                    second.motif,
+                    orientation,
+                    *one,
+                    gaps,
+                    counts,
+                    rows[gaps[columns] == one[0]],
+                )
+                for one in _peaks(gaps, counts, room, odds, math.log10(evalue))
+            ]
+    scaled = (replace(one, log10_evalue=one.log10_evalue + math.log10(tests)) for one in found)
+    kept = (one for one in scaled if one.log10_evalue <= math.log10(evalue))
+    return sorted(kept, key=lambda one: one.log10_evalue)
+
+
+def _histograms(
+    first: Placed, second: Placed, both_strands: bool
+) -> Iterator[tuple[str, Indices, Indices, np.ndarray]]:
+    """For each orientation: the gaps, the pairs, and how much the matrices favour each gap.
+
+    A pair is its row times the number of gaps, plus its gap's index.
+    """
+    ours, theirs, widths = first.sites, second.sites, (first.motif.width, second.motif.width)
+    begins = np.searchsorted(theirs.starts, ours.starts - widths[1] - settings.MAX_GAP)
+    counts = np.searchsorted(theirs.starts, ours.starts + widths[0] + settings.MAX_GAP + 1) - begins
+    ours = ours.select(np.arange(len(counts)).repeat(counts))
+    theirs = theirs.select(
+        np.arange(counts.sum()) + (begins - counts.cumsum() + counts).repeat(counts)
+    )
+    is_after = 2 * theirs.starts + widths[1] > 2 * ours.starts + widths[0]
+    gaps = np.where(
+        is_after, theirs.starts - ours.starts - widths[0], ours.starts - theirs.starts - widths[1]
+    )
+    is_symmetric = [both_strands and _is_symmetric(one.motif) for one in (first, second)]
+    reverse = ~is_after if is_symmetric[0] else ours.reverse
+    kinds = 3 * (is_after == reverse) + (2 if is_symmetric[1] else theirs.reverse != reverse)
+    is_pair = ours.rows == theirs.rows
+    for kind, orientation in enumerate(ORIENTATIONS):
+        is_upstream, strand = divmod(kind, 3)
+        is_twin = first is second and is_upstream and strand == 0
+        if is_twin or (is_upstream and is_symmetric[0]) or (strand == 2) != is_symmetric[1]:
+            continue
+        if strand == 1 and not both_strands:
+            continue
+        overlap = 0 if first is second else min(settings.MAX_OVERLAP, min(widths) // 2)
+        span, odds = (
+            np.arange(-overlap, settings.MAX_GAP + 1),
+            np.ones(overlap + settings.MAX_GAP + 1),
+        )
+        other = second.motif.reverse_complement() if strand == 1 else second.motif
+        left, right = (other, first.motif) if is_upstream else (first.motif, other)
+        odds[:overlap] = [_agreement(left, right, size) for size in range(overlap, 0, -1)]
+        chosen = is_pair & (kinds == kind) & (gaps >= span[0])
+        cells = np.unique(ours.rows[chosen] * len(span) + gaps[chosen] - span[0])
+        yield orientation, span, cells, odds
+
+
+def _peaks(
+    gaps: Indices, counts: Indices, room: Indices, odds: np.ndarray, max_log10_p: float
+) -> Iterator[tuple[int, int, float, float]]:
+    """The gap, its count, what its neighbours predict, and log₁₀ p of a binomial test.
+
+    The neighbours get no `odds`: only chance sites follow them, so they could understate a rate.
+    """
+    reach = settings.NEIGHBOURING_GAPS
+    window = np.r_[np.ones(reach), 0, np.ones(reach)]
+    others, their_room = (np.convolve(one, window, "same") for one in (counts, room))
+    expected = odds * others * room / np.maximum(their_room, 1)
+    for at in np.flatnonzero((counts > settings.MIN_GAP_FOLD * expected + 2) & (their_room > 0)):
+        own = settings.MIN_GAP_FOLD * odds[at] * room[at]
+        chance, total = own / (own + their_room[at]), counts[at] + others[at]
+        bits = tail_bits(np.array([chance]), np.ones(1), np.array([total]), float(counts[at]))
+        if (log10_p := -bits * math.log10(2)) <= max_log10_p:
+            yield int(gaps[at]), int(counts[at]), float(expected[at]), log10_p
+
+
+def _agreement(left: Motif, right: Motif, size: int) -> float:
+    """How much likelier a site of one makes a site of the other that shares so many letters."""
+    shared = left.probabilities[-size:] * right.probabilities[:size]
+    return max(float((shared.shape[1] * shared.sum(1)).prod()), 1)
+
+
+def _is_symmetric(motif: Motif) -> bool:
+    values = centred(motif.probabilities)
+    return bool((values * values[::-1, ::-1]).sum() >= settings.SYMMETRY * (values**2).sum())

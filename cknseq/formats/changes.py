@@ -1,0 +1,64 @@
+"""Tables of differential tests: which rows went up, went down, or did not change."""
+
+import logging
+
+import numpy as np
+
+from cknseq.errors import DataError
+from cknseq.formats.columns import check_choices, named_columns
+from cknseq.formats.layouts import CHANGE_TITLES, Choices
+from cknseq.formats.table import Table
+from cknseq.sequences import Indices, Mask
+
+log = logging.getLogger(__name__)
+
+UNCHANGED = 0.5  # In log₂. A larger change that is not significant is no evidence of none.
+
+
+def for_other_columns(choices: Choices) -> Choices:
+    """The split gives the labels, so no column of them is sought."""
+    if choices.split is None:
+        return choices
+    columns = {
+        role: one for role, one in (choices.columns or {}).items() if role not in CHANGE_TITLES
+    }
+    return choices._replace(columns=columns, reads_labels=False)
+
+
+def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
+    """The rows of both sides, the most significant first, and which of them are positives."""
+    columns = {role: one for role, one in (choices.columns or {}).items() if role in CHANGE_TITLES}
+    check_choices(table, CHANGE_TITLES, Choices(columns=columns))
+    roles, split = named_columns(table, CHANGE_TITLES, Choices(columns=columns)), choices.split
+    if split is None:
+        if len(roles) == len(CHANGE_TITLES) and choices.reads_labels:
+            log.warning(
+                f"{table.source}: {table.name(roles['change'])} is not used; to split the rows by "
+                "it, add --contrast up:unchanged or the like"
+            )
+        return None
+    if lacking := [role for role in CHANGE_TITLES if role not in roles]:
+        meaning = {"change": "log2 fold changes", "fdr": "adjusted p-values"}[lacking[0]]
+        raise DataError(
+            f"{table.source} has no column of {meaning} that cknseq knows; add --column "
+            f"{lacking[0]}=TITLE"
+        )
+    changes, fdrs = table.numbers(roles["change"]), table.numbers(roles["fdr"])
+    if (is_odd := (fdrs < 0) | (fdrs > 1)).any():
+        raise table.error(int(is_odd.argmax()), f"{table.name(roles['fdr'])} is no p-value here")
+    is_changed = (fdrs <= split.fdr) & (np.abs(changes) >= split.min_change)
+    sides = {
+        "up": is_changed & (changes > 0),
+        "down": is_changed & (changes < 0),
+        "unchanged": (fdrs > split.fdr) & (np.abs(changes) < UNCHANGED),
+    }
+    counts = ", ".join(f"{rows.sum():,} {side}" for side, rows in sides.items())
+    by = f"by {table.name(roles['change'])} and {table.name(roles['fdr'])} ≤ {split.fdr:g}"
+    positives, negatives = (sides[side] for side in split.contrast.split(":"))
+    if not (positives.any() and negatives.any()):
+        raise DataError(f"{table.source} has {counts} {by}, so {split.contrast} lacks a side")
+    neither = len(fdrs) - sum(rows.sum() for rows in sides.values())
+    log.info(f"{table.source}: {counts} and {neither:,} undecided, {by}; taking {split.contrast}")
+    rows = np.flatnonzero(positives | negatives)
+    rows = rows[np.argsort(fdrs[rows], kind="stable")]
+    return rows, positives[rows]

@@ -1,0 +1,83 @@
+"""Whether the expected factor's motif is there, how enriched, and how central."""
+
+from dataclasses import dataclass
+
+from cknseq.discovery.centrality import Centrality
+from cknseq.discovery.findings import Evaluation, Finding
+from cknseq.discovery.naming import Expected
+from cknseq.formats.tsv import percent, scientific
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`status` is "found", "family", "enriched", "absent" or "unknown"; see docs/results.md."""
+
+    factor: str
+    status: str
+    text: str
+    motif: str | None = None
+    positives_share: float | None = None
+    negatives_share: float | None = None
+    central: bool | None = None
+
+
+def answer(findings: list[Finding], evaluation: Evaluation) -> Answer | None:
+    if (expected := evaluation.expected) is None:
+        return None
+    factor = expected.factor
+    if not expected.matrices:
+        similar = f"; similar names are {', '.join(expected.similar_names)}" * bool(
+            expected.similar_names
+        )
+        return Answer(factor, "unknown", f"The database has no motif for {factor}{similar}.")
+    if own := [one for one in findings if _is_own(one, expected)]:
+        return _found(own[0], factor, "found", f"{factor}'s motif is there, as")
+    if kin := [one for one in findings if one.motif.family in expected.families]:
+        opening = f"A motif of {factor}'s family, {kin[0].motif.family}, is there, as"
+        return _found(kin[0], factor, "family", opening)
+    best = next(one for one in evaluation.known if one.motif in expected.matrices)
+    shares = round(best.positive_fraction, 4), round(best.negative_fraction, 4)
+    figures = f"{_shares(*shares)}, q = {scientific(best.log10_q)}"
+    if best.centrality is None:
+        return Answer(
+            factor, "absent", f"{factor}'s motif is not enriched: {figures}.", None, *shares
+        )
+    text = (
+        f"{factor}'s known motif is enriched, though no motif that was found shows it: {figures}. "
+    )
+    if best.explained_by:
+        text += f"Most of its sites are those of {best.explained_by.title}. "
+    text += centrality_in_words(best.centrality)
+    return Answer(factor, "enriched", text, best.motif.name, *shares, best.centrality.is_central)
+
+
+def centrality_in_words(centrality: Centrality) -> str:
+    if not centrality.is_central:
+        return "Its sites do not gather at the centres."
+    return (
+        f"Its sites gather at the centres: {percent(centrality.fraction)} lie within "
+        f"{centrality.radius} bp, against {percent(centrality.chance)} by chance "
+        f"(p = {scientific(centrality.log10_p)})."
+    )
+
+
+def _is_own(finding: Finding, expected: Expected) -> bool:
+    is_named = any(one.target in expected.matrices for one in finding.matches)
+    is_other = finding.matches and finding.motif.family not in expected.families
+    return is_named or (not is_other and any(map(finding.shows, expected.matrices)))
+
+
+def _found(finding: Finding, factor: str, status: str, opening: str) -> Answer:
+    evidence, occurrences, name = finding.evidence, finding.occurrences, finding.motif.name
+    assert evidence is not None
+    assert occurrences is not None
+    shares = round(evidence.positive_fraction, 4), round(evidence.negative_fraction, 4)
+    text = (
+        f"{opening} {name} ({finding.motif.core}): {_shares(*shares)}, "
+        f"E = {scientific(evidence.log10_evalue)}. {centrality_in_words(occurrences.centrality)}"
+    )
+    return Answer(factor, status, text, name, *shares, occurrences.centrality.is_central)
+
+
+def _shares(positives: float, negatives: float) -> str:
+    return f"in {percent(positives)} of the positives and {percent(negatives)} of the negatives"
