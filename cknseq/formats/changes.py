@@ -6,7 +6,7 @@ import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.formats.columns import check_choices, named_columns
-from cknseq.formats.layouts import CHANGE_TITLES, Choices
+from cknseq.formats.layouts import CHANGE_TITLES, PLACEHOLDER, Choices
 from cknseq.formats.table import Table
 from cknseq.sequences import Indices, Mask
 
@@ -43,7 +43,7 @@ def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
             f"{table.source} has no column of {meaning} that cknseq knows; add --column "
             f"{lacking[0]}=TITLE"
         )
-    changes, fdrs = table.numbers(roles["change"]), table.numbers(roles["fdr"])
+    changes, fdrs = _numbers(table, roles["change"]), _numbers(table, roles["fdr"])
     if (is_odd := (fdrs < 0) | (fdrs > 1)).any():
         raise table.error(int(is_odd.argmax()), f"{table.name(roles['fdr'])} is no p-value here")
     is_changed = (fdrs <= split.fdr) & (np.abs(changes) >= split.min_change)
@@ -62,3 +62,13 @@ def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
     rows = np.flatnonzero(positives | negatives)
     rows = rows[np.argsort(fdrs[rows], kind="stable")]
     return rows, positives[rows]
+
+
+def _numbers(table: Table, column: int) -> np.ndarray:
+    numbers = table.numbers(column)
+    if (
+        is_text := np.isnan(numbers) & ~table.matching(column, f"{PLACEHOLDER}|[-+]?(?i:inf)")
+    ).any():
+        cell = table.cells(column)[row := int(is_text.argmax())][:40]
+        raise table.error(row, f"{cell!r} in {table.name(column)} is no number")
+    return numbers

@@ -116,7 +116,9 @@ class Promoters:
 
         def fits(table: Table) -> bool:
             cells = (cell for row in table.rows for cell in row)
-            return any(self._number(cell) >= 0 for cell in cells)
+            # A delimiter at the end of each row must not pass for a column of row names.
+            is_shifted = table.titles[:1] == ("",) and not any(table.cells(len(table.titles) - 1))
+            return not is_shifted and any(self._number(cell) >= 0 for cell in cells)
 
         if not head:
             raise DataError(f"{source} lists no genes")

@@ -43,8 +43,11 @@ def enriched_families(known: Sequence[Known], findings: Sequence[Finding] = ()) 
     for name, members in by_family([one for one in known if one.is_significant]).items():
         best = next((one for one in members if not one.explained_by), members[0])
         names = {one.motif.title.upper(): one.motif.title for one in (best, *members)}
-        showing = [one for one in findings if one.motif.family == name]
-        showing = showing or [one for one in findings if one.shows(best.motif)]
+        showing = [one for one in findings if one.motif.family == name] or [
+            one
+            for one in findings
+            if (not one.matches or name in one.motif.family.split("::")) and one.shows(best.motif)
+        ]
         families.append(Family(best, list(names.values()), next(iter(showing), None)))
     return sorted(families, key=lambda one: one.best.log10_p)
 

@@ -131,6 +131,9 @@ def test_genes_are_split_or_refused(world, tmp_path):
     )
     dataset = read_dataset(path, None, reader, choices=Choices(split=Split("up:down")))
     assert [one.names for one in dataset.classes] == [["Abc4", "Abc1"], ["Abc2"]]
+    path.write_text("gene,logFC,FDR\nAbc1,2,0.01,\nAbc2,(1.5),0.01,\n")
+    with pytest.raises(DataError, match=r"line 3.*'\(1.5\)' in 'logFC' is no number"):
+        reader.read(path, Choices(split=Split("up:down")))
     with pytest.raises(DataError, match="It has names like 'ENSG"):
         reader.read(["1-Mar", "TP53"])
     with pytest.raises(OptionError, match="add --genome"):
