@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from common import chr20, data_folder, print_header, print_row
 
 import cknseq
@@ -195,10 +196,8 @@ def others(_) -> None:
         folder / f"open_chromatin/DNase.{cell}.chr20.narrowPeak.gz" for cell in ("K562", "Hepg2")
     )
     cknseq.discover(k562, "out", negatives=hepg2, genome=genome, threads=1)
-    sides = (
-        ", ".join(panel_names(cknseq.read_motifs(f"out/{one}.meme")))
-        for one in ("motifs", "against")
-    )
+    tables = (pd.read_csv(f"out/{one}.tsv", sep="\t") for one in ("motifs", "against"))
+    sides = (", ".join(one.family.dropna()) for one in tables)
     print_row("DNase, K562 against HepG2", " against ".join(sides))
     for name, negatives, wanted in [
         ("grammar/Sox2.fa.gz", None, "POU5F1::SOX2 SOX2"),
