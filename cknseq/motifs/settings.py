@@ -10,13 +10,13 @@ class Tolerance(NamedTuple):
 
     Attributes:
         whole: Over all positions of both.
-        contained: Over all positions of one, for each of `CONTAINED_WIDTHS`.
+        contained: Over all positions of one.
         overlap: Over the positions that overlap.
         min_size_ratio: Of the two energies, where one is contained in the other.
     """
 
     whole: float = NEVER
-    contained: tuple[float, float] = (NEVER, NEVER)
+    contained: float = NEVER
     overlap: float = NEVER
     min_size_ratio: float = 0.0
 
@@ -24,8 +24,7 @@ class Tolerance(NamedTuple):
 # The same motif.
 FILTERS = Tolerance(overlap=0.72)  # Each filter sees another part of a motif.
 # A short word lies in many a long motif of a catalogue by chance.
-EXPERIMENTS = Tolerance(whole=0.75, contained=(0.9, 0.9), min_size_ratio=1 / 3)
-CONTAINED_WIDTHS = (8, 13)  # A narrow matrix matches by chance more easily.
+EXPERIMENTS = Tolerance(whole=0.75, contained=0.9, min_size_ratio=1 / 3)
 MIN_OVERLAP_FRACTION = 0.5  # Of one matrix's energy, or two flanks would match.
 MIN_OVERLAP_BALANCE = 0.3  # Or a faint flank would pull in a second, whole motif.
 

@@ -22,15 +22,14 @@ def same_motif(
     ours, theirs = energy(matrix), np.array([[energy(other)] for other in others])
     our_part, their_part = overlaps.reference_energies, overlaps.other_energies
 
-    def correlate(first: Matrix | float, second: Matrix, minimum: Matrix | float) -> np.ndarray:
+    def correlate(first: Matrix | float, second: Matrix, minimum: float) -> np.ndarray:
         return overlaps.products >= minimum * np.sqrt(first * second + TINY)
 
     def balanced(first: Matrix | float, second: Matrix, ratio: float) -> np.ndarray:
         return np.minimum(first, second) >= ratio * np.maximum(first, second)
 
-    widths = [[len(one)] for one in (matrix, *others)]
-    minima = np.interp(widths, settings.CONTAINED_WIDTHS, tolerance.contained)
-    contained = correlate(ours, their_part, minima[0]) | correlate(our_part, theirs, minima[1:])
+    contained = correlate(ours, their_part, tolerance.contained)
+    contained |= correlate(our_part, theirs, tolerance.contained)
     contained &= balanced(ours, theirs, tolerance.min_size_ratio)
     fractions = np.maximum(our_part / (ours + TINY), their_part / (theirs + TINY))
     overlapping = correlate(our_part, their_part, tolerance.overlap)
