@@ -21,7 +21,7 @@ from cknseq.options import TrainingOptions
 from cknseq.training.head import fit_heads
 from cknseq.training.initialisation import fit_first_layer
 from cknseq.training.loop import run_steps
-from cknseq.training.pairs import first_half
+from cknseq.training.losses import LOGISTIC
 from cknseq.training.plan import make_plan
 from cknseq.training.sampling import Sampler, TaskSampler
 
@@ -32,18 +32,20 @@ BUFFER, PASSES = 128 * LANES, 100_000  # 16 KB, which stays in the first cache.
 
 def seconds_per_step(dataset, backend_name, device, threads, steps=None) -> float:
     """Of the default 128 pairs. Includes drawing and shuffling, both passes and the optimiser."""
-    options = TrainingOptions(holdout=0, backend=backend_name, device=device, threads=threads)
+    options = TrainingOptions(
+        width=12, holdout=0, backend=backend_name, device=device, threads=threads
+    )
     plan, rng = make_plan({"task": dataset}, options, Reader(), None), np.random.default_rng(0)
-    (own,), backend = plan.candidates, plan.backend
+    (own,), backend = plan.members(plan.candidates[0], [dataset]), plan.backend
     shared = replace(own.shared, steps=steps or own.shared.steps, head_pairs=512, strong_ranks=None)
     own, width = replace(own, shared=shared, refocus_step=0), own.architecture.width
     sampler = Sampler([TaskSampler(0, plan.datasets["task"], shared, width, rng, threads)], rng)
-    model = first_half(Model(own.architecture, ["task"]).to(backend.device))
+    model = Model(own.architecture, ["task"]).to(backend.device)
     with torch_threads(backend.torch_threads):
         fit_first_layer(model, [plan.datasets["task"].sequences], rng)
-        sample = fit_heads(model, plan.loss, sampler, shared, backend)
+        sample = fit_heads(model, LOGISTIC, sampler, shared, backend)
         start = time.perf_counter()
-        run_steps(model, plan.loss, sampler, own, backend, sample, lambda _: None)
+        run_steps(model, LOGISTIC, sampler, own, backend, sample, lambda _: None)
     return (time.perf_counter() - start) / shared.steps
 
 

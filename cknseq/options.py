@@ -1,7 +1,7 @@
 """What a user may set, and its defaults. Importing this loads no torch."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -24,10 +24,10 @@ _LATER_LAYER = replace(DEFAULT_LAYER, filters=32, width=3, sigma=0.5, subsamplin
 GRAM_KINDS, DERIVED_WIDTHS, TEMPLATES = ("ckn", "max", "average"), (4, 10), 500
 SITE_STRANDS, SITE_P_VALUE = ("both", "forward"), 1e-4
 IMAGE_FORMATS = ("svg", "png", "pdf")
-GENOMIC_WIDTHS = (12, 15, 20)  # The first, unless held-out data is enough to choose.
+GENOMIC_WIDTHS = (12, 15, 20)  # The middle one, unless held-out data is enough to choose.
 PAIRED_FILTERS = 256  # The default where pairs suit, and the minimum for pairs.
 SCAN_P_VALUE, TRACK_STEP, EXPLAINED_LOGOS = 0.01, 20, 10
-DISCOVERY_HOLDOUT = 0.2  # For the model's scores. Motifs come from all sequences.
+HOLDOUT, DISCOVERY_HOLDOUT = 0.1, 0.2  # By default they test the model, which then learns them too.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +47,9 @@ class TrainingOptions:
     min_change: float = Split.min_change
     gtf: PathLike | None = None
     promoter: Sequence[int] | None = None
-    holdout: float = 0.1
+    values: Mapping[str, Any] = field(default_factory=dict)  # As `datasets.values` resolves them.
+    log_values: bool = False
+    holdout: float | None = None
     unsupervised: bool = False
     init: "Model | PathLike | None" = None
     filters: int | Sequence[int] | None = None
@@ -65,7 +67,8 @@ class TrainingOptions:
     backend: str = "auto"
 
     def __post_init__(self) -> None:
-        check_range("holdout", self.holdout, (0.0, 0.5))
+        if self.holdout is not None:
+            check_range("holdout", self.holdout, (0.0, 0.5))
         check_range("seed", self.seed, (0, 2**64))
         if self.top is not None:
             check_range("top", self.top, (1, 2**62))
@@ -146,5 +149,5 @@ class MotifOptions:
 
 def options_from(kind: type[Options], arguments: Mapping[str, Any]) -> Options:
     """From the `locals()` of a public function that lists them as keywords."""
-    names = {field.name for field in fields(kind)}
+    names = {one.name for one in fields(kind)}
     return kind(**{name: value for name, value in arguments.items() if name in names})

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from cknseq.backends.protocol import Loss
 from cknseq.datasets.reading import read_dataset
 from cknseq.formats.sequence_file import Reader, read_sequences
 from cknseq.model.network import Model
@@ -18,12 +17,6 @@ from cknseq.training.plan import make_plan
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "data/simulated_peaks.fa"
 IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "N": "ACGT"}
-SQUARED = Loss(
-    value=lambda outputs, targets, weights: weights * (outputs - targets) ** 2 / 2,
-    slope=lambda outputs, targets, weights: weights * (outputs - targets),
-    curvature=lambda outputs, targets, weights: weights,
-    compiled_slope=lambda outputs, targets, weights: weights * (outputs - targets),
-)
 
 
 def plan_for(positives, negatives=None, **options):

@@ -20,14 +20,15 @@ TRAINING = f"""--negatives --top --name --holdout --unsupervised --filters --wid
     --strands --alphabet --seed --exclude --init --subsampling --embedding {GENOME} {COMPUTE}"""
 DIFFERENCES = "--contrast --fdr --min-change --gtf --promoter"
 MOTIFS = "--expect --database --max-motifs --evalue --min-share --format"
+VALUES = "--values --log-values"
 OPTIONS = {
-    "discover": f"{TRAINING} {MOTIFS} {DIFFERENCES}",
-    "train": f"{TRAINING} {DIFFERENCES}",
+    "discover": f"{TRAINING} {MOTIFS} {DIFFERENCES} {VALUES}",
+    "train": f"{TRAINING} {DIFFERENCES} {VALUES}",
     "enrich": f"""--database --grouped --negatives --positive --exclude --top --strands --seed
         --threads --mask-lowercase {GENOME} {DIFFERENCES}""",
     "sites": f"--p-value --background --format --counts --spacings --strands --threads {GENOME}",
     "logos": f"""--sequences --negatives --per-filter --seed --threads --device {MOTIFS} {GENOME}
-        --exclude --task""",
+        --exclude --task {VALUES}""",
     "predict": f"{COMPUTE} {GENOME}",
     "scan": "--region --p-value --bigwig --step --task --window --seed --threads --device "
     "--backend --format",
@@ -39,7 +40,7 @@ OPTIONS = {
     "kernel": f"""--against --kind --normalise --templates --width --sigma --subsampling --kernel
         --strands --alphabet --embedding --seed --threads --mask-lowercase {GENOME}""",
     "sheet": "--assembly --downloads",
-    "evaluate": f"--negatives --seed --exclude --task {COMPUTE} {GENOME}",
+    "evaluate": f"--negatives --seed --exclude --task {COMPUTE} {GENOME} {VALUES}",
     "compare": "--max-q --threads",
     "shuffle": f"--copies --alphabet --seed --threads {GENOME}",
     "info": "",
@@ -88,9 +89,9 @@ def test_python_names(module):
 def test_functions_list_their_keywords(name):
     parameters = inspect.signature(getattr(cknseq, name)).parameters
     assert all(one.kind != one.VAR_KEYWORD for one in parameters.values())
-    training, motifs = asdict(TrainingOptions()), asdict(MotifOptions())
-    discovery = training | motifs | {"holdout": 0.2}
-    flags = DIFFERENCES.split()
+    training, motifs = asdict(TrainingOptions()) | {"values": None}, asdict(MotifOptions())
+    discovery = training | motifs
+    flags = f"{DIFFERENCES} {VALUES}".split()
     kernel = {
         key: one for key, one in training.items() if f"--{key}".replace("_", "-") not in flags
     }

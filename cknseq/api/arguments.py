@@ -9,11 +9,13 @@ import numpy as np
 
 from cknseq.checks import WHOLE_PEAKS, WINDOW, check_range
 from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.values import read_value_datasets
 from cknseq.datasets.widening import widened
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import check_folder, paths_among
 from cknseq.formats.genome import Genome
+from cknseq.formats.layouts import Choices
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import WINDOW_RANGE
 from cknseq.model.storage import read_weights
@@ -64,6 +66,42 @@ def reader_for(
     window = window_for(model, window) if genome and window != WHOLE_PEAKS else window
     mask = mask or model.metadata.mask_lowercase
     return Reader.of(genome, window, mask, model.architecture.alphabet)
+
+
+def value_tasks_for(
+    model: Weights,
+    source: Source,
+    values: Mapping[str, np.ndarray | None],
+    is_log: bool,
+    reader: Reader,
+    choices: Choices,
+) -> dict[str, Dataset]:
+    """By the model's tasks: those that the columns are named after, or else all in order."""
+    learnt = [model.metadata.columns.get(task) for task in model.tasks]
+    if not values and not all(learnt):
+        raise OptionError("--log-values needs --values COLUMN")
+    values = values or dict.fromkeys(map(str, learnt))
+    is_log = is_log or any(one.is_log for one in model.scales)
+    datasets = read_value_datasets(source, values, is_log, reader, choices)
+    by_column = {one.column: one for one in datasets}
+    for names in (model.tasks, learnt):
+        if set(by_column) <= set(names):
+            pairs = zip(model.tasks, names, strict=True)
+            return {task: by_column[name] for task, name in pairs if name in by_column}
+    if len(datasets) != len(model.tasks):
+        raise OptionError(
+            f"the model has {len(model.tasks)} task(s); give --values once for each, or choose one "
+            "with --task"
+        )
+    if misplaced := [
+        a.column
+        for a, b in zip(datasets, model.tasks, strict=True)
+        if a.column != b and a.column in model.tasks
+    ]:
+        raise OptionError(
+            f"{misplaced[0]!r} is another task's; give --values in the order of the tasks"
+        )
+    return dict(zip(model.tasks, datasets, strict=True))
 
 
 def for_search(dataset: Dataset, reader: Reader, window: int | str | None) -> Dataset:

@@ -105,7 +105,7 @@ def explain(
     warn_unscored(records, scores, weights)
     hypothetical = hypothetical_attributions(weights, sequences, chosen)
     arrays = one_hot, hypothetical * one_hot, hypothetical, mutagenesis(weights, sequences, chosen)
-    bias, letters = weights.bias.item(), weights.alphabet.letters
+    bias, letters = weights.in_units(weights.bias).item(), weights.alphabet.letters
     explanation = Explanation(records.names, sequences.lengths, scores[:, 0], bias, *arrays)
     if output is not None:
         write_folder(output, _files(explanation, logos, formats, letters), _LOGO_FILE)
@@ -145,6 +145,8 @@ def kmer_parts(
     check_range("length", length, (1, min(width, MAX_TABLE_WIDTH)))
     if length < width:
         log.info(f"each word has the mean weight of the {width}-mers that hold it")
+    if weights.scales or weights.profile is not None:
+        log.info("these weights are before the values' scale, and their mean over any positions")
     stranded |= weights.architecture.strand_count == 1
     table = kmer_weights(weights, length)
     parts = listed_kmers(table, stranded, weights.alphabet.letters)

@@ -88,7 +88,7 @@ def kernel(
     columns: Columns | None = None,
     positive: str | None = None,
     exclude: Paths = (),
-    holdout: float = TrainingOptions.holdout,
+    holdout: float | None = None,
     unsupervised: bool = False,
     init: "ModelOrPath | None" = None,
     filters: int | Sequence[int] | None = None,

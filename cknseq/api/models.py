@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cknseq.api.arguments import ModelOrPath, as_weights, reader_for, warn_unscored
+from cknseq.api.arguments import ModelOrPath, as_weights, reader_for, value_tasks_for, warn_unscored
 from cknseq.backends.choice import choose_backend
 from cknseq.datasets.reading import read_dataset, read_excluded
-from cknseq.errors import DataError
+from cknseq.datasets.values import Values, resolved
+from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, Paths
 from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.sequence_file import Source
-from cknseq.inference.scoring import rank, score
+from cknseq.inference.scoring import assess, score
 from cknseq.model.storage import describe
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def predict(
     device: str = "auto",
     backend: str = "auto",
 ) -> "pd.DataFrame":
-    """Logits with a row for each record and a column for each task; NaN where unscorable.
+    """Logits or values, with a row for each record and a column for each task; NaN if unscorable.
 
     Args:
         genome: What a source of peaks is cut from, in windows of the model's own length.
@@ -80,33 +81,56 @@ def evaluate(
     columns: Columns | None = None,
     positive: str | None = None,
     exclude: Paths = (),
+    values: Values | None = None,
+    log_values: bool = False,
     mask_lowercase: bool = False,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
     backend: str = "auto",
 ) -> dict[str, Any]:
-    """Each task's auROC and auPRC, on a labelled source, or against `negatives` or the genome."""
-    weights = as_weights(model, task)
+    """Each task's auROC and auPRC, on a labelled source, or against `negatives` or the genome.
+
+    Args:
+        values: As for `train`, which gives correlations instead. A regression model's default is
+            the columns that it has learnt.
+    """
+    weights, named = as_weights(model, task), resolved(values)
     reader = reader_for(weights, genome, window, mask_lowercase)
     excluded, choices = read_excluded(exclude, reader), Choices(layout, columns, positive)
-    dataset = read_dataset(source, negatives, reader, None, excluded, choices)
-    if negatives is None and dataset.negatives_kind == "shuffle":
-        raise DataError(
-            f"{dataset.sources[0]} has one class only: no record is labelled 0; supply negatives "
-            "with `--negatives shuffle`, `--negatives FILE` or `--genome`"
-        )
-    dataset = dataset.scorable(weights.architecture.width)
-    if seen := weights.has_seen(dataset.sequences).sum():
+    has_classes = negatives is not None or positive is not None or "label" in (columns or ())
+    if named or log_values or (weights.scales and not has_classes):
+        if negatives is not None:
+            raise OptionError("--values needs no negatives; leave --negatives out")
+        tasks = value_tasks_for(weights, source, named, log_values, reader, choices)
+        tests = [(weights.only(name), dataset) for name, dataset in tasks.items()]
+    else:
+        dataset = read_dataset(source, negatives, reader, None, excluded, choices)
+        if negatives is None and dataset.negatives_kind == "shuffle":
+            raise DataError(
+                f"{dataset.sources[0]} has one class only: no record is labelled 0; supply "
+                "negatives with `--negatives shuffle`, `--negatives FILE` or `--genome`"
+            )
+        tests = [(weights, dataset)]
+    tests = [(own, dataset.scorable(weights.architecture.width)) for own, dataset in tests]
+    if seen := max(weights.has_seen(dataset.sequences).sum() for _, dataset in tests):
         log.warning(f"the model was trained on {seen:,} of these sequences, which flatters it")
     chosen = choose_backend(weights.architecture, backend, device, threads)
-    rankings = rank(weights, dataset, chosen, np.random.default_rng(seed))
-    results = ({**one.summary(), "negatives_kind": dataset.negatives_kind} for one in rankings)
-    return {"tasks": dict(zip(weights.tasks, results, strict=True))}
+    scores: dict[str, Any] = {}
+    for own, dataset in tests:
+        assessments = assess(own, dataset, chosen, np.random.default_rng(seed))
+        scores |= {name: one.scores for name, one in zip(own.tasks, assessments, strict=True)}
+    return {"tasks": scores}
 
 
 def info(model: ModelOrPath) -> dict[str, Any]:
     """What a model holds and how it was made, and the norm of each task's function in the RKHS."""
     weights = as_weights(model)
     norms = weights.rkhs_norms()
-    return describe(weights) | {"rkhs_norm": dict(zip(weights.tasks, norms, strict=True))}
+    shown = describe(weights)
+    if "data" in shown:  # Hundreds of numbers, which only figures need.
+        shown["data"] = {
+            task: {key: one for key, one in data.items() if key != "held_out_points"}
+            for task, data in shown["data"].items()
+        }
+    return shown | {"rkhs_norm": dict(zip(weights.tasks, norms, strict=True))}

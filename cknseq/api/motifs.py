@@ -1,5 +1,6 @@
 """Motifs from a model, and from sequences in one go."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,22 +13,27 @@ from cknseq.api.arguments import (
     for_search,
     one_task,
     reader_for,
+    value_tasks_for,
 )
 from cknseq.api.comparing import database_for
 from cknseq.api.delivery import check_task_outputs, deliver, deliver_tasks, holds_tested_motifs
 from cknseq.backends.choice import choose_backend
+from cknseq.backends.protocol import Backend
 from cknseq.checks import check_range, thread_count
 from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.metrics import Assessment
 from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.splitting import random_streams, split_tasks
+from cknseq.datasets.values import Values, resolved
 from cknseq.discovery.findings import Results
 from cknseq.discovery.search import MotifSearch
 from cknseq.errors import DataError, OptionError, OutputError
 from cknseq.files.reading import PathLike, Paths, as_paths
 from cknseq.formats.layouts import Choices, Columns, Split
 from cknseq.formats.sequence_file import Source
-from cknseq.inference.scoring import rank
+from cknseq.inference.scoring import assess
 from cknseq.model.storage import serialise
+from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Motif
 from cknseq.options import (
     DISCOVERY_HOLDOUT,
@@ -42,6 +48,8 @@ from cknseq.report.tables import metrics
 
 if TYPE_CHECKING:
     from cknseq.model.network import Model
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,9 @@ def discover(
     min_change: float = Split.min_change,
     gtf: PathLike | None = None,
     promoter: Sequence[int] | None = None,
-    holdout: float = DISCOVERY_HOLDOUT,
+    values: Values | None = None,
+    log_values: bool = False,
+    holdout: float | None = None,
     unsupervised: bool = False,
     init: "ModelOrPath | None" = None,
     filters: int | Sequence[int] | None = None,
@@ -106,27 +116,27 @@ def discover(
     from cknseq.training.fit import fit
 
     motif_options = options_from(MotifOptions, locals())
-    options = options_from(TrainingOptions, locals())
-    check_range("holdout", holdout, (0.01, 0.5))
+    options = options_from(TrainingOptions, locals() | {"values": resolved(values)})
+    check_range("holdout", DISCOVERY_HOLDOUT if holdout is None else holdout, (0.01, 0.5))
     names = *folder.MOTIF_FILES, *folder.EVALUATION_FILES, *folder.OPTIONAL_FILES, folder.MODEL_FILE
-    sources = named_sources(source, name)
+    sources = named_sources(source, options)
     inputs = init, sources, negatives, genome, gtf, *as_paths(exclude), database
     check_output_folder(output, names, *inputs)
-    check_task_outputs(output, len(sources) > 1, *inputs)
+    check_task_outputs(output, len(sources) > 1 or len(options.values) > 1, *inputs)
     start = None if init is None else as_weights(init)
     known = database_for((start or options).architecture.alphabet, database)
 
-    plan = plan_training(sources, negatives, options, start)
-    model, rankings = fit(plan, progress)
+    plan = plan_training(sources, negatives, options, start, DISCOVERY_HOLDOUT)
+    model, assessments = fit(plan, progress)
     weights, results = model.to_weights(), []
     extras = {folder.MODEL_FILE: serialise(weights)}
-    if not rankings:
+    if not assessments:
         raise _nothing_to_test(plan.datasets[model.tasks[0]])
     for task, dataset in plan.datasets.items():
         search = MotifSearch(weights.only(task), known, motif_options)
-        if task in rankings:
+        if task in assessments:
             searched = for_search(dataset, plan.reader, window)
-            results.append(search.tested(searched, rankings[task], seed, thread_count(threads)))
+            results.append(search.tested(searched, assessments[task], seed, thread_count(threads)))
         else:  # One small task must not stop the others.
             results.append(Results(search.model, motif_options, [], []))
     if len(results) > 1:
@@ -157,6 +167,8 @@ def logos(
     min_change: float = Split.min_change,
     gtf: PathLike | None = None,
     promoter: Sequence[int] | None = None,
+    values: Values | None = None,
+    log_values: bool = False,
     per_filter: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -173,6 +185,7 @@ def logos(
 
     Args:
         sequences: Refine and test the motifs on these, and score the model on those it never saw.
+        values: As for `evaluate`.
         task: One task of a multitask model; by default the motifs of all, without repeats.
         per_filter: Give each filter's pre-image instead.
     """
@@ -180,6 +193,9 @@ def logos(
         raise OptionError("single filters are not refined; give --per-filter or --sequences")
     if sequences is None and (negatives is not None or genome or exclude or contrast or gtf):
         raise OptionError("negatives and a genome are used only together with --sequences")
+    named = resolved(values)
+    if (named or log_values) and (sequences is None or negatives is not None):
+        raise OptionError("--values needs --sequences, and no negatives")
     options = options_from(MotifOptions, locals())
     tested = () if sequences is None else (*folder.EVALUATION_FILES, *folder.OPTIONAL_FILES)
     inputs = model, sequences, negatives, genome, gtf, *as_paths(exclude), database
@@ -204,20 +220,38 @@ def logos(
     else:
         reader = reader_for(weights, genome, window, False).with_genes(gtf, promoter, window)
         choices = Choices(layout, columns, positive, split=split_of(contrast, fdr, min_change))
-        excluded = read_excluded(exclude, reader)
-        dataset = read_dataset(sequences, negatives, reader, None, excluded, choices)
+        has_classes = negatives is not None or positive or contrast or "label" in (columns or ())
+        if named or log_values or (weights.scales and not has_classes):
+            (dataset,) = value_tasks_for(
+                weights, sequences, named, log_values, reader, choices
+            ).values()
+        else:
+            excluded = read_excluded(exclude, reader)
+            dataset = read_dataset(sequences, negatives, reader, None, excluded, choices)
         dataset = dataset.trainable(weights.architecture.width)
         backend = choose_backend(weights.architecture, "auto", device, threads)
-        split_rng, _, test_rng = random_streams(seed)
-        (dataset,) = split_tasks([dataset], DISCOVERY_HOLDOUT, split_rng, weights.has_seen)
-        if dataset.held_out is None:
-            raise _nothing_to_test(dataset)
-        (ranking,) = rank(weights, dataset.held_out, backend, test_rng)
+        dataset, assessment = _split_and_assess(weights, dataset, backend, seed)
         results = search.tested(
-            for_search(dataset, reader, window), ranking, seed, thread_count(threads)
+            for_search(dataset, reader, window), assessment, seed, thread_count(threads)
         )
     deliver(results, output, command, {})
     return [finding.motif for finding in results.findings]
+
+
+def _split_and_assess(
+    model: Weights, dataset: Dataset, backend: Backend, seed: int
+) -> tuple[Dataset, Assessment]:
+    """On sequences that the model never saw; or else its test from before it saw them."""
+    split_rng, _, test_rng = random_streams(seed)
+    (split,) = split_tasks([dataset], DISCOVERY_HOLDOUT, split_rng, model.has_seen)
+    if split.held_out:
+        return split, assess(model, split.held_out, backend, test_rng)[0]
+    if (recorded := model.metadata.assessments.get(model.tasks[0])) is None:
+        raise _nothing_to_test(dataset)
+    log.info(
+        "the model has learnt these sequences, so its scores are those of its test in training"
+    )
+    return split_tasks([dataset], DISCOVERY_HOLDOUT, random_streams(seed)[0])[0], recorded
 
 
 def _nothing_to_test(dataset: Dataset) -> DataError:

@@ -20,8 +20,8 @@ from cknseq.files.writing import check_file, paths_among
 from cknseq.formats.bigwig import Bin, require_bigwig, write_bigwig
 from cknseq.formats.genome import Genome
 from cknseq.formats.peaks import read_regions
-from cknseq.inference.deep_scanning import DeepScanner
 from cknseq.inference.scanning import Chunk, Hits, Null, Scanner, SiteCollector, track
+from cknseq.inference.window_scanning import WindowScanner
 from cknseq.limits import WINDOW_RANGE
 from cknseq.model.weights import Weights
 from cknseq.options import SCAN_P_VALUE, TRACK_STEP
@@ -56,8 +56,8 @@ def scan(
     Args:
         region: Chromosomes, `chr:first-last` counted from 1, or BED files; all by default.
         p_value: The fraction of the genome's windows that may reach a site's score.
-        bigwig: Also write a track there, with a score for every `step` bp. A deep
-            model scores only those windows.
+        bigwig: Also write a track there, with a score for every `step` bp. A deep or
+            position-aware model scores only those windows.
     """
     regions = as_paths(region)
     check_range("p_value", p_value, (1e-6, 0.1))
@@ -73,7 +73,8 @@ def scan(
 
     chosen = choose_backend(weights.architecture, backend, device, threads)
     setting = weights, opened, window, chosen
-    scanner = DeepScanner(*setting, step) if weights.architecture.is_deep else Scanner(*setting)
+    is_fast = weights.architecture.is_sum_of_kmers
+    scanner = Scanner(*setting) if is_fast else WindowScanner(*setting, step)
     null = scanner.null(known, np.random.default_rng(seed))
     if null.threshold(p_value) >= null.scores[-1]:
         log.warning(f"the genome is too small for any window to reach p ≤ {p_value:g}")

@@ -4,11 +4,13 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from cknseq.api.arguments import ModelOrPath, Sources, as_weights
 from cknseq.checks import check_range
+from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.reading import read_dataset, read_excluded
+from cknseq.datasets.values import Values, read_value_datasets, resolved
 from cknseq.errors import OptionError
 from cknseq.files.naming import stem
 from cknseq.files.reading import PathLike, Paths
@@ -17,9 +19,11 @@ from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import MAX_TASKS
 from cknseq.model.network import Model
 from cknseq.model.weights import Weights
-from cknseq.options import Progress, TrainingOptions, options_from
+from cknseq.options import HOLDOUT, Progress, TrainingOptions, options_from
 from cknseq.training.fit import fit
 from cknseq.training.plan import Plan, base_architecture, make_plan
+
+Item = TypeVar("Item")
 
 
 def train(
@@ -40,7 +44,9 @@ def train(
     min_change: float = Split.min_change,
     gtf: PathLike | None = None,
     promoter: Sequence[int] | None = None,
-    holdout: float = TrainingOptions.holdout,
+    values: Values | None = None,
+    log_values: bool = False,
+    holdout: float | None = None,
     unsupervised: bool = False,
     init: "ModelOrPath | None" = None,
     filters: int | Sequence[int] | None = None,
@@ -66,11 +72,15 @@ def train(
         negatives: "shuffle", "genomic", a path or a list of strings; or one for each task. By
             default the records with label 0, else genomic windows if `genome` is given, else
             shuffles.
+        values: For regression: the title of a column, or several, each of which is a task. For a
+            list of strings, a number for each, or a dictionary of such lists by task.
+        holdout: The fraction that tests the model, and is never learnt. By default a tenth tests
+            it, and is learnt afterwards.
         progress: Called with the steps done and the steps in all.
     """
-    options = options_from(TrainingOptions, locals())
-    sources, start = named_sources(source, name), None if init is None else as_weights(init)
-    return fit(plan_training(sources, negatives, options, start), progress)[0]
+    options = options_from(TrainingOptions, locals() | {"values": resolved(values)})
+    sources, start = named_sources(source, options), None if init is None else as_weights(init)
+    return fit(plan_training(sources, negatives, options, start), progress).model
 
 
 def plan_training(
@@ -78,6 +88,7 @@ def plan_training(
     negatives: Sources | None,
     options: TrainingOptions,
     start: Weights | None,
+    default_holdout: float = HOLDOUT,
 ) -> Plan:
     given_window = options.window
     if start:  # Inputs are read as its own were, or it would not know them again.
@@ -87,31 +98,58 @@ def plan_training(
     alphabet = base_architecture(options, start).alphabet
     reader = Reader.of(options.genome, options.window, options.mask_lowercase, alphabet)
     reader = reader.with_genes(options.gtf, options.promoter, given_window)
+    if options.values:
+        if negatives is not None or options.exclude:
+            raise OptionError("--values needs no negatives; leave --negatives and --exclude out")
+        return make_plan(
+            _value_tasks(sources, options, reader), options, reader, start, default_holdout
+        )
+    if options.log_values:
+        raise OptionError("--log-values needs --values COLUMN")
     excluded = read_excluded(options.exclude, reader)
     datasets = {
         task: read_dataset(sources[task], own, reader, options.top, excluded, options.choices)
         for task, own in zip(sources, _for_each_task(negatives, sources), strict=True)
     }
-    return make_plan(datasets, options, reader, start)
+    return make_plan(datasets, options, reader, start, default_holdout)
 
 
-def named_sources(source: Sources, name: str | Sequence[str] | None) -> dict[str, Source]:
-    """Each task's source, under its given name or else its file's stem."""
+def named_sources(source: Sources, options: TrainingOptions) -> dict[str, Source]:
+    """Each source, under its given name or else its file's stem."""
     sources = list(source.values()) if isinstance(source, Mapping) else _several(source)
-    if name is not None:
-        names = [name] if isinstance(name, str) else list(name)
-    else:
-        names = list(source) if isinstance(source, Mapping) else list(map(_stem, sources))
+    names = list(source) if isinstance(source, Mapping) else list(map(_stem, sources))
+    return _named(sources, names, None if options.values else options.name, "input")
+
+
+def _value_tasks(
+    sources: dict[str, Source], options: TrainingOptions, reader: Reader
+) -> dict[str, Dataset]:
+    """One for each input and column, named by whichever of the two there are several of."""
+    tasks, names = [], []
+    for name, source in sources.items():
+        arguments = options.log_values, reader, options.choices, options.top
+        for task in read_value_datasets(source, options.values, *arguments):
+            several = f"{name}:{task.column}" if len(options.values) > 1 else name
+            names.append(several if len(sources) > 1 else task.column)
+            tasks.append(task)
+    return _named(tasks, names, options.name, "column")
+
+
+def _named(
+    sources: list[Item], names: list[str], given: str | Sequence[str] | None, noun: str
+) -> dict[str, Item]:
+    if given is not None:
+        names = [given] if isinstance(given, str) else list(given)
     if len(names) != len(sources) or not sources:
         raise OptionError(
-            f"there are {len(names)} name(s) for {len(sources)} input(s); give one each"
+            f"there are {len(names)} name(s) for {len(sources)} {noun}(s); give one each"
         )
     check_range("the number of tasks", len(names), (1, MAX_TASKS))
     if not all(isinstance(one, str) and one.strip() for one in names):
         raise OptionError("a task's name must not be empty")
     if repeated := [one for one, count in Counter(names).items() if count > 1]:
         raise OptionError(
-            f"several tasks are named {repeated[0]!r}; give --name once for each input"
+            f"several tasks are named {repeated[0]!r}; give --name once for each {noun}"
         )
     return dict(zip(names, sources, strict=True))
 

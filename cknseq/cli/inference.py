@@ -29,8 +29,8 @@ _BED_COLUMNS = {"bed9+2": 11, "bed9": 9, "bed6": 6}
 def predict(model: str, source: str, output: str, **given: Any) -> None:
     """Score sequences with a model.
 
-    Writes a table with a row for each record and a column of logits for each task. A sequence
-    that is too short or too full of N gets NA.
+    Writes a table with a row for each record and a column for each task: logits, or a regression
+    model's values. A sequence that is too short or too full of N gets NA.
 
     \b
     Example:
@@ -56,18 +56,20 @@ def predict(model: str, source: str, output: str, **given: Any) -> None:
 @options.genome
 @options.positive
 @options.exclude
+@options.values
 @options.task
 @options.mask
 @options.seed
 @options.compute
 def evaluate(model: str, source: str, output: str, negatives: str | None, **given: Any) -> None:
-    """Measure a model's auROC and auPRC, as JSON.
+    """Measure a model's auROC and auPRC, or its correlation with values, as JSON.
 
     \b
     Examples:
       cknseq evaluate model.ckn labelled.tsv
       cknseq evaluate model.ckn peaks.fa --negatives shuffle
       cknseq evaluate model.ckn peaks.narrowPeak --genome hg38.fa
+      cknseq evaluate model.ckn assay.tsv --values activity
     """
     check_output(output, model, source, negatives, given["genome"], *given["exclude"])
     result = cknseq.evaluate(model, source, negatives, **given)

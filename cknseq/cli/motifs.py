@@ -25,6 +25,7 @@ from cknseq.options import SITE_P_VALUE
     PATH,
 )
 @negatives_options
+@options.values
 @options.differences
 @option("--per-filter", "Give each filter's pre-image, unmerged.", is_flag=True)
 @options.task

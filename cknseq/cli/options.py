@@ -147,6 +147,14 @@ differences = together(
         callback=_as_pair,
     ),
 )
+values = together(
+    option(
+        "--values COLUMN",
+        "Measurements in place of classes: a column's title or number; once for each task.",
+        multiple=True,
+    ),
+    option("--log-values", "Work on the logarithms of the values.", is_flag=True),
+)
 top = option("--top N", "Use the N strongest peaks, or first records.", COUNT)
 strands = option("--strands", "Where sites may lie.", click.Choice(SITE_STRANDS), default="both")
 task = option("--task NAME", "Use this task of a multitask model.")

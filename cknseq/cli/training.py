@@ -38,6 +38,7 @@ def discover(source: Any, output: str, **given: Any) -> None:
     Examples:
       cknseq discover peaks.fa -o out
       cknseq discover peaks.narrowPeak --genome hg38.fa -o out
+      cknseq discover assay.tsv --values activity -o out
     """
     with progress_bar("training") as progress:
         given = for_inputs(source, given)
@@ -50,7 +51,7 @@ def discover(source: Any, output: str, **given: Any) -> None:
 @holdout_option()
 @training_options
 def train(source: Any, output: str, **given: Any) -> None:
-    """Train a model on bound sequences.
+    """Train a model on bound sequences, or on measured values.
 
     INPUT is FASTA, a table with a sequence column, peaks with --genome, or - for standard input.
     Several give one multitask model, with shared filters and a head for each.
@@ -60,6 +61,7 @@ def train(source: Any, output: str, **given: Any) -> None:
       cknseq train peaks.fa -o model.ckn
       cknseq train peaks.narrowPeak --genome hg38.fa -o model.ckn
       cknseq train k562.fa hepg2.fa hela.fa -o joint.ckn
+      cknseq train array.tsv --values intensity --log-values -o model.ckn
     """
     if output == "-":
         raise OptionError("a model cannot go to standard output; give -o a file name")

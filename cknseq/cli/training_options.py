@@ -8,7 +8,7 @@ import click
 from cknseq.cli import options
 from cknseq.cli.options import PATH, option, together, words_or_files
 from cknseq.model.architecture import ALPHABETS, EMBEDDINGS, KERNELS, STRANDS
-from cknseq.options import DEFAULT_LAYER, PAIRED_FILTERS, TrainingOptions
+from cknseq.options import DEFAULT_LAYER, HOLDOUT, PAIRED_FILTERS
 
 
 class _PerLayer(click.ParamType):  # type: ignore[type-arg]  # Not generic in older clicks.
@@ -30,9 +30,13 @@ def _layer_setting(name: str, text: str, kind: Any, metavar: str) -> Callable[[A
     return option(f"--{name} {metavar}[,...]", text, _PerLayer(kind))
 
 
-def holdout_option(default: float = TrainingOptions.holdout) -> Callable[[Any], Any]:
-    text = "Fraction kept for testing the model; at most 5,000 positives."
-    return option("--holdout FRACTION", text, default=default)
+def holdout_option(default: float = HOLDOUT) -> Callable[[Any], Any]:
+    return option(
+        "--holdout FRACTION",
+        "Test the model on this fraction, up to 5,000 positives, and never learn it.  "
+        f"[default: test on {default}, and then learn that too]",
+        float,
+    )
 
 
 def _negatives_option(**details: Any) -> Callable[[Any], Any]:
@@ -51,7 +55,8 @@ def _one_or_several(_: click.Context, __: click.Parameter, given: tuple[str, ...
 
 def for_inputs(source: Any, given: dict[str, Any]) -> dict[str, Any]:
     """With one input, the last of a repeated option holds, as for any other."""
-    repeated = (name for name in ("name", "negatives") if isinstance(given[name], list | tuple))
+    names = ["negatives"] if given["values"] else ["name", "negatives"]
+    repeated = (name for name in names if isinstance(given[name], list | tuple))
     return given | {name: given[name][-1] for name in repeated if isinstance(source, str)}
 
 
@@ -70,9 +75,7 @@ alphabet_option = option(
     "--alphabet", "The letters of INPUT.  [default: dna]", click.Choice(ALPHABETS)
 )
 kernel_options = together(
-    _layer_setting(
-        "width", "Of a filter; with --genome, held-out data may choose.", click.INT, "N"
-    ),
+    _layer_setting("width", "Of a filter; unless it is set, the data may choose.", click.INT, "N"),
     _layer_setting(
         "sigma", "Width of the exponential kernel; smaller is more specific.", click.FLOAT, "X"
     ),
@@ -80,7 +83,7 @@ kernel_options = together(
     _layer_setting("kernel", f"One of {', '.join(KERNELS)}.", click.Choice(KERNELS), "NAME"),
     option(
         "--strands",
-        "How the strands combine.  [default: max for DNA, else forward]",
+        "How the strands combine.  [default: max for DNA unless the data favours forward]",
         click.Choice(STRANDS),
     ),
     alphabet_option,
@@ -95,11 +98,12 @@ training_options = together(
     options.genome,
     options.positive,
     options.exclude,
+    options.values,
     options.differences,
     options.top,
     option(
         "--name",
-        "The task's name, once for each INPUT.  [default: its stem]",
+        "The task's name, once for each.  [default: INPUT's stem, or the title of --values]",
         multiple=True,
         callback=lambda _, __, given: given or None,
     ),

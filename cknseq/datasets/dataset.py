@@ -26,6 +26,7 @@ from cknseq.sequences.shuffle import dinucleotide_shuffle
 log = logging.getLogger(__name__)
 
 TRAINING, HELD_OUT = 0, 1
+VALUES = "values"  # In place of a kind of negatives.
 NEGATIVES_IN_WORDS = {
     "shuffle": "dinucleotide shuffles",
     "genomic": "genomic windows of matched GC",
@@ -42,24 +43,26 @@ class Dataset:
     Attributes:
         coordinates: A row that is not from the genome starts at `MISSING`.
         summits: Where each row is centred, as a fraction of its length.
-        targets: 1 for a positive and 0 for a negative.
+        targets: 1 for a positive and 0 for a negative; or values, whose rows are all `positives`.
         weights: What each row counts in the loss.
         groups: Rows of one group are copies or overlap, and stay in one fold.
         folds: `TRAINING` or `HELD_OUT`.
         sources: What messages call the positives' input and the negatives'.
-        negatives_kind: A key of `NEGATIVES_IN_WORDS`.
+        negatives_kind: A key of `NEGATIVES_IN_WORDS`, or `VALUES`.
         inputs: The name, size and digest of each input.
         background: Where genomic negatives are drawn.
         held_out_regions: The part of the background that is kept for the held-out fold.
         split_unit: What is held out whole: "chromosomes", "blocks" or "sequences".
         peak_width: The median, where the positives are windows in peaks.
+        column: The title of the values.
+        is_log: Whether the targets are their logarithms to base 2.
     """
 
     names: list[str]
     sequences: Sequences
     coordinates: Coordinates | None
     summits: np.ndarray
-    targets: Floats
+    targets: np.ndarray
     weights: Floats
     groups: Indices
     folds: Indices
@@ -70,6 +73,8 @@ class Dataset:
     held_out_regions: Regions = field(default_factory=Regions.nothing)
     split_unit: str = "sequences"
     peak_width: int = 0
+    column: str = ""
+    is_log: bool = False
 
     @classmethod
     def of(cls, *classes: Records) -> Self:
@@ -90,9 +95,15 @@ class Dataset:
             peak_width=classes[0].peaks.width if classes[0].peaks else 0,
         )
 
+    @property
+    def has_values(self) -> bool:
+        return self.negatives_kind == VALUES
+
     @cached_property
     def class_rows(self) -> list[Indices]:
         """Those of the positives, and then those of any negatives."""
+        if self.has_values:
+            return [np.arange(len(self.names))]
         return [np.flatnonzero(self.targets == target) for target in (1, 0)[: len(self.sources)]]
 
     @cached_property
@@ -153,7 +164,7 @@ class Dataset:
     def scorable(self, width: int, minimum: int = 1) -> Self:
         """Without the sequences that have no window. Each class must keep `minimum`."""
         usable = self.sequences.window_counts(width) > 0
-        roles = "positive", "negative"
+        roles = "measured" if self.has_values else "positive", "negative"
         for rows, source, role in zip(self.class_rows, self.sources, roles, strict=False):
             kept, lost = usable[rows].sum(), (~usable[rows]).sum()
             cause = f"{lost:,} {role} sequence(s) have no {width} known letters in a row"

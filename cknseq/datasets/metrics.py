@@ -1,10 +1,13 @@
-"""How well scores rank positives above negatives. Tied scores form one threshold."""
+"""How well scores rank positives above negatives, or follow measured values."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from cknseq.datasets import settings
+from cknseq.datasets.dataset import VALUES
 
 Scores = NDArray[np.floating]
 
@@ -54,3 +57,59 @@ class Ranking:
             "positives": int(self.true_positives[-1]),
             "negatives": int(self.false_positives[-1]),
         }
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """A model's test on one task, in a form that its file can hold.
+
+    Attributes:
+        points: Two rows: false and true positives at some thresholds, or some measured and
+            predicted values.
+    """
+
+    summary: dict[str, Any]
+    points: np.ndarray
+    negatives_kind: str
+
+    @classmethod
+    def of_classes(cls, positives: Scores, negatives: Scores, negatives_kind: str) -> Self:
+        ranking = Ranking.of(positives, negatives)
+        points = np.stack([ranking.false_positives, ranking.true_positives])
+        return cls(ranking.summary(), _thinned(points, settings.CURVE_POINTS), negatives_kind)
+
+    @classmethod
+    def of_values(cls, measured: Scores, predicted: Scores, is_log: bool) -> Self:
+        summary = {
+            "pearson": _correlation(measured, predicted),
+            "spearman": _correlation(mean_ranks(measured), mean_ranks(predicted)),
+            "sequences": len(measured),
+            "log_values": is_log,
+        }
+        points = np.stack([measured, predicted])[:, np.argsort(measured, kind="stable")]
+        return cls(summary, _thinned(points, settings.SCATTER_POINTS), VALUES)
+
+    @property
+    def has_values(self) -> bool:
+        return self.negatives_kind == VALUES
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """As `evaluate` and metrics.json give them."""
+        return self.summary | ({} if self.has_values else {"negatives_kind": self.negatives_kind})
+
+
+def mean_ranks(values: Scores) -> Scores:
+    """Ties share the mean of their ranks."""
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[inverse]
+
+
+def _correlation(first: Scores, second: Scores) -> float:
+    """0 where one of them is constant."""
+    is_defined = np.ptp(first) > 0 and np.ptp(second) > 0
+    return round(float(np.corrcoef(first, second)[0, 1]), 6) if is_defined else 0.0
+
+
+def _thinned(points: np.ndarray, count: int) -> np.ndarray:
+    return points[:, np.unique(np.linspace(0, points.shape[1] - 1, count).round().astype(int))]

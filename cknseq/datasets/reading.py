@@ -9,6 +9,7 @@ import numpy as np
 
 from cknseq.datasets.background import Background
 from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.flanks import with_flanks_of
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Paths, as_paths
 from cknseq.formats.layouts import Choices
@@ -47,7 +48,7 @@ def read_dataset(
     if excluded is not None and kind != "genomic":
         log.warning("--exclude has no effect, since the negatives are not genomic")
 
-    positives, inputs = bound.strongest(top), (_provenance(records, "input"),)
+    positives, inputs = bound.strongest(top), (provenance(records, "input"),)
     if kind == "genomic" and reader.genome:
         excluded = excluded or Regions.nothing()
         background = Background.around(bound, reader.genome, excluded, reader.mask_lowercase)
@@ -57,6 +58,7 @@ def read_dataset(
     if kind == "shuffle":
         return replace(Dataset.of(positives), inputs=inputs)
     if negatives is None:
+        own_negatives = with_flanks_of(own_negatives, positives)
         _warn_of_overlaps(positives, own_negatives)
         return replace(
             Dataset.of(positives, own_negatives), negatives_kind=kind or "labelled", inputs=inputs
@@ -64,9 +66,9 @@ def read_dataset(
     others = reader.read(negatives)
     if others.sha256 == records.sha256 and not len(own_negatives):
         raise DataError(f"the negatives in {others.source} are the input itself; give others")
-    given = _as_negatives(others).strongest(None)
+    given = with_flanks_of(_as_negatives(others).strongest(None), positives)
     _warn_of_overlaps(positives, given)
-    both = *inputs, _provenance(others, "negatives")
+    both = *inputs, provenance(others, "negatives")
     return replace(Dataset.of(positives, given), negatives_kind="file", inputs=both)
 
 
@@ -108,6 +110,6 @@ def _as_negatives(records: Records) -> Records:
     return unbound
 
 
-def _provenance(records: Records, role: str) -> dict[str, Any]:
+def provenance(records: Records, role: str) -> dict[str, Any]:
     name = Path(records.source).name
     return {"role": role, "name": name, "records": len(records), "sha256": records.sha256}

@@ -8,6 +8,9 @@ MAX_KMER_COPIES = 50  # A k-mer in more sequences of a task is a repeat or an ad
 MAX_MINIMIZERS = 8_000_000  # More are taken in several passes, to bound memory.
 GROUPING_BASES = 10_000_000  # Hashed at once, for the same reason.
 
+# The constant flanks of reads.
+CONSTANT_FRACTION, MIN_FLANK, MAX_FLANK = 0.9, 6, 200  # Allows for sequencing errors.
+
 # The held-out fold.
 MAX_HELD_OUT = 5000  # Positives. More would add little precision, and be lost to training.
 SHIFT_FRACTION = 0.25  # Training shifts a window this far, so held-out ones keep that distance.
@@ -15,6 +18,7 @@ MIN_CHROMOSOMES = 8  # With fewer, whole chromosomes are too coarse, and blocks 
 MAX_BLOCK, MIN_BLOCKS = 1_000_000, 60  # Long enough to keep neighbours together, yet many.
 MIN_BACKGROUND_WINDOWS = 50  # With less room for held-out negatives, more regions are held out.
 BACKGROUND_SAMPLE = 2000  # Random positions that stand for the genome in choosing those regions.
+CURVE_POINTS, SCATTER_POINTS = 200, 600  # What is kept of a test, for its figures.
 
 # Genomic negatives.
 GC_BINS, REPEAT_BINS = 51, 5  # Matched to 2% of GC and 25% of repeats, which a genome can fill.

@@ -33,10 +33,10 @@ def split_tasks(
     if not wanted.all():
         return list(tasks)
     sequences = Sequences.join([task.sequences for task in tasks])
-    targets = np.concatenate([task.targets for task in tasks])
+    is_negative = np.concatenate([(task.targets == 0) & (not task.has_values) for task in tasks])
     sizes = [len(task.names) for task in tasks]
     owners = np.arange(len(tasks)).repeat(sizes)
-    classes = np.unique(2 * owners + (targets == 0), return_inverse=True)[1]
+    classes = np.unique(2 * owners + is_negative, return_inverse=True)[1]
     groups = related_groups(sequences, owners)
     free = ~np.isin(groups, groups[has_seen(sequences)] if has_seen else [])
 

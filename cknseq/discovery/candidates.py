@@ -65,7 +65,7 @@ def stitched_candidates(model: Weights, against: bool = False) -> list[Candidate
     """Whole motifs from the filters that help, on one side; the most important comes first."""
     helpful = _helpful(model, against)
     matrices, weights = [c.probabilities for c in helpful], [c.importance for c in helpful]
-    pieces = stitch(matrices, weights, both_strands=model.architecture.strand_count == 2)
+    pieces = stitch(matrices, weights, both_strands=model.has_unstranded_motifs)
     return [
         Candidate(
             piece.probabilities,
@@ -93,7 +93,7 @@ def credited(
     for seed, motif in zip(seeds, motifs, strict=True):
         matrices, both_strands = (
             [one.probabilities for one in free],
-            model.architecture.strand_count == 2,
+            model.has_unstranded_motifs,
         )
         same = same_motif(motif, matrices, FILTERS, both_strands) if free else {}
         own = [one for row, one in enumerate(free) if row in same]

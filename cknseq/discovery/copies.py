@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from cknseq.datasets.flanks import constant_flanks
 from cknseq.discovery import settings
 from cknseq.jit import compiled
 from cknseq.sequences import Codes, Indices, Mask, Sequences
@@ -15,19 +16,6 @@ from cknseq.sequences.hashing import fingerprints, mix
 def masked(sequences: Sequences, hidden: Mask) -> Sequences:
     unknown = np.uint8(sequences.alphabet.size)
     return replace(sequences, codes=np.where(hidden, unknown, sequences.codes))
-
-
-def constant_flanks(sequences: Sequences) -> list[Indices]:
-    """For each end at which nearly all sequences agree, its positions as (sequences, width)."""
-    flanks, reach = [], min(int(np.quantile(sequences.lengths, 0.01)), settings.MAX_FLANK)
-    rows = np.flatnonzero(sequences.lengths >= reach)
-    for edges, step in (sequences.offsets[rows], 1), (sequences.offsets[rows + 1] - 1, -1):
-        sample = edges[:: len(edges) // 1000 + 1, None] + step * np.arange(reach)
-        counts = (sequences.codes[sample][..., None] == np.arange(sequences.alphabet.size)).mean(0)
-        width = int(np.argmin(np.r_[counts.max(1) >= settings.CONSTANT_FRACTION, False]))
-        if settings.MIN_FLANK <= width < reach:
-            flanks.append((edges[:, None] + step * np.arange(width))[:, ::step])
-    return flanks
 
 
 def without_flanks(sequences: Sequences) -> Sequences:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from cknseq.datasets.dataset import Dataset
-from cknseq.datasets.metrics import Ranking
+from cknseq.datasets.metrics import Assessment
 from cknseq.discovery import settings
 from cknseq.discovery.candidates import Candidate
 from cknseq.discovery.centrality import Centrality, Positions
@@ -16,6 +16,7 @@ from cknseq.discovery.known import Known
 from cknseq.discovery.naming import Expected
 from cknseq.discovery.preparation import Matching
 from cknseq.discovery.spacing import Spacing
+from cknseq.discovery.values import Effect
 from cknseq.model.weights import Weights
 from cknseq.motifs import complexity
 from cknseq.motifs.alignment import whole_correlation
@@ -67,6 +68,7 @@ class Finding:
     Attributes:
         site_flags: What the places of its sites suggest.
         rejection: Why a near miss is not reported.
+        effect: On held-out values, where enough sequences have a site.
     """
 
     motif: Motif
@@ -76,6 +78,8 @@ class Finding:
     occurrences: Occurrences | None = None
     site_flags: tuple[str, ...] = ()
     rejection: str = ""
+    effect: Effect | None = None
+    direction: str = ""  # "raises" or "lowers", for values.
 
     @property
     def names(self) -> list[str]:
@@ -91,22 +95,23 @@ class Finding:
 
     @property
     def flags(self) -> tuple[str, ...]:
-        against = ("against-binding",) if self.candidate.against else ()
+        flag = "lowers-value" if self.direction else "against-binding"
+        against = (flag,) if self.candidate.against else ()
         own = complexity.flags(self.motif.probabilities, self.evidence is not None)
         return tuple(dict.fromkeys(against + self.site_flags + own))
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """The model's held-out ranking, and a search that refined `tried` seeds on `dataset`.
+    """The model's held-out test, and a search that refined `tried` seeds on `dataset`.
 
     Attributes:
         known: The database's motifs in the positives.
-        depleted: The same in the negatives, where those are given.
+        depleted: The same in the negatives, where those are given, or in the lowest values.
     """
 
     dataset: Dataset
-    ranking: Ranking
+    assessment: Assessment
     tried: int
     matching: Matching
     near_misses: list[Finding]
@@ -125,3 +130,8 @@ class Results:
     findings: list[Finding]
     against: list[Finding]
     evaluation: Evaluation | None = None
+
+    @property
+    def lowering(self) -> list[Finding]:
+        """For values, those that lower them are among the findings."""
+        return [one for one in self.findings + self.against if one.candidate.against]

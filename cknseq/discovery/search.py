@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.datasets.dataset import Dataset
-from cknseq.datasets.metrics import Ranking
+from cknseq.datasets.dataset import HELD_OUT, Dataset
+from cknseq.datasets.metrics import Assessment
 from cknseq.datasets.splitting import random_streams
 from cknseq.discovery import settings
 from cknseq.discovery.candidates import (
@@ -24,11 +24,12 @@ from cknseq.discovery.naming import Expected, best_named, identify
 from cknseq.discovery.pairing import spacings_among
 from cknseq.discovery.preparation import Matching, prepare
 from cknseq.discovery.selection import Selection, refine_together
+from cknseq.discovery.values import extremes, held_out_effect
 from cknseq.discovery.verdicts import Verdict, flag_repeats, judge, judge_flanks
 from cknseq.model.weights import Weights
 from cknseq.motifs import complexity
 from cknseq.motifs.matching import Database
-from cknseq.motifs.matrix import Matrix, Motif
+from cknseq.motifs.matrix import Matrix, Motif, reverse_complement
 from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
 
@@ -66,28 +67,57 @@ class MotifSearch:
         strong = _important(candidates) or candidates[:1]
         return self._numbered("motif", strong[: self.options.max_motifs])
 
-    def tested(self, dataset: Dataset, ranking: Ranking, seed: int, threads: int) -> Results:
+    def tested(self, dataset: Dataset, assessment: Assessment, seed: int, threads: int) -> Results:
         """The motifs of all of `dataset` that pass the test. The model supplies seeds."""
-        ours, depleted = self._side(dataset, seed, threads, against=False), []
-        if dataset.negatives:
+        searched = extremes(dataset.training, lowest=False) if dataset.has_values else dataset
+        ours, depleted = self._side(searched, seed, threads, against=False), []
+        findings = ours.findings
+        if dataset.has_values:
+            theirs = self._side(
+                extremes(dataset.training, lowest=True), seed, threads, against=True
+            )
+            findings = self._with_effects(ours.findings, theirs.findings, dataset)
+            against, depleted = [], theirs.known
+        elif dataset.negatives:
             theirs = self._side(dataset.swapped, seed, threads, against=True)
             against, depleted = theirs.findings, theirs.known
         else:
             against = self._lowering() if ours.findings else []
+        raising = [one for one in findings if not one.candidate.against]
         evaluation = Evaluation(
             dataset,
-            ranking,
+            assessment,
             ours.tried,
             ours.matching,
             self._findings("candidate", ours.missed, against=False),
             ours.known,
             depleted,
             spacings_among(
-                ours.findings, ours.known, ours.repeats, self._both_strands, self.options.evalue
+                raising, ours.known, ours.repeats, self._both_strands, self.options.evalue
             ),
             self._expected,
         )
-        return Results(self.model, self.options, ours.findings, against, evaluation)
+        return Results(self.model, self.options, findings, against, evaluation)
+
+    def _with_effects(
+        self, raising: list[Finding], lowering: list[Finding], dataset: Dataset
+    ) -> list[Finding]:
+        """One list, within `max_motifs`. Sites are those in all sequences."""
+        both = raising + lowering
+        ranks = np.r_[np.arange(len(raising)), np.arange(len(lowering))]
+        kept = np.sort(ranks.argsort(kind="stable")[: self.options.max_motifs])
+        finder, findings = SiteFinder(dataset.sequences, self._both_strands), []
+        for number, one in enumerate((both[row] for row in kept), 1):
+            named = replace(one, motif=replace(one.motif, name=f"motif_{number}"))
+            located = _with_sites(named, finder, dataset.summits)
+            if dataset.held_out and located.occurrences:
+                has_site = np.isin(
+                    np.flatnonzero(dataset.folds == HELD_OUT), located.occurrences.sites.rows
+                )
+                effect = held_out_effect(dataset.held_out, has_site, one.candidate.against)
+                located = replace(located, effect=effect)
+            findings.append(located)
+        return findings
 
     def _side(self, dataset: Dataset, seed: int, threads: int, against: bool) -> _Side:
         rng, options, positives = random_streams(seed)[1], self.options, dataset.positives.sequences
@@ -97,7 +127,8 @@ class MotifSearch:
         verdicts = list(judge(refine_together(selection, contrast), contrast, options))
         verdicts += judge_flanks(positives, self._both_strands, options, rng)
         significant, repeats = [one for one in verdicts if not one.rejection], Repeats.of(positives)
-        passed = _best_first(flag_repeats(significant, repeats, self._both_strands))
+        flagged = flag_repeats(significant, repeats, self._both_strands)
+        passed = _best_first(flagged, are_measured=bool(self.model.scales))
         reported = passed[: options.max_motifs]
         missed = [one._replace(rejection="beyond --max-motifs") for one in passed[len(reported) :]]
         missed += (
@@ -108,6 +139,8 @@ class MotifSearch:
         missed = sorted(missed, key=_log10_evalue)[: settings.MAX_NEAR_MISSES]
 
         finder = SiteFinder(positives, self._both_strands)
+        if self._has_a_leading_strand:
+            reported = [_as_most_sites_read(one, finder) for one in reported]
         findings = [
             _with_sites(one, finder, dataset.summits[dataset.class_rows[0]])
             for one in self._findings("against" if against else "motif", reported, against)
@@ -123,6 +156,15 @@ class MotifSearch:
 
     @property
     def _both_strands(self) -> bool:
+        return self.model.has_unstranded_motifs
+
+    @property
+    def _has_a_leading_strand(self) -> bool:
+        """Sites are then sought on both, and a motif is written as it reads on the given one."""
+        return self._both_strands and self.model.architecture.strand_count == 1
+
+    @property
+    def _may_reverse(self) -> bool:
         return self.model.architecture.strand_count == 2
 
     def _lowering(self) -> list[Finding]:
@@ -131,7 +173,7 @@ class MotifSearch:
 
     def _numbered(self, stem: str, candidates: list[Candidate]) -> list[Finding]:
         return [
-            self._identify(f"{stem}_{rank}", one.probabilities, one, self._both_strands)
+            self._identify(f"{stem}_{rank}", one.probabilities, one, self._may_reverse)
             for rank, one in enumerate(candidates, 1)
         ]
 
@@ -140,7 +182,8 @@ class MotifSearch:
         motif, matches = identify(motif, self.database, may_reverse)
         matches = best_named(matches, self._expected)
         family = matches[0].target.family if matches else ""
-        return Finding(replace(motif, family=family), source, matches)
+        direction = ("lowers" if source.against else "raises") if self.model.scales else ""
+        return Finding(replace(motif, family=family), source, matches, direction=direction)
 
     def _findings(self, stem: str, verdicts: list[Verdict], against: bool) -> list[Finding]:
         findings = []
@@ -151,9 +194,7 @@ class MotifSearch:
             against,
         )
         for rank, (one, source) in enumerate(zip(verdicts, sources, strict=True), 1):
-            finding = self._identify(
-                f"{stem}_{rank}", one.probabilities, source, self._both_strands
-            )
+            finding = self._identify(f"{stem}_{rank}", one.probabilities, source, self._may_reverse)
             motif = replace(finding.motif, log10_evalue=_log10_evalue(one), threshold=one.threshold)
             findings.append(
                 replace(
@@ -175,14 +216,25 @@ def _log10_evalue(verdict: Verdict) -> float:
     return verdict.evidence.log10_evalue
 
 
-def _best_first(passed: list[Verdict]) -> list[Verdict]:
-    """The motif that explains most of the leading positives, then by E-value; flagged ones last."""
+def _best_first(passed: list[Verdict], are_measured: bool) -> list[Verdict]:
+    """The motif that explains most of the leading positives, then by E-value; flagged ones last.
+
+    Among measured sequences, a simple motif such as the TATA box is no artefact of the negatives.
+    """
 
     def is_flagged(one: Verdict) -> bool:
-        return bool(one.flags or complexity.flags(one.probabilities, has_sites=True))
+        is_simple = not are_measured and complexity.flags(one.probabilities, has_sites=True)
+        return bool(one.flags or is_simple)
 
     ranked = sorted(passed, key=lambda one: (is_flagged(one), -one.leading_excess))
     return ranked[:1] + sorted(ranked[1:], key=lambda one: (is_flagged(one), _log10_evalue(one)))
+
+
+def _as_most_sites_read(verdict: Verdict, finder: SiteFinder) -> Verdict:
+    reverse = finder.all(verdict.probabilities, verdict.threshold).reverse
+    if 2 * reverse.sum() <= len(reverse):
+        return verdict
+    return verdict._replace(probabilities=reverse_complement(verdict.probabilities))
 
 
 def _with_sites(finding: Finding, finder: SiteFinder, summits: np.ndarray) -> Finding:

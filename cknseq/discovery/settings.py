@@ -18,11 +18,10 @@ MIN_SPREAD = 0.02  # A feature that varies less, such as an equal length, splits
 MIN_KNOWN = 6  # With a shorter run of known letters, a sequence holds no motif.
 GC_GAP, CPG_GAP = 0.03, 0.01  # Between the classes, from which the user is told.
 
-# Copies and constant flanks.
+# Copies.
 COPY_SCORE, COPY_DROP = 34, 8  # Matches less mismatches: more than two sites of one motif reach.
 READ_SCORE = 0.8  # For each base of a short read, which may so have 10% errors.
 COPY_KMER_BITS = 24  # Diverged copies of a repeat still share such a k-mer.
-CONSTANT_FRACTION, MIN_FLANK, MAX_FLANK = 0.9, 6, 200  # Allows for sequencing errors.
 REPEAT_EXCESS = 0.3  # Of the sites beyond chance: the fraction in repeats that is flagged.
 
 # Sites, in bits.
@@ -71,6 +70,11 @@ BITS_PER_SITE = 3  # About what a site adds to the evidence.
 POLISHING_WINDOWS, PALINDROME_CORRELATION = 5000, 0.6
 CERTAIN_BITS = 70  # Beyond this evidence, no better pattern is sought.
 MAX_NEWTON_STEPS = 30
+
+# Values.
+EXTREME_FRACTION, MAX_EXTREMES = 0.25, 2000  # The sequences at either end that are searched.
+EFFECT_TAIL = 0.01  # Values beyond this quantile count as the quantile, in a motif's effect.
+MIN_CARRIERS = 5  # Held-out sequences with a site, and without. Fewer give no effect.
 
 # Known motifs.
 KNOWN_Q = 0.01  # From which a known motif counts as enriched.

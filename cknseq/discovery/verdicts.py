@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cknseq.datasets.flanks import constant_flanks
 from cknseq.discovery import settings
 from cknseq.discovery.competition import Claims
 from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.copies import Repeats, constant_flanks
+from cknseq.discovery.copies import Repeats
 from cknseq.discovery.findings import Evidence
 from cknseq.discovery.fit import Fit
 from cknseq.discovery.refinement import Estimate

@@ -31,7 +31,7 @@ def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
     check_choices(table, CHANGE_TITLES, Choices(columns=columns))
     roles, split = named_columns(table, CHANGE_TITLES, Choices(columns=columns)), choices.split
     if split is None:
-        if len(roles) == len(CHANGE_TITLES) and choices.reads_labels:
+        if len(roles) == len(CHANGE_TITLES) and choices.reads_labels and not choices.values:
             log.warning(
                 f"{table.source}: {table.name(roles['change'])} is not used; to split the rows by "
                 "it, add --contrast up:unchanged or the like"

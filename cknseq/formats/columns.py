@@ -71,9 +71,15 @@ def named_columns(table: Table, titles: Mapping[str, str], choices: Choices) -> 
 def check_choices(table: Table, titles: Mapping[str, str], choices: Choices) -> None:
     for role, name in (choices.columns or {}).items():
         check_choice("the role in --column", role, titles)
-        if name != "none" and _find_column(table, str(name)) is None:
-            present = ", ".join(map(table.name, range(min(table.width, 20))))
-            raise OptionError(f"{table.source} has no column {name!r}, only {present or 'names'}")
+        if name != "none":
+            column_named(table, name)
+
+
+def column_named(table: Table, name: str | int) -> int:
+    if (column := _find_column(table, str(name))) is None:
+        present = ", ".join(map(table.name, range(min(table.width, 20))))
+        raise OptionError(f"{table.source} has no column {name!r}, only {present or 'names'}")
+    return column
 
 
 def find_layout_table(

@@ -5,12 +5,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from io import StringIO
 
+import numpy as np
+
 from cknseq.errors import DataError
 from cknseq.files.reading import Line, lines_of
 from cknseq.formats.columns import check_choices, named_columns
 from cknseq.formats.labels import parse_label, read_labels
 from cknseq.formats.layouts import Choices
 from cknseq.formats.table import Table
+from cknseq.formats.values import read_values
 from cknseq.sequences import Mask
 
 log = logging.getLogger(__name__)
@@ -86,6 +89,13 @@ def header_labels(
         table = Table(source, ["label"], [[name] for name in names])
     check_choices(table, titles := {"label": "label class"}, choices)
     return read_labels(table, named_columns(table, titles, choices), choices, "FASTA records")
+
+
+def header_values(headers: list[str], source: str, choices: Choices) -> dict[str, np.ndarray]:
+    """From fields such as `activity=2.5`."""
+    if not choices.values:
+        return {}
+    return read_values(_fields(headers, source, with_prose=True), {}, choices)
 
 
 def format_fasta(names: Iterable[str], sequences: Iterable[str]) -> Iterator[str]:

@@ -19,7 +19,7 @@ _NEGATIVE = re.compile(r"([-−]1|0)([.,]0*)?(e\+0+)?|false|f|no|neg|negative|un
 _VAGUE_TITLES = "class", "target", "y"  # These also name a factor, a category or a measurement.
 _VALUE_TITLES = re.compile(r"y|target|label|values?|.*(activity|expression|intensity).*")
 _CLASS = re.compile(r"(?!chr)[A-Za-z_]{2,}")
-_NO_REGRESSION = "regression with --values is not available yet"
+_REGRESSION = "`train` and `discover` learn numbers with --values COLUMN"
 
 
 def parse_label(word: str) -> bool | None:
@@ -32,6 +32,9 @@ def holds_labels(table: Table, column: int) -> bool:
 
 def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> Mask | None:
     """Also says what was understood, after `summary`, and names the columns that are not used."""
+    if choices.values:
+        log.info(f"{table.source}: {len(table.rows):,} {summary}")
+        return None
     are_peaks, labels = "start" in roles or "region" in roles, None
     if "label" in roles and choices.reads_labels:
         labels = _labels(table, roles["label"], choices, are_peaks)
@@ -77,7 +80,7 @@ def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mas
         row,
         f"{cells[row]!r} is no label: {held}. Use 1 and 0 in every record, name the positives' "
         "word with --positive, or pass the column over with --column label=none"
-        + f"; {_NO_REGRESSION}"
+        + f"; {_REGRESSION}"
         * are_values,
     )
 
@@ -105,7 +108,7 @@ def _warn_of_unused(table: Table, columns: list[int], are_peaks: bool) -> None:
     if values:
         log.warning(
             f"{table.source}: every record is a positive, and the numbers in "
-            f"{', '.join(map(table.name, values[:10]))} are not used; {_NO_REGRESSION}"
+            f"{', '.join(map(table.name, values[:10]))} are not used; {_REGRESSION}"
             + ", and --column signal=… ranks peaks by them"
             * are_peaks
         )

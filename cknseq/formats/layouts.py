@@ -26,13 +26,14 @@ class Split:
 
 
 class Choices(NamedTuple):
-    """`--layout`, `--column`, `--positive`, and how a table of changes is split."""
+    """`--layout`, `--column`, `--positive`, how a table of changes is split, and `--values`."""
 
     layout: str | None = None
     columns: Columns | None = None
     positive: str | None = None
     reads_labels: bool = True
     split: Split | None = None
+    values: tuple[str, ...] = ()
 
     @property
     def by_title(self) -> "Choices":

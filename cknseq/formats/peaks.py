@@ -13,6 +13,7 @@ from cknseq.formats.genome import Genome
 from cknseq.formats.labels import read_labels
 from cknseq.formats.layouts import Choices
 from cknseq.formats.table import Table, first_lines
+from cknseq.formats.values import read_values
 from cknseq.limits import MAX_BASES
 from cknseq.sequences import MISSING, Chromosomes, Coordinates, Indices, Records, Regions
 from cknseq.sequences.records import Peaks
@@ -33,7 +34,8 @@ def cut_peaks(
     intervals, source = parse_intervals(table, choices), table.source
     labels = read_labels(table, intervals.roles, choices, _summary(table, intervals, window))
     _warn_of_poor_centres(table, intervals, window)
-    return replace(cut_intervals(intervals, source, genome, window, mask_lowercase), labels=labels)
+    records = cut_intervals(intervals, source, genome, window, mask_lowercase)
+    return replace(records, labels=labels, values=read_values(table, intervals.roles, choices))
 
 
 def cut_intervals(

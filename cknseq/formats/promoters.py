@@ -21,6 +21,7 @@ from cknseq.formats.labels import read_labels
 from cknseq.formats.layouts import CHANGE_TITLES, GENE_TITLES, LABEL_TITLES, PROMOTER, Choices
 from cknseq.formats.peaks import cut_intervals
 from cknseq.formats.table import Table, find_table
+from cknseq.formats.values import read_values
 from cknseq.limits import WINDOW_RANGE
 from cknseq.sequences import Records, Regions
 from cknseq.sequences.regions import some_names
@@ -78,7 +79,8 @@ class Promoters:
         if repeated := len(rows) - len(unknown) - len(firsts):
             log.info(f"{source}: {repeated:,} row(s) name a gene again, which counts once")
         records = self._cut(numbers[firsts].tolist(), source)
-        return replace(records, labels=None if labels is None else labels[firsts])
+        values = {key: one[rows[firsts]] for key, one in read_values(table, roles, plain).items()}
+        return replace(records, labels=None if labels is None else labels[firsts], values=values)
 
     def others(self, listed: Records) -> Records:
         """Those of all other genes of the same types, apart from any that overlap a listed one."""

@@ -26,6 +26,7 @@ from cknseq.formats.peaks import cut_peaks
 from cknseq.formats.promoters import Promoters
 from cknseq.formats.sequence_table import find_sequences, parse_sequences
 from cknseq.formats.table import Table, first_lines
+from cknseq.formats.values import read_values
 from cknseq.limits import MAX_BASES, MAX_RECORDS, MAX_SEQUENCE_LENGTH, WINDOW_RANGE
 from cknseq.sequences import BY_NAME, DNA, PROTEIN, Alphabet, Records, Sequences
 from cknseq.sequences.alphabet import INVALID
@@ -113,9 +114,10 @@ class Reader:
             raise DataError(
                 f"{source} holds the name of a file; give several files as `Path` objects"
             )
-        if any(choices[:3]) or choices.split:
+        if any(choices[:3]) or choices.split or choices.values:
             raise OptionError(
-                f"{source} has no columns; leave layout, columns, positive and contrast out"
+                f"{source} has no columns; leave layout, columns, positive and contrast out, "
+                "and give any values as numbers"
             )
         if self.promoters:
             lines = list(enumerate(strings, 1))
@@ -139,14 +141,16 @@ class Reader:
         headers, sequences = self._encode(entries, source)
         names = [(header.split(maxsplit=1) or [""])[0] for header in headers]
         labels = fasta.header_labels(headers, names, source, choices)
-        return Records(names, sequences, labels, source, "")
+        values = fasta.header_values(headers, source, choices)
+        return Records(names, sequences, labels, source, "", values=values)
 
     def _read_table(self, table: Table, roles: Roles | None, choices: Choices) -> Records:
         if roles is not None:
             names, texts, labels = parse_sequences(table, roles, choices)
             self._check(table.source, zip(table.lines, texts, strict=True), "".join(texts))
             sequences = self._encode(zip(names, texts, strict=True), table.source)[1]
-            return Records(names, sequences, labels, table.source, "")
+            values = read_values(table, roles, choices)
+            return Records(names, sequences, labels, table.source, "", values=values)
         if self.genome is None:
             raise DataError(
                 f"{table.source} holds peak coordinates, not sequences; add --genome, with the "

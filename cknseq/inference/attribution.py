@@ -6,7 +6,7 @@ import numpy as np
 
 from cknseq.backends.compiled.dense import correlate
 from cknseq.backends.protocol import Backend, KmerScorer
-from cknseq.inference.scoring import score
+from cknseq.inference.scoring import raw_scores, score
 from cknseq.inference.settings import CHUNK
 from cknseq.model.kernels import kappa
 from cknseq.model.weights import Weights
@@ -20,7 +20,8 @@ def hypothetical_attributions(model: Weights, sequences: Sequences, backend: Bac
     """Shape (sequences, letters, longest). Those of the actual letters sum to score − bias.
 
     A filter's response to a window, less its response to the mean window, is attributed to the
-    positions by what each adds to the cosine. The rest is attributed evenly.
+    positions by what each adds to the cosine. The rest is attributed evenly. For values,
+    all are scaled by one factor, so that they sum to the value less that of the bias.
     """
     result, architecture = _zeros(sequences), model.architecture
     batches = list(sequences.batches(CHUNK // max(architecture.max_filters, 32)))
@@ -37,12 +38,17 @@ def hypothetical_attributions(model: Weights, sequences: Sequences, backend: Bac
             result[rows, :, : chosen.shape[2]] = chosen[..., : result.shape[2]]
 
     in_threads(attribute, len(batches), 1 if architecture.is_deep else backend.threads)
+    if model.scales:
+        gaps = np.nan_to_num(raw_scores(model, sequences, backend)[:, 0] - model.bias)
+        gaps[np.abs(gaps) < 1e-9] = 1e-9
+        changes = model.in_units(model.bias + gaps) - model.in_units(model.bias)
+        result *= (changes / gaps)[:, None, None]
     return result
 
 
 def mutagenesis(model: Weights, sequences: Sequences, backend: Backend) -> Floats:
     """Shape (sequences, letters, longest): the score's change if a known letter becomes another."""
-    if model.architecture.is_deep:
+    if not model.architecture.is_sum_of_kmers:
         return _mutagenesis_by_scoring(model, sequences, backend)
     result, size, width = _zeros(sequences), sequences.alphabet.size, model.architecture.width
     scorer = backend.kmer_scorer(model, 3 * width * len(sequences.codes))
@@ -51,6 +57,7 @@ def mutagenesis(model: Weights, sequences: Sequences, backend: Backend) -> Float
         batch = sequences[rows].padded()
         means = _mutated_sums(batch, scorer, width, size) / counts[rows, None, None]
         scores = model.combine_strands(means, axis=0)
+        scores = model.in_units(scores + model.bias) if model.scales else scores
         unchanged = np.take_along_axis(scores, (batch % size)[:, None], axis=1)
         result[rows, :, : batch.shape[1]] = scores - unchanged
     return result
@@ -97,7 +104,13 @@ def _gradient(model: Weights, responses: Floats, known: Mask, backend: Backend) 
 
         return score_gradient(model, responses, known, backend)
     mean_weights = known / known.sum(1, keepdims=True).clip(min=1)
-    return mean_weights.astype(np.float32)[..., None] * model.head[0]
+    heads = model.head[0]
+    if model.profile is not None:
+        firsts, spare = known.argmax(1)[:, None], known[:, ::-1].argmax(1)[:, None]
+        windows = (np.arange(known.shape[1]) - firsts).clip(min=0)
+        bins = model.architecture.bins_of(windows, known.shape[1] - spare - firsts)
+        heads = heads + model.profile[0, bins]
+    return mean_weights.astype(np.float32)[..., None] * heads
 
 
 def _mutagenesis_by_scoring(model: Weights, sequences: Sequences, backend: Backend) -> Floats:

@@ -28,7 +28,7 @@ class Effects:
     def of(cls, search: MotifSearch, random_changes: NDArray[np.float64]) -> Self:
         null = np.sort(np.abs(random_changes[~np.isnan(random_changes)]))
         findings = [one for one in search.raising() if one.motif.width >= MIN_WIDTH]
-        return cls(null, findings, search.model.architecture.strand_count == 2)
+        return cls(null, findings, search.model.has_unstranded_motifs)
 
     def describe(self, alleles: Alleles, changes: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
         """Columns with a row for each scored variant."""

@@ -123,7 +123,8 @@ class Scanner:
 
         def work(first: int, end: int) -> None:
             for row, codes in enumerate(runs[first:end], first):
-                scores[row] = _moving_means(codes, score_kmers(codes), self.window, bias, by_mean)
+                means = _moving_means(codes, score_kmers(codes), self.window, bias, by_mean)
+                scores[row] = self.model.in_units(means).astype(np.float32, copy=False)
 
         in_threads(work, len(runs), self.backend.threads)
         return scores

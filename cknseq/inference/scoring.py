@@ -1,26 +1,58 @@
 """Scores of any number of sequences, in bounded memory."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.backends.protocol import Backend
 from cknseq.datasets.dataset import Dataset
-from cknseq.datasets.metrics import Ranking
+from cknseq.datasets.metrics import Assessment
 from cknseq.model.weights import Weights
-from cknseq.sequences import Floats, Sequences
+from cknseq.sequences import Floats, Indices, Sequences
 
 
 def score(model: Weights, sequences: Sequences, backend: Backend) -> NDArray[np.float64]:
-    """Logits (sequences, tasks); NaN for a sequence without a window of known letters."""
-    logits = np.empty((len(sequences), len(model.tasks)))
-    for rows, batch in backend.responses(model, sequences):
-        # In single precision, a sum's rounding would depend on the size of the batch.
-        by_strand = np.tensordot(batch.astype(np.float64), model.head, (2, 1)) + model.bias
-        logits[rows] = model.combine_strands(by_strand, axis=1)
-        if model.architecture.is_deep:  # A short sequence may fall between its samples.
-            logits[rows[~np.all(batch.any(2), 1)]] = np.nan
-    logits[sequences.window_counts(model.architecture.width) == 0] = np.nan
-    return logits
+    """Logits or values (sequences, tasks); NaN for a sequence without a window of known letters."""
+    return model.in_units(raw_scores(model, sequences, backend))
+
+
+def raw_scores(model: Weights, sequences: Sequences, backend: Backend) -> NDArray[np.float64]:
+    """The same before any scale."""
+    return model.combine_strands(strand_scores(model, sequences, backend), axis=1)
+
+
+def strand_scores(model: Weights, sequences: Sequences, backend: Backend) -> NDArray[np.float64]:
+    """Raw scores (sequences, strands, tasks)."""
+    scores = np.zeros((len(sequences), model.architecture.strand_count, len(model.tasks)))
+    if model.profile is None:
+        for rows, batch in backend.responses(model, sequences):
+            # In single precision, a sum's rounding would depend on the size of the batch.
+            scores[rows] = np.tensordot(batch.astype(np.float64), model.head, (2, 1))
+            if model.architecture.is_deep:  # A short sequence may fall between its samples.
+                scores[rows[~np.all(batch.any(2), 1)]] = np.nan
+    else:
+        heads = model.head[:, None] + model.profile
+        for rows, strand, number, batch in binned_responses(model, sequences, backend):
+            scores[rows, strand] += batch.astype(np.float64) @ heads[:, number].T
+    scores[sequences.window_counts(model.architecture.width) == 0] = np.nan
+    return scores + model.bias
+
+
+def binned_responses(
+    model: Weights, sequences: Sequences, backend: Backend
+) -> Iterator[tuple[Indices, int, int, Floats]]:
+    """In batches: rows, a strand, its bin, and what that bin adds to the mean responses."""
+    width, bins = model.architecture.width, model.architecture.bins
+    (starts, counts), totals = sequences.window_spans(width), sequences.window_counts(width)
+    for number in range(bins):
+        # The inverse of `Architecture.bins_of`.
+        first, end = ((2 * counts * one + bins) // (2 * bins) for one in (number, number + 1))
+        part = sequences.subsequences(starts + first, (end - first + width - 1) * (end > first))
+        shares = (part.window_counts(width) / np.maximum(totals, 1)).astype(np.float32)
+        for rows, batch in backend.responses(model, part):
+            for strand, own in enumerate((number, bins - 1 - number)[: batch.shape[1]]):
+                yield rows, strand, own, batch[:, strand] * shares[rows, None]
 
 
 def responses(model: Weights, sequences: Sequences, backend: Backend) -> Floats:
@@ -32,10 +64,17 @@ def responses(model: Weights, sequences: Sequences, backend: Backend) -> Floats:
     return pooled
 
 
-def rank(
+def assess(
     model: Weights, dataset: Dataset, backend: Backend, rng: np.random.Generator
-) -> list[Ranking]:
-    """How each task's head ranks the positives among the negatives."""
+) -> list[Assessment]:
+    """How each task's head ranks the positives among the negatives, or follows the values."""
     positives = score(model, dataset.positives.sequences, backend)
+    if dataset.has_values:
+        if dataset.is_log and model.scales:  # A model of the plain values may predict 0 or less.
+            positives = np.log2(np.where(positives > 0, positives, 2 ** dataset.targets.min()))
+        known = ~np.isnan(positives[:, 0])
+        measured = dataset.targets[known]
+        return [Assessment.of_values(measured, one, dataset.is_log) for one in positives[known].T]
     negatives = score(model, dataset.draw_negatives(model.architecture.width, rng), backend)
-    return [Ranking.of(*pair) for pair in zip(positives.T, negatives.T, strict=True)]
+    pairs = zip(positives.T, negatives.T, strict=True)
+    return [Assessment.of_classes(*pair, dataset.negatives_kind) for pair in pairs]

@@ -1,6 +1,7 @@
 """The settings that fix a model's shape. Importing them loads no torch."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from cknseq import limits
 from cknseq.checks import check_choice, check_range
@@ -41,16 +42,22 @@ class LayerSettings:
 
 @dataclass(frozen=True)
 class Architecture:
+    """With several `bins`, a head weighs each such part of a strand in its own way."""
+
     layers: tuple[LayerSettings, ...]
     strands: str = "max"
     alphabet: str = "dna"
     embedding: str = "one-hot"
+    bins: int = 1
 
     def __post_init__(self) -> None:
         check_range("the number of layers", len(self.layers), (1, limits.MAX_LAYERS))
         check_choice("strands", self.strands, STRANDS)
         check_choice("alphabet", self.alphabet, ALPHABETS)
         check_choice("embedding", self.embedding, EMBEDDINGS)
+        check_range("bins", self.bins, (1, 1 if self.is_deep else limits.MAX_BINS))
+        if self.bins % 2 == 0:
+            raise OptionError("the bins must be odd in number, so that both strands share them")
         if self.alphabet == "protein" and self.strands != "forward":
             raise OptionError("a protein has one strand; leave --strands out")
         if self.alphabet != "protein" and self.embedding != "one-hot":
@@ -66,6 +73,11 @@ class Architecture:
     @property
     def is_deep(self) -> bool:
         return len(self.layers) > 1
+
+    @property
+    def is_sum_of_kmers(self) -> bool:
+        """Whether a k-mer adds the same to a strand's score wherever it lies."""
+        return not self.is_deep and self.bins == 1
 
     @property
     def width(self) -> int:
@@ -89,3 +101,7 @@ class Architecture:
     @property
     def strand_count(self) -> int:
         return 1 if self.strands == "forward" else 2
+
+    def bins_of(self, windows: Any, counts: Any) -> Any:
+        """The bin of each of these windows, on strands that have `counts` of them."""
+        return ((2 * windows + 1) * self.bins // (2 * counts.clip(min=1))).clip(max=self.bins - 1)

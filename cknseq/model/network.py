@@ -14,6 +14,7 @@ from cknseq.files.writing import write_file
 from cknseq.formats.sequence_file import Reader
 from cknseq.model.architecture import Architecture, LayerSettings
 from cknseq.model.layers import LetterLayer, as_signal, blosum62
+from cknseq.model.scale import MAX_LOG2, Scale
 from cknseq.model.storage import read_weights, serialise
 from cknseq.model.weights import Metadata, Weights, strands_of
 from cknseq.sequences import BY_NAME, Alphabet, Sequences
@@ -41,11 +42,15 @@ class Model(nn.Module):
     Attributes:
         tasks: The name of each column of scores.
         importance: Shape (tasks, filters): what each filter adds to the gap between the mean
-            scores of positives and negatives.
+            scores of positives and negatives, or to the slope of scores on values.
+        profile: With several bins, (tasks, bins, filters): what each bin adds to the head.
+        scales: For regression, how each task's scores become values.
         history: How the model was made, as JSON values.
     """
 
     importance: Tensor
+    profile: Tensor
+    scales: tuple[Scale, ...] = ()
 
     def __init__(self, architecture: Architecture, tasks: Sequence[str]) -> None:
         super().__init__()
@@ -59,18 +64,24 @@ class Model(nn.Module):
             self.head = nn.Linear(architecture.filters, len(self.tasks))
         self.poolings = [core.GaussianPooling(one.subsampling) for one in architecture.layers[:-1]]
         self.register_buffer("importance", torch.zeros_like(self.head.weight))
+        if architecture.bins > 1:
+            shape = len(self.tasks), architecture.bins, architecture.filters
+            self.profile = nn.Parameter(torch.zeros(shape))
 
     @classmethod
     def from_weights(cls, weights: Weights) -> Self:
         model = cls(weights.architecture, weights.tasks)
         model.load_state_dict({name: torch.tensor(one) for name, one in weights.state().items()})
         model.history, model.seen = weights.metadata.history, weights.seen
+        model.scales = weights.scales
         return model
 
     def to_weights(self) -> Weights:
         state = self.state_dict()
         arrays = {name: one.cpu().float().contiguous().numpy() for name, one in state.items()}
-        return Weights.of(self.architecture, self.tasks, arrays, self.seen, self.history)
+        return Weights.of(
+            self.architecture, self.tasks, arrays, self.seen, self.history, self.scales
+        )
 
     @property
     def kernel_layers(self) -> list[core.KernelLayer]:
@@ -100,13 +111,15 @@ class Model(nn.Module):
         single = Model(self.architecture, [task])
         single.layers, single.seen, single.importance = self.layers, self.seen, self.importance[row]
         single.head.weight.data, single.head.bias.data = self.head.weight[row], self.head.bias[row]
-        single.history = dict(self.history)
+        if self.architecture.bins > 1:
+            single.profile.data = self.profile[row]
+        single.history, single.scales = dict(self.history), self.scales[row]
         if task in self.history.get("data", {}):
             single.history["data"] = {task: self.history["data"][task]}
         return single
 
     def forward(self, sequences: Tensor | Sequence[str]) -> Tensor:
-        """Logits (batch, tasks) for strings, or for one-hot input (batch, letters, length).
+        """Logits or values (batch, tasks), for strings or one-hot input (batch, letters, length).
 
         An all-zero column is an unknown letter. A sequence without a whole window of known
         letters scores the bias alone.
@@ -120,7 +133,24 @@ class Model(nn.Module):
             encoded = torch.stack([encoded, _reverse_complement(encoded)], dim=1).flatten(0, 1)
         padded = nn.functional.pad(encoded, (0, max(0, self.architecture.width - encoded.shape[2])))
         first = self.first_layer.responses(as_signal(padded))
-        return self.logits(core.global_mean(self.last_responses(first)))
+        scores = self._by_strand(core.global_mean(self.last_responses(first)))
+        if self.architecture.bins > 1:
+            scores = scores + self._by_position(first).view_as(scores)
+        scores = self.combine_strands(scores)
+        if not self.scales:
+            return scores
+        return torch.stack(list(map(_values, self.scales, scores.unbind(1))), dim=1)
+
+    def _by_position(self, responses: core.Signal) -> Tensor:
+        """What the profile adds to the score of each strand, as (strands, tasks)."""
+        known = responses.weights()[:, 0]
+        windows = torch.arange(known.shape[1], device=known.device)
+        counts = ((windows + 1) * (known > 0)).amax(1, keepdim=True)
+        firsts = (known.cumsum(1) == 0).sum(1, keepdim=True)
+        bins = self.architecture.bins_of((windows - firsts).clamp(min=0), counts - firsts)
+        shares = nn.functional.one_hot(bins, self.architecture.bins) * known[..., None]
+        means = responses.values @ shares / known.sum(1).clamp(min=1)[:, None, None]
+        return torch.einsum("sfb,tbf->st", means, self.profile)
 
     def prepare(self, sequences: Sequences, backend: "Backend") -> "Pooler":
         """The strands of these sequences, ready for `pooled`."""
@@ -150,10 +180,13 @@ class Model(nn.Module):
 
     def logits(self, responses: Tensor) -> Tensor:
         """From pooled responses (sequences × strands, filters) to (sequences, tasks)."""
+        return self.combine_strands(self._by_strand(responses))
+
+    def _by_strand(self, responses: Tensor) -> Tensor:
         scores = nn.functional.linear(
             responses, self.head.weight.to(responses), self.head.bias.to(responses)
         )
-        return self.combine_strands(scores.unflatten(0, (-1, self.architecture.strand_count)))
+        return scores.unflatten(0, (-1, self.architecture.strand_count))
 
     def combine_strands(self, scores: Tensor) -> Tensor:
         """Reduce dimension 1, the strands."""
@@ -175,6 +208,12 @@ def load(path: PathLike) -> Model:
 def save(model: Model, path: PathLike) -> None:
     """Write the model. A failure on the way leaves an existing file as it was."""
     write_file(path, [serialise(model.to_weights())])
+
+
+def _values(scale: Scale, scores: Tensor) -> Tensor:
+    """`Scale.values`, with gradients."""
+    targets = scale.offset + scale.span * (scores.sigmoid() if scale.saturates else scores)
+    return targets.clamp(-MAX_LOG2, MAX_LOG2).exp2() if scale.is_log else targets
 
 
 def _from_first_letter(encoded: Tensor) -> Tensor:

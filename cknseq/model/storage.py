@@ -17,10 +17,11 @@ from cknseq.errors import DataError
 from cknseq.files.reading import PathLike
 from cknseq.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, MAX_TASKS
 from cknseq.model.architecture import Architecture, LayerSettings
+from cknseq.model.scale import Scale
 from cknseq.model.weights import Weights
 from cknseq.sequences import BY_NAME
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # safetensors writes several keys in a random order, which would make equal models differ.
 _KEY = "cknseq"
@@ -32,13 +33,19 @@ _MALFORMED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 def describe(model: Weights) -> dict[str, Any]:
     """All that the file says about the model, as JSON values."""
     settings = json.loads(json.dumps(asdict(model.architecture), default=_plain))
-    # What version 1 can hold is written in it, so that earlier releases still open it.
-    if fits_version_1 := not model.architecture.is_deep and settings["alphabet"] == "dna":
-        del settings["embedding"], settings["layers"][0]["subsampling"]
+    # The lowest version that can hold it, so that earlier releases still open it.
+    version = FORMAT_VERSION
+    if not model.scales and model.profile is None:
+        version = 2
+        del settings["bins"]
+        if not model.architecture.is_deep and settings["alphabet"] == "dna":
+            version = 1
+            del settings["embedding"], settings["layers"][0]["subsampling"]
     return {
-        "format_version": 1 if fits_version_1 else FORMAT_VERSION,
+        "format_version": version,
         "architecture": settings,
         "tasks": list(model.tasks),
+        **({"scales": list(map(asdict, model.scales))} if model.scales else {}),
         **model.metadata.history,
     }
 
@@ -116,7 +123,10 @@ def _build(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Weights:
         raise ValueError("its weights are of the wrong type")
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("its weights are not finite")
-    return Weights.of(architecture, tuple(tasks), arrays, seen, document)
+    scales = tuple(Scale(**one) for one in document.pop("scales", ()))
+    if len(scales) not in (0, len(tasks)):
+        raise ValueError("its scales do not match its tasks")
+    return Weights.of(architecture, tuple(tasks), arrays, seen, document, scales)
 
 
 def _shapes(architecture: Architecture, tasks: int) -> dict[str, tuple[int, ...]]:
@@ -126,6 +136,8 @@ def _shapes(architecture: Architecture, tasks: int) -> dict[str, tuple[int, ...]
         "head.bias": head[:1],
         "importance": head,
     }
+    if architecture.bins > 1:
+        shapes["profile"] = tasks, architecture.bins, architecture.filters
     if architecture.embedding != "one-hot":
         shapes["layers.0.embedding"] = channels, channels
     for number, layer in enumerate(architecture.layers):

@@ -7,9 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from cknseq.checks import check_range
+from cknseq.datasets.metrics import Assessment
 from cknseq.limits import WINDOW_RANGE
 from cknseq.model.architecture import Architecture
 from cknseq.model.kernels import kappa
+from cknseq.model.scale import Scale
 from cknseq.sequences import BY_NAME, Alphabet, Floats, Mask, Sequences
 from cknseq.sequences.hashing import fingerprints
 
@@ -23,6 +25,9 @@ class Metadata:
         window: The length of the training windows, where they were cut from a genome.
         negatives: Each task's kind of negatives.
         genome: The name and length in bp of the genome that training used.
+        columns: The title of each task's values.
+        choices: For each setting that validation data chose, the choice in words.
+        assessments: Each task's test, where the model went on to learn the held-out sequences.
     """
 
     history: dict[str, Any]
@@ -33,10 +38,14 @@ class Metadata:
     loss_curve: tuple[float, ...]
     negatives: Mapping[str, str | None]
     genome: tuple[str, int] | None
+    columns: Mapping[str, str]
+    choices: Mapping[str, str]
+    assessments: Mapping[str, Assessment]
 
     @classmethod
     def of(cls, history: dict[str, Any]) -> Self:
         training, genome = history.get("training", {}), history.get("genome")
+        tasks = history.get("data", {})
         if (window := training.get("window")) is not None:
             check_range("its window", window, WINDOW_RANGE)
         for loss in (loss_curve := tuple(training.get("loss_curve", ()))):
@@ -48,8 +57,19 @@ class Metadata:
             window,
             training.get("steps", 0),
             loss_curve,
-            {task: data.get("negatives_kind") for task, data in history.get("data", {}).items()},
+            {task: data.get("negatives_kind") for task, data in tasks.items()},
             (genome["name"], genome["letters"]) if isinstance(genome, dict) else None,
+            {task: str(data["column"]) for task, data in tasks.items() if "column" in data},
+            {key: str(words) for key, words in training.get("chosen", {}).items()},
+            {
+                task: Assessment(
+                    dict(data["held_out"]),
+                    np.array(data["held_out_points"], np.float64).reshape(2, -1),
+                    data["negatives_kind"],
+                )
+                for task, data in tasks.items()
+                if "held_out_points" in data
+            },
         )
 
 
@@ -62,6 +82,8 @@ class Weights:
         embedding: Shape (letters, channels), or `None` for one-hot letters.
         head: Shape (tasks, filters), as is `importance`.
         seen: The sorted fingerprints of the training sequences.
+        profile: Shape (tasks, bins, filters): what each bin adds to the head. `None` for one bin.
+        scales: One for each task of a regression model, and else none.
     """
 
     architecture: Architecture
@@ -73,6 +95,8 @@ class Weights:
     importance: Floats
     seen: np.ndarray
     metadata: Metadata
+    profile: Floats | None = None
+    scales: tuple[Scale, ...] = ()
 
     @classmethod
     def of(
@@ -82,18 +106,20 @@ class Weights:
         state: Mapping[str, Floats],
         seen: np.ndarray,
         history: dict[str, Any],
+        scales: tuple[Scale, ...] = (),
     ) -> Self:
         """From arrays under the names of `Model.state_dict`."""
         anchors = tuple(state[f"layers.{n}.anchors"] for n in range(len(architecture.layers)))
         heads = state["head.weight"], state["head.bias"], state["importance"]
         embedding = state.get("layers.0.embedding")
-        return cls(architecture, tasks, anchors, embedding, *heads, seen, Metadata.of(history))
+        metadata, profile = Metadata.of(history), state.get("profile")
+        return cls(architecture, tasks, anchors, embedding, *heads, seen, metadata, profile, scales)
 
     def state(self) -> dict[str, Floats]:
         state = {f"layers.{number}.anchors": one for number, one in enumerate(self.anchors)}
         state |= {} if self.embedding is None else {"layers.0.embedding": self.embedding}
         heads = {"head.weight": self.head, "head.bias": self.bias, "importance": self.importance}
-        return state | heads
+        return state | heads | ({} if self.profile is None else {"profile": self.profile})
 
     @property
     def alphabet(self) -> Alphabet:
@@ -110,10 +136,29 @@ class Weights:
             and np.array_equal(signs[:, half:], signs[:, :half])  # A free head may part them.
         )
 
+    @property
+    def has_unstranded_motifs(self) -> bool:
+        """Data that favours one strand, as a microarray does, still has sites on both."""
+        return self.architecture.strand_count == 2 or "strands" in self.metadata.choices
+
     def only(self, task: str) -> Self:
         rows = [self.tasks.index(task)]
         head, bias, importance = self.head[rows], self.bias[rows], self.importance[rows]
-        return replace(self, tasks=(task,), head=head, bias=bias, importance=importance)
+        return replace(
+            self,
+            tasks=(task,),
+            head=head,
+            bias=bias,
+            importance=importance,
+            profile=None if self.profile is None else self.profile[rows],
+            scales=self.scales[rows[0] : rows[0] + 1],
+        )
+
+    def in_units(self, scores: np.ndarray) -> np.ndarray:
+        """Logits as they are, or values. The last axis is the tasks, unless there is only one."""
+        if len(self.scales) < 2:
+            return self.scales[0].values(scores) if self.scales else scores
+        return np.stack([one.values(scores[..., n]) for n, one in enumerate(self.scales)], -1)
 
     def unit_anchors(self, layer: int = 0) -> Floats:
         norms = np.linalg.norm(self.anchors[layer], axis=(1, 2), keepdims=True)

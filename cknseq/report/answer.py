@@ -6,6 +6,7 @@ from cknseq.discovery.centrality import Centrality
 from cknseq.discovery.findings import Evaluation, Finding
 from cknseq.discovery.naming import Expected
 from cknseq.formats.tsv import percent, scientific
+from cknseq.report.remarks import side_names
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,13 @@ def answer(findings: list[Finding], evaluation: Evaluation) -> Answer | None:
         )
         return Answer(factor, "unknown", f"The database has no motif for {factor}{similar}.")
     if own := [one for one in findings if _is_own(one, expected)]:
-        return _found(own[0], factor, "found", f"{factor}'s motif is there, as")
+        return _found(own[0], evaluation, factor, "found", f"{factor}'s motif is there, as")
     if kin := [one for one in findings if one.motif.family in expected.families]:
         opening = f"A motif of {factor}'s family, {kin[0].motif.family}, is there, as"
-        return _found(kin[0], factor, "family", opening)
+        return _found(kin[0], evaluation, factor, "family", opening)
     best = next(one for one in evaluation.known if one.motif in expected.matrices)
     shares = round(best.positive_fraction, 4), round(best.negative_fraction, 4)
-    figures = f"{_shares(*shares)}, q = {scientific(best.log10_q)}"
+    figures = f"{_shares(shares, side_names(evaluation.dataset))}, q = {scientific(best.log10_q)}"
     if best.centrality is None:
         return Answer(
             factor, "absent", f"{factor}'s motif is not enriched: {figures}.", None, *shares
@@ -67,17 +68,20 @@ def _is_own(finding: Finding, expected: Expected) -> bool:
     return is_named or (not is_other and any(map(finding.shows, expected.matrices)))
 
 
-def _found(finding: Finding, factor: str, status: str, opening: str) -> Answer:
+def _found(
+    finding: Finding, evaluation: Evaluation, factor: str, status: str, opening: str
+) -> Answer:
     evidence, occurrences, name = finding.evidence, finding.occurrences, finding.motif.name
     assert evidence is not None
     assert occurrences is not None
     shares = round(evidence.positive_fraction, 4), round(evidence.negative_fraction, 4)
+    sides = side_names(evaluation.dataset, finding.candidate.against)
     text = (
-        f"{opening} {name} ({finding.motif.core}): {_shares(*shares)}, "
+        f"{opening} {name} ({finding.motif.core}): {_shares(shares, sides)}, "
         f"E = {scientific(evidence.log10_evalue)}. {centrality_in_words(occurrences.centrality)}"
     )
     return Answer(factor, status, text, name, *shares, occurrences.centrality.is_central)
 
 
-def _shares(positives: float, negatives: float) -> str:
-    return f"in {percent(positives)} of the positives and {percent(negatives)} of the negatives"
+def _shares(shares: tuple[float, float], sides: tuple[str, str]) -> str:
+    return f"in {percent(shares[0])} of the {sides[0]} and {percent(shares[1])} of the {sides[1]}"

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
+from cknseq.datasets.metrics import Assessment
 from cknseq.discovery.findings import Evaluation, Finding, Results
 from cknseq.discovery.spacing import Spacing
 from cknseq.report import settings
@@ -21,7 +22,7 @@ Points = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """Bars or a line through `values`. `chance` is dashed, and the bar at `marked` stands out."""
+    """Bars, dots or a line of `values`. `chance` is dashed, and the bar at `marked` stands out."""
 
     title: str
     subtitle: str
@@ -32,14 +33,21 @@ class Chart:
     chance: Points | None = None
     marked: float | None = None
     height: int = 190
+    has_dots: bool = False
 
     @property
     def x_range(self) -> tuple[float, float]:
+        if self.has_dots:
+            return self.y_ticks[0], self.y_ticks[-1]
         x, margin = self.values[0], self.bar_width / 2
         return (float(x[0] - margin), float(x[-1] + margin)) if margin else (0, float(x.max()))
 
     @property
     def y_ticks(self) -> list[float]:
+        if self.has_dots:
+            low, high = float(np.min(self.values)), float(np.max(self.values))
+            step = _round_up((high - low) / 5 or 1)
+            return [step * n for n in range(math.floor(low / step), math.floor(high / step) + 2)]
         top = max(
             float(self.values[1].max()), float(self.chance[1].max()) if self.chance else 0, 0.01
         )
@@ -48,6 +56,8 @@ class Chart:
 
     @property
     def x_ticks(self) -> list[float]:
+        if self.has_dots:
+            return self.y_ticks
         first, last = self.x_range
         step = _round_up((last - first) / 6)
         return [
@@ -61,30 +71,17 @@ def charts_of(results: Results, evaluation: Evaluation) -> dict[str, Chart]:
     charts = {f"positions_{one.motif.name}": _positions(one) for one in tested}
     for rank, one in enumerate(shown_spacings(evaluation), 1):
         charts[f"spacing_{rank}"] = _spacing(one)
-    ranking, against = (
-        evaluation.ranking,
-        f"against {NEGATIVES_IN_WORDS[evaluation.dataset.negatives_kind]}",
-    )
-    scores, ends = ranking.summary(), np.array([0.0, 1])
-    share = scores["positives"] / (scores["positives"] + scores["negatives"])
-    roc = _thinned(np.r_[0, ranking.false_positive_rate], np.r_[0, ranking.recall])
-    labels = "false positive rate", "true positive rate"
-    charts["model_roc"] = Chart(
-        f"ROC: area {scores['auroc']:.3f}", against, *labels, roc, chance=(ends, ends), height=250
-    )
-    charts["model_precision"] = Chart(
-        f"Precision and recall: area {scores['auprc']:.3f}",
-        against,
-        "recall",
-        "precision",
-        _thinned(ranking.recall, ranking.precision),
-        chance=(ends, np.full(2, share)),
-        height=250,
-    )
+    assessment = evaluation.assessment
+    charts |= _scatter(assessment) if assessment.has_values else _curves(assessment)
     if losses := results.model.metadata.loss_curve:
         steps = np.linspace(1, 0, len(losses))[::-1] * max(results.model.metadata.steps, 1)
         charts["model_training"] = Chart(
-            "Training curve", "", "step", "logistic loss", _thinned(steps, losses), height=250
+            "Training curve",
+            "",
+            "step",
+            "loss" if results.model.scales else "logistic loss",
+            _thinned(steps, losses),
+            height=250,
         )
     return charts
 
@@ -96,11 +93,12 @@ def shown_spacings(evaluation: Evaluation) -> list[Spacing]:
 
 
 def chart_svg(chart: Chart) -> str:
-    (first, last), top, base = chart.x_range, chart.y_ticks[-1], chart.height - BELOW
-    scale = (WIDTH - LEFT - RIGHT) / max(last - first, 1e-9)
+    (first, last), (bottom, *_, top), base = chart.x_range, chart.y_ticks, chart.height - BELOW
+    scale = (WIDTH - LEFT - RIGHT) / (last - first or 1)
 
     def place(x: float, y: float) -> tuple[float, float]:
-        return round(LEFT + (x - first) * scale, 2), round(base - y / top * (base - ABOVE), 2)
+        rise = (y - bottom) / (top - bottom) * (base - ABOVE)
+        return round(LEFT + (x - first) * scale, 2), round(base - rise, 2)
 
     def line(points: Points, style: str) -> str:
         pairs = " ".join("{},{}".format(*place(*one)) for one in zip(*points, strict=True))
@@ -117,7 +115,11 @@ def chart_svg(chart: Chart) -> str:
         text(chart.title, 4, 13, 'font-weight="bold"'),
         text(chart.subtitle, 4, 26, 'font-size="9"'),
     ]
-    if not chart.bar_width:
+    if chart.has_dots:
+        places = (place(*one) for one in zip(*chart.values, strict=True))
+        dots = "".join(f'<circle cx="{x}" cy="{y}" r="1.6"/>' for x, y in places)
+        parts.append(f'<g fill="{ACCENT}" fill-opacity="0.45">{dots}</g>')
+    elif not chart.bar_width:
         parts.append(line(chart.values, f'stroke="{ACCENT}" stroke-width="1.6"'))
     for x, y in zip(*chart.values, strict=True) if chart.bar_width else ():
         left, upper = place(x - 0.45 * chart.bar_width, y)
@@ -145,7 +147,54 @@ def chart_svg(chart: Chart) -> str:
 
 
 def tick_label(value: float) -> str:
-    return f"{value:,.10g}".replace("-", "−")
+    return f"{value:{',.10g' if abs(value) < 1e5 else '.3g'}}".replace("-", "−")
+
+
+def _curves(assessment: Assessment) -> dict[str, Chart]:
+    scores, (false, true), ends = assessment.summary, assessment.points, np.array([0.0, 1])
+    against = f"against {NEGATIVES_IN_WORDS[assessment.negatives_kind]}"
+    share = scores["positives"] / (scores["positives"] + scores["negatives"])
+    roc = np.r_[0, false / scores["negatives"]], np.r_[0, recall := true / scores["positives"]]
+    labels = "false positive rate", "true positive rate"
+    return {
+        "model_roc": Chart(
+            f"ROC: area {scores['auroc']:.3f}",
+            against,
+            *labels,
+            roc,
+            chance=(ends, ends),
+            height=250,
+        ),
+        "model_precision": Chart(
+            f"Precision and recall: area {scores['auprc']:.3f}",
+            against,
+            "recall",
+            "precision",
+            (recall, true / (true + false)),
+            chance=(ends, np.full(2, share)),
+            height=250,
+        ),
+    }
+
+
+def _scatter(assessment: Assessment) -> dict[str, Chart]:
+    scores, points = assessment.summary, assessment.points
+    # A few outliers must not squeeze the rest into a corner.
+    low, high = np.quantile(points, [settings.SCATTER_TAIL, 1 - settings.SCATTER_TAIL])
+    is_near = (np.abs(points - (low + high) / 2) <= 2 * (high - low)).all(0)
+    shown = points[:, is_near] if is_near.any() else points
+    unit, ends = ", log2" * scores["log_values"], np.array([shown.min(), shown.max()])
+    chart = Chart(
+        f"Predicted and measured: r {scores['pearson']:.3f}",
+        f"{shown.shape[1]:,} of {scores['sequences']:,} held-out sequences; dashed: equal",
+        f"measured{unit}",
+        f"predicted{unit}",
+        (shown[0], shown[1]),
+        chance=(ends, ends),
+        height=WIDTH,
+        has_dots=True,
+    )
+    return {"model_values": chart}
 
 
 def _positions(finding: Finding) -> Chart:
@@ -191,5 +240,5 @@ def _thinned(x: ArrayLike, y: ArrayLike) -> Points:
 
 def _round_up(value: float) -> float:
     """To 1, 2 or 5 times a power of ten."""
-    power = 10.0 ** math.floor(math.log10(max(value, 1e-9)))
+    power = 10.0 ** math.floor(math.log10(max(value, 1e-300)))
     return next(power * one for one in (1, 2, 5, 10) if power * one >= value)

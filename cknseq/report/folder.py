@@ -45,7 +45,7 @@ _OWN_FIRST_LINES = {
     RECORDS_FILE: rb"^id(\tmotif_1\b|$)",
     AGAINST_FILE: rb"^motif\tconsensus\twidth\t",
 }
-_FIGURE = r"figures/((positions_(motif|against)|spacing)_\d+|model_(roc|precision|training))"
+_FIGURE = r"figures/((positions_(motif|against)|spacing)_\d+|model_(roc|precision|values|training))"
 _IMAGE_FILE = rf"(logos/(motif|against|filter)_\d+|{_FIGURE})\.(svg|png|pdf)"
 
 
@@ -70,8 +70,8 @@ def stale_files(folder: PathLike) -> re.Pattern[str]:
 def render_files(results: Results, command: str | None) -> dict[str, bytes]:
     """The content of each file, by its name within the folder."""
     motifs = [finding.motif for finding in results.findings]
-    against = [finding.motif for finding in results.against]
-    strands = results.model.architecture.strand_count
+    against = [finding.motif for finding in results.lowering]
+    strands = 1 + results.model.has_unstranded_motifs
     texts = matrix_files(motifs, results.model) | {
         "motifs.tsv": "".join(motif_table(results.findings)),
         "against.meme": _meme(against, results.model),
@@ -121,7 +121,7 @@ def matrix_files(motifs: list[Motif], model: Weights) -> dict[str, str]:
 
 
 def _meme(motifs: list[Motif], model: Weights) -> str:
-    return format_meme(motifs, model.architecture.strand_count == 2, model.alphabet.letters)
+    return format_meme(motifs, model.has_unstranded_motifs, model.alphabet.letters)
 
 
 def logo_files(motif: Motif, flags: str, formats: Sequence[str]) -> dict[str, bytes]:

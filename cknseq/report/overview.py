@@ -18,6 +18,7 @@ _TITLES = {
     "positives": "Positives",
     "negatives_kind": "Negatives",
     "auroc": "Held-out auROC",
+    "pearson": "Held-out r",
     "test_auroc": "Test auROC",
     "multitask_auroc": "Multitask held-out",
     "multitask_test_auroc": "Multitask test",
@@ -33,6 +34,7 @@ def render_overview(
     facts = [pair for entry in entries for pair in entry.facts.items()]
     shown = {key for key, fact in facts if fact is not None}
     numeric = {key for key, fact in facts if isinstance(fact, int | float)}
+    titles = _TITLES | ({"positives": "Values"} if "pearson" in shown else {})
     ranks = ranks_of(catalogue)
     found = [entry for entry in entries if entry.members]
     found.sort(key=lambda one: (ranks[one.members[0]], -one.members[0].support))
@@ -44,7 +46,7 @@ def render_overview(
         by_first_motif=found,
         noun=noun,
         motif_file=motif_file,
-        titles={key: title for key, title in _TITLES.items() if key in shown},
+        titles={key: title for key, title in titles.items() if key in shown},
         numeric=numeric,
         columns=catalogue[: settings.MAX_HEAT_MAP_MOTIFS],
         max_logos=settings.MAX_CATALOGUE_LOGOS,

@@ -1,5 +1,6 @@
 """report.html: one file, with no script and nothing to fetch."""
 
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,7 +15,7 @@ from cknseq.report import settings
 from cknseq.report.answer import answer, centrality_in_words
 from cknseq.report.charts import shown_spacings
 from cknseq.report.known import enriched_families, headline, short_name
-from cknseq.report.remarks import matching_remarks, reasons_for_no_motif
+from cknseq.report.remarks import matching_remarks, reasons_for_no_motif, side_names
 from cknseq.report.tables import motif_row
 from cknseq.report.templating import render
 
@@ -24,12 +25,12 @@ def render_page(
 ) -> str:
     """`charts` are SVG, by their names."""
     letters = results.model.alphabet.letters
-    both_strands = results.model.architecture.strand_count == 2
+    both_strands = results.model.has_unstranded_motifs
 
     def download(motifs: list[Motif]) -> str:
         return "data:text/plain;charset=utf-8," + quote(format_meme(motifs, both_strands, letters))
 
-    ranking, database = evaluation.ranking, results.options.database
+    assessment, database = evaluation.assessment, results.options.database
     return render(
         "report.html",
         letters,
@@ -38,8 +39,10 @@ def render_page(
         results=results,
         evaluation=evaluation,
         both_strands=both_strands,
-        scores=ranking.summary(),
-        negatives=NEGATIVES_IN_WORDS[evaluation.dataset.negatives_kind],
+        assessment=assessment,
+        has_values=evaluation.dataset.has_values,
+        sides_of=partial(side_names, evaluation.dataset),
+        negatives=NEGATIVES_IN_WORDS,
         is_named=results.model.architecture.alphabet == "dna" or not is_taxon(database),
         citation=is_taxon(database) and RELEASES[PARTS[str(database)][1]],
         database="JASPAR {1} CORE, {0}".format(*PARTS[str(database)])
@@ -47,8 +50,10 @@ def render_page(
         else Path(database).name,
         charts=charts,
         answer=answer(results.findings, evaluation),
-        families=enriched_families(evaluation.known, results.findings),
-        depleted=enriched_families(evaluation.depleted, results.against),
+        families=enriched_families(
+            evaluation.known, [one for one in results.findings if not one.candidate.against]
+        ),
+        depleted=enriched_families(evaluation.depleted, results.lowering),
         spacings=shown_spacings(evaluation),
         headline=headline,
         short_name=short_name,
@@ -56,6 +61,7 @@ def render_page(
         settings=settings,
         known_q=KNOWN_Q,
         command=command,
+        choices="; ".join(results.model.metadata.choices.values()),
         remarks=matching_remarks(evaluation.matching, evaluation.dataset),
         reasons=reasons_for_no_motif(results, evaluation),
     )

@@ -26,6 +26,8 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
         if chart.bar_width:
             colours = [MARK if x == chart.marked else ACCENT for x in chart.values[0]]
             axes.bar(*chart.values, 0.9 * chart.bar_width, color=colours)
+        elif chart.has_dots:
+            axes.scatter(*chart.values, s=10, color=ACCENT, alpha=0.45, linewidths=0)
         else:
             axes.plot(*chart.values, color=ACCENT, clip_on=False)
         if chart.chance:
@@ -34,7 +36,7 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
         axes.set_yticks(chart.y_ticks, map(tick_label, chart.y_ticks))
         axes.set(
             xlim=chart.x_range,
-            ylim=(0, chart.y_ticks[-1]),
+            ylim=(chart.y_ticks[0], chart.y_ticks[-1]),
             xlabel=chart.x_label,
             ylabel=chart.y_label,
         )

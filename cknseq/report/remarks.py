@@ -7,12 +7,19 @@ from cknseq.formats.tsv import scientific
 from cknseq.report import settings
 
 
+def side_names(dataset: Dataset, against: bool = False) -> tuple[str, str]:
+    """The sequences that a motif was found in, and those that they were compared with."""
+    if dataset.has_values:
+        return ("lowest", "upper half") if against else ("highest", "lower half")
+    return ("negatives", "positives") if against else ("positives", "negatives")
+
+
 def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
-    remarks = []
-    if matching.has_gap and dataset.negatives:
+    remarks, (ours, theirs) = [], side_names(dataset)
+    if matching.has_gap and (dataset.negatives or dataset.has_values):
         (gc, their_gc, _), (cpg, their_cpg, _) = matching.gc, matching.cpg
         remarks.append(
-            f"the positives have {gc:.0%} GC and {cpg:.1%} CpG, and the negatives {their_gc:.0%} "
+            f"the {ours} have {gc:.0%} GC and {cpg:.1%} CpG, and the {theirs} {their_gc:.0%} "
             f"and {their_cpg:.1%}; motifs are tested only among sequences of like composition, "
             "but a model's scores include this gap"
         )
@@ -23,7 +30,7 @@ def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
         )
     if matching.independent < (1 - 2 * settings.NOTABLE_FRACTION) * matching.positives:
         remarks.append(
-            f"the {matching.positives:,} positives count as {matching.independent:,}: copies "
+            f"the {matching.positives:,} {ours} count as {matching.independent:,}: copies "
             "count once, and sequence without comparable negatives not at all"
         )
     return remarks
@@ -31,7 +38,8 @@ def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
 
 def reasons_for_no_motif(results: Results, evaluation: Evaluation) -> list[str]:
     """The likeliest first."""
-    reasons, auroc, dataset = [], evaluation.ranking.auroc, evaluation.dataset
+    reasons, dataset = [], evaluation.dataset
+    auroc = evaluation.assessment.summary.get("auroc", 0)
     for miss in evaluation.near_misses[:1]:
         like = "".join(f", like {match.target.title}" for match in miss.matches[:1])
         evalue = scientific(miss.motif.log10_evalue or 0)
@@ -43,7 +51,8 @@ def reasons_for_no_motif(results: Results, evaluation: Evaluation) -> list[str]:
     if (count := evaluation.matching.independent) < settings.FEW_POSITIVES:
         reasons.append(f"{count:,} distinct positives show only a motif that many of them have")
     if evaluation.matching.has_gap:
-        reasons.append("the classes differ in composition, which is no motif")
+        sides = "high and low values" if dataset.has_values else "the classes"
+        reasons.append(f"{sides} differ in composition, which is no motif")
     elif auroc > settings.TELLING_AUROC and count >= settings.FEW_POSITIVES:
         reasons.append(
             f"the model tells the classes apart (auROC {auroc:.2f}), so they may differ in "
@@ -53,6 +62,6 @@ def reasons_for_no_motif(results: Results, evaluation: Evaluation) -> list[str]:
         reasons.append("the peaks are much wider than the windows; try --window given")
     if dataset.positives.coordinates:
         reasons.append("the peaks may be from another assembly than the genome")
-    if results.model.architecture.alphabet != "protein":
+    if results.model.architecture.alphabet != "protein" and not dataset.has_values:
         reasons.append("the protein may bind indirectly, or without a preferred sequence")
     return reasons

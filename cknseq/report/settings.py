@@ -2,6 +2,7 @@
 
 MAX_ATTRIBUTION_BASES = 200  # Letters of a wider logo could not be read.
 MAX_CURVE_POINTS = 400  # About a chart's width in pixels.
+SCATTER_TAIL = 0.05  # Points far beyond these quantiles are not drawn.
 HISTOGRAM_BINS = 31  # At most.
 MAX_MEMBERS = 3  # Of a family, in a heading.
 MAX_FAMILY_LINES, MAX_FAMILY_ROWS = 5, 12  # In messages, and on a page before it is unfolded.

@@ -19,7 +19,10 @@ MOTIF_COLUMNS = (
     *("match", "match_id", "match_q", "relatives", "model_share", "filters"),
 )
 # Tables that add columns of their own keep those before these.
-LATER_COLUMNS = ("family", "central_log10_p", "central_radius")
+LATER_COLUMNS = (
+    *("family", "central_log10_p", "central_radius"),
+    *("direction", "effect", "effect_error", "effect_p"),
+)
 CANDIDATE_COLUMNS = (
     *("candidate", "consensus", "reason", "evalue", "positives_share", "negatives_share"),
     *("flags", "match", "match_id", "task", "family"),
@@ -55,6 +58,13 @@ def motif_row(finding: Finding) -> dict[str, Cell]:
             central_log10_p=round(finding.occurrences.centrality.log10_p, 2),
             central_radius=finding.occurrences.centrality.radius,
         )
+    row["direction"] = finding.direction or None
+    if effect := finding.effect:
+        row.update(
+            effect=float(f"{effect.size:.4g}"),
+            effect_error=float(f"{effect.error:.2g}"),
+            effect_p=scientific(effect.log10_p),
+        )
     if finding.matches:
         best, *others = finding.matches
         names = dict.fromkeys(match.target.title for match in others)
@@ -73,7 +83,9 @@ def summary_line(finding: Finding) -> str:
     if evidence := finding.evidence:
         parts.append(f"E={scientific(evidence.log10_evalue):<9}")
         parts.append(f"in {evidence.positive_fraction:>4.0%}")
-    if finding.occurrences:
+    if effect := finding.effect:
+        parts.append(f"effect {effect.size:<+8.3g} held-out p={scientific(effect.log10_p):<9}")
+    elif finding.occurrences:
         parts.append("central" if finding.occurrences.centrality.is_central else " " * 7)
     if finding.matches:
         parts.append(f"like {headline(finding.motif.family, finding.names)}")
@@ -96,10 +108,9 @@ def candidate_table(tasks: Sequence[Results]) -> Iterator[str]:
 
 
 def metrics(results: Results, evaluation: Evaluation) -> dict[str, Any]:
-    scores = {**evaluation.ranking.summary(), "negatives_kind": evaluation.dataset.negatives_kind}
     expected = answer(results.findings, evaluation)
     return {
-        "tasks": {results.model.tasks[0]: scores},
+        "tasks": {results.model.tasks[0]: evaluation.assessment.scores},
         "motifs_tried": evaluation.tried,
         "evalue_limit": results.options.evalue,
         "motifs": [motif_row(finding) for finding in results.findings],

@@ -18,7 +18,7 @@ from cknseq.report.tables import candidate_table, metrics, motif_row, versions
 
 class TaskResults:
     def __init__(self, results: Sequence[Results]) -> None:
-        self._results, self._strands = results, results[0].model.architecture.strand_count
+        self._results, self._strands = results, 1 + results[0].model.has_unstranded_motifs
         self._entries = [_entry(one) for one in results]
         self._catalogue = catalogue.make_catalogue(self._entries, self._strands == 2)
         self.motifs = [one.best.motif for one in self._catalogue]
@@ -107,8 +107,10 @@ def _entry(results: Results) -> Entry:
         "status": "ok",
         "reason": None,
         "positives": len(evaluation.dataset.positives),
-        "negatives_kind": evaluation.dataset.negatives_kind,
-        "auroc": evaluation.ranking.auroc,
+        **{
+            key: evaluation.assessment.scores.get(key)
+            for key in ("negatives_kind", "auroc", "pearson")
+        },
         "motifs": len(members),
         "expected_motif": expected and expected.status,
     }

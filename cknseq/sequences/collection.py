@@ -75,6 +75,21 @@ class Sequences:
         starts, ends = padded[bounds[:-1]], padded[bounds[1:] - 1] + 1
         return self.subsequences(starts, np.where(np.diff(bounds) > 0, ends - starts, 0))
 
+    def window_spans(self, width: int) -> tuple[Indices, Indices]:
+        """Where each one's first window of known letters starts, and the starts up to its last."""
+        if self.codes.max(initial=0) < self.alphabet.size:
+            return self.offsets[:-1], self.window_counts(width)
+        starts, counts = self._window_runs(width)
+        rows, firsts, ends = (
+            self.rows_of(starts),
+            self.offsets[:-1].copy(),
+            self.offsets[:-1].copy(),
+        )
+        present, at = np.unique(rows, return_index=True)
+        firsts[present] = starts[at]
+        np.maximum.at(ends, rows, starts + counts)
+        return firsts, ends - firsts
+
     def oriented(self, reverse: Mask) -> Self:
         """With the reverse complement in place of each marked sequence."""
         if not reverse.any():

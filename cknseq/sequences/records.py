@@ -1,6 +1,6 @@
 """Sequences as a user brought them: named, perhaps labelled, and of known origin."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -35,6 +35,7 @@ class Records:
         labels: True for bound and False for unbound, where the input says.
         source: What messages call the input.
         sha256: The digest of the input as it was stored.
+        values: Measurements by their title, with NaN for a missing one.
     """
 
     names: list[str]
@@ -44,6 +45,7 @@ class Records:
     sha256: str
     coordinates: Coordinates | None = None
     peaks: Peaks | None = None
+    values: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -56,6 +58,7 @@ class Records:
             labels=None if self.labels is None else self.labels[rows],
             coordinates=self.coordinates and self.coordinates[rows],
             peaks=self.peaks and self.peaks.select(rows),
+            values={title: column[rows] for title, column in self.values.items()},
         )
 
     def strongest(self, count: int | None) -> Self:

@@ -1,86 +1,87 @@
-"""Carrying out a plan: train each candidate, keep the best, and evaluate it."""
+"""Carrying out a plan: choose a recipe, train and test it, and then learn the held-out fold too."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from cknseq.backends.torch.backend import torch_threads
-from cknseq.datasets.metrics import Ranking
+from cknseq.datasets.metrics import Assessment
 from cknseq.datasets.splitting import random_streams
-from cknseq.errors import DataError
-from cknseq.inference.scoring import rank
+from cknseq.inference.scoring import assess
 from cknseq.model.network import Model
 from cknseq.options import Progress
 from cknseq.sequences import Sequences
-from cknseq.training.head import fit_heads, measure_importance
-from cknseq.training.history import Trained, announce, history, report
-from cknseq.training.initialisation import fit_first_layer, fit_later_layers
-from cknseq.training.loop import run_steps
+from cknseq.training import settings
+from cknseq.training.history import Outcome, announce, announce_choices, history, report
+from cknseq.training.learner import Learner
 from cknseq.training.model_selection import select_model
-from cknseq.training.pairs import first_half, mirror
-from cknseq.training.plan import ModelPlan, Plan
-from cknseq.training.sampling import Sampler, TaskSampler
+from cknseq.training.plan import Plan
+from cknseq.training.tuning import tune
 
 
-def fit(plan: Plan, progress: Progress | None = None) -> tuple[Model, dict[str, Ranking]]:
-    """The model, and its held-out ranking for each task that has one."""
+class Fitted(NamedTuple):
+    """`assessments` has each task with a held-out fold."""
+
+    model: Model
+    assessments: dict[str, Assessment]
+
+
+def fit(plan: Plan, progress: Progress | None = None) -> Fitted:
     announce(list(plan.datasets.values()))
-    done, total = 0, sum(candidate.shared.steps for candidate in plan.candidates)
-
-    def advance(steps: int) -> None:
-        nonlocal done
-        done += steps
-        if progress:
-            progress(done, total)
-
     with torch_threads(plan.backend.torch_threads):
-        candidates = [_train(plan, candidate, advance) for candidate in plan.candidates]
-    weights = [one.model.to_weights() for one in candidates]
+        model, outcome = _learn(plan, _Steps(plan, progress))
+    learnt = (one if plan.refits else one.training for one in plan.datasets.values())
+    model.remember(Sequences.join([one.sequences for one in learnt]))
+    model.seen = np.union1d(model.seen, plan.start.seen) if plan.start else model.seen
+    model.history = history(plan, outcome)
+    report(plan, outcome)
+    return Fitted(model, outcome.assessments)
+
+
+def _learn(plan: Plan, steps: "_Steps") -> tuple[Model, Outcome]:
+    recipes, chosen, seed = plan.candidates, {}, plan.options.seed
+    if plan.is_tuned:
+        recipe, names = tune(plan, np.random.default_rng([seed, 1]), steps.advance)
+        recipes, chosen = (recipe,), announce_choices(recipe, names)
+    tasks = [one.training for one in plan.datasets.values()]
+    learners = [
+        Learner(plan, one, tasks, plan.members(one, tasks), random_streams(seed)[1], steps.advance)
+        for one in recipes
+    ]
+    models = [one.model(one.recipe) if plan.refits else one.final_model() for one in learners]
+    weights = [one.to_weights() for one in models]
     best, by_width = select_model(weights, plan)
-    rng, trained = random_streams(plan.options.seed)[2], candidates[best]
-    rankings = {
-        task: rank(weights[best].only(task), dataset.held_out, plan.backend, rng)[0]
+    rng, learner, model = random_streams(seed)[2], learners[best], models[best]
+    assessments = {
+        task: assess(weights[best].only(task), dataset.held_out, plan.backend, rng)[0]
         for task, dataset in plan.datasets.items()
         if dataset.held_out
     }
-    model = trained.model.cpu()
-    model.remember(Sequences.join([one.training.sequences for one in plan.datasets.values()]))
-    model.seen = np.union1d(model.seen, plan.start.seen) if plan.start else model.seen
-    model.history = history(plan, trained, rankings, by_width)
-    report(plan, trained, rankings)
-    return model, rankings
+    if plan.refits:
+        learner.refit(list(plan.datasets.values()), steps.advance)
+        model = learner.final_model()
+    steps.finish()
+    return model.cpu(), Outcome(learner, chosen, by_width, assessments)
 
 
-def _train(plan: Plan, own: ModelPlan, advance: Callable[[int], None]) -> Trained:
-    rng, backend, shared = random_streams(plan.options.seed)[1], plan.backend, own.shared
-    datasets = [dataset.training for dataset in plan.datasets.values()]
-    samplers = [
-        TaskSampler(
-            number, dataset, own.tasks[number], own.architecture.width, rng, backend.threads
+class _Steps:
+    """Counts them for a progress bar. How many tuning takes can only be estimated."""
+
+    def __init__(self, plan: Plan, progress: Progress | None) -> None:
+        tasks = [one.training for one in plan.datasets.values()]
+        each = [[own.shared for own in plan.members(one, tasks)] for one in plan.candidates]
+        self._total = sum(own.steps for members in each for own in members)
+        self._total += plan.refits * sum(own.for_refit().steps for own in each[0])
+        self._total += plan.is_tuned * int(
+            settings.USUAL_TRIALS * settings.TRIAL_STEPS * each[0][0].steps
         )
-        for number, dataset in enumerate(datasets)
-    ]
-    sampler, positives = Sampler(samplers, rng), [one.positives.sequences for one in datasets]
-    model = Model(own.architecture, list(plan.datasets)).to(backend.device)
-    if plan.start:
-        model.layers.load_state_dict(Model.from_weights(plan.start).layers.state_dict())
-    trained = first_half(model) if shared.mirror_weight else model
-    if own.pretraining:
-        first = _train(plan, own.pretraining, lambda _: None).model.first_layer
-        model.first_layer.load_state_dict(first.state_dict())
-        fit_later_layers(model, Sequences.join(positives), backend, rng)
-    elif not plan.start:
-        fit_first_layer(trained, positives, rng)
-    sample, curve = fit_heads(trained, plan.loss, sampler, shared, backend), []
-    if shared.steps:
-        curve = run_steps(trained, plan.loss, sampler, own, backend, sample, advance)
-    if shared.mirror_weight:
-        mirror(trained, model, shared.mirror_weight)
-    measure_importance(model, sampler, backend)
-    if not all(one.isfinite().all() for one in (torch.tensor(curve), *model.state_dict().values())):
-        raise DataError("training diverged; try the default kernel, sigma and width")
-    favouring = [
-        name for name, one in zip(model.tasks, samplers, strict=True) if one.favours_strong
-    ]
-    return Trained(model, shared, curve, favouring)
+        self._done, self._progress = 0, progress
+
+    def advance(self, steps: int) -> None:
+        before, self._done = self._done, min(self._done + steps, self._total - 1)
+        if self._progress and self._done > before:
+            self._progress(self._done, self._total)
+
+    def finish(self) -> None:
+        if self._progress and self._total:
+            self._progress(self._total, self._total)

@@ -84,6 +84,20 @@ class Hyperparameters:
             subsampling_threshold=0.0,
         )
 
+    def for_given(self, count: float, has_values: bool) -> Self:
+        """Unlike shuffles, given negatives can be learnt by heart."""
+        return replace(
+            self,
+            ridge=settings.GIVEN_RIDGE * self.ridge,
+            mutation_rate=max(self.mutation_rate, min(0.06, 120 / count)),
+            subsampling_threshold=0.0 if has_values else self.subsampling_threshold,
+            strong_ranks=None if has_values else self.strong_ranks,
+        )
+
+    def for_refit(self) -> Self:
+        steps, rate = math.ceil(settings.REFIT_STEPS * self.steps), settings.REFIT_RATE
+        return replace(self, steps=steps, learning_rate=rate * self.learning_rate)
+
     def for_proteins(self) -> Self:
         """Remote homologues differ in most letters, and a family's members are near copies."""
         ridge, steps = 20 * self.ridge, min(self.steps, 400)

@@ -1,5 +1,6 @@
-"""Every decision of a training run, resolved once from the options and the data."""
+"""What follows from the options and the size of the data, resolved once for a training run."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,10 +15,31 @@ from cknseq.errors import OptionError
 from cknseq.formats.sequence_file import Reader
 from cknseq.model.architecture import Architecture
 from cknseq.model.weights import Weights
-from cknseq.options import GENOMIC_WIDTHS, PAIRED_FILTERS, TrainingOptions
+from cknseq.options import GENOMIC_WIDTHS, HOLDOUT, PAIRED_FILTERS, TrainingOptions
 from cknseq.training import settings
 from cknseq.training.hyperparameters import Hyperparameters
-from cknseq.training.losses import LOGISTIC
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What validation data may choose.
+
+    Attributes:
+        widths: In ascending order. Each gets a part of the filters.
+        ridge: A factor on the one that follows from the size of the data.
+        output: For values, a key of `settings.OUTPUTS`.
+        calibration: A factor on the scores, which a strong ridge shrinks.
+        position_ridge: `None` for a head that ignores position.
+    """
+
+    widths: tuple[int, ...]
+    strands: str
+    ridge: float = 1.0
+    output: str = "linear"
+    calibration: float = 1.0
+    position_ridge: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,44 +74,144 @@ class ModelPlan:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`datasets` have their folds, and held-out data chooses among the `candidates`."""
+    """`datasets` have their folds, and held-out data chooses among the `candidates`.
+
+    Attributes:
+        refits: Whether the model goes on to learn the held-out fold, once that has tested it.
+        is_tuned: Whether validation data is to improve on the one candidate.
+    """
 
     options: TrainingOptions
     reader: Reader
     datasets: dict[str, Dataset]
     start: Weights | None
-    candidates: tuple[ModelPlan, ...]
+    candidates: tuple[Recipe, ...]
     backend: Backend
-    loss: Loss
+    holdout: float
+    refits: bool
+    is_tuned: bool
+
+    @property
+    def has_values(self) -> bool:
+        return next(iter(self.datasets.values())).has_values
+
+    @property
+    def chooses_width(self) -> bool:
+        return not self.start and self.options.width is None and self.options.sigma is None
+
+    def architecture(self, recipe: Recipe) -> Architecture:
+        """Narrower filters get a larger sigma, so that a mismatch costs all of them the same."""
+        base = replace(base_architecture(self.options, self.start), strands=recipe.strands)
+        if self.start or base.is_deep:
+            return base
+        layer = replace(base.layers[0], width=recipe.widths[-1])
+        if layer.width < base.width:
+            layer = replace(layer, sigma=layer.sigma * (base.width / layer.width) ** 0.25)
+        if self._may_pair(recipe) and self.options.filters is None:
+            layer = replace(layer, filters=PAIRED_FILTERS)
+        return replace(base, layers=(layer,))
+
+    def is_paired(self, recipe: Recipe) -> bool:
+        filters = self.architecture(recipe).filters
+        fits = self.start.is_paired if self.start else filters >= PAIRED_FILTERS and not filters % 2
+        return self._may_pair(recipe) and fits
+
+    def may_mix(self, recipe: Recipe) -> bool:
+        """Under the plain max, two widths might learn one motif on opposite strands."""
+        return (
+            self.chooses_width
+            and _is_plain(architecture := self.architecture(recipe), self.options)
+            and architecture.filters >= settings.MIN_MIXED_FILTERS
+            and (recipe.strands != "max" or self.is_paired(recipe))
+        )
+
+    def members(self, recipe: Recipe, tasks: Sequence[Dataset]) -> list[ModelPlan]:
+        """One for each width. Where filters come in pairs, it has one of each pair."""
+        whole, is_paired = self.architecture(recipe), self.is_paired(recipe)
+        if whole.is_deep:
+            return [self._plan_model(whole, tasks, recipe.ridge, False)]
+        filters, members = whole.filters // (1 + is_paired), []
+        for number, width in enumerate(recipe.widths):
+            sigma = whole.layers[0].sigma * (whole.width / width) ** 0.25
+            share = (filters + number) // len(recipe.widths)
+            layer = replace(whole.layers[0], width=width, sigma=sigma, filters=share)
+            own = replace(whole, layers=(layer,), strands="mean" if is_paired else whole.strands)
+            narrowing = width / base_architecture(self.options, self.start).width
+            ridge = recipe.ridge * min(narrowing, 1) ** settings.RIDGE_BY_WIDTH
+            members.append(self._plan_model(own, tasks, ridge, is_paired))
+        return members
+
+    def _may_pair(self, recipe: Recipe) -> bool:
+        """Against a genome, pairs lose on long motifs such as CTCF's."""
+        is_new_on_genome = not self.start and any(one.background for one in self.datasets.values())
+        is_deep = base_architecture(self.options, self.start).is_deep
+        return recipe.strands == "max" and not (
+            self.options.unsupervised or is_new_on_genome or is_deep
+        )
+
+    def _plan_model(
+        self, architecture: Architecture, tasks: Sequence[Dataset], ridge: float, is_paired: bool
+    ) -> ModelPlan:
+        unsupervised, pretraining = self.options.unsupervised, None
+        own = [_hyperparameters(one, len(tasks), architecture, unsupervised) for one in tasks]
+        own = [replace(one, ridge=ridge * one.ridge) for one in own]
+        shared = Hyperparameters.for_all(own)
+        if is_paired:
+            shared = shared.for_pairs()
+        if self.start:
+            shared = shared.for_trained_filters()
+        elif architecture.is_deep:
+            first = replace(architecture, layers=(replace(architecture.layers[0], subsampling=1),))
+            pretraining = self._plan_model(first, tasks, ridge, False)
+        mines = any(task.background for task in tasks)
+        refocus = (settings.MINING_START if mines else settings.REWEIGHTING_START) * shared.steps
+        length = np.mean([task.positives.sequences.lengths.mean() for task in tasks])
+        steps = settings.BASES_PER_DRAW * min(len(tasks), 10) / (2 * shared.batch_pairs * length)
+        return ModelPlan(
+            architecture, shared, tuple(own), int(refocus), max(1, int(steps)), pretraining
+        )
 
 
 def make_plan(
-    datasets: dict[str, Dataset], options: TrainingOptions, reader: Reader, start: Weights | None
+    datasets: dict[str, Dataset],
+    options: TrainingOptions,
+    reader: Reader,
+    start: Weights | None,
+    default_holdout: float = HOLDOUT,
 ) -> Plan:
-    tasks = list(datasets.values())
-    # Against a genome, pairs lose on long motifs such as CTCF's.
-    is_new_on_genome = start is None and any(task.background for task in tasks)
-    may_pair = not (options.unsupervised or is_new_on_genome)
-    architectures = _architectures(tasks, options, start, may_pair)
-    tasks = [task.trainable(max(one.width for one in architectures)) for task in tasks]
-    compute = options.backend, options.device, options.threads
-    backend = choose_backend(architectures[0], *compute, trains=True)
-    rng, has_seen = random_streams(options.seed)[0], start.has_seen if start else None
-    tasks = split_tasks(tasks, options.holdout, rng, has_seen)
+    tasks, base = list(datasets.values()), base_architecture(options, start)
+    widths = _widths(tasks, base, options, start)
+    tasks = [task.trainable(max(widths)) for task in tasks]
+    backend = choose_backend(base, options.backend, options.device, options.threads, trains=True)
+    holdout = default_holdout if options.holdout is None else options.holdout
+    tasks = _split(tasks, holdout, options.seed, start)
     held = sum(len(task.held_out.positives) for task in tasks if task.held_out)
-    candidates = tuple(
-        _plan_model(one, [task.training for task in tasks], options.unsupervised, start, may_pair)
-        for one in architectures[: None if held >= settings.MIN_TO_CHOOSE * len(tasks) else 1]
+    if held < settings.MIN_TO_CHOOSE * len(tasks):
+        widths = [widths[len(widths) // 2]]
+    are_given = all(map(_is_given, tasks)) and base.alphabet != "protein"
+    size = np.mean([len(task.training.names) for task in tasks])
+    plan = Plan(
+        options,
+        reader,
+        dict(zip(datasets, tasks, strict=True)),
+        start,
+        tuple(Recipe((width,), base.strands) for width in widths),
+        backend,
+        holdout,
+        refits=options.holdout is None and any(task.held_out for task in tasks),
+        is_tuned=bool(are_given and _is_plain(base, options) and size >= settings.MIN_TO_TUNE),
     )
-    datasets = dict(zip(datasets, tasks, strict=True))
-    return Plan(options, reader, datasets, start, candidates, backend, LOGISTIC)
+    mixed = Recipe(settings.GIVEN_WIDTHS if are_given else settings.SHUFFLE_WIDTHS, base.strands)
+    is_long = min(task.sequences.lengths.mean() for task in tasks) >= 2 * base.width
+    suits = is_long and mixed.widths[-1] == base.width and not any(one.background for one in tasks)
+    return replace(plan, candidates=(mixed,)) if suits and plan.may_mix(mixed) else plan
 
 
 def base_architecture(options: TrainingOptions, start: Weights | None) -> Architecture:
     """What the options fix before any data is read."""
     if start is None:
         return options.architecture
-    fixed = start.architecture
+    fixed = replace(start.architecture, bins=1)
     architecture = replace(options, alphabet=None).architecture_from(fixed)
     is_same = replace(architecture, strands=fixed.strands) == fixed
     if not is_same or options.alphabet not in (None, fixed.alphabet):
@@ -100,54 +222,49 @@ def base_architecture(options: TrainingOptions, start: Weights | None) -> Archit
     return architecture
 
 
-def _architectures(
-    tasks: list[Dataset], options: TrainingOptions, start: Weights | None, may_pair: bool
-) -> list[Architecture]:
-    base = base_architecture(options, start)
-    if start or base.is_deep or options.unsupervised:
-        return [base]
-    if may_pair and options.filters is None and base.strands == "max":
-        return [replace(options, filters=PAIRED_FILTERS).architecture]
-    if options.width is not None or not all(task.background for task in tasks):
-        return [base]
-    # Among the windows of a genome, a long motif needs wide filters and a short one does not.
-    length = min(task.sequences.lengths.mean() for task in tasks)
-    widths = [width for width in GENOMIC_WIDTHS if 2 * width <= length]
-    return [replace(options, width=width).architecture for width in widths] or [base]
+def _is_plain(architecture: Architecture, options: TrainingOptions) -> bool:
+    """One trained layer with the exponential kernel, which is quick to try out."""
+    is_simple = not architecture.is_deep and architecture.layers[0].is_exponential
+    return is_simple and not options.unsupervised
 
 
-def _plan_model(
-    architecture: Architecture,
-    tasks: Sequence[Dataset],
-    unsupervised: bool,
-    start: Weights | None,
-    may_pair: bool,
-) -> ModelPlan:
-    own = tuple(_hyperparameters(one, len(tasks), architecture, unsupervised) for one in tasks)
-    shared, filters, pretraining = Hyperparameters.for_all(own), architecture.filters, None
-    fits_pairs = start.is_paired if start else filters >= PAIRED_FILTERS and filters % 2 == 0
-    if may_pair and fits_pairs and architecture.strands == "max" and not architecture.is_deep:
-        shared = shared.for_pairs()
-    if start:
-        shared = shared.for_trained_filters()
-    elif architecture.is_deep:
-        first = replace(architecture, layers=(replace(architecture.layers[0], subsampling=1),))
-        pretraining = _plan_model(first, tasks, unsupervised, None, may_pair=False)
-    mines = any(task.background for task in tasks)
-    refocus = (settings.MINING_START if mines else settings.REWEIGHTING_START) * shared.steps
-    length = np.mean([task.positives.sequences.lengths.mean() for task in tasks])
-    steps = settings.BASES_PER_DRAW * min(len(tasks), 10) / (2 * shared.batch_pairs * length)
-    return ModelPlan(architecture, shared, own, int(refocus), max(1, int(steps)), pretraining)
+def _is_given(task: Dataset) -> bool:
+    return task.has_values or task.negatives is not None
+
+
+def _widths(
+    tasks: list[Dataset], base: Architecture, options: TrainingOptions, start: Weights | None
+) -> list[int]:
+    if start or base.is_deep or options.unsupervised or options.width is not None:
+        return [base.width]
+    if all(task.background for task in tasks):
+        # Among the windows of a genome, a long motif needs wide filters and a short one does not.
+        length = min(task.sequences.lengths.mean() for task in tasks)
+        return [width for width in GENOMIC_WIDTHS if 2 * width <= length] or [base.width]
+    if all(task.has_values for task in tasks):  # Tables of 8-mers are common.
+        return [min(base.width, *(max(int(np.median(one.sequences.lengths)), 4) for one in tasks))]
+    return [base.width]
+
+
+def _split(tasks: list[Dataset], holdout: float, seed: int, start: Weights | None) -> list[Dataset]:
+    split = split_tasks(tasks, holdout, random_streams(seed)[0], start.has_seen if start else None)
+    if start and start.metadata.assessments and holdout and not any(one.held_out for one in split):
+        log.warning("the model of --init has learnt all these sequences, which flatters the test")
+        return split_tasks(tasks, holdout, random_streams(seed)[0])
+    return split
 
 
 def _hyperparameters(
     task: Dataset, tasks: int, architecture: Architecture, unsupervised: bool
 ) -> Hyperparameters:
-    chosen = Hyperparameters.for_data(task.positives.sequences, architecture.width, tasks)
+    positives = task.sequences[::2] if task.has_values else task.positives.sequences
+    chosen = Hyperparameters.for_data(positives, architecture.width, tasks)
     if task.background:
         chosen = chosen.for_genome(task.positives.sequences, architecture.width, tasks)
     if architecture.alphabet == "protein":
         chosen = chosen.for_proteins()
+    elif _is_given(task):
+        chosen = chosen.for_given(len(positives) * tasks**0.5, task.has_values)
     if architecture.is_deep:
         chosen = chosen.for_layers([a.filters * b.width for a, b in pairwise(architecture.layers)])
     if unsupervised:

@@ -1,4 +1,4 @@
-"""An endless stream of class-balanced training batches."""
+"""An endless stream of training batches, in which any two classes are balanced."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.settings import SHIFT_FRACTION
+from cknseq.model.scale import Scale
 from cknseq.sequences import Floats, Indices, Sequences
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 from cknseq.training import settings
@@ -33,7 +34,10 @@ class Batch(NamedTuple):
 
 
 class TaskSampler:
-    """Pairs of a positive and a negative of one task. A shuffle is never used twice."""
+    """Pairs of a positive and a negative of one task. A shuffle is never used twice.
+
+    With a `scale`, a pair is any two sequences with their values.
+    """
 
     def __init__(
         self,
@@ -43,15 +47,25 @@ class TaskSampler:
         width: int,
         rng: np.random.Generator,
         threads: int = 1,
+        scale: Scale | None = None,
     ) -> None:
         self.hyperparameters, self.favours_strong, self.negative_weight = chosen, False, 1.0
-        self._task, self._dataset, self._width = task, dataset, width
-        self._rng, self._threads, self._flanked = rng, threads, _with_flanks(dataset)
-        self._epochs = [_Epochs(len(rows), rng) for rows in dataset.class_rows]
+        self._task, self._width, self._scale = task, width, scale
+        self._rng, self._threads = rng, threads
+        self.draw_from(dataset)
         self.pool = Pool(dataset, chosen.pool_size, width, rng) if dataset.background else None
+
+    def draw_from(self, dataset: Dataset) -> None:
+        """The pool of genomic negatives stays, and so does a preference for earlier positives."""
+        self._dataset, self._flanked = dataset, _with_flanks(dataset)
+        self._epochs = [_Epochs(len(rows), self._rng) for rows in dataset.class_rows]
+        if self.favours_strong:
+            self._epochs[0].prefer(self._rank_weights())
 
     def draw(self, pairs: int, augment: bool = False) -> Batch:
         """Augmented sequences are cropped and mutated, so that few cannot be learnt by heart."""
+        if self._scale:
+            return self._draw_values(2 * pairs, self._scale, augment)
         dataset, rng = self._dataset, self._rng
         rows = dataset.class_rows[0][self._epochs[0].take(pairs)]
         positives = (self._flanked if augment else dataset.sequences)[rows]
@@ -83,7 +97,7 @@ class TaskSampler:
         if half is not None and (count := len(positives)) >= half / 2:
             rows = np.linspace(0, count - 1, min(count, settings.RANKED_SAMPLE)).astype(np.int64)
             ranks = scorer(positives[rows]).argsort(kind="stable").argsort()
-            weights = 1 / (1 + np.arange(count) / half)
+            weights = self._rank_weights()
             if np.corrcoef(weights[rows], ranks)[0, 1] * np.sqrt(len(rows)) >= settings.MIN_RANK_Z:
                 self._epochs[0].prefer(weights)
                 self.favours_strong = True
@@ -91,18 +105,37 @@ class TaskSampler:
         if self.pool:
             self.pool.prefer(scorer(self.pool.windows), self.negative_weight)
 
+    def _rank_weights(self) -> np.ndarray:
+        ranks = np.arange(len(self._dataset.class_rows[0]))
+        return 1 / (1 + ranks / (self.hyperparameters.strong_ranks or np.inf))
+
+    def _draw_values(self, count: int, scale: Scale, augment: bool) -> Batch:
+        """They are not cropped, since any part of a sequence may add to its value."""
+        dataset, rows = self._dataset, self._epochs[0].take(count)
+        sequences, ones = dataset.sequences[rows], np.ones(count, np.float32)
+        return Batch(
+            self._mutated(sequences) if augment else sequences,
+            np.full(count, self._task),
+            scale.normalised(dataset.targets[rows]),
+            dataset.weights[rows],
+            class_weights=ones,
+            offsets=0 * ones,
+        )
+
     def _augmented(self, sequences: Sequences, lengths: Indices) -> Sequences:
         cuts = settings.CROPPED_FRACTION * np.maximum(lengths - self._width, 0)
         lengths = lengths - cuts.astype(np.int64)
         starts = sequences.offsets[:-1] + self._rng.integers(0, sequences.lengths - lengths + 1)
-        cropped = sequences.subsequences(starts, lengths)
+        return self._mutated(sequences.subsequences(starts, lengths))
+
+    def _mutated(self, sequences: Sequences) -> Sequences:
         # Copying letters from other positions keeps the composition, and with it any GC signal.
-        codes, known = cropped.codes, cropped.alphabet.size
+        codes, known = sequences.codes, sequences.alphabet.size
         count = int(self.hyperparameters.mutation_rate * len(codes))
         targets, sources = self._rng.integers(0, len(codes), (2, count))
         usable = (codes[targets] < known) & (codes[sources] < known)
         codes[targets[usable]] = codes[sources[usable]]
-        return cropped
+        return sequences
 
 
 class Sampler:

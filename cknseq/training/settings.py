@@ -21,7 +21,42 @@ POOL_BASES, ALL_POOLS_BASES = 20_000_000, 200_000_000  # Of genomic negatives; e
 MATCHED_FRACTION, MAX_MATCHED_COPIES = 0.15, 10  # GC-matched ones keep GC from being the signal.
 HARD_FRACTION = 0.7  # The other negatives are drawn evenly, which bounds the importance weights.
 
-# Choosing the width on held-out data.
+# Values.
+HUBER_DELTA = 3.0  # In spreads. A larger error counts linearly, so that outliers pull little.
+SPREAD_TAIL = 0.05  # Values beyond this quantile do not widen the spread.
+OUTPUTS = {  # The fraction of the values that lies beyond either end of an output's range.
+    "linear": None,
+    "saturating": 0.002,  # For a few strong binders above a floor.
+    "strongly saturating": 0.05,  # For assays that level off at both ends.
+}
+
+# Filters of several widths, which are trained apart and averaged.
+SHUFFLE_WIDTHS, GIVEN_WIDTHS = (8, 12), (6, 9, 12)
+MIN_MIXED_FILTERS = 64  # With fewer, each width would get too few.
+RIDGE_BY_WIDTH = -2.5  # An exponent. Narrow filters match more often, and need a stronger ridge.
+
+# The choices that validation data makes, where negatives or values are given.
+GIVEN_RIDGE = 3.0  # Where the search starts, relative to the ridge against shuffles.
+RIDGE_STEP, MAX_RIDGE_STEPS, MIN_Z_TO_GO_ON = 4.0, 5, 0.5  # Only all steps together face `MIN_Z`.
+MIN_TO_TUNE, MAX_TO_TUNE = 300, 40_000  # Sequences of a task, and of a class that are used.
+VALIDATION_FRACTION, VALIDATION_ROWS, MAX_SPLITS = 0.2, 1000, 3  # Few data are split several times.
+TRIAL_STEPS, TRIAL_FILTERS = 0.5, 32  # Of the steps, and for each width. They rank choices alike.
+USUAL_TRIALS = 10  # For the progress bar.
+MIN_Z = 2.0  # Standard errors that a change must gain. With fewer, noise undoes good defaults.
+MIN_Z_FOR_VALUES = 0.5  # For one strand and for saturation, which assays have as often as not.
+CALIBRATION_PRIOR, MIN_CALIBRATION = 4.0, 0.25  # Keep the factor on scores near 1, and positive.
+
+# Weights by position.
+BINS, BIN_SMOOTHING = 11, 1.2  # Neighbouring bins are alike, over about so many.
+MIN_BIN_VARIANCE = 0.05  # Rougher profiles are left out, which saves time.
+ALIGNED_FRACTION = 0.9  # Of the sequences, which must have one length.
+POSITION_RIDGES = 1000.0, 100.0  # As so many sequences that say that position does not matter.
+POSITION_PAIRS, POSITION_ITERATIONS = 8192, 2  # Bound the time.
+
+# Learning the held-out sequences, once they have tested the model.
+REFIT_STEPS, REFIT_RATE = 0.3, 0.75  # Of the first schedule's: nearly as good as a new start.
+
+# Choosing the width against a genome, on held-out data.
 MIN_TO_CHOOSE = 300  # Held-out positives. With fewer, noise would decide.
 DETECTION_BASES = 10_000_000  # Of random windows, so that the positives are rare among them.
 MIN_GAIN = 1.02  # In auPRC, over the narrowest, which scans fastest.

@@ -5,8 +5,8 @@ from typing import Any
 
 import cknseq
 from cknseq.errors import DataError
-from cknseq.formats.sequence_file import Reader, holds_peaks
-from cknseq.options import DISCOVERY_HOLDOUT
+from cknseq.formats.sequence_file import Reader, Source, holds_peaks
+from cknseq.options import DISCOVERY_HOLDOUT, TrainingOptions
 from cknseq.workflow.isolation import Status
 from cknseq.workflow.sheet import NEGATIVE_KINDS, Sample
 
@@ -25,8 +25,8 @@ def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Stat
         **options,
     )
     (held_out,) = found.metrics["tasks"].values()
-    trained = found.model.history["data"][sample["experiment"]]["positives"]
-    status = {"positives": trained + held_out["positives"], "held_out": held_out}
+    positives = found.model.history["data"][sample["experiment"]]["positives"]
+    status = {"positives": positives, "held_out": held_out}
     try:
         return status | {"test": _test(found.model, sample, settings)}
     except DataError as error:
@@ -35,6 +35,9 @@ def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Stat
 
 def analyse_factor(members: list[Status], settings: Settings, folder: Path) -> Status:
     """A multitask model of the experiments that worked by themselves."""
+    from cknseq.api.training import plan_training
+    from cknseq.training.fit import fit
+
     (folder / "model.ckn").unlink(missing_ok=True)
     usable = [one for one in members if one["status"] != "failed"]
     if len(usable) < 2:
@@ -43,9 +46,11 @@ def analyse_factor(members: list[Status], settings: Settings, folder: Path) -> S
     negatives = {name: _negatives(sample, settings) for name, sample in samples.items()}
     options = _options(settings, list(samples.values()), "genomic" in negatives.values())
     options.pop("database", None)
-    sources = {name: Path(sample["path"]) for name, sample in samples.items()}
+    sources: dict[str, Source] = {name: Path(sample["path"]) for name, sample in samples.items()}
     given = {name: kind for name, kind in negatives.items() if kind}
-    model = cknseq.train(sources, given, holdout=DISCOVERY_HOLDOUT, **options)
+    model = fit(
+        plan_training(sources, given, TrainingOptions(**options), None, DISCOVERY_HOLDOUT)
+    ).model
     cknseq.save(model, folder / "model.ckn")
     tasks = {name: {"held_out": model.history["data"][name]["held_out"]} for name in samples}
     for sample in (one["sample"] for one in usable if one["status"] == "ok"):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from helpers import SQUARED, encode, plan_for, planted, random_dna, random_model
+from helpers import encode, plan_for, planted, random_dna, random_model
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
 import cknseq
@@ -20,8 +20,7 @@ from cknseq.model.network import Model
 from cknseq.options import TrainingOptions
 from cknseq.training.head import fit_heads
 from cknseq.training.initialisation import fit_first_layer
-from cknseq.training.losses import LOGISTIC
-from cknseq.training.pairs import first_half
+from cknseq.training.losses import HUBER, LOGISTIC
 from cknseq.training.sampling import Sampler, TaskSampler
 
 STEPS, SIZE = 6, 16
@@ -48,7 +47,7 @@ def plain_objective(ridges, weaker_strand=0.0, size=SIZE, loss=LOGISTIC):
     return Objective(loss, ridges, task_rates, (0.7,), weaker_strand, 0.0, size)
 
 
-def learnt(threads, tasks, options, loss=LOGISTIC):
+def learnt(threads, tasks, options, loss=LOGISTIC, top=None):
     """The outputs and the weights after some steps: in torch for 0 threads, else compiled."""
     rng, model = np.random.default_rng(0), random_model(list(map(str, range(tasks))), **options)
     backend = CompiledBackend(threads) if threads else TorchBackend(1)
@@ -68,7 +67,7 @@ def learnt(threads, tasks, options, loss=LOGISTIC):
     shape, outputs = (STEPS // 2, SIZE), []
     for half in np.arange(len(sequences)).reshape(2, -1):
         targets, weights, offsets = rng.random((3, *shape), np.float32)
-        columns = rng.integers(0, tasks, shape), targets.round() if loss is LOGISTIC else targets
+        columns = rng.integers(0, tasks, shape), top * targets if top else targets.round()
         pooler = model.prepare(sequences[half], backend)
         outputs.append(
             optimiser.run(Batches(pooler, [0.01, 0.03, 0.02], *columns, weights, offsets))
@@ -80,13 +79,14 @@ def learnt(threads, tasks, options, loss=LOGISTIC):
 
 def test_compiled_steps_equal_those_in_torch_with_every_default(rng):
     plan = plan_for(planted(rng, 300, {"TGACGCAATC": 0.9}, 60))
-    (own,), dataset = plan.candidates, plan.datasets["task"].training
-    objective, dropped, results = own.objective(plan.loss), [], []
+    dataset = plan.datasets["task"].training
+    own = plan.members(plan.candidates[0], [dataset])[-1]
+    objective, dropped, results = own.objective(LOGISTIC), [], []
     assert (objective.subsampling_threshold, objective.weaker_strand) == (0.3, 0.45)
-    start = first_half(Model(own.architecture, ["task"]))
+    start = Model(own.architecture, ["task"])
     sampler = Sampler([TaskSampler(0, dataset, own.shared, 12, rng)], rng)
     fit_first_layer(start, [dataset.sequences], rng)
-    sample = fit_heads(start, plan.loss, sampler, own.shared, plan.backend)
+    sample = fit_heads(start, LOGISTIC, sampler, own.shared, plan.backend)
     drawn = sampler.draw(STEPS * own.shared.batch_pairs, augment=True)
     columns = drawn.tasks, drawn.targets, drawn.weights, drawn.offsets
     rates = [own.shared.learning_rate] * STEPS
@@ -114,8 +114,9 @@ def test_compiled_steps_equal_those_in_torch_with_every_default(rng):
         assert (compiled[1] - other[1]).abs().max() > 0.02
 
 
-def test_compiled_steps_equal_those_in_torch_for_another_loss_and_real_targets():
-    theirs, ours = (learnt(threads, 2, {}, SQUARED) for threads in (0, 1))
+@pytest.mark.parametrize(("loss", "top"), [(HUBER, 8), (LOGISTIC, 1)], ids=["linear", "saturating"])
+def test_compiled_steps_equal_those_in_torch_for_values(loss, top):
+    theirs, ours = (learnt(threads, 2, {}, loss, top) for threads in (0, 1))
     torch.testing.assert_close(ours, theirs, rtol=2e-3, atol=2e-3)
 
 

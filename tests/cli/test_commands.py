@@ -80,7 +80,7 @@ def test_train_reports_on_stderr_only(run, peaks, tmp_path):
     assert "back end: fused" in result.stderr
     assert "held-out auROC" in result.stderr
     assert "training:" not in result.stderr
-    assert json.loads(run("info", tmp_path / "m").stdout)["data"]["x y"]["positives"] == 90
+    assert json.loads(run("info", tmp_path / "m").stdout)["data"]["x y"]["positives"] == 100
 
 
 def test_labelled_input_supplies_the_negatives(run, rng, tmp_path):
@@ -112,7 +112,7 @@ def test_evaluate_names_its_negatives_and_warns_of_training_data(run, model_path
     assert scores.pop("auroc") > 0.9
     assert scores.pop("auprc") > 0.9
     assert scores == {"positives": 300, "negatives": 600, "negatives_kind": "file"}
-    assert "trained on 270" in result.stderr
+    assert "trained on 300" in result.stderr
 
 
 def test_logos_recovers_the_planted_motif_without_sequences(run, model_path, tmp_path):

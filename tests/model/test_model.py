@@ -92,7 +92,7 @@ def test_a_stored_model_keeps_its_scores(name):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda document: document.update(format_version=3), "upgrade cknseq"),
+        (lambda document: document.update(format_version=4), "upgrade cknseq"),
         (lambda document: document["architecture"]["layers"][0].update(filters=4000), "damaged"),
         (lambda document: document["architecture"]["layers"][0].update(width=9), "damaged"),
         (lambda document: document.pop("tasks"), "damaged"),

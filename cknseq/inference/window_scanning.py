@@ -1,4 +1,4 @@
-"""Scanning with a deep model, whose windows share no work: each is scored as `predict` would."""
+"""Scanning with a deep or position-aware model: each window is scored as `predict` would."""
 
 from collections.abc import Iterator
 
@@ -10,12 +10,12 @@ from cknseq.formats.genome import Genome
 from cknseq.inference import settings
 from cknseq.inference.attribution import hypothetical_attributions
 from cknseq.inference.scanning import Chunk, Null, Scanner
-from cknseq.inference.scoring import responses, score
+from cknseq.inference.scoring import score, strand_scores
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats, Indices, Mask, Regions, Sequences
 
 
-class DeepScanner(Scanner):
+class WindowScanner(Scanner):
     """Scores the windows that are centred on the middles of bins of `step` bp."""
 
     def __init__(
@@ -44,7 +44,7 @@ class DeepScanner(Scanner):
         model, width = self.model, self.model.architecture.layers[0].width
         for first in range(0, len(starts), self._count):
             windows = self._windows(starts[rows := slice(first, first + self._count)])
-            reverse[rows] = (responses(model, windows, self.backend) @ model.head[0]).argmax(1)
+            reverse[rows] = strand_scores(model, windows, self.backend)[..., 0].argmax(1)
             actual = hypothetical_attributions(model, windows, self.backend) * windows.one_hot()
             cores[rows] += sliding_window_view(actual.sum(1), width, 1).sum(2).argmax(1)
         return reverse, cores

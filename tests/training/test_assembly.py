@@ -3,24 +3,30 @@ import pytest
 from helpers import planted, random_dna, random_model, reverse_complement
 
 import cknseq
-from cknseq.training.pairs import first_half, mirror
+from cknseq.training.assembly import averaged, mirrored
 
 WORD = "TGACGCAATC"
 
 
 def test_mirrors_blend_the_better_strand_with_the_other(rng):
-    half, whole = random_model(filters=5, strands="forward"), random_model(filters=10)
-    mirror(half, whole, 0.3)
+    whole = mirrored(half := random_model(filters=5, strands="forward"), 0.3)
     strings = planted(rng, 20, {})
     worse, better = np.sort(
         [half(one).detach()[:, 0] for one in (strings, list(map(reverse_complement, strings)))], 0
     )
     np.testing.assert_allclose(whole(strings).detach()[:, 0], 0.7 * better + 0.3 * worse, atol=1e-5)
-    np.testing.assert_allclose(
-        first_half(whole)(strings).detach()[:, 0], (better + worse) / 2, atol=1e-5
-    )
     assert whole.to_weights().is_paired
     assert not random_model(filters=10).to_weights().is_paired
+
+
+def test_padded_filters_score_as_they_did_apart_from_the_ends(rng):
+    narrow = random_model(filters=5, width=6, sigma=0.4 * 2**0.25, strands="forward")
+    wide = random_model(filters=3, width=12, sigma=0.4, strands="forward")
+    strings = planted(rng, 20, {})
+    expected = (narrow([one[3:-3] for one in strings]) + wide(strings)) / 2
+    np.testing.assert_allclose(
+        averaged([narrow, wide])(strings).detach(), expected.detach(), rtol=1e-4, atol=1e-5
+    )
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,167 @@
+"""Learning from a study's own negatives or from values: `given.py contrasts|pbm|mpra|selex`.
+
+These open the test sets. `given.py validate` does not, and is for choosing defaults.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import data_folder, print_header, print_row, run_cknseq
+from kmer_ridge import kmer_ridge
+
+import cknseq
+from cknseq.datasets.grouping import related_groups
+from cknseq.discovery.naming import Expected
+from cknseq.formats.motif_file import read_database
+from cknseq.formats.sequence_file import read_sequences
+
+PUBLISHED = {  # FastSK's test auROC, and gkm-SVM's.
+    "CTCF": (0.970, 0.971),
+    "EP300_47848": (0.953, 0.952),
+    "KAT2B": (0.922, 0.921),
+    "SIN3A": (0.911, 0.909),
+    "TP53": (0.824, 0.807),
+}
+CRX_PUBLISHED = 0.781
+ASSAYS = {
+    "plant_leaf": "enrichment",
+    "plant_protoplast": "enrichment",
+    "CRX_library": "log2_activity",
+}
+
+
+def choices(model) -> str:
+    recipe = cknseq.info(model)["training"]["recipe"]
+    words = [
+        "+".join(map(str, recipe["widths"])),
+        "one strand" * (recipe["strands"] == "forward"),
+        recipe["output"] * (recipe["output"] != "linear"),
+        "positions" * bool(recipe["position_ridge"]),
+    ]
+    return ", ".join(filter(None, words))
+
+
+def scores_of(model, *arguments, **options) -> dict:
+    (scores,) = cknseq.evaluate(model, *arguments, threads=1, **options)["tasks"].values()
+    return scores
+
+
+def trained(path, folder: Path, *options):
+    cost = run_cknseq("train", path, "-o", folder / "model.ckn", "--threads", 1, *options)
+    return folder / "model.ckn", cost.cpu_seconds
+
+
+def cross_validated(texts, labels, folds: int, tested: int) -> float:
+    """Related sequences stay in one fold."""
+    groups = related_groups(read_sequences(list(texts)).sequences)
+    owners, areas = np.random.default_rng(1).permutation(len(texts))[groups] % folds, []
+    for fold in range(tested):
+        held = owners == fold
+        model = cknseq.train(texts[~held & labels], texts[~held & ~labels], threads=1)
+        areas.append(scores_of(model, texts[held & labels], texts[held & ~labels])["auroc"])
+    return float(np.mean(areas))
+
+
+def texts_of(name: str) -> np.ndarray:
+    return np.array(list(read_sequences(data_folder() / name).sequences.strings()))
+
+
+def contrasts(folder: Path) -> None:
+    print_header("task", "test auROC", "FastSK", "gkm-SVM", "CPU s", "chosen")
+    for task, published in PUBLISHED.items():
+        stem = data_folder() / "contrasts" / task
+        model, seconds = trained(f"{stem}.train.fa.gz", folder)
+        auroc = scores_of(model, f"{stem}.test.fa.gz")["auroc"]
+        print_row(task, auroc, *published, round(seconds), choices(model))
+    classes = [texts_of(f"contrasts/CRX_{one}.fa.gz") for one in ("strong_enhancers", "silencers")]
+    labels = np.repeat([True, False], list(map(len, classes)))
+    auroc = cross_validated(np.concatenate(classes), labels, 5, 5)
+    print_row("CRX, five folds", auroc, "", CRX_PUBLISHED, "", "")
+
+
+def validate(_: Path) -> None:
+    print_header("task", "auROC on a quarter of the training file")
+    for task in PUBLISHED:
+        labels = read_sequences(data_folder() / f"contrasts/{task}.train.fa.gz").labels
+        print_row(task, cross_validated(texts_of(f"contrasts/{task}.train.fa.gz"), labels, 4, 1))
+
+
+def correlations(measured, predicted) -> list[float]:
+    pair = pd.DataFrame({"measured": np.asarray(measured), "predicted": predicted})
+    return [pair.corr(method).iloc[0, 1] for method in ("pearson", "spearman")]
+
+
+def pbm(folder: Path) -> None:
+    paths = [data_folder() / f"pbm/{design}.tsv.gz" for design in ("HK", "ME")]
+    train, test = (pd.read_csv(path, sep="\t") for path in paths)
+    database, rows = list(read_database("vertebrates")), []
+    titles = "r", "Spearman", "ridge: r", "Spearman", "CPU s", "chosen", "first motif", "family"
+    print_header("factor", *titles)
+    for factor in train.columns[1:]:
+        model, seconds = trained(paths[0], folder, "--values", factor, "--log-values")
+        scores = scores_of(model, paths[1])
+        known, wanted = (one[one[factor] > 0] for one in (train, test))
+        theirs = kmer_ridge(known["sequence"], np.log(known[factor]), wanted["sequence"])
+        ridge = correlations(np.log(wanted[factor]), theirs)
+        rows.append([scores["pearson"], scores["spearman"], *ridge])
+        first = cknseq.logos(model, sequences=paths[0], threads=1)[0]
+        is_own = first.family in Expected.of(factor, database).families
+        family = f"{first.family or 'none'}{'' if is_own else ' (not its own)'}"
+        print_row(factor, *rows[-1], round(seconds), choices(model), first.core, family)
+    print_row("mean", *np.mean(rows, axis=0).tolist(), *[""] * 4)
+
+
+def mpra(folder: Path) -> None:
+    print_header("assay", "r", "Spearman", "ridge: r", "Spearman", "CPU s", "chosen", "first motif")
+    for name, column in ASSAYS.items():
+        table = pd.read_csv(data_folder() / f"mpra/{name}.tsv.gz", sep="\t")
+        is_held = np.arange(len(table)) % 5 == 0
+        train, test = (table[rows].dropna(subset=column) for rows in (~is_held, is_held))
+        train.to_csv(path := folder / "train.tsv", sep="\t", index=False)
+        model, seconds = trained(path, folder, "--values", column)
+        scores = scores_of(model, list(test["sequence"]), values=test[column])
+        ridge = correlations(
+            test[column], kmer_ridge(train["sequence"], train[column], test["sequence"])
+        )
+        first = cknseq.logos(model, sequences=path, threads=1)[0]
+        ours = scores["pearson"], scores["spearman"]
+        print_row(
+            name, *ours, *ridge, round(seconds), choices(model), f"{first.core} {first.family}"
+        )
+
+
+def selex(folder: Path) -> None:
+    """The last row's reads are the real ones again and again, each with letters drawn anew."""
+    pairs = {
+        "ALX4, cycle 1 against 0": ("ALX4_cycle1.fastq.gz", "ALX4_cycle0.fastq.gz"),
+        "ALX4, cycle 2 against 1": ("ALX4_cycle2.fastq.gz", "ALX4_cycle1.fastq.gz"),
+        "Exd-Hox, round 2 against 0": ("ExdHox_R2.fa.gz", "ExdHox_R0.fa.gz"),
+    }
+    inputs = {key: [data_folder() / "selex" / one for one in pair] for key, pair in pairs.items()}
+    rng, large = np.random.default_rng(0), [folder / f"{one}.fastq" for one in ("late", "early")]
+    for name, path in zip(pairs["ALX4, cycle 2 against 1"], large, strict=True):
+        reads = rng.choice(texts_of(f"selex/{name}"), 2_000_000).astype("S20").view("S1")
+        changed = rng.random(len(reads)) < 0.15
+        reads[changed] = rng.choice(np.array(list("ACGT"), "S1"), changed.sum())
+        lines = (b"@r\nGGCTAGTC%bTCGTATGC\n+\n%b\n" % (one, b"I" * 36) for one in reads.view("S20"))
+        path.write_bytes(b"".join(lines))
+    inputs["2,000,000 against as many, with flanks"] = large
+    print_header("reads", "held-out auROC", "first motif", "family", "CPU s", "peak MB")
+    for key, (late, early) in inputs.items():
+        cost = run_cknseq(
+            "discover", late, "--negatives", early, "-o", folder / "o", "--threads", 1
+        )
+        first = pd.read_csv(folder / "o/motifs.tsv", sep="\t").iloc[0]
+        (data,) = cknseq.info(folder / "o/model.ckn")["data"].values()
+        costs = round(cost.cpu_seconds), round(cost.peak_megabytes)
+        print_row(key, data["held_out"]["auroc"], first["consensus"], first["family"], *costs)
+
+
+if __name__ == "__main__":
+    tables = {one.__name__: one for one in (contrasts, validate, pbm, mpra, selex)}
+    for table in sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as scratch:
+            tables[table](Path(scratch))

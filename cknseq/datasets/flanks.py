@@ -1,0 +1,55 @@
+"""The constant ends of reads, such as the adapters and barcodes of SELEX."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from cknseq.datasets import settings
+from cknseq.sequences import Codes, Indices, Records, Sequences
+
+log = logging.getLogger(__name__)
+
+
+def constant_flanks(sequences: Sequences) -> list[Indices]:
+    """For each end at which nearly all sequences agree, its positions as (sequences, width)."""
+    left, right = map(len, _consensus_flanks(sequences))
+    starts, ends = sequences.offsets[:-1], sequences.offsets[1:]
+    sides = starts[:, None] + np.arange(left), ends[:, None] + np.arange(-right, 0)
+    return [side[sequences.lengths > side.shape[1]] for side in sides if side.shape[1]]
+
+
+def with_flanks_of(negatives: Records, positives: Records) -> Records:
+    """Each round of SELEX may have its own barcode, which would be all that a model learns."""
+    ours, theirs = (_consensus_flanks(one.sequences) for one in (positives, negatives))
+    if not any(map(len, theirs)) or all(map(np.array_equal, ours, theirs)):
+        return negatives
+    if positives.coordinates or negatives.coordinates:
+        return negatives
+    reads, count = negatives.sequences, len(negatives)
+    spelled = ["…".join(map(reads.alphabet.decode, one)) for one in (theirs, ours)]
+    log.warning(
+        f"{negatives.source}: the negatives have the constant ends {spelled[0]}, and the positives "
+        f"{spelled[1] if any(map(len, ours)) else 'none'}; the negatives' are replaced, so that "
+        "they do not tell the classes apart"
+    )
+    starts = np.full((count, 3), len(reads.codes) + np.array([0, 0, len(ours[0])]))
+    lengths = np.full((count, 3), [len(ours[0]), 0, len(ours[1])])
+    starts[:, 1] = reads.offsets[:-1] + len(theirs[0])
+    lengths[:, 1] = np.maximum(reads.lengths - sum(map(len, theirs)), 0)
+    source = replace(reads, codes=np.concatenate([reads.codes, *ours]))
+    codes = source.subsequences(starts.ravel(), lengths.ravel()).codes
+    return replace(negatives, sequences=Sequences.of_lengths(codes, lengths.sum(1), reads.alphabet))
+
+
+def _consensus_flanks(sequences: Sequences) -> list[Codes]:
+    """The left one and the right one, each of which may be empty."""
+    flanks, reach = [], min(int(np.quantile(sequences.lengths, 0.01)), settings.MAX_FLANK)
+    rows = np.flatnonzero(sequences.lengths >= reach)
+    for edges, step in (sequences.offsets[rows], 1), (sequences.offsets[rows + 1] - 1, -1):
+        sample = edges[:: len(edges) // 1000 + 1, None] + step * np.arange(reach)
+        counts = (sequences.codes[sample][..., None] == np.arange(sequences.alphabet.size)).mean(0)
+        width = int(np.argmin(np.r_[counts.max(1) >= settings.CONSTANT_FRACTION, False]))
+        width *= settings.MIN_FLANK <= width < reach
+        flanks.append(counts[:width].argmax(1).astype(np.uint8)[::step])
+    return flanks

@@ -1,0 +1,73 @@
+"""From measurements to datasets, one for each column."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cknseq.datasets.dataset import VALUES, Dataset
+from cknseq.datasets.reading import provenance
+from cknseq.errors import DataError, OptionError
+from cknseq.formats.layouts import Choices
+from cknseq.formats.sequence_file import Reader, Source
+
+log = logging.getLogger(__name__)
+
+# Columns by title or number; or a number for each record, perhaps for several named tasks.
+Values = str | int | Sequence[str] | Iterable[float] | Mapping[str, Iterable[float]]
+
+
+def resolved(values: Values | None) -> dict[str, np.ndarray | None]:
+    """By name: the numbers, or `None` for a column that is still to be read."""
+    if values is None or isinstance(values, str | int):
+        return {} if values is None else {str(values): None}
+    named: Mapping[str, Any] = values if isinstance(values, Mapping) else {VALUES: list(values)}
+    if named is not values and all(isinstance(one, str) for one in named[VALUES]):
+        if len(set(named[VALUES])) < len(named[VALUES]):
+            raise OptionError("--values names a column twice")
+        return dict.fromkeys(named[VALUES])
+    try:
+        return {str(name): np.array(list(one), np.float64) for name, one in named.items()}
+    except (TypeError, ValueError) as error:
+        raise OptionError(f"values must be titles of columns, or numbers ({error})") from error
+
+
+def read_value_datasets(
+    source: Source,
+    values: Mapping[str, np.ndarray | None],
+    is_log: bool,
+    reader: Reader,
+    choices: Choices,
+    top: int | None = None,
+) -> list[Dataset]:
+    """Each has the records with a value in its column."""
+    if choices.positive is not None or choices.split:
+        raise OptionError("--values needs no classes; leave --positive and --contrast out")
+    given = {name: one for name, one in values.items() if one is not None}
+    records = reader.read(source, choices._replace(values=() if given else tuple(values)))
+    for numbers in given.values():
+        if numbers.shape != (len(records),):
+            raise DataError(f"there are {numbers.size:,} values for {len(records):,} sequences")
+    inputs = (provenance(records, "input"),)
+    records = replace(records, values=given or records.values).strongest(top)
+    whole = replace(Dataset.of(records), negatives_kind=VALUES, inputs=inputs, is_log=is_log)
+    return [_with_values(whole, *pair) for pair in records.values.items()]
+
+
+def _with_values(whole: Dataset, column: str, values: np.ndarray) -> Dataset:
+    where, is_usable = f"{whole.sources[0]}, {column!r}", np.isfinite(values)
+    missing = f", and {(~is_usable).sum():,} missing" * (not is_usable.all())
+    if whole.is_log and (count := (values[is_usable] <= 0).sum()):
+        problem = f"{where}: {count:,} of {is_usable.sum():,} values are 0 or less"
+        if 2 * count > is_usable.sum():
+            raise DataError(f"{problem}, and have no logarithm; leave --log-values out")
+        log.warning(f"{problem}, have no logarithm, and are left out; a pseudocount keeps them")
+        is_usable &= values > 0
+    kept = values[is_usable]
+    if len(np.unique(kept)) < 2:
+        raise DataError(f"{where} has {'one value in every row' if len(kept) else 'no value'}")
+    log.info(f"{where}: {len(kept):,} values from {kept.min():.4g} to {kept.max():.4g}{missing}")
+    targets = np.log2(kept) if whole.is_log else kept
+    return replace(whole.select(np.flatnonzero(is_usable)), targets=targets, column=column)

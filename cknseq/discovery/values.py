@@ -1,0 +1,66 @@
+"""Motifs from values: which sequences are searched, and what a motif does on the others."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cknseq.datasets.background import composition
+from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.metrics import mean_ranks
+from cknseq.discovery import settings
+from cknseq.sequences import Mask
+
+
+@dataclass(frozen=True)
+class Effect:
+    """By how much the target of a held-out sequence is higher if it has a site.
+
+    Attributes:
+        error: The standard error of `size`.
+        log10_p: One-sided, in the direction that the search found.
+    """
+
+    size: float
+    error: float
+    log10_p: float
+
+
+def extremes(dataset: Dataset, lowest: bool) -> Dataset:
+    """The highest or lowest values as positives, from the end inwards, against the other half."""
+    values, middle = dataset.targets, np.median(dataset.targets)
+    is_own = (values > middle if values.max() > middle else values >= middle) != lowest
+    order = np.argsort(values if lowest else -values, kind="stable")
+    count = min(math.ceil(settings.EXTREME_FRACTION * len(values)), settings.MAX_EXTREMES)
+    own, others = order[is_own[order]][:count], np.flatnonzero(~is_own)
+    return replace(
+        dataset.select(np.r_[own, others]),
+        targets=np.repeat(np.array([1, 0], np.float32), [len(own), len(others)]),
+        sources=2 * dataset.sources,
+        negatives_kind="labelled",
+    )
+
+
+def held_out_effect(held_out: Dataset, has_site: Mask, lowers: bool) -> Effect | None:
+    """At equal length, GC and CpG. Related sequences count once, and the test is on ranks."""
+    rows = np.unique(held_out.groups, return_index=True)[1]
+    values, carriers, sequences = held_out.targets[rows], has_site[rows], held_out.sequences[rows]
+    if min(carriers.sum(), (~carriers).sum()) < settings.MIN_CARRIERS:
+        return None
+    covariates = np.c_[np.ones(len(rows)), np.log(sequences.lengths), composition(sequences)]
+    bounded = values.clip(*np.quantile(values, [settings.EFFECT_TAIL, 1 - settings.EFFECT_TAIL]))
+    columns = np.c_[carriers, bounded, mean_ranks(values)]
+    site, value, rank = (columns - covariates @ np.linalg.lstsq(covariates, columns)[0]).T
+    if (spread := site @ site) < 1e-6 or not np.ptp(values):  # Length or composition tells all.
+        return None
+    size = site @ value / spread
+    error = np.linalg.norm(site * (value - size * site)) / spread
+    z = (site @ rank) / math.sqrt(spread * max(rank.var(), 1e-30)) * (-1 if lowers else 1)
+    return Effect(float(size), float(error), _log10_normal_tail(z))
+
+
+def _log10_normal_tail(z: float) -> float:
+    """Far out, where `erfc` underflows, from the asymptote."""
+    if z < 30:
+        return math.log10(math.erfc(z / math.sqrt(2)) / 2)
+    return (-z * z / 2 - math.log(z * math.sqrt(2 * math.pi))) / math.log(10)
