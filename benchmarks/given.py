@@ -1,6 +1,6 @@
-"""Learning from a study's own negatives or from values: `given.py contrasts|pbm|mpra|selex`.
+"""Learning from a study's own negatives or from values: `given.py TABLE...`.
 
-These open the test sets. `given.py validate` does not, and is for choosing defaults.
+The tables are contrasts, overlaps, pbm, mpra and selex. These open the test sets. `given.py validate` does not, and is for choosing defaults.
 """
 
 import sys
@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import data_folder, print_header, print_row, run_cknseq
-from kmer_ridge import kmer_ridge
+from kmer_models import gapped_kmer_svm, kmer_ridge
+from sklearn.metrics import roc_auc_score
 
 import cknseq
 from cknseq.datasets.grouping import related_groups
@@ -80,6 +81,22 @@ def contrasts(folder: Path) -> None:
     labels = np.repeat([True, False], list(map(len, classes)))
     auroc = cross_validated(np.concatenate(classes), labels, 5, 5)
     print_row("CRX, five folds", auroc, "", CRX_PUBLISHED, "", "")
+
+
+def overlaps(_: Path) -> None:
+    """KAT2B's split was drawn at random from overlapping windows, which an SVM can recall."""
+    names = [f"contrasts/KAT2B.{part}.fa.gz" for part in ("train", "test")]
+    (known, asked), paths = map(texts_of, names), [data_folder() / one for one in names]
+    labels, truth = (read_sequences(one).labels for one in paths)
+    groups = related_groups(read_sequences([*known, *asked]).sequences)
+    is_related = np.isin(groups[len(known) :], groups[: len(known)])
+    ours = cknseq.predict(cknseq.train(paths[0], threads=1), paths[1]).to_numpy()[:, 0]
+    theirs = gapped_kmer_svm(known, labels, asked)
+    print_header("KAT2B's test positives", "count", "cknseq", "gapped k-mer SVM")
+    for title, chosen in ("overlap a training one", is_related), ("do not", ~is_related):
+        rows = chosen | ~truth
+        areas = (roc_auc_score(truth[rows], one[rows]) for one in (ours, theirs))
+        print_row(title, (chosen & truth).sum(), *areas)
 
 
 def validate(_: Path) -> None:
@@ -161,7 +178,7 @@ def selex(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    tables = {one.__name__: one for one in (contrasts, validate, pbm, mpra, selex)}
+    tables = {one.__name__: one for one in (contrasts, overlaps, validate, pbm, mpra, selex)}
     for table in sys.argv[1:]:
         with tempfile.TemporaryDirectory() as scratch:
             tables[table](Path(scratch))

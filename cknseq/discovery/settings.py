@@ -72,7 +72,7 @@ CERTAIN_BITS = 70  # Beyond this evidence, no better pattern is sought.
 MAX_NEWTON_STEPS = 30
 
 # Values.
-EXTREME_FRACTION, MAX_EXTREMES = 0.25, 2000  # The sequences at either end that are searched.
+EXTREME_FRACTION, MAX_EXTREMES = 0.25, 500  # Searched at either end. More add mostly half-sites.
 EFFECT_TAIL = 0.01  # Values beyond this quantile count as the quantile, in a motif's effect.
 MIN_CARRIERS = 5  # Held-out sequences with a site, and without. Fewer give no effect.
 

@@ -161,14 +161,20 @@ class Reader:
     def _check(self, source: str, lines: Iterable[Line], text: str) -> None:
         """`text` is all of the lines, which are searched only if it has a foreign symbol."""
         for number, line in lines if INVALID in self.alphabet.encode(text) else ():
-            if INVALID in self.alphabet.encode(line):
+            if INVALID in self.alphabet.encode(line := self._with_no_calls(line)):
                 raise DataError.at(source, number, _foreign_symbol(line, self.alphabet))
+
+    def _with_no_calls(self, text: str) -> str:
+        """Older Illumina software writes a base that it could not call as a dot."""
+        return text if self.alphabet is PROTEIN else text.replace(".", "N")
 
     def _encode(
         self, entries: Iterable[tuple[str, str]], source: str
     ) -> tuple[list[str], Sequences]:
-        names, lengths, codes = [], [], bytearray()
+        names, lengths, codes, dots = [], [], bytearray(), 0
         for name, text in entries:
+            if "." in text:
+                dots, text = dots + text.count("."), self._with_no_calls(text)
             codes += (encoded := self.alphabet.encode(text, self.mask_lowercase))
             names.append(name)
             lengths.append(len(encoded))
@@ -183,6 +189,11 @@ class Reader:
                 )
         if not names:
             raise DataError(f"{source} holds no sequences")
+        if dots:
+            log.warning(
+                f"{source}: {dots:,} dots are read as N, a base that was not called; if they are "
+                "alignment gaps, remove them"
+            )
         sequences = Sequences.of_lengths(np.frombuffer(codes, np.uint8), lengths, self.alphabet)
         _check_unknowns(sequences, source)
         return names, sequences

@@ -118,6 +118,10 @@ class Hyperparameters:
         """Just under a half, so that a site still has a better strand."""
         return replace(self, mirror_weight=0.45)
 
+    def for_pairs_and_shuffles(self) -> Self:
+        """A pair learns from both strands, and no shuffle comes twice, so little is overfitted."""
+        return replace(self, ridge=self.ridge / 4, steps=max(self.steps, 500))
+
     def for_trained_filters(self) -> Self:
         """Few data would spoil them."""
         return replace(self, filter_rates=tuple(self.task_rate * one for one in self.filter_rates))

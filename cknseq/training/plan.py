@@ -155,6 +155,8 @@ class Plan:
         unsupervised, pretraining = self.options.unsupervised, None
         own = [_hyperparameters(one, len(tasks), architecture, unsupervised) for one in tasks]
         own = [replace(one, ridge=ridge * one.ridge) for one in own]
+        if is_paired and not any(_is_given(one) or one.background for one in tasks):
+            own = [one.for_pairs_and_shuffles() for one in own]
         shared = Hyperparameters.for_all(own)
         if is_paired:
             shared = shared.for_pairs()
@@ -204,6 +206,7 @@ def make_plan(
     mixed = Recipe(settings.GIVEN_WIDTHS if are_given else settings.SHUFFLE_WIDTHS, base.strands)
     is_long = min(task.sequences.lengths.mean() for task in tasks) >= 2 * base.width
     suits = is_long and mixed.widths[-1] == base.width and not any(one.background for one in tasks)
+    suits &= are_given or size * len(tasks) ** 0.5 < settings.MAX_TO_MIX
     return replace(plan, candidates=(mixed,)) if suits and plan.may_mix(mixed) else plan
 
 

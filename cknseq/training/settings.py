@@ -32,6 +32,7 @@ OUTPUTS = {  # The fraction of the values that lies beyond either end of an outp
 
 # Filters of several widths, which are trained apart and averaged.
 SHUFFLE_WIDTHS, GIVEN_WIDTHS = (8, 12), (6, 9, 12)
+MAX_TO_MIX = 2500  # Positives against shuffles. With more, wide filters alone do better.
 MIN_MIXED_FILTERS = 64  # With fewer, each width would get too few.
 RIDGE_BY_WIDTH = -2.5  # An exponent. Narrow filters match more often, and need a stronger ridge.
 
@@ -54,7 +55,7 @@ POSITION_RIDGES = 1000.0, 100.0  # As so many sequences that say that position d
 POSITION_PAIRS, POSITION_ITERATIONS = 8192, 2  # Bound the time.
 
 # Learning the held-out sequences, once they have tested the model.
-REFIT_STEPS, REFIT_RATE = 0.3, 0.75  # Of the first schedule's: nearly as good as a new start.
+REFIT_STEPS, REFIT_RATE = 0.3, 0.5  # Of the first schedule's: nearly as good as a new start.
 
 # Choosing the width against a genome, on held-out data.
 MIN_TO_CHOOSE = 300  # Held-out positives. With fewer, noise would decide.

@@ -142,3 +142,9 @@ def test_real_labelled_files(real_data):
     ezh2 = read_sequences(real_data / "other/ezh2/Test_seq.csv.gz")
     assert set(ezh2.sequences.lengths) == {101}
     assert 0.4 < ezh2.labels.mean() < 0.6
+
+
+def test_a_dot_in_a_read_is_an_uncalled_base(tmp_path, caplog):
+    (path := tmp_path / "reads.fa").write_text(">a\nTGTCGT..CAGTAGAT\n>b\nTTTTATGATTGATTAC\n")
+    assert next(iter(read_sequences(path).sequences.strings())) == "TGTCGTNNCAGTAGAT"
+    assert "2 dots are read as N" in caplog.text

@@ -1,10 +1,11 @@
-"""The baseline for regression: a ridge on the counts of all 4- to 6-mers."""
+"""The k-mer models that stand beside cknseq in `given.py`."""
 
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
+from sklearn.svm import SVC
 
 WORDS = ["".join(word) for length in (4, 5, 6) for word in product("ACGT", repeat=length)]
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
@@ -31,3 +32,17 @@ def kmer_ridge(texts, values, new) -> np.ndarray:
         trials[both, ridge] = np.corrcoef(fitted.predict(features[both][held]), values[held])[0, 1]
     both, ridge = max(trials, key=trials.get)
     return Ridge(ridge).fit(features[both], values).predict(counts(new, both))
+
+
+def gapped_kmer_svm(texts, labels, wanted) -> np.ndarray:
+    """An SVM on 6 of 10 letters of both strands, from a sample of the 210 ways to place the gaps."""
+    codes = np.array([["ACGT".find(letter) % 4 for letter in one] for one in (*texts, *wanted)])
+    strands, gram = np.stack([codes, 3 - codes[:, ::-1]], axis=1), 0
+    windows = np.lib.stride_tricks.sliding_window_view(strands, 10, axis=2)
+    for kept in np.random.default_rng(0).permutation(list(combinations(range(10), 6)))[:40]:
+        words = (windows[..., kept] @ 4 ** np.arange(6)).reshape(len(codes), -1)
+        counts = np.float32([np.bincount(row, minlength=4**6) for row in words])
+        gram = gram + counts @ counts.T
+    gram /= np.sqrt(np.outer(gram.diagonal(), gram.diagonal()))
+    known, asked = np.split(gram[:, : len(texts)], [len(texts)])
+    return SVC(kernel="precomputed").fit(known, labels).decision_function(asked)
