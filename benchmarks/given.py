@@ -1,6 +1,7 @@
 """Learning from a study's own negatives or from values: `given.py TABLE...`.
 
-The tables are contrasts, overlaps, pbm, mpra and selex. These open the test sets. `given.py validate` does not, and is for choosing defaults.
+The tables are contrasts, overlaps, pbm, mpra and selex. These open the test sets.
+`given.py validate` does not, and is for choosing defaults.
 """
 
 import sys

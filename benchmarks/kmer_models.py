@@ -35,7 +35,7 @@ def kmer_ridge(texts, values, new) -> np.ndarray:
 
 
 def gapped_kmer_svm(texts, labels, wanted) -> np.ndarray:
-    """An SVM on 6 of 10 letters of both strands, from a sample of the 210 ways to place the gaps."""
+    """An SVM on 6 of 10 letters of both strands, with 40 of the 210 ways to place the gaps."""
     codes = np.array([["ACGT".find(letter) % 4 for letter in one] for one in (*texts, *wanted)])
     strands, gram = np.stack([codes, 3 - codes[:, ::-1]], axis=1), 0
     windows = np.lib.stride_tricks.sliding_window_view(strands, 10, axis=2)
