@@ -39,6 +39,11 @@ def users_folder(world, rng, tmp_path, monkeypatch):
     (tmp_path / "deepbind/encode").mkdir(parents=True)
     for name in "peaks others k562 hepg2 hela small train test deepbind/encode/a".split():  # noqa: SIM905
         write_fasta(tmp_path / f"{name}.fa", planted(rng, 60, {WORD: 1}, 30))
+    rows = (f"{one}\t{rng.normal(WORD in one)}\n" for one in planted(rng, 80, {WORD: 0.5}, 30))
+    (tmp_path / "assay.tsv").write_text("sequence\tactivity\n" + "".join(rows))
+    for name, share in ("cycle0", 0), ("cycle2", 1):
+        reads = (f"@r\n{one}\n+\n{'I' * 30}\n" for one in planted(rng, 60, {WORD: share}, 30))
+        (tmp_path / f"{name}.fastq.gz").write_bytes(gzip.compress("".join(reads).encode()))
     shutil.copy(world.genome, "hg38.fa")
     shutil.copy(world.peaks, "peaks.narrowPeak")
     (tmp_path / "blacklist.bed").write_text("chr1\t0\t1500\n")

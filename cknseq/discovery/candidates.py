@@ -8,7 +8,7 @@ import numpy as np
 from cknseq.discovery import settings
 from cknseq.discovery.preimage import embedded_preimages, preimages
 from cknseq.model.weights import Weights
-from cknseq.motifs.matrix import Matrix
+from cknseq.motifs.matrix import Matrix, information
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.settings import FILTERS
 from cknseq.motifs.similarity import same_motif
@@ -81,8 +81,15 @@ def seed_preimages(model: Weights, against: bool) -> list[Matrix]:
     """Stitched ones, and single ones, since one odd filter can spoil a stitched motif."""
     stitched = stitched_candidates(model, against)[: settings.MAX_PREIMAGES // 2]
     alone = {one.filters for one in stitched}
-    singles = (one for one in _helpful(model, against) if one.filters not in alone)
-    return [one.probabilities for one in (*stitched, *singles)][: settings.MAX_PREIMAGES]
+    singles = [one.probabilities for one in _helpful(model, against) if one.filters not in alone]
+    if model.architecture.width > settings.MAX_WHOLE_SEED:
+        singles = [_core(one.probabilities) for one in _helpful(model, against)]
+    return [*(one.probabilities for one in stitched), *singles][: settings.MAX_PREIMAGES]
+
+
+def _core(matrix: Matrix) -> Matrix:
+    start = np.convolve(information(matrix), np.ones(settings.SEED_CORE), "valid").argmax()
+    return matrix[start : start + settings.SEED_CORE]
 
 
 def credited(

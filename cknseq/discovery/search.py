@@ -124,7 +124,7 @@ class MotifSearch:
         contrast, matching = prepare(dataset, self._both_strands, rng)
         selection = Selection(contrast.sample(rng), options.max_motifs + settings.SPARE_MOTIFS)
         selection.run(seed_preimages(self.model, against))
-        verdicts = list(judge(refine_together(selection, contrast), contrast, options))
+        verdicts = judge(refine_together(selection, contrast), contrast, options)
         verdicts += judge_flanks(positives, self._both_strands, options, rng)
         significant, repeats = [one for one in verdicts if not one.rejection], Repeats.of(positives)
         flagged = flag_repeats(significant, repeats, self._both_strands)

@@ -5,6 +5,7 @@ import math
 # Seeds.
 PREIMAGE_STEPS, PREIMAGE_STEP_SIZE = 60, 0.3  # Of gradient ascent, where there is no closed form.
 MAX_PREIMAGES, WORDS = 40, 20  # Each costs a pass over the sample.
+MAX_WHOLE_SEED, SEED_CORE = 12, 8  # A wider filter buries a short motif in noise, so it is cut.
 MIN_IMPORTANCE = 0.01  # Without a test, nothing else keeps noise off the list.
 MAX_AGAINST = 3  # Motifs that lower the score are untested, so only the clearest are listed.
 
@@ -35,6 +36,7 @@ CORE_BITS = 0.3  # Fainter flanks are not claimed.
 MARGIN_BITS = 5  # Two variants of one motif seldom differ by more on a site.
 MIN_OWN_FRACTION = 0.35  # Of a motif's sites beyond chance, which no other motif may explain.
 PART_CORRELATION, PART_EVIDENCE = 0.85, 0.5  # Over all of the part; of the whole's log E.
+WHOLE_ENRICHMENT = 0.9  # Of its part's, from which the whole motif replaces it.
 
 # Refinement.
 FIRST_BLUR = 0.25  # A seed has exact zeros, and sites with those bases would never count.

@@ -37,22 +37,31 @@ class Verdict(NamedTuple):
     flags: tuple[str, ...] = ()
 
 
-def judge(
-    estimates: list[Estimate], contrast: Contrast, options: MotifOptions
-) -> Iterator[Verdict]:
+def judge(estimates: list[Estimate], contrast: Contrast, options: MotifOptions) -> list[Verdict]:
     """Each is tested without the sites of those that passed before it, so none borrows a signal."""
-    claims = Claims(contrast)
-    passed: list[Verdict] = []
-    for estimate in estimates:
-        if estimate.fit.is_explained(claims):
+    claims, both_strands = Claims(contrast), contrast.finder.both_strands
+    passed: list[tuple[Verdict, Fit]] = []
+    missed = []
+    for owner, estimate in enumerate(estimates):
+        if (fit := estimate.fit).is_explained(claims):
             continue
-        verdict = _verdict(estimate.seed, estimate.fit, claims, options)
-        if any(_is_fragment(verdict, one, contrast.finder.both_strands) for one in passed):
+        verdict = _verdict(estimate.seed, fit, claims, options)
+        if any(_is_fragment(verdict, one, both_strands) for one, _ in passed):
             continue
-        if not verdict.rejection:
-            estimate.fit.claim(claims, len(passed))
-            passed.append(verdict)
-        yield verdict
+        if verdict.rejection:
+            missed.append(verdict)
+            continue
+        fit.claim(claims, owner)
+        passed = [one for one in passed if not _lies_within(one[1], fit)] + [(verdict, fit)]
+    return [verdict for verdict, _ in passed] + missed
+
+
+def _lies_within(part: Fit, whole: Fit) -> bool:
+    """Where sites hardly vary, a part of a motif is as enriched as all of it, and may lead."""
+    if whole.enrichment.bits < settings.WHOLE_ENRICHMENT * part.enrichment.bits:
+        return False
+    whole.claim(claims := Claims(part.contrast), 0, whole.threshold)
+    return part.is_explained(claims)
 
 
 def _is_fragment(verdict: Verdict, other: Verdict, both_strands: bool) -> bool:

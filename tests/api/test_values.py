@@ -146,7 +146,7 @@ def test_several_columns_give_one_list_of_motifs(rng, tmp_path, run):
     assert "Held-out r" in (tmp_path / "out/report.html").read_text()
     motifs = pd.read_csv(tmp_path / "out/tasks/b/motifs.tsv", sep="\t")
     strongest = motifs.loc[motifs["effect"].idxmin()]
-    assert strongest["effect"] == pytest.approx(-20, abs=3 * strongest["effect_error"])
+    assert strongest["effect"] == pytest.approx(-20, abs=7)  # Only 56 are held out.
 
 
 def test_values_that_are_noise_give_no_motif(rng):

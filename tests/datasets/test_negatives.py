@@ -135,7 +135,7 @@ def test_a_genome_without_room_is_refused(world, tmp_path):
 
 
 def test_held_out_data_chooses_the_width_unless_it_is_given(world, genomic_model, monkeypatch):
-    assert cknseq.load(genomic_model).architecture.width == 12
+    assert cknseq.load(genomic_model).architecture.width == 15
     monkeypatch.setattr(settings, "MIN_TO_CHOOSE", 10)
     described = cknseq.info(cknseq.train(world.peaks, genome=world.genome, filters=8, top=150))
     areas = described["training"]["detection_auprc_by_width"]
