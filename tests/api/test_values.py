@@ -126,7 +126,8 @@ def test_columns_are_tasks_and_logarithms_are_undone(backend, rng, tmp_path):
     table = table.assign(low=2 ** (table["truth"] / 10), high=1e6 / 2 ** (table["truth"] / 10))
     table.loc[::5, "low"] = np.nan
     file = saved(table, tmp_path / "t.tsv")
-    model = cknseq.train(file, values=["low", "high"], log_values=True, filters=16, backend=backend)
+    options = {"filters": 16, "backend": backend, "threads": 1}
+    model = cknseq.train(file, values=["low", "high"], log_values=True, **options)
     predicted = cknseq.predict(model, new["sequence"].tolist()).reset_index(drop=True)
     assert np.log2(predicted.median()).tolist() == pytest.approx([10, np.log2(1e6) - 10], abs=0.3)
     assert np.log(predicted["low"]).corr(new["truth"]) > 0.8
