@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from cknseq.core.kernels import DotProductKernel
+from cknseq.core.kernels import DotProductKernel, Exponential
 from cknseq.core.kmeans import spherical_kmeans
 from cknseq.core.linalg import inverse_sqrt
 from cknseq.core.patches import PatchStage
@@ -54,10 +54,13 @@ class KernelLayer(PatchStage):
         box = signal.values.new_ones(1, 1, *self.patch_size)
         squared_norms = convolve(signal.values.square().sum(1, keepdim=True), box)
         norms = squared_norms.clamp(min=_MIN_SQUARED_NORM).sqrt()
-        cosines = convolve(signal.values, self.unit_anchors()) * norms.reciprocal()
-        mask = self.patch_mask(signal)
+        products, mask = convolve(signal.values, self.unit_anchors()), self.patch_mask(signal)
+        if mask is None and type(self.kernel) is Exponential:
+            # With the norm inside the exponent, one array of the map's size is made and not five.
+            alpha = self.kernel.alpha
+            return Signal((products * (alpha / norms)).add_(norms.log() - alpha).exp_())
         scales = norms if mask is None else norms * mask[:, None]
-        return Signal(scales * self.kernel(cosines), mask)
+        return Signal(scales * self.kernel(products * norms.reciprocal()), mask)
 
     def unit_anchors(self) -> Tensor:
         """The anchors as the layer uses them. Any optimiser thus keeps them on the sphere."""

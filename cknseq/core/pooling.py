@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from cknseq.core.signal import Signal, convolve
 
+_MAX_DENSE_SIDE = 64
+
 
 def global_mean(signal: Signal) -> Tensor:
     """The mean over positions, as (batch, channels); zero where all are masked."""
@@ -62,6 +64,8 @@ class GaussianPooling(nn.Module):
 
     def _blur(self, values: Tensor) -> Tensor:
         """Weighted sums of each channel, one dimension at a time."""
+        if values.ndim == 4 and values.stride(1) == 1 and max(values.shape[2:]) <= _MAX_DENSE_SIDE:
+            return self._blur_by_matmul(values)
         bell, channels, axes = self.bell().to(values), values.shape[1], range(values.ndim - 2)
         for axis in axes:
             shape, strides, padding = (
@@ -71,3 +75,15 @@ class GaussianPooling(nn.Module):
             filters = bell.view(1, 1, *shape).expand(channels, 1, *shape)
             values = convolve(values, filters, strides, padding, groups=channels)
         return values
+
+    def _blur_by_matmul(self, images: Tensor) -> Tensor:
+        """For small channels-last images, where a depthwise convolution's gradient is slow."""
+        rows, columns = (
+            self._blur(torch.eye(size).to(images)[:, None])[:, 0].T.contiguous()
+            for size in images.shape[2:]
+        )
+        pixels = images.movedim(1, -1)
+        pixels = torch.bmm(rows.expand(len(pixels), -1, -1), pixels.flatten(2))
+        lines = pixels.view(-1, images.shape[3], images.shape[1])
+        lines = torch.bmm(columns.expand(len(lines), -1, -1), lines)
+        return lines.unflatten(0, pixels.shape[:2]).movedim(-1, 1)

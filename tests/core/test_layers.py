@@ -144,3 +144,22 @@ def test_the_convolution_for_gpus_equals_torchs(stride, padding, groups, device)
     ours = _convolve_by_matmul(values.to(device), filters.to(device), stride, padding, groups)
     theirs = torch.conv1d(values, filters, stride=stride, padding=padding, groups=groups)
     torch.testing.assert_close(ours.cpu(), theirs)
+
+
+@pytest.mark.parametrize("pooling", [GaussianPooling(2), GaussianPooling(3, 2.5)], ids=repr)
+def test_channels_last_images_pool_like_others(pooling):
+    values, mask = doubles(2, 3, 7, 10), torch.rand(2, 7, 10) < 0.8
+    reordered = values.contiguous(memory_format=torch.channels_last)
+    for one in (None, mask):
+        torch.testing.assert_close(pooling(Signal(reordered, one)), pooling(Signal(values, one)))
+
+
+def test_exponential_responses_do_not_depend_on_having_a_mask():
+    layer, values = KernelLayer(2, 3, (2, 2), core.Exponential(0.4)).double(), doubles(2, 2, 5, 5)
+    values[0, :, :3] = 0
+    values.requires_grad_()
+    found = []
+    for mask in (None, torch.ones(2, 5, 5, dtype=torch.bool)):
+        responses = layer.responses(Signal(values, mask)).values
+        found.append((responses, torch.autograd.grad(responses.sum(), (values, layer.anchors))))
+    torch.testing.assert_close(*found)
