@@ -4,6 +4,7 @@ Layers and poolings map a `Signal` to a `Signal`, and `KernelNetwork` stacks the
 `cknseq.core.derived` holds the derived kernels.
 """
 
+from cknseq.core.alternating import train_alternating
 from cknseq.core.exact import exact_gram
 from cknseq.core.groups import Group, GroupPatches, Lift
 from cknseq.core.kernels import (
@@ -56,5 +57,6 @@ __all__ = [
     "recover",
     "rkhs_norm",
     "spherical_kmeans",
+    "train_alternating",
     "train_network",
 ]

@@ -27,6 +27,8 @@ class KernelLayer(PatchStage):
         ridge: Added to the eigenvalues of κ(ZᵀZ), so that anchors may coincide.
     """
 
+    _inputs: "dict[KernelLayer, Signal] | None" = None
+
     def __init__(
         self,
         channels: int,
@@ -51,6 +53,8 @@ class KernelLayer(PatchStage):
 
     def responses(self, signal: Signal) -> Signal:
         """K(x, z) for every patch x and anchor z: the layer short of its projection."""
+        if self._inputs is not None:
+            self._inputs[self] = signal
         box = signal.values.new_ones(1, 1, *self.patch_size)
         squared_norms = convolve(signal.values.square().sum(1, keepdim=True), box)
         norms = squared_norms.clamp(min=_MIN_SQUARED_NORM).sqrt()
@@ -89,6 +93,20 @@ class KernelLayer(PatchStage):
         finally:
             for layer in layers:
                 layer._projection = None
+
+    @staticmethod
+    @contextmanager
+    def recorded(module: nn.Module) -> Iterator["dict[KernelLayer, Signal]"]:
+        """Collects each layer's latest input. Hooks would miss networks that call `responses`."""
+        layers = [one for one in module.modules() if isinstance(one, KernelLayer)]
+        inputs: dict[KernelLayer, Signal] = {}
+        for layer in layers:
+            layer._inputs = inputs
+        try:
+            yield inputs
+        finally:
+            for layer in layers:
+                layer._inputs = None
 
     @torch.no_grad()
     def fit_anchors(self, patches: Tensor, generator: torch.Generator | None = None) -> None:

@@ -28,10 +28,11 @@ def fit_head(
     """The best head for fixed features (n, d): exact for the squared loss, else by L-BFGS.
 
     Args:
-        targets: Class numbers for "multiclass"; else (n,) or (n, outputs).
+        targets: Shape (n,) or (n, outputs). For "multiclass": class numbers, or probabilities.
     """
-    measure = _loss_named(loss)
-    outputs = int(targets.max()) + 1 if loss == "multiclass" else targets[0].numel()
+    measure = loss_named(loss)
+    has_class_numbers = loss == "multiclass" and targets.ndim == 1
+    outputs = int(targets.max()) + 1 if has_class_numbers else targets[0].numel()
     mean = features.mean(0)
     centred, scale = features - mean, float(features.var(0).sum().sqrt().clamp(min=1e-12))
     if loss == "squared":
@@ -80,7 +81,7 @@ def train_network(
             last a number of steps or a time.
         rate: About the angle by which an anchor may turn in a step.
     """
-    measure, losses = _loss_named(loss), []
+    measure, losses = loss_named(loss), []
     layers = [one for one in model.modules() if isinstance(one, KernelLayer)]
     groups = [
         {"params": [one.anchors], "peak": rate / math.sqrt(one.anchors[0].numel())}
@@ -102,7 +103,7 @@ def train_network(
     return losses
 
 
-def _loss_named(name: str) -> Loss:
+def loss_named(name: str) -> Loss:
     if name not in LOSSES:
         raise ValueError(f"loss must be one of {', '.join(LOSSES)}, not {name!r}")
     return LOSSES[name]
