@@ -1,9 +1,11 @@
-"""Image classification with the public core alone: `images.py mnist|cifar [validate]`.
+"""Image classification with the public core: `images.py mnist|cifar [test|validate] [seconds]`.
 
-With `validate`, a fifth of the training images stands in for the test set.
+With `validate`, a fifth of the training images stands in for the test set. The supervised CKN and
+the CNN each train for so many CPU seconds.
 """
 
 import io
+import itertools
 import sys
 import time
 import zipfile
@@ -21,14 +23,13 @@ from cknseq.core import (
     Gradients,
     KernelLayer,
     KernelNetwork,
-    Padding,
     Patches,
     Signal,
     fit_head,
-    train_network,
+    train_alternating,
 )
 
-BATCH = 64
+SECONDS, BATCH, LABEL_SMOOTHING = 720, 64, 0.1
 
 
 def mnist():
@@ -51,69 +52,87 @@ def cifar(part: str):
     return torch.tensor(pixels).permute(0, 3, 1, 2) / 255, torch.tensor(labels)
 
 
-def batches(images, labels, seconds):
-    """Mirrored and shifted at random, for so many CPU seconds."""
-    start, padded = time.process_time(), nn.functional.pad(images, (2,) * 4, "reflect")
-    while (done := (time.process_time() - start) / seconds) < 1:
-        rows, (top, left) = torch.randint(len(images), (BATCH,)), torch.randint(5, (2,)).tolist()
-        batch = padded[rows, :, top : top + 32, left : left + 32]
-        yield (
-            done,
-            torch.where(torch.rand(BATCH, 1, 1, 1) < 0.5, batch, batch.flip(3)),
-            labels[rows],
-        )
+def augmented(images, labels):
+    """Shifted and mirrored at random, with smoothed labels."""
+    top, left = torch.randint(5, (2,)).tolist()
+    batch = nn.functional.pad(images, (2,) * 4, "reflect")[..., top : top + 32, left : left + 32]
+    batch = torch.where(torch.rand(len(batch), 1, 1, 1) < 0.5, batch, batch.flip(3))
+    targets = one_hot(labels, 10) * (1 - LABEL_SMOOTHING) + LABEL_SMOOTHING / 10
+    return batch.contiguous(memory_format=torch.channels_last), targets
 
 
-class Flattened(nn.Module):
-    """A network's last map, standardised so that one learning rate suits the head."""
+def epoch(images, labels):
+    return (
+        augmented(images[rows], labels[rows]) for rows in torch.randperm(len(images)).split(BATCH)
+    )
+
+
+def batches(images, labels, start, seconds):
+    """Epochs until so many CPU seconds after the start, with the fraction that has passed."""
+    for epochs in itertools.count():
+        for batch in epoch(images, labels):
+            if (done := (time.process_time() - start) / seconds) >= 1:
+                print(f"stopped in epoch {epochs + 1}", file=sys.stderr)
+                return
+            yield done, *batch
+
+
+def with_mirror_images(model):
+    return lambda images: model(images) + model(images.flip(3))
+
+
+class Standardised(nn.Module):
+    """A network's last map, at unit length in each position so that contrast does not count."""
 
     def __init__(self, network, width):
         super().__init__()
-        self.network, self.scaling = network, nn.BatchNorm1d(width, affine=False)
+        self.network = network
+        self.scaling = nn.BatchNorm1d(width, eps=1e-9, momentum=0.03, affine=False)
 
     def forward(self, images):
-        return self.scaling(self.network(Signal(images)).values.flatten(1))
+        return self.scaling(normalize(self.network(Signal(images)).values, eps=1e-20).flatten(1))
 
 
 def supervised(images, labels, seconds):
-    start, kernel = time.process_time(), Exponential(0.6)
+    """Five layers, with patches of 3, 3, 1, 3 and 1 pixels a side."""
+    start, wide, narrow = time.process_time(), Exponential(0.55), Exponential(0.45)
     network = KernelNetwork(
-        *(
-            Padding(1),
-            Patches(3, (3, 3), whiten=0.1),
-            KernelLayer(27, 32, (1, 1), kernel),
-            GaussianPooling(2, 1),
-        ),
-        *(Padding(1), KernelLayer(32, 64, (3, 3), kernel), GaussianPooling(2, 1)),
-        *(Padding(1), KernelLayer(64, 128, (3, 3), kernel), GaussianPooling(3, 1.5)),
+        Patches(3, (3, 3), whiten=0.1),
+        *(KernelLayer(27, 32, (1, 1), wide), GaussianPooling(2, 0.7)),
+        *(KernelLayer(32, 64, (3, 3), narrow), GaussianPooling(2, 0.7)),
+        KernelLayer(64, 64, (1, 1), wide),
+        *(KernelLayer(64, 128, (3, 3), narrow), GaussianPooling(2, 0.8)),
+        KernelLayer(128, 128, (1, 1), wide),
     )
     network.fit_anchors(Signal(images[:500]))
-    model, head = Flattened(network, 128 * 9), nn.Linear(128 * 9, 10)
-    left = seconds - (time.process_time() - start)
-    train_network(
-        model, head, batches(images, labels, left), "multiclass", 1e-3, rate=0.1, head_rate=0.003
+    model = Standardised(network, 128 * 9)
+    steps = batches(images, labels, start, seconds)
+    head = train_alternating(
+        model, steps, lambda: epoch(images, labels), "multiclass", 0.003, rate=0.025
     )
-    return nn.Sequential(model, head).eval()
+    return with_mirror_images(nn.Sequential(model, head))
 
 
 def cnn(images, labels, seconds):
-    """Three blocks of convolution, batch normalisation, ReLU and max pooling, under AdamW."""
-    blocks = (
-        (nn.Conv2d(a, b, 3, padding=1, bias=False), nn.BatchNorm2d(b), nn.ReLU(), nn.MaxPool2d(2))
-        for a, b in ((3, 32), (32, 64), (64, 128))
-    )
-    model = nn.Sequential(
-        *(one for block in blocks for one in block), nn.Flatten(), nn.Linear(2048, 10)
-    )
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
-    for done, batch, targets in batches(images, labels, seconds):
-        optimiser.param_groups[0]["lr"] = 0.002 * min(
+    """The same widths and patches, with batch normalisation, max pooling and ReLU, under AdamW."""
+
+    def block(channels, filters, size):
+        convolution = nn.Conv2d(channels, filters, size, padding=size // 2, bias=False)
+        pooling = nn.MaxPool2d(2) if size > 1 else nn.Identity()
+        return nn.Sequential(convolution, nn.BatchNorm2d(filters), pooling, nn.ReLU())
+
+    shapes = (3, 32, 3), (32, 64, 3), (64, 64, 1), (64, 128, 3), (128, 128, 1)
+    model = nn.Sequential(*(block(*one) for one in shapes), nn.Flatten(), nn.Linear(2048, 10))
+    model.to(memory_format=torch.channels_last)
+    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.2)
+    for done, batch, targets in batches(images, labels, time.process_time(), seconds):
+        optimiser.param_groups[0]["lr"] = 0.004 * min(
             20 * done + 0.01, (1 + np.cos(np.pi * done)) / 2
         )
         optimiser.zero_grad()
         nn.functional.cross_entropy(model(batch), targets).backward()
         optimiser.step()
-    return model.eval()
+    return with_mirror_images(model.eval())
 
 
 def digits(images, labels, _):
@@ -161,23 +180,21 @@ METHODS = {
 }
 
 
-def main(name: str, mode: str = "test") -> None:
+def main(name: str, mode: str = "test", seconds: float | str = SECONDS) -> None:
     torch.set_num_threads(1)
     images, labels, *test = mnist() if name == "mnist" else (*cifar("train"), *cifar("test"))
     if mode == "validate":
         cut = len(images) * 4 // 5
         images, labels, test = images[:cut], labels[:cut], (images[cut:], labels[cut:])
     print_header(name, f"{mode} error", "training, CPU s")
-    budget = None  # The first method's CPU time, which the others then get.
     for title, method in METHODS[name].items():
         torch.manual_seed(0)
         start = time.process_time()
-        classify = method(images, labels, budget)
-        seconds = time.process_time() - start
-        budget = budget or seconds
+        classify = method(images, labels, float(seconds))
+        spent = time.process_time() - start
         with torch.no_grad():
             guesses = torch.cat([classify(part).argmax(1) for part in test[0].split(500)])
-        print_row(title, f"{(guesses != test[1]).float().mean():.2%}", round(seconds))
+        print_row(title, f"{(guesses != test[1]).float().mean():.2%}", round(spent))
 
 
 if __name__ == "__main__":

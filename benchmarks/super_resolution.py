@@ -1,4 +1,4 @@
-"""Super-resolution ×2 with the public core alone: `super_resolution.py [validate]`.
+"""Super-resolution ×2 with the public core: `super_resolution.py [test|validate] [seconds]`.
 
 A network regresses what bicubic interpolation misses. PSNR is of the luminance, without a rim of
 two pixels. With `validate`, every tenth training image stands in for Set5.
@@ -19,11 +19,10 @@ from cknseq.core import (
     KernelNetwork,
     Patches,
     Signal,
-    fit_head,
-    train_network,
+    train_alternating,
 )
 
-SECONDS, BATCH, CROP, FILTERS = 240, 8, 24, 64
+SECONDS, BATCH, CROP, FILTERS = 1200, 8, 24, 64
 RIM = 4  # The pixels that the network's patches take off each side.
 
 
@@ -60,55 +59,62 @@ def crops(pairs, count: int):
         turns, mirrors = int(torch.randint(4, ())), [2] * int(torch.randint(2, ()))
         chosen.append([one.rot90(turns, (1, 2)).flip(mirrors) for one in both])
     inputs, targets = map(torch.stack, zip(*chosen, strict=True))
-    return inputs, nn.functional.pixel_unshuffle(targets, 2)[..., RIM:-RIM, RIM:-RIM]
+    return inputs, by_pixel(nn.functional.pixel_unshuffle(targets, 2)[..., RIM:-RIM, RIM:-RIM])
 
 
-class Maps(KernelNetwork):
+def by_pixel(maps: torch.Tensor) -> torch.Tensor:
+    return maps.movedim(1, -1).flatten(0, 2)
+
+
+class PixelFeatures(KernelNetwork):
     def forward(self, images):
-        return super().forward(Signal(images)).values
+        return by_pixel(super().forward(Signal(images)).values)
 
 
-def train(examples) -> nn.Module:
+def train(examples, seconds: float):
+    """Gives a function from a small image to what its interpolation misses."""
     pairs = [
         (small, true - smooth) for small, smooth, true in examples if min(small.shape[1:]) >= CROP
     ]
-    kernel, start = Exponential(0.7), time.process_time()
-    first = KernelLayer(25, FILTERS, (1, 1), kernel)
-    model = Maps(
+    kernel, start = Exponential(0.55), time.process_time()
+    model = PixelFeatures(
         Patches(1, (5, 5), whiten=0.3),
-        first,
+        KernelLayer(25, FILTERS, (1, 1), kernel),
         *(KernelLayer(FILTERS, FILTERS, (3, 3), kernel) for _ in range(2)),
     )
-    inputs, targets = crops(pairs, 300)
-    model.fit_anchors(Signal(inputs))
-    with torch.no_grad():
-        linear = fit_head(
-            *(one.movedim(1, -1).flatten(0, 2) for one in (model(inputs), targets)), "squared", 1e-4
-        )
-    head = nn.Conv2d(FILTERS, 4, 1)
-    head.load_state_dict({"weight": linear.weight[..., None, None], "bias": linear.bias})
+    model.fit_anchors(Signal(crops(pairs, 300)[0]))
+    model.to(memory_format=torch.channels_last)
 
     def batches():
-        while (done := (time.process_time() - start) / SECONDS) < 1:
+        while (done := (time.process_time() - start) / seconds) < 1:
             yield done, *crops(pairs, BATCH)
 
-    train_network(model, head, batches(), "squared", rate=0.02, head_rate=0.02)
-    return nn.Sequential(nn.ReplicationPad2d(RIM), model, head, nn.PixelShuffle(2))
+    def sample():
+        return (crops(pairs, BATCH) for _ in range(250))
+
+    head = train_alternating(model, batches(), sample, "squared", 1e-4, rate=0.02, head_rate=0.01)
+
+    def missing(small):
+        parts = head(model(nn.functional.pad(small[None], (RIM,) * 4, "replicate")))
+        return nn.functional.pixel_shuffle(parts.T.unflatten(1, small.shape[1:]), 2)
+
+    return missing
 
 
-def main(mode: str = "test") -> None:
+def main(mode: str = "test", seconds: float | str = SECONDS) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     files = sorted(data_folder().glob("images/sr/Train/*.png"))
     tests = (
         files[::10] if mode == "validate" else sorted(data_folder().glob("images/sr/Set5/*.png"))
     )
-    network, rows = train([load(path) for path in files if path not in tests]), []
+    missing, rows = train([load(path) for path in files if path not in tests], float(seconds)), []
+    print(f"{time.process_time():.0f} CPU s")
     print_header("image", "bicubic, dB", "CKN, dB")
     for path in tests:
         small, smooth, true = load(path)
         with torch.no_grad():
-            rows.append([psnr(smooth, true), psnr(smooth + network(small[None])[0], true)])
+            rows.append([psnr(smooth, true), psnr(smooth + missing(small), true)])
         print_row(path.stem.removesuffix("_GT"), *(f"{one:.2f}" for one in rows[-1]))
     print_row("mean", *(f"{one:.2f}" for one in np.mean(rows, axis=0)))
 
