@@ -129,8 +129,8 @@ class _HeadSteps:
         slopes, shift = map(_look_ahead, self.velocities, gradients)
         # The step is that of a head on centred features, where weight and bias do not interact.
         change = (slopes - shift.outer(self.mean)) @ self.preconditioner
-        weight -= rate * change
-        bias -= rate * (shift - change @ self.mean)
+        weight.sub_(rate * change)
+        bias.sub_(rate * (shift - change @ self.mean))
         self.linear.zero_grad()
 
     def _observe(self, features: Tensor) -> None:
