@@ -53,7 +53,7 @@ NAMES = {
         KernelLayer Linear Polynomial Signal Vovk global_max global_mean inverse_sqrt
         Gradients Group GroupPatches KernelNetwork Lift Padding Patches cnn_norm_bound deform
         exact_gram fit_head instability lipschitz_constant recover rkhs_norm train_network
-        spherical_kmeans""",
+        spherical_kmeans train_alternating""",
 }
 NAMES[cknseq.core.derived] = """Average Derived Kernel Linear Max PROBE Response Sum Templates
     as_average collapse from_cnn indistinguishable inseparable merge_averages pairwise split
