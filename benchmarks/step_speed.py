@@ -7,19 +7,18 @@ from collections import Counter
 from dataclasses import replace
 from unittest.mock import patch
 
-import numba
 import numpy as np
 from common import experiments, print_header, print_row
 
 from cknseq.backends.compiled import optimiser
-from cknseq.backends.compiled.lanes import LANES, aligned_zeros, broadcast, load, store, total
-from cknseq.backends.torch.backend import torch_threads
 from cknseq.datasets.reading import read_dataset
 from cknseq.formats.sequence_file import Reader
-from cknseq.model.network import Model
+from cknseq.jit import compiled
+from cknseq.jit.lanes import LANES, aligned_zeros, broadcast, load, store, total
+from cknseq.model.weights import Weights
 from cknseq.options import TrainingOptions
 from cknseq.training.head import fit_heads
-from cknseq.training.initialisation import fit_first_layer
+from cknseq.training.initialisation import with_first_layer
 from cknseq.training.loop import run_steps
 from cknseq.training.losses import LOGISTIC
 from cknseq.training.plan import make_plan
@@ -40,12 +39,11 @@ def seconds_per_step(dataset, backend_name, device, threads, steps=None) -> floa
     shared = replace(own.shared, steps=steps or own.shared.steps, head_pairs=512, strong_ranks=None)
     own, width = replace(own, shared=shared, refocus_step=0), own.architecture.width
     sampler = Sampler([TaskSampler(0, plan.datasets["task"], shared, width, rng, threads)], rng)
-    model = Model(own.architecture, ["task"]).to(backend.device)
-    with torch_threads(backend.torch_threads):
-        fit_first_layer(model, [plan.datasets["task"].sequences], rng)
-        sample = fit_heads(model, LOGISTIC, sampler, shared, backend)
-        start = time.perf_counter()
-        run_steps(model, LOGISTIC, sampler, own, backend, sample, lambda _: None)
+    blank = Weights.untrained(own.architecture, ("task",))
+    model = with_first_layer(blank, [plan.datasets["task"].sequences], rng, 2)
+    model, sample = fit_heads(model, LOGISTIC, sampler, shared, backend)
+    start = time.perf_counter()
+    run_steps(model, LOGISTIC, sampler, own, backend, sample, lambda _: None)
     return (time.perf_counter() - start) / shared.steps
 
 
@@ -68,8 +66,8 @@ def back_ends(dataset, device: str) -> None:
     print_row("gain", *(f"{one:.2f}" for one in medians[0] / medians[1]), "")
 
 
-@numba.njit
-def only_loads(buffer):
+@compiled
+def only_loads(buffer) -> float:
     first = second = third = broadcast(0)
     for _ in range(PASSES):
         for place in range(0, BUFFER, 3 * LANES):
@@ -79,8 +77,8 @@ def only_loads(buffer):
     return total(first + second + third)
 
 
-@numba.njit
-def only_multiply_adds(buffer):
+@compiled
+def only_multiply_adds(buffer) -> float:
     first, second, third = load(buffer, 0), load(buffer, LANES), load(buffer, 2 * LANES)
     one = broadcast(buffer[0] + 1)
     for _ in range(PASSES):
@@ -89,8 +87,8 @@ def only_multiply_adds(buffer):
     return total(first + second + third)
 
 
-@numba.njit
-def only_stores(buffer):
+@compiled
+def only_stores(buffer) -> None:
     for number in range(PASSES):
         for place in range(0, BUFFER, LANES):
             store(buffer, place + number % 2 * LANES, broadcast(number))

@@ -13,6 +13,7 @@ from cknseq.model.architecture import Architecture, LayerSettings
 
 if TYPE_CHECKING:
     from cknseq.model.network import Model
+    from cknseq.model.weights import Weights
 
 Progress = Callable[[int, int], None]  # Takes the steps done, and the steps in all.
 Options = TypeVar("Options", "TrainingOptions", "MotifOptions")
@@ -51,7 +52,7 @@ class TrainingOptions:
     log_values: bool = False
     holdout: float | None = None
     unsupervised: bool = False
-    init: "Model | PathLike | None" = None
+    init: "Model | Weights | PathLike | None" = None
     filters: int | Sequence[int] | None = None
     width: int | Sequence[int] | None = None
     sigma: float | Sequence[float] | None = None

@@ -1,24 +1,26 @@
-"""The cache of machine code. These fail if the private attributes of numba that it uses go."""
+"""Kernels and their machine code. These fail if the private parts of numba that we use go."""
 
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
-import numba
+import numpy as np
 import pytest
-from helpers import contents, imported_by, shell
+from helpers import contents, shell
 
 import cknseq
-from cknseq.jit import compiled
+from cknseq.jit import compiled, machine
 
 
 def test_twenty_jobs_start_together_on_a_cold_cache(tmp_path):
     """Each compiles one function for its own types, as jobs with different widths do."""
     (tmp_path / "job.py").write_text(
         "import sys\nfrom cknseq.jit import compiled\n"
-        "@compiled\ndef size(items):\n    return len(items)\n"
-        "print(size((0,) * int(sys.argv[1])), len(size.stats.cache_hits))"
+        "@compiled\ndef size(items) -> int:\n    return len(items)\n"
+        "print(size((0,) * int(sys.argv[1])), int('numba' not in sys.modules))"
     )
 
     def start(sizes):
@@ -35,19 +37,65 @@ def test_twenty_jobs_start_together_on_a_cold_cache(tmp_path):
     assert start(sizes[:4]) == [(size, 1) for size in sizes[:4]]
 
 
-def plus_one(number):
+def plus_one(number) -> int:
     return number + 1
 
 
 @pytest.mark.parametrize("damage", [lambda kept: kept[:100], lambda kept: kept[:-9] + bytes(9)])
 def test_damaged_machine_code_is_compiled_anew(damage, tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     compiled(plus_one)(1)
     (kept,) = contents(tmp_path)
-    kept.write_bytes(damage(kept.read_bytes()))
-    for hits in 0, 1:
-        function = compiled(plus_one)
-        assert (function(1), len(function.stats.cache_hits)) == (2, hits)
+    whole = kept.read_bytes()
+    kept.write_bytes(damage(whole))
+    assert compiled(plus_one)(1) == 2
+    assert kept.read_bytes() == whole
+
+
+class Pair(NamedTuple):
+    values: np.ndarray
+    factor: float
+
+
+@compiled
+def weighted(pair, bounds, is_negated) -> float:
+    total = 0.0
+    for row in range(bounds[0], bounds[1]):
+        total += pair.factor * pair.values[row, 1]
+    return -total if is_negated else total
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.int32, np.float32, np.float64])
+@pytest.mark.parametrize("view", [lambda one: one, np.transpose, lambda one: one[::-2, 1:]])
+def test_a_kernel_sees_its_arguments_as_python_does(kind, view):
+    values = view(np.arange(48, dtype=kind).reshape(8, 6))
+    for arguments in [
+        (Pair(values, 0.5), (1, np.int32(4)), np.True_),
+        (Pair(values, 2), (0, 3), False),
+    ]:
+        assert weighted(*arguments) == weighted.function(*arguments) != 0
+
+
+@pytest.mark.parametrize("processor", ["generic", "nehalem", "haswell"])
+def test_older_processors_find_the_same_sites(processor, peaks, tmp_path):
+    if processor != "generic" and "avx2" not in machine.processor().features.replace("-avx2", ""):
+        pytest.skip("this processor cannot run that one's code")
+    (tmp_path / "job.py").write_text(
+        "import sys, numpy as np\nfrom cknseq.motifs.sites import SiteFinder\n"
+        "from cknseq.formats.sequence_file import read_sequences\n"
+        "matrix = np.random.default_rng(0).dirichlet([0.5] * 4, 9)\n"
+        "print(*SiteFinder(read_sequences(sys.argv[1]).sequences).windows(matrix, 3).starts)"
+    )
+    features = {"generic": "", "nehalem": "+ssse3", "haswell": "+avx2"}[processor]
+    older = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
+    ours, theirs = (
+        subprocess.check_output(
+            [sys.executable, "job.py", peaks], cwd=tmp_path, env=os.environ | one
+        )
+        for one in ({}, older)
+    )
+    assert ours == theirs
+    assert len(ours.split()) > 100
 
 
 def test_the_first_run_says_that_it_compiles_and_needs_no_writable_folder(tmp_path):
@@ -66,18 +114,11 @@ def test_the_first_run_says_that_it_compiles_and_needs_no_writable_folder(tmp_pa
     assert results[2].stderr == ""
 
 
-def test_a_cache_hit_loads_neither_the_compiler_nor_scipys_linear_algebra(peaks):
-    imported_by("shuffle", peaks)
-    modules = imported_by("shuffle", peaks)
-    assert "numba" in modules
-    assert not modules & {"numba.np.linalg", "scipy.linalg"}
-
-
 def test_a_change_to_any_module_reaches_the_code_that_inlines_it(tmp_path):
     shutil.copytree(Path(cknseq.__file__).parent, tmp_path / "cknseq")
     (tmp_path / "job.py").write_text(
         "from cknseq.jit import compiled\nfrom cknseq.new import VALUE\n"
-        "@compiled\ndef value():\n    return VALUE\nprint(value())"
+        "@compiled\ndef value() -> int:\n    return VALUE\nprint(value())"
     )
     for value in "1", "22":
         (tmp_path / "cknseq/new.py").write_text(f"VALUE = {value}")

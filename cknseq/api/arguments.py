@@ -27,13 +27,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-ModelOrPath: TypeAlias = "Model | PathLike"
+ModelOrPath: TypeAlias = "Model | Weights | PathLike"
 Sources = Source | Mapping[str, Source] | Sequence[os.PathLike[str]]
 
 
 def as_weights(model: ModelOrPath, task: str | None = None) -> Weights:
     """Of this task, or of all. A file is read without torch."""
-    weights = read_weights(model) if isinstance(model, str | os.PathLike) else model.to_weights()
+    if isinstance(model, str | os.PathLike):
+        model = read_weights(model)
+    weights = model if isinstance(model, Weights) else model.to_weights()
     return weights if task is None else one_task(weights, task)
 
 

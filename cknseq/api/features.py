@@ -9,7 +9,7 @@ import torch
 
 from cknseq.api.arguments import ModelOrPath, as_weights, reader_for, warn_unscored
 from cknseq.backends.choice import choose_backend
-from cknseq.backends.torch.backend import torch_threads
+from cknseq.backends.torch.threads import torch_threads
 from cknseq.checks import check_choice, check_range, thread_count
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, Paths

@@ -25,6 +25,7 @@ from cknseq.limits import MAX_SPACED_MOTIFS
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.sites import best_of_each, without_overlaps
 from cknseq.options import SITE_P_VALUE, SITE_STRANDS, MotifOptions
+from cknseq.progress import tracked
 from cknseq.report.known import SPACING_COLUMNS, spacing_rows
 from cknseq.report.site_blocks import Places, SiteBlock
 from cknseq.report.sites import SITE_COLUMNS, count_table, loci_of
@@ -107,7 +108,7 @@ def site_blocks(
 
     def blocks() -> Iterator[SiteBlock]:
         tallies, placed, total = [], [], 0
-        for found in matrix_sites(known, *setting):
+        for found in tracked(matrix_sites(known, *setting), "finding sites", len(known), "motif"):
             total += len(found.p_values)
             if counts or spacings:
                 apart = _apart(found)

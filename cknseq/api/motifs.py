@@ -1,7 +1,7 @@
 """Motifs from a model, and from sequences in one go."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from cknseq.api.arguments import (
 )
 from cknseq.api.comparing import database_for
 from cknseq.api.delivery import check_task_outputs, deliver, deliver_tasks, holds_tested_motifs
+from cknseq.api.training import named_sources, plan_training
 from cknseq.backends.choice import choose_backend
 from cknseq.backends.protocol import Backend
 from cknseq.checks import check_range, thread_count
@@ -45,6 +46,7 @@ from cknseq.options import (
 )
 from cknseq.report import folder
 from cknseq.report.tables import metrics
+from cknseq.training.fit import fit
 
 if TYPE_CHECKING:
     from cknseq.model.network import Model
@@ -112,41 +114,58 @@ def discover(
         source: As for `train`. Several give one multitask model and one list of motifs.
         command: Shown in the report as what made it.
     """
-    from cknseq.api.training import named_sources, plan_training
-    from cknseq.training.fit import fit
+    given = dict(locals())
+    from cknseq.model.network import Model
 
-    motif_options = options_from(MotifOptions, locals())
-    options = options_from(TrainingOptions, locals() | {"values": resolved(values)})
-    check_range("holdout", DISCOVERY_HOLDOUT if holdout is None else holdout, (0.01, 0.5))
+    weights, motifs, summary = discovered(given)
+    return Discovery(Model.from_weights(weights), motifs, summary)
+
+
+def discovered(given: Mapping[str, Any]) -> tuple[Weights, list[Motif], dict[str, Any]]:
+    """`discover` on its arguments by name, without torch."""
+    motif_options = options_from(MotifOptions, given)
+    options = options_from(TrainingOptions, {**given, "values": resolved(given.get("values"))})
+    output, negatives, command = given["output"], given["negatives"], given.get("command")
+    if options.holdout is not None:
+        check_range("holdout", options.holdout, (0.01, 0.5))
     names = *folder.MOTIF_FILES, *folder.EVALUATION_FILES, *folder.OPTIONAL_FILES, folder.MODEL_FILE
-    sources = named_sources(source, options)
-    inputs = init, sources, negatives, genome, gtf, *as_paths(exclude), database
+    sources = named_sources(given["source"], options)
+    inputs = (
+        options.init,
+        sources,
+        negatives,
+        options.genome,
+        options.gtf,
+        motif_options.database,
+        *as_paths(options.exclude),
+    )
     check_output_folder(output, names, *inputs)
     check_task_outputs(output, len(sources) > 1 or len(options.values) > 1, *inputs)
-    start = None if init is None else as_weights(init)
-    known = database_for((start or options).architecture.alphabet, database)
+    start = None if options.init is None else as_weights(options.init)
+    known = database_for((start or options).architecture.alphabet, motif_options.database)
 
-    plan = plan_training(sources, negatives, options, start, DISCOVERY_HOLDOUT)
-    model, assessments = fit(plan, progress)
-    weights, results = model.to_weights(), []
-    extras = {folder.MODEL_FILE: serialise(weights)}
+    plan = plan_training(sources, negatives, options, start, is_discovery=True)
+    weights, assessments = fit(plan, given.get("progress"))
+    results, extras = [], {folder.MODEL_FILE: serialise(weights)}
     if not assessments:
-        raise _nothing_to_test(plan.datasets[model.tasks[0]])
+        raise _nothing_to_test(plan.datasets[weights.tasks[0]])
     for task, dataset in plan.datasets.items():
         search = MotifSearch(weights.only(task), known, motif_options)
         if task in assessments:
-            searched = for_search(dataset, plan.reader, window)
-            results.append(search.tested(searched, assessments[task], seed, thread_count(threads)))
+            searched = for_search(dataset, plan.reader, options.window)
+            results.append(
+                search.tested(searched, assessments[task], options.seed, plan.backend.threads)
+            )
         else:  # One small task must not stop the others.
             results.append(Results(search.model, motif_options, [], []))
     if len(results) > 1:
         together = deliver_tasks(results, output, command, extras)
-        return Discovery(model, together.motifs, together.metrics())
+        return weights, together.motifs, together.metrics()
     (single,) = results
     deliver(single, output, command, extras)
     assert single.evaluation is not None
     motifs = [one.motif for one in single.findings]
-    return Discovery(model, motifs, metrics(single, single.evaluation))
+    return weights, motifs, metrics(single, single.evaluation)
 
 
 def logos(

@@ -5,7 +5,6 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -136,9 +135,10 @@ def _announce(model: Weights, wanted: Regions, window: int) -> None:
 def _bins(chunks: Iterable[Chunk], scanner: Scanner, step: int) -> Iterator[Bin]:
     chromosomes = scanner.genome.chromosomes
     for chunk in chunks:
-        number, starts, scores = track(chunk, chromosomes, scanner.window, step)
-        firsts, ends = np.clip([starts, starts + step], 0, chromosomes.lengths[number]).tolist()
-        yield from zip(repeat(chromosomes.names[number]), firsts, ends, scores.tolist())
+        numbers, starts, scores = track(chunk, chromosomes, scanner.window, step)
+        firsts, ends = np.clip([starts, starts + step], 0, chromosomes.lengths[numbers]).tolist()
+        names = map(chromosomes.names.__getitem__, numbers.tolist())
+        yield from zip(names, firsts, ends, scores.tolist(), strict=True)
 
 
 def _site_table(scanner: Scanner, hits: Hits, null: Null) -> "pd.DataFrame":

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from cknseq.api.arguments import ModelOrPath, Sources, as_weights
 from cknseq.checks import check_range
@@ -17,11 +17,13 @@ from cknseq.files.reading import PathLike, Paths
 from cknseq.formats.layouts import Columns, Split
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import MAX_TASKS
-from cknseq.model.network import Model
 from cknseq.model.weights import Weights
-from cknseq.options import HOLDOUT, Progress, TrainingOptions, options_from
+from cknseq.options import Progress, TrainingOptions, options_from
 from cknseq.training.fit import fit
 from cknseq.training.plan import Plan, base_architecture, make_plan
+
+if TYPE_CHECKING:
+    from cknseq.model.network import Model
 
 Item = TypeVar("Item")
 
@@ -62,7 +64,7 @@ def train(
     threads: int | None = None,
     device: str = "auto",
     backend: str = "auto",
-) -> Model:
+) -> "Model":
     """Train a model on a file of sequences or peaks, or on a list of strings.
 
     The options are those of `cknseq train`.
@@ -78,9 +80,20 @@ def train(
             it, and is learnt afterwards.
         progress: Called with the steps done and the steps in all.
     """
-    options = options_from(TrainingOptions, locals() | {"values": resolved(values)})
-    sources, start = named_sources(source, options), None if init is None else as_weights(init)
-    return fit(plan_training(sources, negatives, options, start), progress).model
+    given = dict(locals())
+    from cknseq.model.network import Model
+
+    return Model.from_weights(trained_weights(given))
+
+
+def trained_weights(given: Mapping[str, Any]) -> Weights:
+    """`train` on its arguments by name, without torch."""
+    options = options_from(TrainingOptions, {**given, "values": resolved(given.get("values"))})
+    sources = named_sources(given["source"], options)
+    start = None if options.init is None else as_weights(options.init)
+    return fit(
+        plan_training(sources, given["negatives"], options, start), given.get("progress")
+    ).model
 
 
 def plan_training(
@@ -88,7 +101,7 @@ def plan_training(
     negatives: Sources | None,
     options: TrainingOptions,
     start: Weights | None,
-    default_holdout: float = HOLDOUT,
+    is_discovery: bool = False,
 ) -> Plan:
     given_window = options.window
     if start:  # Inputs are read as its own were, or it would not know them again.
@@ -102,7 +115,7 @@ def plan_training(
         if negatives is not None or options.exclude:
             raise OptionError("--values needs no negatives; leave --negatives and --exclude out")
         return make_plan(
-            _value_tasks(sources, options, reader), options, reader, start, default_holdout
+            _value_tasks(sources, options, reader), options, reader, start, is_discovery
         )
     if options.log_values:
         raise OptionError("--log-values needs --values COLUMN")
@@ -111,7 +124,7 @@ def plan_training(
         task: read_dataset(sources[task], own, reader, options.top, excluded, options.choices)
         for task, own in zip(sources, _for_each_task(negatives, sources), strict=True)
     }
-    return make_plan(datasets, options, reader, start, default_holdout)
+    return make_plan(datasets, options, reader, start, is_discovery)
 
 
 def named_sources(source: Sources, options: TrainingOptions) -> dict[str, Source]:

@@ -23,6 +23,7 @@ from cknseq.inference.effects import Effects
 from cknseq.inference.scoring import score
 from cknseq.model.weights import Weights
 from cknseq.options import MotifOptions
+from cknseq.progress import progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,12 +84,14 @@ def variant_tables(
     chosen = choose_backend(weights.architecture, backend, device, threads)
     effects = _effects(weights, cutter, database, chosen, seed)
     counts: Counter[str] = Counter()
-    while True:
-        table, statuses = _table(batch, cutter, weights, effects, chosen)
-        counts.update(statuses)
-        if not (batch := list(islice(unread, size))):
-            break
-        yield table
+    with progress("scoring", None, " alleles") as advance:
+        while True:
+            table, statuses = _table(batch, cutter, weights, effects, chosen)
+            counts.update(statuses)
+            advance(len(statuses))
+            if not (batch := list(islice(unread, size))):
+                break
+            yield table
     cutter.refuse_if_none_is_placed()
     yield table
     _report(counts, cutter)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,10 +16,15 @@ if TYPE_CHECKING:
 
     from cknseq.core import GaussianPooling, Signal
     from cknseq.model.layers import LetterLayer
-    from cknseq.model.network import Model
 
 # From codes to k-mer weights (strands, k-mers). A k-mer with an unknown letter weighs 0.
 KmerScorer = Callable[[Codes], Floats]
+
+DECAYS, EPSILON = (0.9, 0.98), 1e-12  # Adam's, of the mean and of the square.
+
+
+def bias_correction(steps: int) -> float:
+    return (1 - DECAYS[1] ** steps) ** 0.5 / (1 - DECAYS[0] ** steps)
 
 
 def bases_at_once(architecture: Architecture) -> int:
@@ -46,7 +51,7 @@ class Backend(Protocol):
 
     def pooler(self, strands: Sequences, architecture: Architecture) -> Pooler: ...
 
-    def optimiser(self, model: Model, objective: Objective, sample: Tensor) -> Optimiser:
+    def optimiser(self, model: Weights, objective: Objective, sample: Floats) -> Optimiser:
         """`sample` holds some pooled responses (strands, filters), which scale the steps."""
 
 
@@ -62,11 +67,11 @@ class Pooler(Protocol):
 
 
 class Optimiser(Protocol):
-    def run(self, batches: Batches) -> Tensor:
+    def run(self, batches: Batches) -> Floats:
         """Take a step on each batch, and give their outputs."""
 
-    def store(self) -> None:
-        """Write the weights so far into the model."""
+    def model(self) -> Weights:
+        """As the steps so far have left it."""
 
 
 class Loss(NamedTuple):
@@ -74,13 +79,14 @@ class Loss(NamedTuple):
 
     Attributes:
         slope: The derivative of `value` by the output; `curvature` is the second.
-        compiled_slope: `slope` in numba, on one-dimensional arrays.
+            It also takes tensors.
+        compiled_slope: `slope` as a kernel on one-dimensional arrays, which fills a fourth.
     """
 
-    value: Callable[[Tensor, Tensor, Tensor], Tensor]
-    slope: Callable[[Tensor, Tensor, Tensor], Tensor]
-    curvature: Callable[[Tensor, Tensor, Tensor], Tensor]
-    compiled_slope: Callable[[np.ndarray, Floats, Floats], np.ndarray]
+    value: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    slope: Callable[[Any, Any, Any], Any]
+    curvature: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    compiled_slope: Callable[[np.ndarray, Floats, Floats, np.ndarray], None]
 
 
 class Objective(NamedTuple):
@@ -107,7 +113,7 @@ class Batches(NamedTuple):
         offsets: Added to the outputs in the loss only.
     """
 
-    pooler: Pooler
+    sequences: Sequences
     rates: Sequence[float]
     tasks: Indices
     targets: Floats

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from cknseq import progress
 from cknseq.cli import features, inference, motifs, training, utilities, workflow
 from cknseq.cli.options import DEBUG, reporting
 from cknseq.cli.process import own_process
@@ -29,7 +30,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _messages_to_stderr():
+            with _messages_to_stderr(), progress.shown():
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
@@ -68,7 +69,8 @@ def _say(message: str) -> None:
     if len(message) > _MAX_MESSAGE_LENGTH:
         message = f"{message[: _MAX_MESSAGE_LENGTH // 2]} … {message[-_MAX_MESSAGE_LENGTH // 2 :]}"
     try:
-        click.echo(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), err=True)
+        with progress.bars_hidden():
+            click.echo(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), err=True)
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 

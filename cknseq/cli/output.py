@@ -1,16 +1,15 @@
 """Results on standard output or in a file, and progress on a terminal."""
 
-import logging
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from cknseq.errors import OutputError
 from cknseq.files.writing import check_file, drafted, paths_among, write_text
 from cknseq.formats.tsv import format_tsv
+from cknseq.progress import bars_hidden
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +31,12 @@ def emit(output: str, chunks: Iterable[str]) -> None:
     if sys.stdout is None:
         raise OutputError("cannot write to standard output: it is closed")
     try:
-        sys.stdout.buffer.writelines(chunk.encode(errors="replace") for chunk in chunks)
+        encoded = (chunk.encode(errors="replace") for chunk in chunks)
+        for chunk in encoded if sys.stdout.isatty() else ():
+            with bars_hidden():
+                sys.stdout.buffer.write(chunk)
+                sys.stdout.buffer.flush()
+        sys.stdout.buffer.writelines(encoded)
         sys.stdout.buffer.flush()
     except OSError as error:
         # Without this, Python tries what is left again at exit, and complains.
@@ -53,28 +57,3 @@ def emit_matrix(output: str, table: "pd.DataFrame") -> None:
         pairs = zip(table.index, table.to_numpy(), strict=True)
         rows = ([name, *row.tolist()] for name, row in pairs)
         emit(output, format_tsv(["id", *table.columns], rows, digits=12))
-
-
-@contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
-    """Gives a function of (done, total), or `None` where nobody is watching."""
-    if not (sys.stderr.isatty() and logging.getLogger("cknseq").isEnabledFor(logging.INFO)):
-        yield None
-        return
-    from tqdm import tqdm
-
-    bar: Any = None
-
-    def advance(done: int, total: int) -> None:
-        nonlocal bar
-        if bar is None:
-            bar = tqdm(desc=title, total=total, unit="step", leave=False)
-        bar.update(done - bar.n)
-        if done == total:
-            bar.close()
-
-    try:
-        yield advance
-    finally:
-        if bar is not None:
-            bar.close()

@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-import cknseq
 from cknseq.cli import options
 from cknseq.cli.options import PATH, option
-from cknseq.cli.output import check_output, command_line, progress_bar
+from cknseq.cli.output import check_output, command_line
 from cknseq.cli.training_options import (
     for_inputs,
     holdout_option,
@@ -16,6 +15,7 @@ from cknseq.cli.training_options import (
     training_options,
 )
 from cknseq.errors import OptionError
+from cknseq.files.writing import write_file
 from cknseq.options import DISCOVERY_HOLDOUT
 
 log = logging.getLogger(__name__)
@@ -40,9 +40,11 @@ def discover(source: Any, output: str, **given: Any) -> None:
       cknseq discover peaks.narrowPeak --genome hg38.fa -o out
       cknseq discover assay.tsv --values activity -o out
     """
-    with progress_bar("training") as progress:
-        given = for_inputs(source, given)
-        cknseq.discover(source, output, progress=progress, command=command_line(), **given)
+    from cknseq.api.motifs import discovered
+
+    discovered(
+        for_inputs(source, given) | {"source": source, "output": output, "command": command_line()}
+    )
 
 
 @click.command()
@@ -67,7 +69,9 @@ def train(source: Any, output: str, **given: Any) -> None:
         raise OptionError("a model cannot go to standard output; give -o a file name")
     others = given["negatives"], given["genome"], given["gtf"], given["init"], *given["exclude"]
     check_output(output, source, *others)
-    with progress_bar("training") as progress:
-        model = cknseq.train(source, progress=progress, **for_inputs(source, given))
-    cknseq.save(model, output)
+    from cknseq.api.training import trained_weights
+    from cknseq.model.storage import serialise
+
+    model = trained_weights(for_inputs(source, given) | {"source": source})
+    write_file(output, [serialise(model)])
     log.info(f"wrote {output}")

@@ -142,14 +142,14 @@ def gc_fractions(sequences: Sequences) -> np.ndarray:
 
 def composition(sequences: Sequences) -> np.ndarray:
     """For each sequence, its fraction of G and C, and the root of that of CpG. For proteins, 0."""
-    known, gc, cpg = _count_bases(sequences.codes, sequences.offsets)
+    known, gc, cpg = counts = np.empty((3, len(sequences)), np.int64)
+    _count_bases(sequences.codes, sequences.offsets, counts)
     fractions = np.c_[gc / np.maximum(known, 1), np.sqrt(cpg / np.maximum(known, 1))]
     return fractions * (sequences.alphabet.size == 4)
 
 
 @compiled
-def _count_bases(codes: Codes, offsets: Indices) -> Indices:
-    counts = np.zeros((3, len(offsets) - 1), np.int64)
+def _count_bases(codes: Codes, offsets: Indices, counts: Indices) -> None:
     for row in range(len(offsets) - 1):
         bases, known, gc, cpg = codes[offsets[row] : offsets[row + 1]], 0, 0, 0
         for at in range(len(bases)):
@@ -157,7 +157,6 @@ def _count_bases(codes: Codes, offsets: Indices) -> Indices:
         for at in range(len(bases) - 1):
             cpg += (bases[at] == 1) & (bases[at + 1] == 2)
         counts[0, row], counts[1, row], counts[2, row] = known, gc, cpg
-    return counts
 
 
 def _among(kmers: Hashes, sorted_kmers: Hashes) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The motifs that a model's filters spell, before any sequence is consulted."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from cknseq.motifs.settings import FILTERS
 from cknseq.motifs.similarity import same_motif
 from cknseq.motifs.stitching import stitch
 
-_LATEST: dict[str, Any] = {}
+_LATEST: dict[object, Matrix] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +48,21 @@ def filter_candidates(model: Weights, joins_pairs: bool = True) -> list[Candidat
 
 
 def _preimages(model: Weights, count: int) -> Matrix:
-    if not model.architecture.is_deep and model.embedding is None:
-        return preimages(model.anchors[0][:count].mT)
     # The search is slow, and all tasks and calls for one set of filters share its result.
-    key = model.architecture, b"".join(one.tobytes() for one in model.anchors)
-    if _LATEST.get("key") != key:
-        search = embedded_preimages
-        if model.architecture.is_deep:
-            from cknseq.discovery.deep_preimage import deep_preimages as search
-        _LATEST.update(key=key, matrices=search(model))
-    return _LATEST["matrices"]
+    key = model.architecture, count, b"".join(one.tobytes() for one in model.anchors)
+    if (matrices := _LATEST.get(key)) is None:
+        _LATEST.clear()
+        matrices = _LATEST[key] = _solve(model, count)
+    return matrices
+
+
+def _solve(model: Weights, count: int) -> Matrix:
+    if model.architecture.is_deep:
+        from cknseq.discovery.deep_preimage import deep_preimages
+
+        return deep_preimages(model)
+    is_plain = model.embedding is None
+    return preimages(model.anchors[0][:count].mT) if is_plain else embedded_preimages(model)
 
 
 def stitched_candidates(model: Weights, against: bool = False) -> list[Candidate]:

@@ -1,13 +1,16 @@
 """Which motif a stretch of sequence belongs to: the one that scores it best."""
 
+import math
+
 import numpy as np
 
 from cknseq.discovery import settings
 from cknseq.discovery.contrast import Contrast
 from cknseq.jit import compiled
+from cknseq.jit.byte_lanes import FULL, LANES, below, load
 from cknseq.motifs.matrix import Matrix, informative_span
 from cknseq.motifs.sites import Sites
-from cknseq.sequences import Indices, Mask
+from cknseq.sequences import Codes, Indices, Mask
 
 NOBODY = -1
 
@@ -18,65 +21,85 @@ class Claims:
     """At each position, the two best scores of different motifs' sites that cover it."""
 
     def __init__(self, contrast: Contrast) -> None:
-        self._scores = np.zeros((len(contrast.sequences.codes), 2), np.uint8)
-        self._owners = np.zeros(len(self._scores), np.int16)
+        self._size = len(contrast.sequences.codes)
+        self._best, self._second = (np.zeros(self._size + LANES, np.uint8) for _ in range(2))
+        self._owners = np.zeros(self._size, np.int16)
 
     @property
     def free(self) -> Mask:
-        return self._scores[:, 0] == 0
+        return self._best[: self._size] == 0
 
     def add(self, owner: int, probabilities: Matrix, sites: Sites) -> None:
         """A motif's faint flanks claim nothing, since a neighbour may lie in them."""
         core = informative_span(probabilities, settings.CORE_BITS)
         starts = sites.starts + np.where(sites.reverse, len(probabilities) - core.stop, core.start)
         units = (sites.scores * _UNITS_PER_BIT).clip(1, 255).astype(np.uint8)
-        _add(self._scores, self._owners, owner, starts, core.stop - core.start, units)
+        _add(self._best, self._second, self._owners, owner, starts, core.stop - core.start, units)
 
     def owners_of(self, starts: Indices, width: int) -> np.ndarray:
         """For each window, whose site covers its inner part best, or `NOBODY`."""
-        return _owners_of(self._scores, self._owners, starts, width)
+        found = np.empty(len(starts), np.int16)
+        _owners_of(self._best, self._owners, starts, width, found)
+        return found
 
     def won(self, owner: int, hits: Sites, width: int, margin: float) -> Sites:
         """Those that beat every other motif's overlapping site by `margin` bits."""
-        rivals = _rivals(self._scores, self._owners, owner, hits.starts, width) / _UNITS_PER_BIT
-        return hits.select((rivals == 0) | (hits.scores > rivals + margin))
+        won, claims = Sites.room_for(len(hits.rows)), (self._best, self._second, self._owners)
+        count = _won(*claims, owner, hits, width, float(margin), won)
+        return Sites._make(column[:count] for column in won)
 
 
 @compiled
 def _add(
-    scores: np.ndarray,
+    best: Codes,
+    second: Codes,
     owners: np.ndarray,
     owner: int,
     starts: Indices,
     width: int,
-    units: np.ndarray,
+    units: Codes,
 ) -> None:
     for site in range(len(starts)):
-        for at in range(starts[site], starts[site] + width):
-            if owners[at] != owner:
-                scores[at, 1] = max(scores[at, 1], min(scores[at, 0], units[site]))
-            if units[site] > scores[at, 0]:
-                scores[at, 0], owners[at] = units[site], owner
+        for step in range(width):
+            at, own = np.uintp(starts[site] + step), units[site]
+            second[at] = max(second[at], min(best[at], own) * (owners[at] != owner))
+            owners[at], best[at] = (owner if own > best[at] else owners[at]), max(best[at], own)
 
 
 @compiled
-def _rivals(
-    scores: np.ndarray, owners: np.ndarray, owner: int, starts: Indices, width: int
-) -> np.ndarray:
+def _won(
+    best: Codes,
+    second: Codes,
+    owners: np.ndarray,
+    owner: int,
+    hits: Sites,
+    width: int,
+    margin: float,
+    won: Sites,
+) -> int:
     """Only the window's inner part counts, so that sites may abut."""
-    rivals = np.zeros(len(starts), np.uint8)
-    for site in range(len(starts)):
-        for at in range(starts[site] + width // 5, starts[site] + width - width // 5):
-            rivals[site] = max(rivals[site], scores[at, np.int64(owners[at] == owner)])
-    return rivals
+    count, size = 0, min(width - width // 5 * 2, LANES - 1)
+    for hit in range(len(hits.rows)):
+        first, score = hits.starts[hit] + (width - size) // 2, hits.scores[hit]
+        limit = max(math.ceil((score - margin) * _UNITS_PER_BIT), 1)
+        rivals = ~below(load(best, first), limit) & ((1 << size) - 1) * (limit <= FULL)
+        if owner != NOBODY and rivals:
+            rivals = 0
+            for at in range(first, first + size):
+                rivals |= (second[at] if owners[at] == owner else best[at]) >= limit
+        slot = np.uintp(count)
+        won.rows[slot], won.starts[slot] = hits.rows[hit], hits.starts[hit]
+        won.reverse[slot], won.scores[slot] = hits.reverse[hit], score
+        count += rivals == 0
+    return count
 
 
 @compiled
-def _owners_of(scores: np.ndarray, owners: np.ndarray, starts: Indices, width: int) -> np.ndarray:
-    found = np.empty(len(starts), np.int16)
+def _owners_of(
+    best: Codes, owners: np.ndarray, starts: Indices, width: int, found: np.ndarray
+) -> None:
     for site in range(len(starts)):
-        found[site], best = NOBODY, 0
+        found[site], top = NOBODY, 0
         for at in range(starts[site] + width // 5, starts[site] + width - width // 5):
-            if scores[at, 0] > best:
-                found[site], best = owners[at], scores[at, 0]
-    return found
+            if best[at] > top:
+                found[site], top = owners[at], best[at]

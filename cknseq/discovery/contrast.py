@@ -91,6 +91,11 @@ class Contrast:
         return (np.bincount(self.strata, self.is_positive) / sizes)[self.strata]
 
     @cached_property
+    def distinct_chances(self) -> tuple[np.ndarray, Indices]:
+        """The few values of `chances`, and which of them each row has."""
+        return np.unique(self.chances, return_inverse=True)
+
+    @cached_property
     def weights(self) -> np.ndarray:
         """In each stratum, the negatives together weigh as much as the positives."""
         return np.where(self.is_positive, 1, self.chances / np.maximum(1 - self.chances, 1e-9))

@@ -82,12 +82,21 @@ def copied(sequences: Sequences) -> tuple[Mask, Mask]:
     letters = sequences.alphabet.size
     # One error spares a half of a read.
     k = min(max(length // 2, 4), int(settings.COPY_KMER_BITS / np.log2(letters)))
-    stride = np.uint64(1 if length < 2 * settings.COPY_SCORE else 4)
-    slots = 1 << (2 * len(sequences.codes) // int(stride) + 1).bit_length()
+    stride = 1 if length < 2 * settings.COPY_SCORE else 4
+    slots = 1 << (2 * len(sequences.codes) // stride + 1).bit_length()
     later, earlier = np.zeros((2, len(sequences.codes)), np.bool_)
     table = np.full((min(slots, 1 << 23), 2), -1, np.int32)
     _mark_copies(
-        sequences.codes, sequences.offsets, letters, k, stride, known, table, later, earlier
+        sequences.codes,
+        sequences.offsets,
+        letters,
+        k,
+        letters ** (k - 1),
+        stride,
+        known,
+        table,
+        later,
+        earlier,
     )
     is_repeated = np.ones(len(sequences), bool)
     is_repeated[np.unique(fingerprints(sequences), return_index=True)[1]] = False
@@ -100,31 +109,34 @@ def _mark_copies(
     offsets: Indices,
     letters: int,
     k: int,
-    stride: np.uint64,
+    top: int,
+    stride: int,
     known: Indices,
     table: np.ndarray,
     later: Mask,
     earlier: Mask,
 ) -> None:
-    """`table` holds, by the hash of a k-mer, the row and end of the last place that had it."""
-    top = letters ** (k - 1)
+    """`table` holds, by the hash of a k-mer, the row and end of the last place that had it.
+
+    `top` is the place value of a k-mer's first letter.
+    """
     for row in range(len(offsets) - 1):
         forward = reverse = run = 0
         for at in range(offsets[row], offsets[row + 1]):
-            code = int(np.int64(codes[at]))
+            code = int(codes[at])
             if code >= letters:
                 forward = reverse = run = 0
                 continue
             forward = (forward - (codes[at - k] * top if run >= k else 0)) * letters + code
             reverse, run = (reverse >> 2) + (3 - code) * top, run + 1
             key = mix(np.uint64(min(forward, reverse) if letters == 4 else forward))
-            if run < k or key >> np.uint64(32) & (stride - np.uint64(1)):
+            if run < k or key >> np.uint64(32) & np.uint64(stride - 1):
                 continue
             slot = np.int64(key & np.uint64(len(table) - 1))
-            other, end = table[slot]
+            other, end = int(table[slot, 0]), int(table[slot, 1])
             if 0 <= other < row and not later[at]:
                 own, theirs = (offsets[row], offsets[row + 1]), (offsets[other], offsets[other + 1])
-                for step in (1, -1):
+                for step in range(1, -2, -2):
                     mate = end if step == 1 else end - k + 1
                     right, gain = _extend(codes, letters, at + 1, mate + step, 1, step, own, theirs)
                     left, score = _extend(codes, letters, at, mate, -1, -step, own, theirs)
@@ -137,7 +149,7 @@ def _mark_copies(
                     ):
                         for shift in range(1 - left, right + 1):
                             later[at + shift] = earlier[mate + step * shift] = True
-            table[slot] = row, at
+            table[slot, 0], table[slot, 1] = row, at
 
 
 @compiled

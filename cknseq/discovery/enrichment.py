@@ -12,8 +12,13 @@ import numpy as np
 from cknseq.discovery import settings
 from cknseq.discovery.contrast import Contrast
 from cknseq.jit import compiled
+from cknseq.jit.scratch import few_zeros
 from cknseq.motifs.sites import Sites, best_of_each
 from cknseq.sequences import Indices, Mask
+
+LEVELS = settings.THRESHOLDS + settings.MAX_POINTS - 1  # Of scores, a bit apart.
+
+_SPREADS = len(settings.SPREADS)
 
 
 class Enrichment(NamedTuple):
@@ -35,47 +40,76 @@ def best_sites(contrast: Contrast, hits: Sites, width: int, spread: float) -> Si
 
 
 def enrichment(contrast: Contrast, hits: Sites, width: int) -> Enrichment:
-    distances, options = _distances(contrast, hits, width), []
-    for spread in settings.SPREADS:
-        scores = hits.scores + _penalties(spread).take(distances, mode="clip")
-        options.append(
-            (
-                *best_threshold(hits.rows, scores, contrast.is_positive, contrast.chances),
-                spread,
-                scores,
-            )
-        )
-    _, threshold, spread, scores = max(options, key=lambda option: option[0])
-    best = best_of_each(hits.rows, scores)
-    rows, points = (
-        hits.rows[best],
-        np.floor(scores[best] - threshold + 1).clip(0, settings.MAX_POINTS),
+    rows, scores = np.empty_like(hits.rows), np.empty((len(settings.SPREADS), len(hits.rows)))
+    places = hits, contrast.centres, width / 2, _ALL_PENALTIES
+    rows = rows[: _best_scores(*places, rows, scores)]
+    choice = _best_choice(rows, scores, contrast.is_positive, contrast.chances)
+    spread, level = divmod(choice, settings.THRESHOLDS)
+    (chances, kinds), levels = contrast.distinct_chances, settings.MAX_POINTS + 1
+    points = np.floor(scores[spread, : len(rows)] - (settings.MIN_SCORE + level) + 1).clip(
+        0, levels - 1
     )
-    rows, points = rows[points > 0], points[points > 0]
+    counts = np.bincount(kinds[rows] * levels + points.astype(np.int64)).astype(float)
+    kinds, values = np.divmod(cells := np.flatnonzero(counts), levels)
     observed = float(points @ contrast.is_positive[rows])
-    return Enrichment(
-        tail_bits(contrast.chances[rows], points, np.ones(len(rows)), observed), spread
-    )
+    bits = tail_bits(chances[kinds], values.astype(float), counts[cells], observed)
+    return Enrichment(bits, settings.SPREADS[spread])
+
+
+@compiled
+def _best_scores(
+    hits: Sites,
+    centres: np.ndarray,
+    half: float,
+    penalties: np.ndarray,
+    rows: Indices,
+    best: np.ndarray,
+) -> int:
+    """For each row with a hit, and for each spread."""
+    count, row, tops = 0, -1, few_zeros(_SPREADS)
+    for hit in range(len(hits.rows)):
+        is_first, row = hits.rows[hit] != row, hits.rows[hit]
+        distance = min(
+            int(abs(hits.starts[hit] + half - centres[np.uintp(row)])), len(penalties) - 1
+        )
+        count += is_first
+        for spread in range(_SPREADS):
+            score = hits.scores[hit] + penalties[np.uintp(distance), spread]
+            tops[spread] = max(tops[spread] - 1e9 * is_first, score)
+            best[spread, np.uintp(count - 1)] = tops[spread]
+        rows[np.uintp(count - 1)] = row
+    return count
+
+
+@compiled
+def _best_choice(rows: Indices, scores: np.ndarray, is_positive: Mask, chances: np.ndarray) -> int:
+    """The spread's number times `THRESHOLDS`, plus the threshold's."""
+    best, choice = 0.0, 0
+    for spread in range(len(scores)):
+        bits, level = best_threshold(rows, scores[spread], is_positive, chances)
+        if bits > best:
+            best, choice = bits, spread * settings.THRESHOLDS + level
+    return choice
 
 
 @compiled
 def best_threshold(
     rows: Indices, scores: np.ndarray, is_positive: Mask, chances: np.ndarray
-) -> tuple[float, float]:
-    """About the bits at the threshold where they are most, and that threshold."""
-    levels, top = settings.THRESHOLDS + settings.MAX_POINTS - 1, -np.inf
-    found, expected, counts = np.zeros(levels), np.zeros(levels), np.zeros(levels)
-    for hit in range(len(rows)):
-        top = max(top, scores[hit])
-        if hit + 1 == len(rows) or rows[hit + 1] != rows[hit]:
-            if top >= settings.MIN_SCORE:
-                level = min(int(top - settings.MIN_SCORE), levels - 1)
-                found[level] += is_positive[rows[hit]]
-                expected[level] += chances[rows[hit]]
-                counts[level] += 1
-            top = -np.inf
-    bits, level = best_first_level(found, expected, counts)
-    return bits, settings.MIN_SCORE + level
+) -> tuple[float, int]:
+    """About the bits at the threshold where they are most, and its distance from `MIN_SCORE`."""
+    found, expected, counts = few_zeros(LEVELS + 1), few_zeros(LEVELS + 1), few_zeros(LEVELS + 1)
+    top = 0.0
+    for hit in range(len(rows)):  # Without a branch: what does not count goes to a spare level.
+        top, row = max(top, scores[hit]), np.uintp(rows[hit])
+        is_last = (hit + 1 == len(rows)) | (
+            rows[np.uintp(min(hit + 1, len(rows) - 1))] != rows[hit]
+        )
+        level = np.uintp(min(max(int(top - settings.MIN_SCORE + 1), 0), LEVELS) * is_last)
+        found[level] += is_positive[row]
+        expected[level] += chances[row]
+        counts[level] += 1
+        top *= 1 - is_last
+    return best_first_level(found[1:], expected[1:], counts[1:])
 
 
 @compiled
@@ -84,7 +118,7 @@ def best_first_level(
 ) -> tuple[float, int]:
     """From the positives, the sum of the chances and the sequences whose best site is at each."""
     levels = len(found)
-    best, best_level, points = 0.0, 0, np.empty(levels)
+    best, best_level, points = 0.0, 0, few_zeros(levels)
     for level in range(levels):
         expected[level] /= max(counts[level], 1)
     for first in range(settings.THRESHOLDS):
@@ -117,7 +151,7 @@ def tail_bits(
     Each entry stands for `counts` independent trials, which win `points` with their chance.
     """
     tilt, variance, log_scale = 0.0, 0.0, 0.0
-    odds = np.empty(settings.MAX_POINTS + 1)
+    odds = few_zeros(settings.MAX_POINTS + 1)
     for _ in range(settings.MAX_NEWTON_STEPS):  # To the tilt at which `observed` is the mean.
         mean, variance, factor, odds[0] = 0.0, 0.0, math.exp(tilt), 1.0
         for value in range(1, len(odds)):
@@ -126,7 +160,7 @@ def tail_bits(
             winning = chances[at] * odds[int(points[at])]
             winning /= 1 - chances[at] + winning
             mean += counts[at] * points[at] * winning
-            variance += counts[at] * points[at] ** 2 * winning * (1 - winning)
+            variance += counts[at] * points[at] * points[at] * winning * (1 - winning)
         if tilt == 0 and observed <= mean + 0.5:
             return 0.0
         if abs(observed - mean) <= 0.02 * math.sqrt(variance):
@@ -146,6 +180,9 @@ def _penalties(spread: float) -> np.ndarray:
     """In bits, by distance. The last holds for all beyond."""
     floor = settings.DISTAL_FRACTION
     return np.log2(floor + (1 - floor) * np.exp(-np.arange(1000) / spread))
+
+
+_ALL_PENALTIES = np.stack(list(map(_penalties, settings.SPREADS)), axis=1)
 
 
 def _distances(contrast: Contrast, hits: Sites, width: int) -> Indices:

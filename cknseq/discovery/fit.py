@@ -93,11 +93,18 @@ class Fit:
     def curve_at(self, spread: float) -> Curve:
         contrast = self.contrast
         best = best_sites(contrast, self.hits, len(self.probabilities), spread)
-        best = best.select(np.argsort(-best.scores, kind="stable"))
+        best = best.select(_descending(best.scores))
         is_positive, total = contrast.is_positive[best.rows], max(contrast.count, 1)
         chance = (contrast.weights[best.rows] * ~is_positive).cumsum()
-        last_equal = np.searchsorted(-best.scores, -best.scores, side="right") - 1
+        ends = np.flatnonzero(np.diff(best.scores, append=-np.inf))
+        last_equal = ends.repeat(np.diff(ends, prepend=-1))
         return Curve(best, is_positive.cumsum()[last_equal] / total, chance[last_equal] / total)
+
+
+def _descending(scores: np.ndarray) -> np.ndarray:
+    """A stable order, to a millionth of a bit. Sorting whole numbers is many times faster."""
+    keys = (np.rint(scores * -(2**20)).astype(np.int64) << 32) + np.arange(len(scores))
+    return np.sort(keys) & (2**32 - 1)
 
 
 def _floor(score: float) -> float:

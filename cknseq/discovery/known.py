@@ -11,15 +11,17 @@ from cknseq.discovery.centrality import Centrality, Positions
 from cknseq.discovery.competition import NOBODY, Claims
 from cknseq.discovery.contrast import Contrast
 from cknseq.discovery.copies import Repeats
-from cknseq.discovery.enrichment import best_first_level
+from cknseq.discovery.enrichment import LEVELS, best_first_level
 from cknseq.discovery.fit import Fit
 from cknseq.jit import compiled
+from cknseq.jit.scratch import few_zeros
 from cknseq.motifs import complexity
 from cknseq.motifs.bank import Bank, Words
 from cknseq.motifs.complexity import LOW_COMPLEXITY, REPEAT_LIKE
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.scoring import log_odds
 from cknseq.motifs.sites import MIN_WIDTH, SiteFinder, Sites, best_of_each
+from cknseq.progress import progress, tracked
 from cknseq.sequences import Indices, Mask
 from cknseq.threads import in_threads
 
@@ -88,44 +90,52 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     def work(start: int, stop: int) -> None:
         for bank in banks[start:stop]:
             for row, scores in zip(bank.members.tolist(), bank.best(words), strict=True):
-                bits, level, *counts = _best_level(scores - lowest[row], *classes)
+                _best_level(scores, lowest[row], *classes, outcome := np.empty(4))
+                bits, level, *counts = outcome.tolist()
                 log10_p = min(math.log10(settings.THRESHOLDS) - bits * math.log10(2), 0)
                 found, chance = (one / max(contrast.count, 1) for one in counts)
                 results[row] = Known(
                     motifs[row], float(lowest[row]) + level, found, chance, log10_p
                 )
+            advance(len(bank.members))
 
-    in_threads(work, len(banks), threads)
+    with progress("testing known motifs", len(motifs), "motif") as advance:
+        in_threads(work, len(banks), threads)
     return [results[row] for row in range(len(motifs))]
 
 
 @compiled
 def _best_level(
-    scores: np.ndarray, is_positive: Mask, chances: np.ndarray, weights: np.ndarray
-) -> tuple[float, int, float, float]:
-    """As `enrichment.best_threshold`; also the weight of each class from that threshold on."""
-    levels = settings.THRESHOLDS + settings.MAX_POINTS - 1
-    found, others, expected, counts = np.zeros((4, levels))
+    scores: np.ndarray,
+    lowest: float,
+    is_positive: Mask,
+    chances: np.ndarray,
+    weights: np.ndarray,
+    outcome: np.ndarray,
+) -> None:
+    """The two of `enrichment.best_threshold`, and the weight of each class from there on."""
+    found, others = few_zeros(LEVELS + 1), few_zeros(LEVELS + 1)
+    expected, counts = few_zeros(LEVELS + 1), few_zeros(LEVELS + 1)
     for row in range(len(scores)):
-        if scores[row] >= 0:
-            level = min(int(scores[row]), levels - 1)
-            found[level] += is_positive[row]
-            others[level] += 0 if is_positive[row] else weights[row]
-            expected[level] += chances[row]
-            counts[level] += 1
-    bits, first = best_first_level(found, expected, counts)
+        level = np.uintp(int(min(max(scores[row] - lowest + 1, 0), LEVELS)))
+        found[level] += is_positive[row]
+        others[level] += weights[row] * (1 - is_positive[row])
+        expected[level] += chances[row]
+        counts[level] += 1
+    bits, first = best_first_level(found[1:], expected[1:], counts[1:])
     positives = negatives = 0.0
-    for level in range(first, levels):
-        positives, negatives = positives + found[level], negatives + others[level]
-    return bits, first, positives, negatives
+    for higher in range(first + 1, LEVELS + 1):
+        positives, negatives = positives + found[higher], negatives + others[higher]
+    outcome[0], outcome[1], outcome[2], outcome[3] = bits, first, positives, negatives
 
 
 def _with_sites(significant: list[Known], contrast: Contrast) -> list[Known]:
     """The strongest claims its sites, then the strongest that has sites of its own, and so on."""
     claims, signed = Claims(contrast), np.where(contrast.is_positive, 1, -contrast.weights)
     results = []
+    pairs = zip(significant, _sites(significant, contrast.finder), strict=True)
     for number, (one, sites) in enumerate(
-        zip(significant, _sites(significant, contrast.finder), strict=True)
+        tracked(pairs, "placing their sites", len(significant), "motif")
     ):
         width, rows = one.motif.width, sites.rows
         owners = claims.owners_of(sites.starts, width)

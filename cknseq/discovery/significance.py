@@ -15,7 +15,7 @@ from cknseq.discovery.fit import Fit
 from cknseq.discovery.patterns import Symbols, prior_bits, symbols_of
 from cknseq.jit import compiled
 from cknseq.motifs.alignment import align
-from cknseq.motifs.matrix import Matrix, reverse_complement
+from cknseq.motifs.matrix import Matrix, centred, reverse_complement
 from cknseq.motifs.scoring import log_odds
 from cknseq.motifs.sites import MIN_WIDTH
 from cknseq.sequences import Codes, Indices, Mask
@@ -92,14 +92,28 @@ def _polished(fit: Fit, is_palindrome: bool) -> Indices:
     scores = penalties[kept] + weights[pattern[:, None], letters].sum(0)
     classes = hits.rows, contrast.is_positive, contrast.chances
     prior = symbols.bits, symbols.complements, contrast.finder.both_strands
-    _climb(pattern, scores, letters, weights, is_palindrome, classes, prior)
+    # A symbol whose letters a position avoids cannot be its best.
+    is_plausible = centred(fit.probabilities) @ centred(symbols.probabilities).T > -1e-9
+    _climb(
+        pattern,
+        is_plausible,
+        scores,
+        np.empty_like(scores),
+        letters,
+        weights,
+        is_palindrome,
+        classes,
+        prior,
+    )
     return pattern
 
 
 @compiled
 def _climb(
     pattern: Indices,
+    is_plausible: Mask,
     scores: np.ndarray,
+    trial: np.ndarray,
     letters: Codes,
     weights: Matrix,
     is_palindrome: bool,
@@ -107,7 +121,7 @@ def _climb(
     prior: tuple[np.ndarray, Indices, bool],
 ) -> None:
     """Give each position in turn its best symbol, until none changes."""
-    trial, best, unchanged, at = np.empty(len(scores)), -np.inf, 0, 0
+    best, unchanged, at = -np.inf, 0, 0
     width = len(pattern)
     count = (width + 1) // 2 if is_palindrome else width
     while unchanged < count:
@@ -115,6 +129,8 @@ def _climb(
         is_paired = is_palindrome and mirror != at
         for symbol in range(len(weights)):
             old, old_mirror, complement = pattern[at], pattern[mirror], prior[1][symbol]
+            if best > -np.inf and (symbol == old or not is_plausible[at, symbol]):
+                continue
             for hit in range(len(scores)):
                 letter = letters[at, hit]
                 trial[hit] = scores[hit] + weights[symbol, letter] - weights[old, letter]
@@ -124,7 +140,7 @@ def _climb(
             pattern[mirror] = complement if is_paired else old_mirror
             pattern[at] = symbol
             bits = best_threshold(classes[0], trial, classes[1], classes[2])[0] - prior_bits(
-                pattern, *prior
+                pattern, prior[0], prior[1], prior[2]
             )
             if bits > best + 0.01 and (best > -np.inf or symbol == old):
                 best, unchanged, scores, trial = bits, 1, trial, scores

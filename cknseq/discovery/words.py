@@ -1,9 +1,12 @@
 """Enriched words, as seeds for what the model's filters passed over."""
 
+from functools import cache
+
 import numpy as np
 
 from cknseq.discovery import settings
 from cknseq.discovery.contrast import Contrast
+from cknseq.discovery.copies import masked
 from cknseq.discovery.enrichment import binomial_bits
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix
@@ -19,29 +22,27 @@ _SHAPES = [
     (4, 2, 4),
 ]
 _LONGEST = max(map(sum, _SHAPES))
+_FIELD, _CHANCE_UNITS = 21, 2**32  # The bits of a count, which suffice for any sample.
 
 
 def enriched_words(contrast: Contrast, free: Mask) -> list[Matrix]:
     """The best that lie within `free` positions. Within this module, 4 spells a gap."""
     if contrast.sequences.alphabet.size != 4:
         return []
-    codes, offsets = (
-        np.where(free, contrast.sequences.codes, np.uint8(4)),
-        contrast.sequences.offsets,
-    )
-    values = np.c_[contrast.is_positive, contrast.chances, np.ones(len(offsets) - 1)].astype(
-        np.float32
-    )
-    found = []
+    sequences = masked(contrast.sequences, ~free)
+    codes, (starts, counts) = np.pad(sequences.codes & 3, (0, 3)), sequences.window_runs(1)
+    fours = 64 * codes[:-3] + 16 * codes[1:-2] + 4 * codes[2:-1] + codes[3:]
+    rows, found = sequences.rows_of(starts), []
+    runs = starts, starts + counts, rows, contrast.is_positive[rows], contrast.chances[rows]
     for before, gap, after in _SHAPES:
         size = before + after
-        totals = _count(codes, offsets, values, before, gap, after).reshape(*[4] * size, 3)
-        if contrast.finder.both_strands and (before == after or not gap):
-            opposite = np.flip(totals, tuple(range(size))).transpose(*range(size)[::-1], size)
-            totals = np.where(_is_palindrome(size)[..., None], totals, totals + opposite)
-        bits = _bits(totals.reshape(-1, 3)) - size
-        for word in np.argpartition(-bits, settings.WORDS)[: settings.WORDS]:
-            text = "".join(map(str, np.unravel_index(word, [4] * size)))
+        totals, bits = np.zeros((4**size, 2), np.int64), np.empty(4**size)
+        _count(fours, *runs, before, gap, after, totals)
+        is_folded = contrast.finder.both_strands and (before == after or not gap)
+        _bits(totals, _opposites(size) if is_folded else np.arange(4**size), bits)
+        bits -= size
+        for word in np.argpartition(-bits, settings.WORDS)[: settings.WORDS].tolist():
+            text = np.base_repr(word, 4).zfill(size)
             found.append((bits[word], text[:before] + "4" * gap + text[before:]))
     rows = np.r_[np.eye(4), np.full((1, 4), 0.25)]
     return [
@@ -50,9 +51,10 @@ def enriched_words(contrast: Contrast, free: Mask) -> list[Matrix]:
     ]
 
 
-def _is_palindrome(size: int) -> Mask:
-    digits = np.indices([4] * size)
-    return (digits == 3 - digits[::-1]).all(0)
+@cache
+def _opposites(size: int) -> Indices:
+    """Each word's reverse complement."""
+    return np.arange(4**size)[::-1].reshape([4] * size).T.ravel()
 
 
 def _distinct(words: list[str]) -> list[str]:
@@ -83,33 +85,39 @@ def _as_bits(word: str) -> tuple[int, int]:
 
 
 @compiled
-def _bits(totals: np.ndarray) -> np.ndarray:
-    bits = np.empty(len(totals))
-    for word in range(len(totals)):
-        bits[word] = binomial_bits(
-            float(totals[word, 0]), float(totals[word, 1]), float(totals[word, 2])
-        )
-    return bits
+def _bits(totals: Indices, opposites: Indices, bits: np.ndarray) -> None:
+    for word in range(len(bits)):
+        other, mask = opposites[word], (1 << _FIELD) - 1
+        counts = totals[word, 0] + totals[other, 0] * (other != word)
+        chances = totals[word, 1] + totals[other, 1] * (other != word)
+        found, total = float(counts & mask), float(counts >> _FIELD & mask)
+        bits[word] = binomial_bits(found, chances / _CHANCE_UNITS, total)
 
 
 @compiled
 def _count(
-    codes: Codes, offsets: Indices, values: np.ndarray, before: int, gap: int, after: int
-) -> np.ndarray:
-    """For each word, the sums of `values` over the sequences that have it."""
-    totals, width = np.zeros((4 ** (before + after), 3), np.float32), before + gap + after
-    last_rows = np.full(len(totals), -1, np.int32)
-    for row in range(len(values)):
-        recent = run = 0
-        for at in range(offsets[row], offsets[row + 1]):
-            recent, run = (
-                (recent << 2 | codes[at] & 3) & (4**24 - 1),
-                run + 1 if codes[at] < 4 else 0,
-            )
-            first = recent >> 2 * (gap + after) & (1 << 2 * before) - 1
-            word = first << 2 * after | recent & (1 << 2 * after) - 1
-            if run >= width and last_rows[word] != row:
-                last_rows[word] = row
-                for column in range(3):
-                    totals[word, column] += values[row, column]
-    return totals
+    fours: Codes,
+    starts: Indices,
+    ends: Indices,
+    rows: Indices,
+    is_positive: Mask,
+    chances: np.ndarray,
+    before: int,
+    gap: int,
+    after: int,
+    totals: Indices,
+) -> None:
+    """Over runs of known bases, of which `fours` has four in each byte.
+
+    A word's first number packs the positives that have it, all that do, and the last of their rows.
+    The second is the sum of their chances.
+    """
+    for run in range(len(starts)):
+        mark, chance = rows[run] + 1, int(chances[run] * _CHANCE_UNITS)
+        step = (mark << 2 * _FIELD) + (1 << _FIELD) + is_positive[run]
+        for at in range(starts[run], ends[run] - before - gap - after + 1):
+            first, second = int(fours[np.uintp(at)]), int(fours[np.uintp(at + before + gap)])
+            word = np.uintp(first >> 8 - 2 * before << 2 * after | second >> 8 - 2 * after)
+            if totals[word, 0] >> 2 * _FIELD != mark:
+                totals[word, 0] = (totals[word, 0] & (1 << 2 * _FIELD) - 1) + step
+                totals[word, 1] += chance

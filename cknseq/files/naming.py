@@ -1,6 +1,7 @@
 """File names for users' names."""
 
 import hashlib
+import os
 import re
 from pathlib import Path
 
@@ -21,3 +22,9 @@ def stem(file_name: str) -> str:
     """Without its folder, and its suffixes for compression and format."""
     bare = re.sub(r"\.(gz|bgz|bz2|xz)$", "", Path(file_name).name, flags=re.IGNORECASE)
     return Path(bare).stem
+
+
+def user_cache() -> Path:
+    """Unlike `Path.home`, this does not fail for a user without a home, as in a container."""
+    home = os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(os.environ.get("XDG_CACHE_HOME") or home, "cknseq")

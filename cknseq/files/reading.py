@@ -17,6 +17,7 @@ from xopen import xopen
 
 from cknseq import limits
 from cknseq.errors import DataError
+from cknseq.progress import progress
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -93,6 +94,10 @@ class TextFile:
                 stored = self._open(stack)
             except (OSError, ValueError) as error:
                 raise DataError.unreadable(self.name, error) from error
+            size = None if self._path == "-" else os.fstat(stored.fileno()).st_size or None
+            self._advance = stack.enter_context(
+                progress(f"reading {Path(self.name).name!a}", size, "B")
+            )
             try:
                 yield from self._decode(_Observed.of(stored, self._note), free_bytes)
             except (DataError, MemoryError):
@@ -112,6 +117,7 @@ class TextFile:
     def _note(self, chunk: bytes) -> None:
         self.digest.update(chunk)
         self._stored += len(chunk)
+        self._advance(len(chunk))
 
     def _decode(self, stored: io.BufferedReader, free_bytes: int) -> Iterator[str]:
         unpacked = 0

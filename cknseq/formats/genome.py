@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from cknseq.errors import DataError, OutputError
+from cknseq.files.naming import user_cache
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.files.writing import clear_drafts, drafted, exclusive
 from cknseq.formats.genome_fasta import parse_genome
-from cknseq.formats.twobit import Record, TwoBit, is_twobit, write_twobit
+from cknseq.formats.twobit import Part, TwoBit, is_twobit, write_twobit
 from cknseq.sequences import DNA, Alphabet, Indices, Regions, Sequences
 
 log = logging.getLogger(__name__)
@@ -32,54 +33,54 @@ class Genome:
         self.source, self._alphabet = os.fspath(path), alphabet
         self._store = _open(Path(path), self.source)
         self.chromosomes = self._store.chromosomes
-        self._latest: tuple[int, Record] | None = None
+        self._latest: tuple[int, Part] | None = None
 
     def fetch(self, starts: Indices, lengths: Indices, mask_lowercase: bool = False) -> Sequences:
         """Intervals that each lie within one chromosome."""
         order = np.argsort(starts, kind="stable")
         parts = [np.empty(0, np.uint8)]
-        for record, rows, local in self._by_chromosome(starts[order], lengths[order]):
-            parts.append(record.cut(local, np.r_[0, lengths[order[rows]].cumsum()], mask_lowercase))
+        for part, rows, firsts in self._by_part(starts[order], lengths[order]):
+            parts.append(part.cut(firsts, np.r_[0, lengths[order[rows]].cumsum()], mask_lowercase))
         fetched = Sequences.of_lengths(np.concatenate(parts), lengths[order], self._alphabet)
         return fetched if (order[1:] > order[:-1]).all() else fetched[np.argsort(order)]
 
     def repeat_fractions(self, starts: Indices, lengths: Indices) -> np.ndarray:
         """The fraction of each interval that is in lower case."""
         order, counts = np.argsort(starts, kind="stable"), np.zeros(len(starts))
-        for record, rows, local in self._by_chromosome(starts[order], lengths[order]):
-            counts[order[rows]] = record.lower_case.overlaps(local, local + lengths[order[rows]])
+        for part, rows, firsts in self._by_part(starts[order], lengths[order]):
+            counts[order[rows]] = part.lower_case.overlaps(firsts, firsts + lengths[order[rows]])
         return counts / np.maximum(lengths, 1)
 
     def known(self, numbers: Indices | None = None) -> Regions:
         """The chromosomes with these numbers, or all, without their runs of unknown bases."""
         offsets = self.chromosomes.offsets
-        starts, ends = [], []
-        for number in range(len(offsets) - 1) if numbers is None else np.unique(numbers):
-            gaps = self._record(number).unknown
-            starts.append(offsets[number] + np.r_[0, gaps.ends])
-            ends.append(np.r_[offsets[number] + gaps.starts, offsets[number + 1]])
-        return Regions.covering(np.concatenate(starts), np.concatenate(ends))
+        numbers = np.arange(len(offsets) - 1) if numbers is None else np.unique(numbers)
+        gaps = [self._part(one).unknown for one in np.unique(self._store.parts[numbers]).tolist()]
+        starts, ends = np.concatenate([[one.starts, one.ends] for one in gaps], axis=1)
+        return Regions.covering(offsets[numbers], offsets[numbers + 1]) - Regions.covering(
+            starts, ends
+        )
 
     def summary(self) -> dict[str, Any]:
         sizes = {"chromosomes": len(self.chromosomes.names), "letters": self.chromosomes.total}
         return {"name": Path(self.source).name, **sizes}
 
-    def _by_chromosome(
+    def _by_part(
         self, starts: Indices, lengths: Indices
-    ) -> Iterator[tuple[Record, Indices, Indices]]:
-        """For sorted intervals: each record, the rows that lie in it, and their starts there."""
+    ) -> Iterator[tuple[Part, Indices, Indices]]:
+        """For sorted intervals: each part, the rows that lie in it, and their starts."""
         filled, offsets = np.flatnonzero(lengths), self.chromosomes.offsets
         numbers = self.chromosomes.numbers_at(starts[filled])
         # The compiled code checks no bounds.
         assert (numbers >= 0).all()
         assert ((starts + lengths)[filled] <= offsets[numbers + 1]).all()
-        distinct, firsts = np.unique(numbers, return_index=True)
+        distinct, firsts = np.unique(self._store.parts[numbers], return_index=True)
         for number, rows in zip(distinct.tolist(), np.split(filled, firsts[1:]), strict=False):
-            yield self._record(number), rows, starts[rows] - offsets[number]
+            yield self._part(number), rows, starts[rows]
 
-    def _record(self, number: int) -> Record:
+    def _part(self, number: int) -> Part:
         if self._latest is None or self._latest[0] != number:
-            self._latest = number, self._store.record(number)
+            self._latest = number, self._store.part(number)
         return self._latest[1]
 
 
@@ -112,7 +113,7 @@ def _open(path: Path, source: str) -> TwoBit:
     if path.is_file() and path.stat().st_size >= MIN_CACHED_BYTES:
         try:
             return _cached(path, source)
-        except (OSError, OutputError, RuntimeError) as error:
+        except (OSError, OutputError) as error:
             log.warning(f"the packed genome cannot be kept ({error}); `cknseq index` packs it once")
     file = tempfile.TemporaryFile()  # noqa: SIM115
     try:
@@ -128,7 +129,7 @@ def _cached(path: Path, source: str) -> TwoBit:
 
     The copy gets the genome's time, so a later change to it shows without reading it all.
     """
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cknseq")
+    folder = user_cache()
     status, key = path.stat(), hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
     packed = folder / f"genome-{key}-{status.st_size}-{status.st_mtime_ns}.2bit"
     stamp = int(status.st_mtime) - 2

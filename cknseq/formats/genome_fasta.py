@@ -7,17 +7,15 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-import numpy as np
-
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile
 from cknseq.formats.twobit import LOWER_CASE
 from cknseq.limits import FREE_GENOME_BYTES
-from cknseq.sequences import DNA, Codes
+from cknseq.sequences import DNA
 from cknseq.sequences.alphabet import INVALID
 
 _IGNORED = b' \t\n\x0c",;'  # With what spreadsheets and R put around lines.
-_MARKED_LINE = re.compile(r">.*|(?<=\n)[;#].*")
+_HEADER, _HEADER_OR_COMMENT = re.compile(">.*"), re.compile(r">.*|(?<=\n)[;#].*")
 _MAX_HEADER_LENGTH = 1 << 20
 _NAME = re.compile(r'\s*([^\s",]*)')
 
@@ -30,13 +28,13 @@ def _code(symbol: str) -> int:
 _CODES = bytes(_code(chr(byte)) for byte in range(256))
 
 
-def parse_genome(file: TextFile) -> Iterator[tuple[str, Iterator[Codes]]]:
+def parse_genome(file: TextFile) -> Iterator[tuple[str, Iterator[bytes]]]:
     """Each chromosome's name and its blocks of codes, which must be read before the next."""
     for name, blocks in groupby(_named_blocks(file), lambda pair: pair[0]):
         yield name, (codes for _, codes in blocks)
 
 
-def _named_blocks(file: TextFile) -> Iterator[tuple[str, Codes]]:
+def _named_blocks(file: TextFile) -> Iterator[tuple[str, bytes]]:
     name, line, names = None, 1, set()
     for text in _pieces(file):
         if text[0] == ">":
@@ -45,7 +43,7 @@ def _named_blocks(file: TextFile) -> Iterator[tuple[str, Codes]]:
                 problem = f"{name!r} names a second chromosome" if name else "a name is missing"
                 raise DataError.at(file.name, line, f"{problem}; give each its own name")
             names.add(name)
-            yield name, np.empty(0, np.uint8)
+            yield name, b""
         elif codes := _encode(text):
             if name is None:
                 raise DataError(
@@ -54,8 +52,8 @@ def _named_blocks(file: TextFile) -> Iterator[tuple[str, Codes]]:
                 )
             if INVALID in codes:
                 raise _foreign_symbol(text, line, file.name)
-            yield name, np.frombuffer(codes, np.uint8)
-        line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+            yield name, codes
+        line += text.count("\n")
     if name is None:
         raise DataError(f"{file.name} holds no sequences")
 
@@ -67,7 +65,8 @@ def _pieces(file: TextFile) -> Iterator[str]:
         # The letter before says whether the block starts a line.
         text, start, unfinished = before + unfinished + block, 1, ""
         before = text[-1]
-        for mark in _MARKED_LINE.finditer(text, 1) if any(map(text.__contains__, ">;#")) else ():
+        marked = _HEADER_OR_COMMENT if ";" in text or "#" in text else _HEADER  # The first is slow.
+        for mark in marked.finditer(text, 1) if ">" in text or marked is not _HEADER else ():
             if mark.start() > start:
                 yield text[start : mark.start()]
             start = mark.end()

@@ -5,8 +5,12 @@ import mmap
 import shutil
 import struct
 import tempfile
+from array import array
 from collections.abc import Iterable, Iterator
-from typing import IO, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from operator import sub
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +18,7 @@ from numpy.typing import NDArray
 from cknseq.errors import DataError
 from cknseq.jit import compiled
 from cknseq.sequences import DNA, Chromosomes, Codes, Indices, Regions
+from cknseq.sequences.collection import steps_within
 
 LOWER_CASE = 128  # Added to a code in what `write_twobit` takes.
 
@@ -24,22 +29,8 @@ _CODES_OF_BYTES = _CODES_OF_BITS[(np.arange(256)[:, None] >> np.array([6, 4, 2, 
 _BITS_OF_CODES = np.zeros(256, np.uint8)
 _BITS_OF_CODES[_CODES_OF_BITS] = _BITS_OF_CODES[_CODES_OF_BITS + LOWER_CASE] = range(4)
 _MAX_NAME_LENGTH, _MAX_CHROMOSOME_LENGTH = 255, 2**32 - 1
-
-
-class Record(NamedTuple):
-    """One chromosome: its packed bases, and its runs of unknown and of lower-case ones."""
-
-    packed: Codes
-    unknown: Regions
-    lower_case: Regions
-
-    def cut(self, starts: Indices, offsets: Indices, mask_lowercase: bool) -> Codes:
-        """Stretches from `starts`, end to end; `offsets` are their bounds in the result."""
-        codes = _unpack(self.packed, starts, offsets, _CODES_OF_BYTES.view(np.uint32).ravel())
-        for runs in (self.unknown, self.lower_case)[: 1 + mask_lowercase]:
-            firsts = np.searchsorted(runs.ends, starts, side="right")
-            _blank(codes, starts, offsets, runs.starts, runs.ends, firsts, DNA.size)
-        return codes
+_PART_BASES, _HEADERS_AT_ONCE = 2**26, 1024
+_PACKED_AT_ONCE = 2**20  # A multiple of four.
 
 
 def is_twobit(head: bytes) -> bool:
@@ -47,63 +38,123 @@ def is_twobit(head: bytes) -> bool:
 
 
 class TwoBit:
-    """Maps one chromosome at a time, so that memory does not grow with the genome."""
+    """Maps one part of the file at a time, so that memory does not grow with the genome.
+
+    Attributes:
+        parts: The number of the part that each chromosome is in.
+    """
 
     def __init__(self, file: IO[bytes], source: str) -> None:
         self._file, self._source = file, source
         self._size = file.seek(0, io.SEEK_END)
         file.seek(0)
         self._order = _BYTE_ORDERS[file.read(4)]
-        version, count, _ = self._read("3I")
-        if version > 1 or not count:
-            raise self._damage()
-        index = [self._read(f"{self._read('B')[0]}s{'IQ'[version]}") for _ in range(count)]
-        self._places = [place for _, place in index]
-        lengths = np.array([self._read("I", place)[0] for place in self._places], np.int64)
-        names = tuple(name.decode(errors="replace") for name, _ in index)
+        try:
+            names, places = self._index()
+        except (struct.error, IndexError, OverflowError) as error:
+            raise self._damage() from error
+        some = np.array_split(places, 1 + len(places) // _HEADERS_AT_ONCE)
+        lengths, *self._places = np.concatenate(list(map(self._headers, some)), axis=1)
         self.chromosomes = Chromosomes(names, lengths)
-        self.record(int(np.argmax(self._places)))  # Fails now if the file is cut short.
+        self.parts = self.chromosomes.offsets[:-1] // _PART_BASES
 
     def __del__(self) -> None:
         self._file.close()
 
-    def record(self, number: int) -> Record:
-        (length,) = self._read("I", self._places[number])
-        unknown, lower_case = self._runs(), self._runs()
-        start, size = self._file.tell() + 4, (length + 3) // 4
-        if start + size > self._size:
-            raise self._damage()
-        whole = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
-        return Record(np.frombuffer(whole, np.uint8, size, start), unknown, lower_case)
+    def part(self, number: int) -> "Part":
+        rows = slice(*np.searchsorted(self.parts, [number, number + 1]))
+        places = (one[rows] for one in self._places)
+        return Part(self._mapped(), self._order, self.chromosomes.offsets[:-1][rows], *places)
 
-    def _runs(self) -> Regions:
-        (content,) = self._read(f"{8 * self._read('I')[0]}s")
-        starts, sizes = np.frombuffer(content, f"{self._order}u4").astype(np.int64).reshape(2, -1)
-        return Regions.covering(starts, starts + sizes)
-
-    def _read(self, layout: str, place: int | None = None) -> tuple:  # type: ignore[type-arg]
-        size = struct.calcsize(self._order + layout)
-        if (self._file.tell() if place is None else place) + size > self._size:
+    def _index(self) -> tuple[tuple[str, ...], Indices]:
+        content = self._mapped().data
+        version, count, _ = struct.unpack_from(f"{self._order}3I", content, 4)
+        if version > 1 or not count:
             raise self._damage()
-        if place is not None:
-            self._file.seek(place)
-        return struct.unpack(self._order + layout, self._file.read(size))
+        names, places, at, place = [], list[int](), 16, struct.Struct(self._order + "IQ"[version])
+        for _ in range(count):
+            end = at + 1 + content[at]
+            names.append(str(content[at + 1 : end], errors="replace"))
+            places += place.unpack_from(content, end)
+            at = end + place.size
+        return tuple(names), np.array(places, np.int64)
+
+    def _headers(self, places: Indices) -> Indices:
+        """Each record's length, and where its unknown runs, lower-case runs and bases are."""
+        content, columns = self._mapped(), [places + 4]
+        for _ in range(2):
+            if (columns[-1] > self._size - 4).any() or (columns[-1] < 4).any():
+                raise self._damage()
+            columns.append(columns[-1] + 4 + 8 * _numbers(content, self._order, columns[-1]))
+        lengths, columns[-1] = _numbers(content, self._order, places), columns[-1] + 4
+        if (columns[-1] + (lengths + 3) // 4 > self._size).any():
+            raise self._damage()
+        return np.array([lengths, *columns])
+
+    def _mapped(self) -> Codes:
+        return np.frombuffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
 
     def _damage(self) -> DataError:
         return DataError(f"{self._source} is a 2bit file that is cut short or damaged")
 
 
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A long chromosome, or many short ones. Positions count through the whole genome."""
+
+    content: Codes
+    order: str
+    offsets: Indices
+    unknown_places: Indices
+    lower_case_places: Indices
+    base_places: Indices
+
+    @cached_property
+    def unknown(self) -> Regions:
+        return self._runs(self.unknown_places)
+
+    @cached_property
+    def lower_case(self) -> Regions:
+        return self._runs(self.lower_case_places)
+
+    def cut(self, starts: Indices, offsets: Indices, mask_lowercase: bool) -> Codes:
+        """Stretches from `starts`, end to end; `offsets` are their bounds in the result."""
+        rows = np.searchsorted(self.offsets, starts, side="right") - 1
+        sources = 4 * self.base_places[rows] + starts - self.offsets[rows]
+        codes = np.empty(offsets[-1], np.uint8)
+        words = np.empty(np.diff(offsets).max(initial=0) // 4 + 2, np.uint32)
+        _unpack(
+            self.content, sources, offsets, _CODES_OF_BYTES.view(np.uint32).ravel(), words, codes
+        )
+        for runs in (self.unknown, self.lower_case) if mask_lowercase else (self.unknown,):
+            firsts = np.searchsorted(runs.ends, starts, side="right")
+            _blank(codes, starts, offsets, runs.starts, runs.ends, firsts, DNA.size)
+        return codes
+
+    def _runs(self, places: Indices) -> Regions:
+        counts = _numbers(self.content, self.order, places)
+        at = (places + 4).repeat(counts) + 4 * steps_within(counts)
+        starts = self.offsets.repeat(counts) + _numbers(self.content, self.order, at)
+        sizes = _numbers(self.content, self.order, at + 4 * counts.repeat(counts))
+        return Regions.covering(starts, starts + sizes)
+
+
+def _numbers(content: Codes, order: str, places: Indices) -> Indices:
+    """The 32-bit numbers that start at these bytes."""
+    return np.ndarray(len(content) - 3, f"{order}u4", content, 0, 1)[places].astype(np.int64)
+
+
 def write_twobit(
-    file: IO[bytes], chromosomes: Iterable[tuple[str, Iterable[Codes]]], folder: str | None = None
+    file: IO[bytes], chromosomes: Iterable[tuple[str, Iterable[bytes]]], folder: str | None = None
 ) -> None:
     """Write named streams of codes. The index comes first, so records wait in `folder`."""
     with tempfile.TemporaryFile(dir=folder) as records:
-        index = []
+        index, packer = [], _Packer()
         for name, blocks in chromosomes:
             if len(name.encode()) > _MAX_NAME_LENGTH:
                 raise DataError(f"the name {name[:30]!r}… is over {_MAX_NAME_LENGTH} bytes long")
             index.append((name.encode(), records.tell()))
-            records.writelines(_record(name, blocks))
+            records.writelines(packer.record(name, blocks))
         names_size = sum(1 + len(name) for name, _ in index)
         version = int(16 + names_size + 8 * len(index) + records.tell() >= 2**32)
         header_size = 16 + names_size + 4 * (1 + version) * len(index)
@@ -116,50 +167,84 @@ def write_twobit(
     file.flush()
 
 
-def _record(name: str, blocks: Iterable[Codes]) -> Iterator[bytes]:
-    packed, edges, length = [], ([np.empty(0, np.int64)], [np.empty(0, np.int64)]), 0
-    for block in _in_fours(blocks):
-        packed.append(_pack(block, _BITS_OF_CODES).tobytes())
-        marks = block & (LOWER_CASE - 1) >= DNA.size, block >= LOWER_CASE
-        for found, marked in zip(edges, marks, strict=True):
-            found.append(length + np.flatnonzero(np.diff(marked, prepend=False, append=False)))
-        length += len(block)
-        if length > _MAX_CHROMOSOME_LENGTH:
-            raise DataError(f"{name!r} is over {_MAX_CHROMOSOME_LENGTH:,} letters long; split it")
-    yield struct.pack("<I", length)
-    for found in edges:
-        bounds, copies = np.unique(np.concatenate(found), return_counts=True)
-        starts, ends = bounds[copies == 1].reshape(-1, 2).T  # Runs go on across blocks.
-        yield np.r_[len(starts), starts, ends - starts].astype("<u4").tobytes()
-    yield bytes(4)
-    yield from packed
+class _Packer:
+    """Its buffers serve all records, since a genome may have a million."""
+
+    def __init__(self) -> None:
+        self._packed = np.empty(_PACKED_AT_ONCE // 4, np.uint8)
+        self._edges = np.empty((2, _PACKED_AT_ONCE), np.uint32)
+        self._counts = np.zeros(2, np.int64)
+
+    def record(self, name: str, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        packed, length, edges = [], 0, (array("I"), array("I"))
+        for block in _in_fours(blocks):
+            if length + len(block) > _MAX_CHROMOSOME_LENGTH:
+                raise DataError(
+                    f"{name!r} is over {_MAX_CHROMOSOME_LENGTH:,} letters long; split it"
+                )
+            open_runs = len(edges[0]) % 2 + 2 * (len(edges[1]) % 2)
+            buffers = _BITS_OF_CODES, self._packed, self._edges, self._counts
+            _pack(np.frombuffer(block, np.uint8), length, open_runs, *buffers)
+            packed.append(self._packed[: (len(block) + 3) // 4].tobytes())
+            for kind, count in enumerate(self._counts.tolist()):
+                edges[kind].frombytes(self._edges[kind, :count].tobytes())
+            length += len(block)
+        yield struct.pack("<I", length)
+        for bounds in edges:
+            bounds.extend([length] * (len(bounds) % 2))
+            starts = bounds[::2]
+            yield struct.pack(
+                f"<{len(bounds) + 1}I", len(starts), *starts, *map(sub, bounds[1::2], starts)
+            )
+        yield bytes(4)
+        yield from packed
 
 
-def _in_fours(blocks: Iterable[Codes]) -> Iterator[Codes]:
+def _in_fours(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Only the last block may end within a byte."""
-    rest = np.empty(0, np.uint8)
+    waiting = b""
     for block in blocks:
-        whole, rest = np.split(np.concatenate([rest, block]), [(len(rest) + len(block)) // 4 * 4])
-        yield whole
-    yield rest
+        waiting += block
+        while len(waiting) > _PACKED_AT_ONCE:
+            yield waiting[:_PACKED_AT_ONCE]
+            waiting = waiting[_PACKED_AT_ONCE:]
+    yield waiting
 
 
 @compiled
-def _pack(codes: Codes, bits: Codes) -> Codes:
-    packed = np.zeros((len(codes) + 3) // 4, np.uint8)
-    for byte in range(len(codes) // 4):
-        value = 0
-        for place in range(4):
-            value = 4 * value + bits[codes[np.uintp(4 * byte + place)]]
-        packed[byte] = value
-    for position in range(len(codes) // 4 * 4, len(codes)):
-        packed[-1] |= bits[codes[position]] << (6 - 2 * (position & 3))
-    return packed
+def _pack(
+    codes: Codes,
+    first: int,
+    runs: int,
+    bits: Codes,
+    packed: Codes,
+    edges: np.ndarray,
+    counts: Indices,
+) -> None:
+    """`edges` get the bounds of unknown and lower-case runs. `runs` has a bit for each open one."""
+    counts[0] = counts[1] = value = 0
+    for at in range(len(codes)):
+        code = codes[at]
+        packed[at >> 2] = value = (value << 2 | bits[code]) & 255
+        changed = runs ^ ((code & LOWER_CASE - 1 > 3) + 2 * (code >= LOWER_CASE))
+        if changed:
+            for kind in range(2):
+                edges[kind, counts[kind]] = first + at
+                counts[kind] += changed >> kind & 1
+            runs ^= changed
+    if len(codes) & 3:
+        packed[len(codes) >> 2] = value << 8 - 2 * (len(codes) & 3)
 
 
 @compiled
-def _unpack(packed: Codes, starts: Indices, offsets: Indices, fours: NDArray[np.uint32]) -> Codes:
-    codes, words = np.empty(offsets[-1], np.uint8), np.empty(offsets[-1] // 4 + 2, np.uint32)
+def _unpack(
+    packed: Codes,
+    starts: Indices,
+    offsets: Indices,
+    fours: NDArray[np.uint32],
+    words: NDArray[np.uint32],
+    codes: Codes,
+) -> None:
     letters = words.view(np.uint8)
     for row in range(len(starts)):
         stretch = codes[offsets[row] : offsets[row + 1]]
@@ -169,7 +254,6 @@ def _unpack(packed: Codes, starts: Indices, offsets: Indices, fours: NDArray[np.
         shifted = letters[starts[row] % 4 :]
         for index in range(len(stretch)):
             stretch[index] = shifted[index]
-    return codes
 
 
 @compiled
@@ -185,5 +269,8 @@ def _blank(
     for row in range(len(starts)):
         stretch, start, run = codes[offsets[row] : offsets[row + 1]], starts[row], firsts[row]
         while run < len(run_starts) and run_starts[run] < start + len(stretch):
-            stretch[max(run_starts[run] - start, 0) : run_ends[run] - start] = unknown
+            for at in range(
+                max(run_starts[run] - start, 0), min(run_ends[run] - start, len(stretch))
+            ):
+                stretch[np.uintp(at)] = unknown
             run += 1

@@ -79,12 +79,14 @@ def _words(model: Model, sequences: Sequences) -> tuple[NDArray[np.uint64], Indi
     """The windows of known letters, two bits a base, and where each sequence's start."""
     width = model.architecture.width
     offsets = np.r_[0, sequences.window_counts(width).cumsum()]
-    return _pack_words(sequences.codes, sequences.offsets, width, offsets[-1]), offsets
+    words = np.empty(offsets[-1], np.uint64)
+    _pack_words(sequences.codes, sequences.offsets, width, words)
+    return words, offsets
 
 
 @compiled
-def _pack_words(codes: Codes, offsets: Indices, width: int, count: int) -> NDArray[np.uint64]:
-    words, found, spare = np.empty(count, np.uint64), 0, np.uint64(_BITS - 2 * width)
+def _pack_words(codes: Codes, offsets: Indices, width: int, words: NDArray[np.uint64]) -> None:
+    found, spare = 0, np.uint64(_BITS - 2 * width)
     for row in range(len(offsets) - 1):
         word, known_run = np.uint64(0), 0
         for code in codes[offsets[row] : offsets[row + 1]]:
@@ -93,7 +95,6 @@ def _pack_words(codes: Codes, offsets: Indices, width: int, count: int) -> NDArr
             if known_run >= width:
                 words[found] = word << spare
                 found += 1
-    return words
 
 
 @compiled

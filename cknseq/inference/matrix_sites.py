@@ -12,6 +12,7 @@ from cknseq.motifs.bank import BANK_SIZE, Bank, Words
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.scoring import NullScores, q_values, rounded_log_odds
 from cknseq.motifs.sites import Sites
+from cknseq.progress import progress
 from cknseq.sequences import Codes, Indices, Regions, Sequences
 from cknseq.threads import in_threads
 
@@ -35,10 +36,7 @@ class Target:
     def known(self) -> Regions:
         """The runs of known letters, or whole records."""
         if isinstance(self.content, Genome):
-            runs = self.content.known()
-            cuts = np.unique(np.r_[runs.starts, runs.ends, self.offsets])
-            kept = runs.overlaps(cuts[:-1], cuts[1:]) > 0
-            return Regions(cuts[:-1][kept], cuts[1:][kept])
+            return self.content.known()
         return Regions(self.offsets[:-1], self.offsets[1:])
 
     def fetch(self, starts: Indices, lengths: Indices) -> Sequences:
@@ -46,20 +44,17 @@ class Target:
             return self.content.fetch(starts, lengths, self.mask_lowercase)
         return self.content.subsequences(starts, lengths)
 
-    def pieces(self, overlap: int) -> Iterator[tuple[Indices, Sequences]]:
+    def pieces(self, overlap: int, title: str) -> Iterator[tuple[Indices, Sequences]]:
         """Batches of pieces, with their starts. Each reaches so far into the next."""
-        size, known = settings.PIECE_BASES, self.known
-        counts = -(-(known.ends - known.starts) // size)
-        steps = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-        starts = known.starts.repeat(counts) + size * steps
-        lengths = np.minimum(known.ends.repeat(counts) - starts, size + overlap)
-        for rows in np.split(
-            np.arange(len(starts)), np.flatnonzero(np.diff(lengths.cumsum() // size)) + 1
-        ):
-            yield starts[rows], self.fetch(starts[rows], lengths[rows])
+        with progress(title, self.known.size, "bp") as advance:
+            for starts, lengths in self.known.pieces(settings.PIECE_BASES, overlap):
+                yield starts, self.fetch(starts, lengths)
+                advance(lengths.clip(max=settings.PIECE_BASES).sum())
 
     def gc_fraction(self) -> float:
-        counts = sum(one.letter_counts().sum(0) for _, one in self.pieces(0)) + np.ones(4)
+        counts = sum(
+            one.letter_counts().sum(0) for _, one in self.pieces(0, "counting bases")
+        ) + np.ones(4)
         return float(counts[1:3].sum() / counts.sum())
 
 
@@ -124,7 +119,7 @@ def _candidates(
                 local = packed - 2 * offsets[rows]
                 found[member].append((local + 2 * starts[rows])[local < 2 * settings.PIECE_BASES])
 
-    for starts, pieces in target.pieces(widest - 1):
+    for starts, pieces in target.pieces(widest - 1, "scanning"):
         in_threads(
             partial(scan, starts, pieces.offsets, Words.of(pieces, widest)), len(banks), threads
         )

@@ -16,15 +16,36 @@ from cknseq.inference import settings
 from cknseq.jit import compiled
 from cknseq.model.weights import Weights
 from cknseq.motifs.sites import without_overlaps
+from cknseq.progress import progress
 from cknseq.sequences import Chromosomes, Codes, Floats, Indices, Mask, Regions
+from cknseq.sequences.collection import steps_within
 from cknseq.threads import in_threads
 
 
 class Chunk(NamedTuple):
-    """The scores of consecutive windows, the first of which begins at `start`."""
+    """The scores of the windows in some pieces of the genome, with NaN between the pieces.
 
-    start: int
+    A piece starts at one of `starts`, and its first score is at one of `offsets`.
+    """
+
+    starts: Indices
+    offsets: Indices
     scores: Floats
+
+    @classmethod
+    def of(cls, starts: Indices, lengths: Indices, scores: Floats) -> Self:
+        return cls(starts, (lengths + 1).cumsum() - lengths - 1, scores)
+
+    def positions(self, rows: Indices) -> Indices:
+        return rows + (self.starts - self.offsets)[np.searchsorted(self.offsets, rows, "right") - 1]
+
+    def bin_rows(self, chromosomes: Chromosomes, window: int, step: int) -> Indices:
+        """Those whose windows are centred on the bins of `step` bp of a chromosome."""
+        origins = chromosomes.offsets[chromosomes.numbers_at(self.starts)]
+        firsts = self.offsets + (origins + step // 2 - window // 2 - self.starts) % step
+        ends = np.r_[self.offsets[1:] - window, len(self.scores)]
+        counts = np.maximum(-(-(ends - firsts) // step), 0)
+        return firsts.repeat(counts) + step * steps_within(counts)
 
 
 class Hits(NamedTuple):
@@ -68,14 +89,10 @@ class Scanner:
 
     def chunks(self, regions: Regions) -> Iterator[Chunk]:
         """Every window within the regions, in order."""
-        pieces = (
-            (start, min(settings.CHUNK + self.window - 1, end - start))
-            for first, end in zip(regions.starts.tolist(), regions.ends.tolist(), strict=True)
-            for start in range(first, end - self.window + 1, settings.CHUNK)
-        )
-        while batch := list(islice(pieces, self.backend.threads)):
-            codes = [self._fetch(np.array([start]), np.array([length])) for start, length in batch]
-            yield from map(Chunk, (start for start, _ in batch), self._score_each(codes))
+        batches = self._pieces(regions, settings.CHUNK)
+        while some := list(islice(batches, self.backend.threads)):
+            scores = self._score_each([self._runs(*one) for one in some])
+            yield from (Chunk.of(*one, own) for one, own in zip(some, scores, strict=True))
 
     def null(self, known: Regions, rng: np.random.Generator) -> Null:
         """Runs of windows are sampled, since a window costs far more alone than in a run."""
@@ -89,11 +106,7 @@ class Scanner:
         firsts, lasts = np.maximum(lasts - run + 1, 0), np.minimum(lasts, counts[regions] - 1)
         starts, lengths = known.starts[regions] + firsts, lasts - firsts + self.window
         parts = np.array_split(np.arange(len(starts)), max(1, lengths.sum() // settings.CHUNK))
-        # An unknown letter keeps each run apart from the next.
-        codes = [
-            np.insert(self._fetch(starts[part], lengths[part]), lengths[part].cumsum(), 4)
-            for part in parts
-        ]
+        codes = [self._runs(starts[part], lengths[part]) for part in parts]
         return self._null_of(np.concatenate(self._score_each(codes)))
 
     def cores(self, starts: Indices) -> tuple[Mask, Indices]:
@@ -115,6 +128,17 @@ class Scanner:
 
     def _fetch(self, starts: Indices, lengths: Indices) -> Codes:
         return self.genome.fetch(starts, lengths, self.model.metadata.mask_lowercase).codes
+
+    def _pieces(self, regions: Regions, size: int) -> Iterator[tuple[Indices, Indices]]:
+        with progress("scanning", regions.size, "bp") as advance:
+            for starts, lengths in regions.pieces(size, self.window - 1):
+                if (fits := lengths >= self.window).any():
+                    yield starts[fits], lengths[fits]
+                advance(lengths.clip(max=size).sum())
+
+    def _runs(self, starts: Indices, lengths: Indices) -> Codes:
+        """An unknown letter keeps each apart from the next."""
+        return np.insert(self._fetch(starts, lengths), lengths.cumsum()[:-1], 4)
 
     def _score_each(self, runs: list[Codes]) -> list[Floats]:
         scores = [np.empty(0, np.float32)] * len(runs)
@@ -140,9 +164,9 @@ class SiteCollector:
 
     def add(self, chunk: Chunk) -> Chunk:
         above = np.flatnonzero(chunk.scores > self._threshold)
-        hits = Hits.join([self._waiting, Hits(chunk.start + above, chunk.scores[above])])
+        hits = Hits.join([self._waiting, Hits(chunk.positions(above), chunk.scores[above])])
         # Past the last gap, a window may yet meet a better one in the next chunk.
-        steps = np.diff(hits.starts, append=chunk.start + len(chunk.scores))
+        steps = np.diff(hits.starts, append=chunk.positions(np.array([len(chunk.scores)])))
         done = np.flatnonzero(steps >= self._window).max(initial=-1) + 1
         self._settled.append(self._thin(hits.select(slice(done))))
         self._waiting = hits.select(slice(done, None))
@@ -158,21 +182,27 @@ class SiteCollector:
 
 def track(
     chunk: Chunk, chromosomes: Chromosomes, window: int, step: int
-) -> tuple[int, Indices, Floats]:
-    """The chromosome's number, the starts of bins in it, and the scores of their middles."""
-    number = int(chromosomes.numbers_at(np.array(chunk.start)))
-    first_bin = chunk.start - chromosomes.offsets[number] + window // 2 - step // 2
-    rows = np.arange(-first_bin % step, len(chunk.scores), step)
-    rows = rows[~np.isnan(chunk.scores[rows])]
-    return number, first_bin + rows, chunk.scores[rows]
+) -> tuple[Indices, Indices, Floats]:
+    """For each bin: its chromosome's number, its start there, and the score of its middle."""
+    rows = chunk.bin_rows(chromosomes, window, step)
+    positions = chunk.positions(rows := rows[~np.isnan(chunk.scores[rows])])
+    numbers = chromosomes.numbers_at(positions)
+    starts = positions - chromosomes.offsets[numbers] + window // 2 - step // 2
+    return numbers, starts, chunk.scores[rows]
 
 
-@compiled
 def _moving_means(codes: Codes, weights: Floats, window: int, bias: float, by_mean: bool) -> Floats:
     """NaN where the window holds an unknown letter."""
     scores = np.empty(max(len(codes) - window + 1, 0), np.float32)
-    if not len(scores):
-        return scores
+    if len(scores):
+        _slide(codes, weights, window, bias, by_mean, scores)
+    return scores
+
+
+@compiled
+def _slide(
+    codes: Codes, weights: Floats, window: int, bias: float, by_mean: bool, scores: Floats
+) -> None:
     count = window - (len(codes) - weights.shape[1])
     plus, minus = weights[0], weights[len(weights) - 1]
     forward = reverse = 0.0
@@ -188,6 +218,6 @@ def _moving_means(codes: Codes, weights: Floats, window: int, bias: float, by_me
     blanked = 0
     for position in range(len(codes)):
         if codes[position] > 3:
-            scores[max(position - window + 1, blanked) : position + 1] = np.nan
+            for start in range(max(position - window + 1, blanked), min(position + 1, len(scores))):
+                scores[start] = np.nan
             blanked = position + 1
-    return scores

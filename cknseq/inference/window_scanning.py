@@ -25,14 +25,12 @@ class WindowScanner(Scanner):
         self._step, self._count = step, max(1, settings.WINDOW_BASES // max(window, step))
 
     def chunks(self, regions: Regions) -> Iterator[Chunk]:
-        chromosomes, step = self.genome.chromosomes, self._step
-        origins = chromosomes.offsets[chromosomes.numbers_at(regions.starts)]
-        firsts = regions.starts + (origins + step // 2 - self.window // 2 - regions.starts) % step
-        for first, end in np.c_[firsts, regions.ends - self.window + 1].tolist():
-            for start in range(first, end, self._count * step):
-                scores = np.full(min(self._count * step, end - start), np.nan, np.float32)
-                scores[::step] = self._scores(np.arange(start, start + len(scores), step))
-                yield Chunk(start, scores)
+        for starts, lengths in self._pieces(regions, self._count * self._step):
+            blank = np.full((lengths + 1).sum() - self.window, np.nan, np.float32)
+            chunk = Chunk.of(starts, lengths, blank)
+            rows = chunk.bin_rows(self.genome.chromosomes, self.window, self._step)
+            chunk.scores[rows] = self._scores(chunk.positions(rows))
+            yield chunk
 
     def null(self, known: Regions, rng: np.random.Generator) -> Null:
         count = min(2 * self._count, max(known.size // 4, 2000))

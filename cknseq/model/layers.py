@@ -1,6 +1,5 @@
 """The first layer of a sequence model."""
 
-import torch
 from torch import Tensor
 
 from cknseq.core import DotProductKernel, KernelLayer, Signal
@@ -41,12 +40,3 @@ class LetterLayer(KernelLayer):
 def as_signal(one_hot: Tensor) -> Signal:
     """An all-zero column is masked."""
     return Signal(one_hot, one_hot.ne(0).any(dim=1))
-
-
-def blosum62(letters: str) -> Tensor:
-    """Each amino acid as its row of substitution scores, centred and at unit length."""
-    from Bio.Align import substitution_matrices
-
-    scores = substitution_matrices.load("BLOSUM62")
-    rows = torch.tensor([[float(scores[a][b]) for b in letters] for a in letters])
-    return torch.nn.functional.normalize(rows - rows.mean(1, keepdim=True), dim=1)

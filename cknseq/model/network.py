@@ -13,10 +13,10 @@ from cknseq.files.reading import PathLike
 from cknseq.files.writing import write_file
 from cknseq.formats.sequence_file import Reader
 from cknseq.model.architecture import Architecture, LayerSettings
-from cknseq.model.layers import LetterLayer, as_signal, blosum62
+from cknseq.model.layers import LetterLayer, as_signal
 from cknseq.model.scale import MAX_LOG2, Scale
 from cknseq.model.storage import read_weights, serialise
-from cknseq.model.weights import Metadata, Weights, strands_of
+from cknseq.model.weights import Metadata, Weights, blosum62, strands_of
 from cknseq.sequences import BY_NAME, Alphabet, Sequences
 from cknseq.sequences.hashing import fingerprints
 
@@ -233,7 +233,9 @@ def _reverse_complement(encoded: Tensor) -> Tensor:
 
 def _build_layers(architecture: Architecture) -> Iterator[core.KernelLayer]:
     first, letters = architecture.layers[0], BY_NAME[architecture.alphabet].letters
-    embedding = blosum62(letters) if architecture.embedding == "blosum62" else None
+    embedding = (
+        torch.from_numpy(blosum62(letters)) if architecture.embedding == "blosum62" else None
+    )
     yield LetterLayer(len(letters), first.filters, first.width, _kernel(first), embedding)
     for below, settings in pairwise(architecture.layers):
         yield core.KernelLayer(below.filters, settings.filters, settings.width, _kernel(settings))

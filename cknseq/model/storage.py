@@ -18,8 +18,7 @@ from cknseq.files.reading import PathLike
 from cknseq.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, MAX_TASKS
 from cknseq.model.architecture import Architecture, LayerSettings
 from cknseq.model.scale import Scale
-from cknseq.model.weights import Weights
-from cknseq.sequences import BY_NAME
+from cknseq.model.weights import Weights, array_shapes
 
 FORMAT_VERSION = 3
 
@@ -116,7 +115,9 @@ def _build(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Weights:
     check_range("the number of tasks", len(tasks), (1, MAX_TASKS))
     if len({task for task in tasks if isinstance(task, str)}) < len(tasks):
         raise ValueError("its tasks have no names of their own")
-    if {name: array.shape for name, array in arrays.items()} != _shapes(architecture, len(tasks)):
+    if {name: array.shape for name, array in arrays.items()} != array_shapes(
+        architecture, len(tasks)
+    ):
         raise ValueError("its weights do not match its settings")
     are_floats = all(array.dtype == np.float32 for array in arrays.values())
     if not are_floats or seen.dtype != np.uint32 or seen.ndim != 1:
@@ -127,23 +128,6 @@ def _build(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Weights:
     if len(scales) not in (0, len(tasks)):
         raise ValueError("its scales do not match its tasks")
     return Weights.of(architecture, tuple(tasks), arrays, seen, document, scales)
-
-
-def _shapes(architecture: Architecture, tasks: int) -> dict[str, tuple[int, ...]]:
-    channels, head = BY_NAME[architecture.alphabet].size, (tasks, architecture.filters)
-    shapes: dict[str, tuple[int, ...]] = {
-        "head.weight": head,
-        "head.bias": head[:1],
-        "importance": head,
-    }
-    if architecture.bins > 1:
-        shapes["profile"] = tasks, architecture.bins, architecture.filters
-    if architecture.embedding != "one-hot":
-        shapes["layers.0.embedding"] = channels, channels
-    for number, layer in enumerate(architecture.layers):
-        shapes[f"layers.{number}.anchors"] = layer.filters, channels, layer.width
-        channels = layer.filters
-    return shapes
 
 
 def _digest(arrays: dict[str, np.ndarray]) -> str:

@@ -115,6 +115,14 @@ class Weights:
         metadata, profile = Metadata.of(history), state.get("profile")
         return cls(architecture, tasks, anchors, embedding, *heads, seen, metadata, profile, scales)
 
+    @classmethod
+    def untrained(cls, architecture: Architecture, tasks: tuple[str, ...]) -> Self:
+        shapes = array_shapes(architecture, len(tasks))
+        state = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+        if architecture.embedding == "blosum62":
+            state["layers.0.embedding"] = blosum62(BY_NAME[architecture.alphabet].letters)
+        return cls.of(architecture, tasks, state, np.empty(0, np.uint32), {})
+
     def state(self) -> dict[str, Floats]:
         state = {f"layers.{number}.anchors": one for number, one in enumerate(self.anchors)}
         state |= {} if self.embedding is None else {"layers.0.embedding": self.embedding}
@@ -176,10 +184,13 @@ class Weights:
         """True for each training sequence, on either strand, and rarely for another."""
         return np.isin(fingerprints(sequences).astype(np.uint32), self.seen)
 
-    def rkhs_norms(self) -> list[float]:
+    def gram(self) -> np.ndarray:
+        """κ(ZᵀZ) of the last layer."""
         anchors = self.unit_anchors(-1).reshape(self.architecture.filters, -1).astype(np.float64)
-        gram = kappa(self.architecture.layers[-1])(anchors @ anchors.T)
-        return np.sqrt(((self.head @ gram) * self.head).sum(1).clip(min=0)).tolist()
+        return kappa(self.architecture.layers[-1])(anchors @ anchors.T)
+
+    def rkhs_norms(self) -> list[float]:
+        return np.sqrt(((self.head @ self.gram()) * self.head).sum(1).clip(min=0)).tolist()
 
 
 def strands_of(sequences: Sequences, architecture: Architecture) -> Sequences:
@@ -187,3 +198,30 @@ def strands_of(sequences: Sequences, architecture: Architecture) -> Sequences:
     if architecture.is_deep:  # Unknown ends must not shift the positions that pooling samples.
         sequences = sequences.trimmed()
     return sequences.with_reverse_complements() if architecture.strand_count == 2 else sequences
+
+
+def array_shapes(architecture: Architecture, tasks: int) -> dict[str, tuple[int, ...]]:
+    channels, head = BY_NAME[architecture.alphabet].size, (tasks, architecture.filters)
+    shapes: dict[str, tuple[int, ...]] = {
+        "head.weight": head,
+        "head.bias": head[:1],
+        "importance": head,
+    }
+    if architecture.bins > 1:
+        shapes["profile"] = tasks, architecture.bins, architecture.filters
+    if architecture.embedding != "one-hot":
+        shapes["layers.0.embedding"] = channels, channels
+    for number, layer in enumerate(architecture.layers):
+        shapes[f"layers.{number}.anchors"] = layer.filters, channels, layer.width
+        channels = layer.filters
+    return shapes
+
+
+def blosum62(letters: str) -> Floats:
+    """Each amino acid as its row of substitution scores, centred and at unit length."""
+    from Bio.Align import substitution_matrices
+
+    scores = substitution_matrices.load("BLOSUM62")
+    rows = np.array([[scores[a][b] for b in letters] for a in letters], np.float32)
+    rows -= rows.mean(1, keepdims=True)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)

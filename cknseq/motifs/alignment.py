@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from cknseq.motifs.matrix import Matrix, centred, reverse_complement
+from cknseq.sequences.collection import steps_within
 
 TINY = 1e-12
 
@@ -27,34 +27,38 @@ class Overlaps:
     """Sums over the shared positions of a reference and other matrices, less the uniform matrix.
 
     Each array has the shape (other matrices, placements). An energy is a sum of squares, and
-    measures how much a part of a matrix has to say.
+    measures how much a part of a matrix has to say. `other_totals` are over whole matrices.
     """
 
     products: Matrix
     reference_energies: Matrix
     other_energies: Matrix
+    other_totals: Matrix
     first_offset: int
 
     @classmethod
     def of(cls, reference: Matrix, others: Sequence[Matrix], both_strands: bool = True) -> Self:
-        widest = max(map(len, others))
+        widths = np.array([len(one) for one in others])
+        widest, columns = int(widths.max()), centred(np.concatenate(others))
+        rows, steps = np.arange(len(others)).repeat(widths), steps_within(widths)
         stack = np.zeros((len(others), 2, widest, reference.shape[1]))
-        present = np.zeros(stack.shape[:3])
-        for row, matrix in enumerate(others):
-            stack[row, :, : len(matrix)] = centred(matrix), centred(reverse_complement(matrix))
-            present[row, :, : len(matrix)] = 1
-        stack[:, 1] *= both_strands
+        stack[rows, 0, steps] = columns
+        stack[rows, 1, widths[rows] - 1 - steps] = columns[:, ::-1] * both_strands
+        present = (np.arange(widest) < widths[:, None]).repeat(2, 0)
+        positions = np.add.outer(np.arange(len(reference) + widest - 1), np.arange(widest))
 
-        def slide(values: Matrix, kernels: Matrix) -> Matrix:
-            padded = np.pad(values, ((widest - 1, widest - 1), (0, 0)))
-            windows = sliding_window_view(padded, (widest, values.shape[1]))
-            sums = kernels.reshape(2 * len(others), -1) @ windows.reshape(len(windows), -1).T
-            return sums.reshape(len(others), -1)
+        def slide(values: Matrix, kernels: np.ndarray) -> Matrix:
+            padded = np.zeros((len(values) + 2 * (widest - 1), values.shape[1]))
+            padded[widest - 1 : widest - 1 + len(values)] = values
+            windows = padded[positions].reshape(len(positions), -1)
+            return (kernels.reshape(2 * len(others), -1) @ windows.T).reshape(len(others), -1)
 
+        energies = np.einsum("...l,...l", stack, stack)
         return cls(
             slide(centred(reference), stack),
             slide(np.square(centred(reference)).sum(1, keepdims=True), present),
-            slide(np.ones((len(reference), 1)), np.square(stack).sum(3)),
+            slide(np.ones((len(reference), 1)), energies),
+            energies[:, 0].sum(1, keepdims=True),
             1 - widest,
         )
 

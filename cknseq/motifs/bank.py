@@ -6,18 +6,19 @@ strand. The bytes are scaled so that their sum saturates just below the matrix's
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from cknseq.jit import compiled
-from cknseq.motifs.byte_lanes import (
+from cknseq.jit.byte_lanes import (
     FULL,
     LANES,
+    below,
+    broadcast,
     load,
     lowest_bit,
     minimum,
-    not_full,
     saturating_add,
     store,
 )
@@ -27,6 +28,7 @@ from cknseq.sequences import Codes, Indices, Sequences
 BANK_SIZE = LANES // 2
 
 _GROUP, _WORDS = 3, 5**3  # The fifth letter is the unknown one.
+_CHUNK = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,9 @@ class Words:
     @classmethod
     def of(cls, sequences: Sequences, max_width: int) -> Self:
         offsets = sequences.offsets + np.arange(len(sequences) + 1)
-        return cls(_words(sequences.codes, sequences.offsets, max_width + 2 * _GROUP), offsets)
+        letters = np.insert(np.minimum(sequences.codes, 4), sequences.offsets[1:], 4)
+        letters = np.pad(letters, (0, max_width + 2 * _GROUP + 1), constant_values=4)
+        return cls(25 * letters[:-2] + 5 * letters[1:-1] + letters[2:], offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +91,29 @@ class Bank:
         """For each member, about each sequence's best score, or −∞ below the threshold."""
         scores = self.best_scores[:, None] - self.bits_per_unit[:, None] * np.arange(FULL + 1)
         scores[:, FULL] = -np.inf
-        return map(np.take, scores, _least_losses(words.codes, words.offsets, self.tables))
+        losses = np.empty((len(words.offsets) - 1, LANES), np.uint8)
+        _least_losses(words.codes, words.offsets, self.tables, losses)
+        return map(np.take, scores, np.minimum(losses[:, ::2], losses[:, 1::2]).T.copy())
 
     def candidates(self, words: Words) -> list[Indices]:
         """For each member and in order: twice a window's start, plus 1 for the reverse strand.
 
         These are all windows that reach the threshold, and a few that come close.
         """
-        found = _candidates(words.codes, words.offsets, self.tables)
+        parts, room, end = (
+            [np.empty(0, np.int64)],
+            np.empty(_CHUNK * LANES, np.int64),
+            words.offsets[-1],
+        )
+        for first in range(0, end, _CHUNK):
+            bounds = (
+                first,
+                min(first + _CHUNK, end),
+                int(words.offsets.searchsorted(first, "right")) - 1,
+            )
+            count = _candidates(words.codes, words.offsets, self.tables, *bounds, room)
+            parts.append(room[:count].copy())
+        found = np.concatenate(parts)
         members = (found % LANES // 2).astype(np.uint8)
         found = found[np.argsort(members, kind="stable")]
         ends = np.bincount(members, minlength=len(self.members)).cumsum()
@@ -102,59 +121,40 @@ class Bank:
 
 
 @compiled
-def _words(codes: Codes, offsets: Indices, padding: int) -> Codes:
-    letters = np.full(len(codes) + len(offsets) + padding, 4, np.uint8)
-    for row in range(len(offsets) - 1):
-        source, target = codes[offsets[row] : offsets[row + 1]], letters[offsets[row] + row :]
-        for at in range(len(source)):
-            target[at] = min(source[at], 4)
-    words = np.empty(len(letters) - 2, np.uint8)
-    for at in range(len(words)):
-        words[at] = 25 * letters[at] + 5 * letters[at + 1] + letters[at + 2]
-    return words
+def _two_losses(words: Codes, tables: Codes, at: int) -> tuple[Any, Any]:
+    """Of the window at a position, and of the next one, which shares the loop's cost."""
+    first = second = broadcast(0)
+    for group in range(len(tables) // _WORDS):
+        table, start = group * _WORDS, np.uintp(at + group * _GROUP)
+        first = saturating_add(first, load(tables, (table + words[start]) * LANES))
+        second = saturating_add(second, load(tables, (table + words[start + np.uintp(1)]) * LANES))
+    return first, second
 
 
 @compiled
-def _least_losses(words: Codes, offsets: Indices, tables: Codes) -> Codes:
-    losses = np.empty((BANK_SIZE, len(offsets) - 1), np.uint8)
-    lanes, full = np.empty((1, LANES), np.uint8), np.full((1, LANES), FULL, np.uint8)
+def _least_losses(words: Codes, offsets: Indices, tables: Codes, losses: Codes) -> None:
     for row in range(len(offsets) - 1):
-        least = load(full, 0)
-        for at in range(offsets[row], offsets[row + 1] - 1, 2):  # Two share the loop's cost.
-            first, second = load(tables, words[np.uintp(at)]), load(tables, words[np.uintp(at + 1)])
-            for group in range(1, len(tables) // _WORDS):
-                table, start = group * _WORDS, np.uintp(at + group * _GROUP)
-                first = saturating_add(first, load(tables, table + words[start]))
-                second = saturating_add(second, load(tables, table + words[start + np.uintp(1)]))
+        least = broadcast(FULL)
+        for at in range(offsets[row], offsets[row + 1] - 1, 2):
+            first, second = _two_losses(words, tables, at)
             least = minimum(least, minimum(first, second))
-        store(lanes, 0, least)
-        for member in range(BANK_SIZE):
-            losses[member, row] = min(lanes[0, 2 * member], lanes[0, 2 * member + 1])
-    return losses
+        store(losses, row * LANES, least)
 
 
 @compiled
-def _candidates(words: Codes, offsets: Indices, tables: Codes) -> Indices:
+def _candidates(
+    words: Codes, offsets: Indices, tables: Codes, start: int, stop: int, row: int, found: Indices
+) -> int:
     """`LANES` times each start in the sequences' flat codes, plus its lane."""
-    found, count, row = np.empty(1 << 20, np.int64), 0, 0
-    for chunk in range(0, offsets[-1], 4096):
-        if count + 4096 * LANES > len(found):
-            longer = np.empty(2 * len(found), np.int64)
-            for hit in range(count):
-                longer[hit] = found[hit]
-            found = longer
-        for at in range(chunk, min(chunk + 4096, offsets[-1]), 2):
-            first, second = load(tables, words[np.uintp(at)]), load(tables, words[np.uintp(at + 1)])
-            for group in range(1, len(tables) // _WORDS):
-                table, start = group * _WORDS, np.uintp(at + group * _GROUP)
-                first = saturating_add(first, load(tables, table + words[start]))
-                second = saturating_add(second, load(tables, table + words[start + np.uintp(1)]))
-            if not_full(minimum(first, second)):
-                for step in range(2):
-                    lanes = not_full(second) if step else not_full(first)
-                    while lanes:
-                        while offsets[row + 1] <= at + step:
-                            row += 1
-                        found[count] = (at + step - row) * LANES + lowest_bit(lanes)
-                        count, lanes = count + 1, lanes & (lanes - 1)
-    return found[:count]
+    count = 0
+    for at in range(start, stop, 2):
+        first, second = _two_losses(words, tables, at)
+        if below(minimum(first, second), FULL):
+            for step in range(2):
+                lanes = below(second if step else first, FULL)
+                while lanes:
+                    while offsets[row + 1] <= at + step:
+                        row += 1
+                    found[count] = (at + step - row) * LANES + lowest_bit(lanes)
+                    count, lanes = count + 1, lanes & (lanes - 1)
+    return count

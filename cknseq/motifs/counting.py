@@ -1,14 +1,13 @@
 """Counting the letters in and around sites."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cknseq.jit import compiled
 from cknseq.motifs import settings
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import log_odds
 from cknseq.motifs.sites import SiteFinder, Sites
-from cknseq.sequences import Codes, Indices, Mask
+from cknseq.sequences import Codes, Indices
 
 
 def letter_counts(
@@ -19,76 +18,51 @@ def letter_counts(
     A site that also reads well on the other strand is split between the two readings by their
     odds. Always taking the better one would bend a palindrome into one of its variants.
     """
-    codes, offsets = finder.sequences.codes, finder.sequences.offsets
-    weights = log_odds(probabilities)
-    counts = np.zeros((len(weights) + 2 * flank, weights.shape[1]))
-    firsts, ends = offsets[sites.rows], offsets[sites.rows + 1]
-    fractions = np.ones(len(sites.rows))
-    if finder.both_strands:
-        places, reach = (
-            (codes, firsts, ends, sites.starts),
-            min(settings.MAX_PALINDROME_SHIFT, len(weights) // 2),
-        )
-        starts, scores = _best_nearby(*places, ~sites.reverse, weights, reach)
-        fractions /= 1 + np.exp2(scores - _best_nearby(*places, sites.reverse, weights, 0)[1])
-        _add(
-            counts,
-            codes,
-            firsts,
-            ends,
-            starts - flank,
-            ~sites.reverse,
-            (1 - fractions) * site_weights,
-        )
-    _add(counts, codes, firsts, ends, sites.starts - flank, sites.reverse, fractions * site_weights)
-    return counts
+    sequences, weights = finder.sequences, log_odds(probabilities)
+    width, letters = weights.shape
+    # By strand, and with a column for unknown letters.
+    counts, tables = (
+        np.zeros((2, width + 2 * flank, letters + 1)),
+        np.full((2, width, letters + 1), -np.inf),
+    )
+    tables[..., :letters] = weights, weights[::-1, ::-1]
+    reach = min(settings.MAX_PALINDROME_SHIFT, width // 2) if finder.both_strands else -1
+    _count(sequences.codes, sequences.offsets, sites, site_weights, tables, reach, flank, counts)
+    return counts[0, :, :letters] + counts[1, ::-1, letters - 1 :: -1]
 
 
 @compiled
-def _best_nearby(
+def _count(
     codes: Codes,
-    firsts: Indices,
-    ends: Indices,
-    starts: Indices,
-    reverse: Mask,
-    weights: Matrix,
+    offsets: Indices,
+    sites: Sites,
+    weights: np.ndarray,
+    tables: Matrix,
     reach: int,
-) -> tuple[Indices, NDArray[np.float64]]:
-    width = len(weights)
-    best_starts, best_scores = np.empty_like(starts), np.empty(len(starts))
-    for site in range(len(starts)):
-        best_starts[site], best_scores[site] = starts[site], -np.inf
-        last = min(starts[site] + reach, ends[site] - width)
-        for start in range(max(starts[site] - reach, firsts[site]), last + 1):
-            score = 0.0
-            for position in range(width):
-                code = codes[start + position]
-                if code >= 4:
-                    score = -np.inf
-                elif reverse[site]:
-                    score += weights[width - 1 - position, 3 - code]
-                else:
-                    score += weights[position, code]
-            if score > best_scores[site]:
-                best_starts[site], best_scores[site] = start, score
-    return best_starts, best_scores
+    flank: int,
+    counts: Matrix,
+) -> None:
+    for site in range(len(weights)):
+        start, strand, row = sites.starts[site], int(sites.reverse[site]), sites.rows[site]
+        first, end, other, rival = offsets[row], offsets[row + 1], start, -np.inf
+        for at in range(max(start - reach, first), min(start + reach, end - tables.shape[1]) + 1):
+            score = _score(codes, at, tables[1 - strand])
+            other, rival = (at if score > rival else other), max(rival, score)
+        share = 1 / (1 + 2.0 ** (rival - _score(codes, start, tables[strand])))
+        _add(codes, first, end, start - flank, share * weights[site], counts[strand])
+        _add(codes, first, end, other - flank, (1 - share) * weights[site], counts[1 - strand])
 
 
 @compiled
-def _add(
-    counts: Matrix,
-    codes: Codes,
-    firsts: Indices,
-    ends: Indices,
-    starts: Indices,
-    reverse: Mask,
-    fractions: NDArray[np.float64],
-) -> None:
-    for site in range(len(starts)):
-        start = starts[site]
-        for position in range(max(start, firsts[site]), min(start + len(counts), ends[site])):
-            code = codes[position]
-            if code < counts.shape[1] and reverse[site]:
-                counts[len(counts) - 1 - (position - start), 3 - code] += fractions[site]
-            elif code < counts.shape[1]:
-                counts[position - start, code] += fractions[site]
+def _score(codes: Codes, start: int, table: Matrix) -> float:
+    score, unknown = 0.0, table.shape[1] - 1
+    for position in range(len(table)):
+        score += table[position, np.uintp(min(codes[np.uintp(start + position)], unknown))]
+    return score
+
+
+@compiled
+def _add(codes: Codes, first: int, end: int, start: int, weight: float, counts: Matrix) -> None:
+    for at in range(max(start, first), min(start + len(counts), end)):
+        letter = min(codes[np.uintp(at)], counts.shape[1] - 1)
+        counts[np.uintp(at - start), np.uintp(letter)] += weight

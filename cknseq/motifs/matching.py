@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.motifs.alignment import TINY, Placement, energy
-from cknseq.motifs.matrix import Matrix, Motif, reverse_complement
+from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.scoring import q_values
 from cknseq.sequences import Indices
+from cknseq.sequences.collection import steps_within
 
 _STEP = np.sqrt(2) / 100  # A hundredth of the largest distance.
 
@@ -41,58 +42,74 @@ class Database:
     def __init__(self, targets: Sequence[Motif], null_motifs: Sequence[Motif] = ()) -> None:
         self.targets = targets
         self._widths = np.array([target.width for target in targets])
-        self._columns = _both_strands([*targets, *null_motifs])
+        self._columns = _both_strands([*targets, *null_motifs]).T.copy()
+        self._squares, sizes = (self._columns**2).sum(0), self._widths.repeat(2)
+        # For each column of a target's strand: that strand's number, and how far its end is.
+        self._strands = np.arange(len(sizes)).repeat(sizes)
+        self._mirrored = sizes.cumsum()[self._strands] - 1 - steps_within(sizes)
 
     def search(self, query: Matrix, max_q: float = 1.0) -> list[Match]:
         """The targets that reach the q-value, best first."""
-        squares = (query**2).sum(1)[:, None] + (self._columns**2).sum(1)
-        distances = np.sqrt(np.maximum(squares - 2 * query @ self._columns.T, 0))
-        steps = np.rint(distances / _STEP).astype(np.int64)
-        scores = np.rint(np.median(steps, axis=1, keepdims=True)).astype(np.int64) - steps
-        best, placements = self._best_placements(scores)
-        p_values = _p_values(scores, best, self._widths)
-        corrected = q_values(p_values, len(p_values))
-        return [
-            _match(query, self.targets[row], placements[row], p_values[row], corrected[row])
-            for row in np.lexsort((-best, p_values))
-            if corrected[row] <= max_q
-        ]
+        squares = -2 * query @ self._columns
+        squares += (query**2).sum(1)[:, None] + self._squares
+        steps = np.rint(np.sqrt(squares.clip(min=0, out=squares), out=squares) / _STEP).astype(
+            np.int64
+        )
+        counts = [np.trim_zeros(np.bincount(row), "b") for row in steps]
+        medians = np.array([_median(one) for one in counts])
+        sums, bounds = self._sums(medians[:, None] - steps)
+        best = np.maximum.reduceat(sums, bounds[:-1])
+        lowest = medians + 1 - np.array([len(one) for one in counts])
+        chances = [one[::-1] / steps.shape[1] for one in counts]
+        p_values = _p_values(chances, lowest, best, self._widths)
+        corrected, order, matches = (
+            q_values(p_values, len(p_values)),
+            np.lexsort((-best, p_values)),
+            [],
+        )
+        for row in order[corrected[order] <= max_q].tolist():
+            own, target = sums[bounds[row] : bounds[row + 1]], self.targets[row]
+            reverse, step = divmod(int(own.argmax()), len(own) // 2)
+            placement = Placement(step - target.width + 1, bool(reverse))
+            matches.append(_match(query, target, placement, p_values[row], corrected[row]))
+        return matches
 
-    def _best_placements(self, scores: Indices) -> tuple[Indices, list[Placement]]:
-        width = len(scores)
-        best, placements = np.empty(len(self._widths), np.int64), {}
-        firsts = 2 * (np.cumsum(self._widths) - self._widths)
-        for size in np.unique(self._widths):
-            rows = np.flatnonzero(self._widths == size)
-            columns = firsts[rows, None, None] + np.arange(2 * size).reshape(2, size)
-            sums = np.zeros((len(rows), 2, width + size - 1), np.int64)
-            for position in range(width):
-                sums[..., position : position + size] += scores[position, columns[..., ::-1]]
-            flat = sums.reshape(len(rows), -1)
-            best[rows] = flat.max(axis=1)
-            for row, column in zip(rows, flat.argmax(axis=1), strict=True):
-                reverse, step = divmod(int(column), sums.shape[2])
-                placements[int(row)] = Placement(step - int(size) + 1, bool(reverse))
-        return best, [placements[row] for row in range(len(best))]
+    def _sums(self, scores: Indices) -> tuple[Indices, Indices]:
+        """The score of each placement on each strand, and where each target's begin."""
+        bounds = np.r_[0, 2 * (self._widths + len(scores) - 1).cumsum()]
+        sums, slots = (
+            np.zeros(bounds[-1], np.int64),
+            self._mirrored + (len(scores) - 1) * self._strands,
+        )
+        for position, row in enumerate(scores):
+            sums[position:][slots] += row[: len(slots)]
+        return sums, bounds
 
 
 def _both_strands(motifs: Sequence[Motif]) -> Matrix:
     matrices = (motif.probabilities for motif in motifs)
-    return np.concatenate([np.r_[matrix, reverse_complement(matrix)] for matrix in matrices])
+    return np.concatenate([one for matrix in matrices for one in (matrix, matrix[::-1, ::-1])])
 
 
-def _p_values(scores: Indices, best: Indices, widths: Indices) -> NDArray[np.float64]:
-    width, lowest = len(scores), scores.min(axis=1)
-    chances = [np.bincount(row - row.min()) / len(row) for row in scores]
-    log_none = np.zeros(len(best))
+def _median(counts: Indices) -> int:
+    """Of whole numbers from 0 on, each so many times. Their count is even."""
+    totals = counts.cumsum()
+    return round(np.searchsorted(totals, [totals[-1] // 2, totals[-1] // 2 + 1]).mean())
+
+
+def _p_values(
+    chances: list[np.ndarray], lowest: Indices, best: Indices, widths: Indices
+) -> NDArray[np.float64]:
+    """`chances` are those of each query position's scores, from its `lowest` on."""
+    width, log_none = len(chances), np.zeros(len(best))
     for start in range(width):
-        total = np.ones(1)
+        total, floor = np.ones(1), 0
         for stop in range(start + 1, min(width, start + widths.max()) + 1):
-            total = np.convolve(total, chances[stop - 1])
-            tails = np.r_[np.cumsum(total[::-1])[::-1], 0]
-            tail = tails[np.clip(best - lowest[start:stop].sum(), 0, len(total))]
+            total, floor = np.convolve(total, chances[stop - 1]), floor + lowest[stop - 1]
             offsets = _offsets_that_cover(start, stop, width, widths)
-            log_none += 2 * offsets * np.log1p(-np.minimum(tail, 1 - 1e-15))
+            rows = np.flatnonzero((offsets > 0) & (best < floor + len(total)))
+            tail = total[::-1].cumsum()[::-1].take(best[rows] - floor, mode="clip")
+            log_none[rows] += 2 * offsets[rows] * np.log1p(-np.minimum(tail, 1 - 1e-15))
     return -np.expm1(log_none)
 
 

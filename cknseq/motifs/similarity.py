@@ -19,7 +19,7 @@ def same_motif(
     whole of both, over the whole of one, or over a substantial overlap.
     """
     overlaps = Overlaps.of(matrix, others, both_strands)
-    ours, theirs = energy(matrix), np.array([[energy(other)] for other in others])
+    ours, theirs = energy(matrix), overlaps.other_totals
     our_part, their_part = overlaps.reference_energies, overlaps.other_energies
 
     def correlate(first: Matrix | float, second: Matrix, minimum: float) -> np.ndarray:

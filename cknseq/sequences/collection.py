@@ -79,7 +79,7 @@ class Sequences:
         """Where each one's first window of known letters starts, and the starts up to its last."""
         if self.codes.max(initial=0) < self.alphabet.size:
             return self.offsets[:-1], self.window_counts(width)
-        starts, counts = self._window_runs(width)
+        starts, counts = self.window_runs(width)
         rows, firsts, ends = (
             self.rows_of(starts),
             self.offsets[:-1].copy(),
@@ -100,16 +100,18 @@ class Sequences:
         """How many windows of each sequence hold known letters only."""
         if self.codes.max(initial=0) < self.alphabet.size:
             return np.maximum(self.lengths - width + 1, 0)
-        starts, counts = self._window_runs(width)
+        starts, counts = self.window_runs(width)
         return np.bincount(self.rows_of(starts), counts, len(self)).astype(np.int64)
 
     def letter_counts(self) -> Indices:
         """Shape (sequences, known letters)."""
-        return _count_letters(self.codes, self.offsets, self.alphabet.size)
+        counts = np.empty((len(self), self.alphabet.size), np.int64)
+        _count_letters(self.codes, self.offsets, counts)
+        return counts
 
     def sample_windows(self, width: int, count: int, rng: np.random.Generator) -> Self:
         """Windows of known letters, drawn uniformly and with replacement."""
-        starts, counts = self._window_runs(width)
+        starts, counts = self.window_runs(width)
         ranks, totals = np.sort(rng.integers(0, counts.sum(), count)), counts.cumsum()
         runs = np.searchsorted(totals, ranks, side="right")
         return self.subsequences(
@@ -137,13 +139,18 @@ class Sequences:
             yield order[start : start + size]
             start += size
 
-    def _window_runs(self, width: int) -> tuple[Indices, Indices]:
+    def window_runs(self, width: int) -> tuple[Indices, Indices]:
         """Where each run of known letters starts that has a window, and how many it has."""
         known = self.codes < self.alphabet.size
         cuts = np.sort(np.r_[self.offsets, np.flatnonzero(known[1:] != known[:-1]) + 1])
         counts = np.diff(cuts) - width + 1
         starts, counts = cuts[:-1][counts > 0], counts[counts > 0]
         return starts[known[starts]], counts[known[starts]]
+
+
+def steps_within(counts: Indices) -> Indices:
+    """From 0 up to each count in turn: 2, 3 gives 0, 1, 0, 1, 2."""
+    return np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
 
 
 def _offsets(lengths: Any) -> Indices:
@@ -170,13 +177,11 @@ def _both_strands(codes: Codes, offsets: Indices, complement: Codes, both: Codes
 
 
 @compiled
-def _count_letters(codes: Codes, offsets: Indices, letters: int) -> Indices:
-    counts = np.zeros((len(offsets) - 1, letters), np.int64)
+def _count_letters(codes: Codes, offsets: Indices, counts: Indices) -> None:
     for row in range(len(counts)):
         sequence = codes[offsets[row] : offsets[row + 1]]
-        for letter in range(letters):
+        for letter in range(counts.shape[1]):
             count = 0
             for position in range(len(sequence)):
                 count += sequence[position] == letter
             counts[row, letter] = count
-    return counts

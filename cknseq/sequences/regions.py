@@ -1,7 +1,7 @@
 """Genomic coordinates. Chromosomes are concatenated, so one number is a position."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.sequences.chromosome_names import ACCESSION, FALLBACKS, are_usual, chromosome_keys
-from cknseq.sequences.collection import Indices
+from cknseq.sequences.collection import Indices, steps_within
 
 log = logging.getLogger(__name__)
 
@@ -148,7 +148,19 @@ class Regions:
         fits = starts + lengths <= self.ends[regions]
         return starts[fits], lengths[fits]
 
+    def pieces(self, size: int, overlap: int) -> Iterator[tuple[Indices, Indices]]:
+        """Starts and lengths, in batches of about `size`. A piece reaches so far into the next."""
+        counts = -(-(self.ends - self.starts) // size)
+        starts = self.starts.repeat(counts) + size * steps_within(counts)
+        lengths = np.minimum(self.ends.repeat(counts) - starts, size + overlap)
+        cuts = np.flatnonzero(np.diff(lengths.cumsum() // size)) + 1
+        return zip(np.split(starts, cuts), np.split(lengths, cuts), strict=True)
+
     def _size_before(self, positions: Indices) -> Indices:
         begun = np.searchsorted(self.starts, positions, side="right")
-        totals, ends = np.r_[0, np.cumsum(self.ends - self.starts)], np.r_[0, self.ends]
+        totals, ends = self._running_sizes
         return totals[begun] - np.maximum(ends[begun] - positions, 0)
+
+    @cached_property
+    def _running_sizes(self) -> tuple[Indices, Indices]:
+        return np.r_[0, np.cumsum(self.ends - self.starts)], np.r_[0, self.ends]

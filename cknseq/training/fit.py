@@ -1,16 +1,20 @@
 """Carrying out a plan: choose a recipe, train and test it, and then learn the held-out fold too."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from cknseq.backends.torch.backend import torch_threads
 from cknseq.datasets.metrics import Assessment
 from cknseq.datasets.splitting import random_streams
 from cknseq.inference.scoring import assess
-from cknseq.model.network import Model
+from cknseq.model.weights import Metadata, Weights
 from cknseq.options import Progress
+from cknseq.progress import progress as progress_bar
 from cknseq.sequences import Sequences
+from cknseq.sequences.hashing import fingerprints
 from cknseq.training import settings
 from cknseq.training.history import Outcome, announce, announce_choices, history, report
 from cknseq.training.learner import Learner
@@ -22,23 +26,29 @@ from cknseq.training.tuning import tune
 class Fitted(NamedTuple):
     """`assessments` has each task with a held-out fold."""
 
-    model: Model
+    model: Weights
     assessments: dict[str, Assessment]
 
 
 def fit(plan: Plan, progress: Progress | None = None) -> Fitted:
     announce(list(plan.datasets.values()))
-    with torch_threads(plan.backend.torch_threads):
-        model, outcome = _learn(plan, _Steps(plan, progress))
+    total = _total_steps(plan)
+    # numpy's own threads would compete with ours, and their number would change the rounding.
+    with (
+        threadpool_limits(1, "blas"),
+        np.errstate(all="ignore"),
+        progress_bar("training", total, "step") as draw,
+    ):
+        model, outcome = _learn(plan, _Steps(total, draw, progress))
     learnt = (one if plan.refits else one.training for one in plan.datasets.values())
-    model.remember(Sequences.join([one.sequences for one in learnt]))
-    model.seen = np.union1d(model.seen, plan.start.seen) if plan.start else model.seen
-    model.history = history(plan, outcome)
+    seen = fingerprints(Sequences.join([one.sequences for one in learnt])).astype(np.uint32)
+    seen = np.union1d(seen, plan.start.seen if plan.start else model.seen)
+    model = replace(model, seen=seen, metadata=Metadata.of(history(plan, outcome)))
     report(plan, outcome)
     return Fitted(model, outcome.assessments)
 
 
-def _learn(plan: Plan, steps: "_Steps") -> tuple[Model, Outcome]:
+def _learn(plan: Plan, steps: "_Steps") -> tuple[Weights, Outcome]:
     recipes, chosen, seed = plan.candidates, {}, plan.options.seed
     if plan.is_tuned:
         recipe, names = tune(plan, np.random.default_rng([seed, 1]), steps.advance)
@@ -49,11 +59,10 @@ def _learn(plan: Plan, steps: "_Steps") -> tuple[Model, Outcome]:
         for one in recipes
     ]
     models = [one.model(one.recipe) if plan.refits else one.final_model() for one in learners]
-    weights = [one.to_weights() for one in models]
-    best, by_width = select_model(weights, plan)
+    best, by_width = select_model(models, plan)
     rng, learner, model = random_streams(seed)[2], learners[best], models[best]
     assessments = {
-        task: assess(weights[best].only(task), dataset.held_out, plan.backend, rng)[0]
+        task: assess(model.only(task), dataset.held_out, plan.backend, rng)[0]
         for task, dataset in plan.datasets.items()
         if dataset.held_out
     }
@@ -61,24 +70,31 @@ def _learn(plan: Plan, steps: "_Steps") -> tuple[Model, Outcome]:
         learner.refit(list(plan.datasets.values()), steps.advance)
         model = learner.final_model()
     steps.finish()
-    return model.cpu(), Outcome(learner, chosen, by_width, assessments)
+    return model, Outcome(learner, chosen, by_width, assessments)
+
+
+def _total_steps(plan: Plan) -> int:
+    """How many tuning takes can only be estimated."""
+    tasks = [one.training for one in plan.datasets.values()]
+    each = [[own.shared for own in plan.members(one, tasks)] for one in plan.candidates]
+    total = sum(own.steps for members in each for own in members)
+    total += plan.refits * sum(own.for_refit().steps for own in each[0])
+    return total + plan.is_tuned * int(
+        settings.USUAL_TRIALS * settings.TRIAL_STEPS * each[0][0].steps
+    )
 
 
 class _Steps:
-    """Counts them for a progress bar. How many tuning takes can only be estimated."""
+    """Counts them, for the bar and for the caller."""
 
-    def __init__(self, plan: Plan, progress: Progress | None) -> None:
-        tasks = [one.training for one in plan.datasets.values()]
-        each = [[own.shared for own in plan.members(one, tasks)] for one in plan.candidates]
-        self._total = sum(own.steps for members in each for own in members)
-        self._total += plan.refits * sum(own.for_refit().steps for own in each[0])
-        self._total += plan.is_tuned * int(
-            settings.USUAL_TRIALS * settings.TRIAL_STEPS * each[0][0].steps
-        )
-        self._done, self._progress = 0, progress
+    def __init__(
+        self, total: int, draw: Callable[[int], object], progress: Progress | None
+    ) -> None:
+        self._total, self._done, self._draw, self._progress = total, 0, draw, progress
 
     def advance(self, steps: int) -> None:
         before, self._done = self._done, min(self._done + steps, self._total - 1)
+        self._draw(self._done - before)
         if self._progress and self._done > before:
             self._progress(self._done, self._total)
 

@@ -1,21 +1,22 @@
 """The heads for fixed filters: their convex fit, and each filter's importance in them."""
 
-import torch
-from torch import Tensor
+from dataclasses import replace
+
+import numpy as np
 
 from cknseq.backends.protocol import Backend, Loss
-from cknseq.backends.torch.backend import tensor_responses
-from cknseq.model.network import Model
-from cknseq.sequences import Sequences
+from cknseq.inference.scoring import responses
+from cknseq.model.weights import Weights
+from cknseq.sequences import Floats
 from cknseq.training import settings
 from cknseq.training.hyperparameters import Hyperparameters
 from cknseq.training.sampling import Sampler
 
 
 def fit_heads(
-    model: Model, loss: Loss, sampler: Sampler, shared: Hyperparameters, backend: Backend
-) -> Tensor:
-    """Fit the heads on new samples, and give the last one's responses as (strands, filters).
+    model: Weights, loss: Loss, sampler: Sampler, shared: Hyperparameters, backend: Backend
+) -> tuple[Weights, Floats]:
+    """On new samples. Also gives the last one's responses, as (strands, filters).
 
     Where gradient steps follow, all tasks start from one head.
     """
@@ -23,63 +24,61 @@ def fit_heads(
         (slice(n, n + 1), one, one.hyperparameters.ridge) for n, one in enumerate(sampler.tasks)
     ]
     together = [(slice(None), sampler, min(ridge for *_, ridge in each))]
+    heads = np.empty((len(model.tasks), model.architecture.filters + 1), np.float32)
     for rows, source, ridge in together if shared.steps else each:
         batch = source.draw(shared.head_pairs, augment=True)
-        pooled = pooled_responses(model, batch.sequences, backend)
-        targets, weights = (pooled.new_tensor(one) for one in (batch.targets, batch.weights))
-        fit_head(model, rows, loss, pooled, targets, weights, ridge)
-    return pooled.flatten(0, 1)
+        pooled = responses(model, batch.sequences, backend)
+        heads[rows] = fit_head(model, loss, pooled, batch.targets, batch.weights, ridge)
+    fitted = replace(model, head=heads[:, :-1].copy(), bias=heads[:, -1].copy())
+    return fitted, pooled.reshape(-1, pooled.shape[2])
 
 
-@torch.no_grad()
 def fit_head(
-    model: Model,
-    tasks: slice,
-    loss: Loss,
-    responses: Tensor,
-    targets: Tensor,
-    weights: Tensor,
-    ridge: float,
-) -> None:
-    """On responses (sequences, strands, filters)."""
+    model: Weights, loss: Loss, pooled: Floats, targets: Floats, weights: Floats, ridge: float
+) -> np.ndarray:
+    """The weights and then the bias, on responses (sequences, strands, filters)."""
     if model.architecture.strands == "mean":
-        responses = responses.mean(1, keepdim=True)
-    features = torch.nn.functional.pad(responses, (0, 1), value=1)
-    penalty = torch.nn.functional.pad(ridge * model.kernel_layers[-1].gram().double(), (0, 1, 0, 1))
-    head = minimise(loss, features, targets, weights, penalty)
-    model.head.weight[tasks], model.head.bias[tasks] = head[:-1], head[-1]
+        pooled = pooled.mean(1, keepdims=True)
+    features = np.pad(pooled, ((0, 0), (0, 0), (0, 1)), constant_values=1)
+    return minimise(loss, features, targets, weights, np.pad(ridge * model.gram(), (0, 1)))
 
 
 def minimise(
     loss: Loss,
-    features: Tensor,
-    targets: Tensor,
-    weights: Tensor,
-    penalty: Tensor,
-    offsets: Tensor | float = 0.0,
+    features: Floats,
+    targets: Floats,
+    weights: Floats,
+    penalty: np.ndarray,
+    offsets: Floats | float = 0.0,
     iterations: int = settings.NEWTON_ITERATIONS,
-) -> Tensor:
+) -> np.ndarray:
     """The weights of features (sequences, strands, size), by damped Newton steps from zero.
 
     Under the max over strands the loss is smooth only piecewise, so each step holds the
     winning strands fixed, and a line search on the true loss accepts it.
     """
+    count, strands, size = features.shape
 
-    def objective(head: Tensor) -> float:
-        outputs = (features @ head.float()).amax(1) + offsets
+    def scores(head: np.ndarray) -> Floats:
+        return (
+            (features.reshape(-1, size) @ head.astype(np.float32)).reshape(count, strands).T.copy()
+        )
+
+    def objective(head: np.ndarray) -> float:
+        outputs = scores(head).max(0) + offsets
         return float(loss.value(outputs, targets, weights).mean() + head @ penalty @ head / 2)
 
-    def newton_step(head: Tensor) -> Tensor:
-        outputs, winners = (features @ head.float()).max(1)
-        outputs += offsets
-        rows = features[torch.arange(len(features), device=features.device), winners]
-        gradient = (rows.T @ loss.slope(outputs, targets, weights)).double() / len(rows)
-        curvatures = loss.curvature(outputs, targets, weights).clamp(min=1e-6)
-        hessian = ((rows.T * curvatures) @ rows).double() / len(rows) + penalty
-        damping = torch.diag(settings.NEWTON_DAMPING * hessian.diag() + 1e-30)
-        return torch.linalg.solve(hessian + damping, gradient + penalty @ head)
+    def newton_step(head: np.ndarray) -> np.ndarray:
+        both = scores(head)
+        outputs = both.max(0) + offsets
+        rows = features[np.arange(count), both.argmax(0)] if strands > 1 else features[:, 0]
+        gradient = (loss.slope(outputs, targets, weights) @ rows).astype(np.float64) / count
+        scaled = rows * np.sqrt(loss.curvature(outputs, targets, weights).clip(min=1e-6))[:, None]
+        hessian = (scaled.T @ scaled).astype(np.float64) / count + penalty
+        damping = np.diag(settings.NEWTON_DAMPING * hessian.diagonal() + 1e-30)
+        return np.linalg.solve(hessian + damping, gradient + penalty @ head)
 
-    current = objective(head := penalty.new_zeros(len(penalty)))
+    current = objective(head := np.zeros(size))
     for _ in range(iterations):
         step = newton_step(head)
         trials = (head - 0.5**halvings * step for halvings in range(settings.LINE_SEARCH_HALVINGS))
@@ -91,24 +90,17 @@ def minimise(
     return head
 
 
-@torch.no_grad()
-def measure_importance(model: Model, sampler: Sampler, backend: Backend) -> None:
+def with_importance(model: Weights, sampler: Sampler, backend: Backend) -> Weights:
     """Split the slope of scores on targets, which for classes is their gap, among the filters."""
+    importance = np.empty_like(model.head)
     for row, task in enumerate(sampler.tasks):
         if task.pool:
             task.pool.forget()
-        batch = task.draw(task.hyperparameters.head_pairs)
-        terms = pooled_responses(model, batch.sequences, backend) * model.head.weight[row]
+        batch, head = task.draw(task.hyperparameters.head_pairs), model.head[row]
+        pooled = responses(model, batch.sequences, backend)
         if model.architecture.strands == "max":
-            terms = terms.take_along_dim(terms.sum(2).argmax(1)[:, None, None], dim=1)
-        deviations = terms.new_tensor(batch.targets - batch.targets.mean())
-        slopes = deviations @ (terms.mean(1) - terms.mean((0, 1)))
-        model.importance[row] = slopes / deviations.square().sum().clamp(min=1e-30)
-
-
-def pooled_responses(model: Model, sequences: Sequences, backend: Backend) -> Tensor:
-    shape = len(sequences), model.architecture.strand_count, model.architecture.filters
-    pooled = torch.empty(shape, device=backend.device)
-    for rows, batch in tensor_responses(model, sequences, backend):
-        pooled[torch.from_numpy(rows)] = batch
-    return pooled
+            pooled = pooled[np.arange(len(pooled)), (pooled @ head).argmax(1), None]
+        means, deviations = pooled.mean(1), batch.targets - batch.targets.mean()
+        slopes = head * (deviations @ (means - means.mean(0)))
+        importance[row] = slopes / max(deviations @ deviations, 1e-30)
+    return replace(model, importance=importance)

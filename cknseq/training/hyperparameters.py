@@ -122,6 +122,15 @@ class Hyperparameters:
         """A pair learns from both strands, and no shuffle comes twice, so little is overfitted."""
         return replace(self, ridge=self.ridge / 4, steps=max(self.steps, 500))
 
+    def for_seeds(self) -> Self:
+        """Half the work, for a slightly worse classifier whose filters spell the same motifs."""
+        return replace(
+            self,
+            batch_pairs=self.batch_pairs // 2,
+            head_pairs=self.head_pairs // 2,
+            pool_size=self.pool_size // 2,
+        )
+
     def for_trained_filters(self) -> Self:
         """Few data would spoil them."""
         return replace(self, filter_rates=tuple(self.task_rate * one for one in self.filter_rates))

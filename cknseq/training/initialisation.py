@@ -1,47 +1,43 @@
 """The first filters of a model, by spherical k-means."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import torch
 
-from cknseq.backends.protocol import Backend
-from cknseq.model.network import Model
-from cknseq.sequences import Sequences
+from cknseq.model.weights import Weights
+from cknseq.sequences import Floats, Sequences
 from cknseq.training import settings
 
 
-def fit_first_layer(model: Model, tasks: Sequence[Sequences], rng: np.random.Generator) -> None:
+def with_first_layer(
+    model: Weights, tasks: Sequence[Sequences], rng: np.random.Generator, iterations: int
+) -> Weights:
     """On windows drawn evenly from the tasks."""
-    total = min(settings.PATCHES_PER_FILTER * model.architecture.filters, settings.MAX_WINDOWS)
-    count, layer = -(-total // len(tasks)), model.first_layer
-    windows = [task.sample_windows(model.architecture.width, count, rng) for task in tasks]
-    one_hot = torch.from_numpy(Sequences.join(windows).one_hot()).to(layer.anchors)
-    layer.fit_anchors(layer.embed(one_hot).flatten(1), _generator(rng))
+    filters, width = model.architecture.filters, model.architecture.width
+    count = -(-min(settings.PATCHES_PER_FILTER * filters, settings.MAX_WINDOWS) // len(tasks))
+    windows = Sequences.join([task.sample_windows(width, count, rng) for task in tasks]).one_hot()
+    patches = windows if model.embedding is None else model.embedding.T @ windows
+    centres = _kmeans(_unit(patches.reshape(len(patches), -1)), filters, iterations, rng)
+    return replace(model, anchors=(centres.reshape(model.anchors[0].shape),))
 
 
-@torch.no_grad()
-def fit_later_layers(
-    model: Model, positives: Sequences, backend: Backend, rng: np.random.Generator
-) -> None:
-    rows = rng.permutation(len(positives))
-    count = 1 + np.searchsorted(positives.lengths[rows].cumsum(), settings.DEEP_SAMPLE_BASES)
-    sample, generator = positives[rows[:count]], _generator(rng)
-    strands = len(sample) * model.architecture.strand_count
-    signal = model.prepare(sample, backend).locally(
-        model.first_layer, model.poolings[0], 0, strands
-    )
-    for depth, layer in enumerate(model.kernel_layers[1:], 1):
-        signal = model.kernel_layers[depth - 1].project(signal)
-        patches = layer.sample_patches(signal, settings.MAX_DEEP_PATCHES, generator)
-        # Sites are few but long vectors, and the kernel's error grows with the squared length.
-        energies = patches.square().sum(1).cpu() + 1e-30
-        size = settings.PATCHES_PER_FILTER * len(layer.anchors)
-        drawn = torch.multinomial(energies, size, replacement=True, generator=generator)
-        layer.fit_anchors(patches[drawn], generator)
-        if depth < len(model.poolings):
-            signal = model.poolings[depth](layer.responses(signal))
+def _kmeans(points: Floats, clusters: int, iterations: int, rng: np.random.Generator) -> Floats:
+    """`core.spherical_kmeans` without torch, whose import takes as long as a training."""
+    centres = points[np.resize(rng.permutation(len(points)), clusters)]
+    for _ in range(iterations):
+        cosines = points @ centres.T
+        nearest = cosines.argmax(1)
+        order = np.argsort(nearest.astype(np.int16), kind="stable")
+        filled, firsts = np.unique(nearest[order], return_index=True)
+        worst_served = cosines[np.arange(len(points)), nearest].argsort(kind="stable")
+        empty = np.setdiff1d(np.arange(clusters), filled)
+        centres[empty] = points[np.resize(worst_served, len(empty))]
+        centres[filled] = _unit(
+            np.array([one.sum(0) for one in np.split(points[order], firsts[1:])])
+        )
+    return centres
 
 
-def _generator(rng: np.random.Generator) -> torch.Generator:
-    return torch.Generator().manual_seed(int(rng.integers(2**63)))
+def _unit(rows: Floats) -> Floats:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)

@@ -4,20 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from cknseq.backends.protocol import Loss
 from cknseq.datasets.dataset import Dataset
-from cknseq.errors import DataError
-from cknseq.inference.scoring import raw_scores
-from cknseq.model.network import Model
+from cknseq.inference.scoring import raw_scores, responses
 from cknseq.model.scale import Scale
+from cknseq.model.weights import Weights
 from cknseq.sequences import Sequences
 from cknseq.training import settings
 from cknseq.training.assembly import averaged, mirrored
-from cknseq.training.head import fit_heads, measure_importance, minimise, pooled_responses
-from cknseq.training.initialisation import fit_first_layer, fit_later_layers
-from cknseq.training.loop import run_steps
+from cknseq.training.head import fit_heads, minimise, with_importance
+from cknseq.training.initialisation import with_first_layer
+from cknseq.training.loop import check_finite, run_steps
 from cknseq.training.losses import HUBER, LOGISTIC
 from cknseq.training.plan import ModelPlan, Plan, Recipe
 from cknseq.training.positions import with_positions
@@ -68,27 +66,15 @@ class Learner:
 
     def refit(self, tasks: Sequence[Dataset], advance: Advance) -> None:
         """Go on for a while with more data."""
-        self._tasks, backend = tasks, self._plan.backend
-        for own, sampler, model in zip(self.members, self._samplers, self._models, strict=True):
-            for one, task in zip(sampler.tasks, tasks, strict=True):
-                one.draw_from(task)
-            if not own.shared.steps:
-                fit_heads(model, self.loss, sampler, own.shared, backend)
-                continue
-            drawn = sampler.draw(own.shared.head_pairs // 2, augment=True).sequences
-            sample = pooled_responses(model, drawn, backend).flatten(0, 1)
-            further = replace(own, shared=own.shared.for_refit(), refocus_step=0)
-            curve = run_steps(model, self.loss, sampler, further, backend, sample, advance)
-            _check_finite(model, curve)
+        self._tasks, triples = tasks, zip(self.members, self._samplers, self._models, strict=True)
+        self._models = tuple(self._refitted(*triple, advance) for triple in triples)
 
-    @torch.no_grad()
-    def model(self, recipe: Recipe) -> Model:
+    def model(self, recipe: Recipe) -> Weights:
         """`recipe` may differ from its own in having fewer widths, and in its last two fields."""
         model = averaged([self._models[self.recipe.widths.index(one)] for one in recipe.widths])
         own, backend = self.members[-1], self._plan.backend
         if len(recipe.widths) > 1 or recipe.calibration != 1:
-            model.head.weight *= recipe.calibration
-            self._fit_biases(model)
+            model = self._with_biases(replace(model, head=recipe.calibration * model.head))
         if recipe.position_ridge is not None:
             samples = [
                 one.draw(min(-(-len(task.names) // 2), settings.POSITION_PAIRS))
@@ -98,30 +84,28 @@ class Learner:
             model = with_positions(
                 model, samples, self.loss, recipe.position_ridge, weaker, backend
             )
-        model = self._with_mirrors(model)
-        model.scales = self.scales
+        return replace(self._with_mirrors(model), scales=self.scales)
+
+    def final_model(self) -> Weights:
+        model = with_importance(self.model(self.recipe), self._samplers[-1], self._plan.backend)
+        check_finite(*model.state().values())
         return model
 
-    def final_model(self) -> Model:
-        measure_importance(model := self.model(self.recipe), self._samplers[-1], self._plan.backend)
-        _check_finite(model, [])
-        return model
-
-    def _with_mirrors(self, model: Model) -> Model:
+    def _with_mirrors(self, model: Weights) -> Weights:
         weight = self.members[-1].shared.mirror_weight
         return mirrored(model, weight) if weight else model
 
-    def _fit_biases(self, model: Model) -> None:
-        whole = self._with_mirrors(model).to_weights()
+    def _with_biases(self, model: Weights) -> Weights:
+        whole, bias = self._with_mirrors(model), model.bias.copy()
         for row, (name, one) in enumerate(zip(model.tasks, self._samplers[-1].tasks, strict=True)):
             batch = one.draw(one.hyperparameters.head_pairs)
             scores = raw_scores(whole.only(name), batch.sequences, self._plan.backend)[:, 0]
             # From their mean on, since a bias that is far off leaves Newton's steps no curvature.
             mean = float(np.nanmean(scores))
-            offsets = torch.from_numpy(np.nan_to_num(scores - mean)).float()
-            data = torch.from_numpy(batch.targets), torch.from_numpy(batch.weights)
-            ones, free = torch.ones(len(scores), 1, 1), torch.zeros(1, 1).double()
-            model.head.bias[row] += minimise(self.loss, ones, *data, free, offsets).item() - mean
+            offsets = np.nan_to_num(scores - mean).astype(np.float32)
+            data = np.ones((len(scores), 1, 1), np.float32), batch.targets, batch.weights
+            bias[row] += minimise(self.loss, *data, np.zeros((1, 1)), offsets).item() - mean
+        return replace(model, bias=bias)
 
     def _for_scales(self, own: ModelPlan) -> ModelPlan:
         """Values between 0 and 1 vary less than labels do, and so their ridge is weaker."""
@@ -144,26 +128,40 @@ class Learner:
 
     def _train(
         self, own: ModelPlan, sampler: Sampler, advance: Advance
-    ) -> tuple[Model, list[float]]:
-        backend, start = self._plan.backend, self._plan.start
+    ) -> tuple[Weights, list[float]]:
+        backend = self._plan.backend
+        model, sample = fit_heads(self._initial(own), self.loss, sampler, own.shared, backend)
+        if not own.shared.steps:
+            return model, []
+        return run_steps(model, self.loss, sampler, own, backend, sample, advance)
+
+    def _initial(self, own: ModelPlan) -> Weights:
+        model = Weights.untrained(own.architecture, tuple(self._plan.datasets))
         positives = [one.positives.sequences for one in self._tasks]
-        model = Model(own.architecture, list(self._plan.datasets)).to(backend.device)
-        if start:  # Of pairs, the first half.
-            for layer, anchors in zip(model.kernel_layers, start.anchors, strict=True):
-                layer.anchors.data[:] = torch.tensor(anchors[: len(layer.anchors)])
-        elif own.pretraining:
-            first = self._train(own.pretraining, self._sampler(own.pretraining), lambda _: None)[0]
-            model.first_layer.load_state_dict(first.first_layer.state_dict())
-            fit_later_layers(model, Sequences.join(positives), backend, self._rng)
-        else:
-            fit_first_layer(model, positives, self._rng)
-        sample, curve = fit_heads(model, self.loss, sampler, own.shared, backend), []
-        if own.shared.steps:
-            curve = run_steps(model, self.loss, sampler, own, backend, sample, advance)
-        _check_finite(model, curve)
-        return model, curve
+        if start := self._plan.start:  # Of pairs, the first half.
+            pairs = zip(start.anchors, model.anchors, strict=True)
+            return replace(model, anchors=tuple(given[: len(like)] for given, like in pairs))
+        if not own.pretraining:
+            is_start = own.shared.steps > 0
+            iterations = (
+                settings.ITERATIONS_BEFORE_STEPS if is_start else settings.KMEANS_ITERATIONS
+            )
+            return with_first_layer(model, positives, self._rng, iterations)
+        from cknseq.training.later_layers import with_later_layers
 
+        first = self._train(own.pretraining, self._sampler(own.pretraining), lambda _: None)[0]
+        model = replace(model, anchors=(*first.anchors, *model.anchors[1:]))
+        return with_later_layers(model, Sequences.join(positives), self._plan.backend, self._rng)
 
-def _check_finite(model: Model, curve: list[float]) -> None:
-    if not all(one.isfinite().all() for one in (torch.tensor(curve), *model.state_dict().values())):
-        raise DataError("training diverged; try the default kernel, sigma and width")
+    def _refitted(
+        self, own: ModelPlan, sampler: Sampler, model: Weights, advance: Advance
+    ) -> Weights:
+        for one, task in zip(sampler.tasks, self._tasks, strict=True):
+            one.draw_from(task)
+        backend = self._plan.backend
+        if not own.shared.steps:
+            return fit_heads(model, self.loss, sampler, own.shared, backend)[0]
+        drawn = sampler.draw(own.shared.head_pairs // 2, augment=True).sequences
+        sample = responses(model, drawn, backend).reshape(-1, model.architecture.filters)
+        further = replace(own, shared=own.shared.for_refit(), refocus_step=0)
+        return run_steps(model, self.loss, sampler, further, backend, sample, advance)[0]

@@ -1,33 +1,31 @@
 """The training loop: gradient steps on the filters and the heads together."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from cknseq.backends.protocol import Backend, Batches, Loss
-from cknseq.backends.torch.backend import tensor_responses
-from cknseq.model.network import Model
-from cknseq.sequences import Sequences
+from cknseq.errors import DataError
+from cknseq.inference.scoring import raw_scores
+from cknseq.model.weights import Weights
+from cknseq.sequences import Floats, Sequences
 from cknseq.training import settings
 from cknseq.training.plan import ModelPlan
 from cknseq.training.sampling import Sampler
 
 
 def run_steps(
-    model: Model,
+    model: Weights,
     loss: Loss,
     sampler: Sampler,
     plan: ModelPlan,
     backend: Backend,
-    sample: Tensor,
+    sample: Floats,
     advance: Callable[[int], None],
-) -> list[float]:
-    """Minimise the loss, and give its curve: NaN if it diverges.
+) -> tuple[Weights, list[float]]:
+    """Minimise the loss, and give its curve too.
 
     Args:
         sample: Pooled responses of some training sequences, as (strands, filters).
@@ -44,21 +42,20 @@ def run_steps(
             drawn = sampler.draw(len(rates) * schedule.batch_pairs, augment=True)
             by_step: list[np.ndarray] = [column.reshape(len(rates), -1) for column in drawn[1:]]
             tasks, targets, weights, factors, offsets = by_step
-            pooler = model.prepare(drawn.sequences, backend)
-            batches = Batches(pooler, rates, tasks, targets, weights * factors, offsets)
-            outputs = optimiser.run(batches).cpu()
-            if not outputs.isfinite().all():
-                return [math.nan]
-            losses.append(loss.value(outputs, *map(torch.from_numpy, (targets, weights))).mean(1))
+            batches = Batches(drawn.sequences, rates, tasks, targets, weights * factors, offsets)
+            check_finite(outputs := optimiser.run(batches))
+            losses.append(loss.value(outputs, targets, weights).mean(1))
             advance(len(rates))
-        optimiser.store()
-    parts = torch.cat(losses).tensor_split(min(settings.CURVE_POINTS, schedule.steps))
-    return [round(float(part.mean()), 4) for part in parts]
+        model = optimiser.model()
+        check_finite(*model.state().values())
+    parts = np.array_split(np.concatenate(losses), min(settings.CURVE_POINTS, schedule.steps))
+    return model, [round(float(part.mean()), 4) for part in parts]
 
 
-@torch.no_grad()
-def _scores(model: Model, backend: Backend, sequences: Sequences) -> np.ndarray:
-    scores = np.empty(len(sequences))
-    for rows, batch in tensor_responses(model, sequences, backend):
-        scores[rows] = model.logits(batch.flatten(0, 1).double())[:, 0].cpu()
-    return scores
+def check_finite(*arrays: np.ndarray) -> None:
+    if not all(np.isfinite(one).all() for one in arrays):
+        raise DataError("training diverged; try the default kernel, sigma and width")
+
+
+def _scores(model: Weights, backend: Backend, sequences: Sequences) -> np.ndarray:
+    return np.nan_to_num(raw_scores(model, sequences, backend)[:, 0], nan=model.bias.item())

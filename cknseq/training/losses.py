@@ -1,8 +1,9 @@
 """The losses that the training loop and the fit of the head can minimise."""
 
+import math
+from typing import Any
+
 import numpy as np
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, huber_loss
 
 from cknseq.backends.protocol import Loss
 from cknseq.jit import compiled
@@ -10,49 +11,56 @@ from cknseq.sequences import Floats
 from cknseq.training.settings import HUBER_DELTA
 
 
-def _logistic(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    return binary_cross_entropy_with_logits(logits, targets, weights, reduction="none")
+def _logistic(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - targets * logits) * weights
 
 
-def _logistic_slope(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    return (logits.sigmoid() - targets) * weights
+def _sigmoid(logits: Any) -> Any:
+    return 1 / (1 + math.e ** -logits.clip(min=-80))
 
 
-def _logistic_curvature(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    return logits.sigmoid() * (1 - logits.sigmoid()) * weights
+def _logistic_slope(logits: Any, targets: Any, weights: Any) -> Any:
+    return (_sigmoid(logits) - targets) * weights
+
+
+def _logistic_curvature(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    chances = _sigmoid(logits)
+    return chances * (1 - chances) * weights
 
 
 @compiled
-def _compiled_logistic_slope(logits: np.ndarray, targets: Floats, weights: Floats) -> np.ndarray:
+def _compiled_logistic_slope(
+    logits: np.ndarray, targets: Floats, weights: Floats, slopes: np.ndarray
+) -> None:
     """In this form, targets of 0 and 1 lose no digits."""
-    slopes = np.empty_like(logits)
     for row in range(len(logits)):
         logit, target, weight = logits[row], targets[row], weights[row]
-        slopes[row] = (1 - target) * weight / (1 + np.exp(-logit))
-        slopes[row] -= target * weight / (1 + np.exp(logit))
-    return slopes
+        slopes[row] = (1 - target) * weight / (1 + math.exp(-logit))
+        slopes[row] -= target * weight / (1 + math.exp(logit))
 
 
-def _huber(outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    return huber_loss(outputs, targets, reduction="none", delta=HUBER_DELTA) * weights
+def _huber(outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    errors = np.abs(outputs - targets)
+    bounded = np.minimum(errors, HUBER_DELTA)
+    return bounded * (errors - bounded / 2) * weights
 
 
-def _huber_slope(outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    return (outputs - targets).clamp(-HUBER_DELTA, HUBER_DELTA) * weights
+def _huber_slope(outputs: Any, targets: Any, weights: Any) -> Any:
+    return (outputs - targets).clip(-HUBER_DELTA, HUBER_DELTA) * weights
 
 
-def _huber_curvature(outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    return ((outputs - targets).abs() < HUBER_DELTA) * weights
+def _huber_curvature(outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (np.abs(outputs - targets) < HUBER_DELTA) * weights
 
 
 @compiled
-def _compiled_huber_slope(outputs: np.ndarray, targets: Floats, weights: Floats) -> np.ndarray:
-    slopes = np.empty_like(outputs)
+def _compiled_huber_slope(
+    outputs: np.ndarray, targets: Floats, weights: Floats, slopes: np.ndarray
+) -> None:
     for row in range(len(outputs)):
         slopes[row] = (
             min(max(outputs[row] - targets[row], -HUBER_DELTA), HUBER_DELTA) * weights[row]
         )
-    return slopes
 
 
 HUBER = Loss(_huber, _huber_slope, _huber_curvature, _compiled_huber_slope)

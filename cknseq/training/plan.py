@@ -15,7 +15,13 @@ from cknseq.errors import OptionError
 from cknseq.formats.sequence_file import Reader
 from cknseq.model.architecture import Architecture
 from cknseq.model.weights import Weights
-from cknseq.options import GENOMIC_WIDTHS, HOLDOUT, PAIRED_FILTERS, TrainingOptions
+from cknseq.options import (
+    DISCOVERY_HOLDOUT,
+    GENOMIC_WIDTHS,
+    HOLDOUT,
+    PAIRED_FILTERS,
+    TrainingOptions,
+)
 from cknseq.training import settings
 from cknseq.training.hyperparameters import Hyperparameters
 
@@ -79,6 +85,7 @@ class Plan:
     Attributes:
         refits: Whether the model goes on to learn the held-out fold, once that has tested it.
         is_tuned: Whether validation data is to improve on the one candidate.
+        is_quick: Whether the model is a smaller one, which suffices to seed motifs.
     """
 
     options: TrainingOptions
@@ -90,6 +97,7 @@ class Plan:
     holdout: float
     refits: bool
     is_tuned: bool
+    is_quick: bool
 
     @property
     def has_values(self) -> bool:
@@ -108,12 +116,13 @@ class Plan:
         if layer.width < base.width:
             layer = replace(layer, sigma=layer.sigma * (base.width / layer.width) ** 0.25)
         if self._may_pair(recipe) and self.options.filters is None:
-            layer = replace(layer, filters=PAIRED_FILTERS)
+            layer = replace(layer, filters=self._paired_filters)
         return replace(base, layers=(layer,))
 
     def is_paired(self, recipe: Recipe) -> bool:
         filters = self.architecture(recipe).filters
-        fits = self.start.is_paired if self.start else filters >= PAIRED_FILTERS and not filters % 2
+        are_enough = filters >= self._paired_filters and not filters % 2
+        fits = self.start.is_paired if self.start else are_enough
         return self._may_pair(recipe) and fits
 
     def may_mix(self, recipe: Recipe) -> bool:
@@ -141,6 +150,10 @@ class Plan:
             members.append(self._plan_model(own, tasks, ridge, is_paired))
         return members
 
+    @property
+    def _paired_filters(self) -> int:
+        return settings.QUICK_FILTERS if self.is_quick else PAIRED_FILTERS
+
     def _may_pair(self, recipe: Recipe) -> bool:
         """Against a genome, pairs lose on long motifs such as CTCF's."""
         is_new_on_genome = not self.start and any(one.background for one in self.datasets.values())
@@ -157,6 +170,7 @@ class Plan:
         own = [replace(one, ridge=ridge * one.ridge) for one in own]
         if is_paired and not any(_is_given(one) or one.background for one in tasks):
             own = [one.for_pairs_and_shuffles() for one in own]
+        own = [one.for_seeds() for one in own] if self.is_quick else own
         shared = Hyperparameters.for_all(own)
         if is_paired:
             shared = shared.for_pairs()
@@ -179,16 +193,21 @@ def make_plan(
     options: TrainingOptions,
     reader: Reader,
     start: Weights | None,
-    default_holdout: float = HOLDOUT,
+    is_discovery: bool = False,
 ) -> Plan:
     tasks, base = list(datasets.values()), base_architecture(options, start)
     widths = _widths(tasks, base, options, start)
     tasks = [task.trainable(max(widths)) for task in tasks]
     backend = choose_backend(base, options.backend, options.device, options.threads, trains=True)
+    default_holdout = DISCOVERY_HOLDOUT if is_discovery else HOLDOUT
     holdout = default_holdout if options.holdout is None else options.holdout
     tasks = _split(tasks, holdout, options.seed, start)
     held = sum(len(task.held_out.positives) for task in tasks if task.held_out)
-    if held < settings.MIN_TO_CHOOSE * len(tasks):
+    is_usual = len(tasks) == 1 and not _is_given(tasks[0]) and base.alphabet != "protein"
+    is_quick = (
+        is_discovery and is_usual and _is_plain(base, options) and not (start or options.filters)
+    )
+    if is_quick or held < settings.MIN_TO_CHOOSE * len(tasks):
         widths = [widths[len(widths) // 2]]
     are_given = all(map(_is_given, tasks)) and base.alphabet != "protein"
     size = np.mean([len(task.training.names) for task in tasks])
@@ -202,6 +221,7 @@ def make_plan(
         holdout,
         refits=options.holdout is None and any(task.held_out for task in tasks),
         is_tuned=bool(are_given and _is_plain(base, options) and size >= settings.MIN_TO_TUNE),
+        is_quick=is_quick,
     )
     mixed = Recipe(settings.GIVEN_WIDTHS if are_given else settings.SHUFFLE_WIDTHS, base.strands)
     is_long = min(task.sequences.lengths.mean() for task in tasks) >= 2 * base.width

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from cknseq.backends.protocol import Backend, Loss
 from cknseq.inference.scoring import binned_responses
-from cknseq.model.network import Model
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats
 from cknseq.training import settings
@@ -16,26 +14,25 @@ from cknseq.training.head import minimise
 from cknseq.training.sampling import Batch
 
 
-@torch.no_grad()
 def with_positions(
-    model: Model,
+    model: Weights,
     samples: Sequence[Batch],
     loss: Loss,
     ridge: float,
     weaker_strand: float,
     backend: Backend,
-) -> Model:
+) -> Weights:
     """From a sample for each task. `weaker_strand` is as in `Objective`."""
-    architecture = replace(model.architecture, bins=settings.BINS)
-    aware = Model(architecture, model.tasks).to(backend.device)
-    aware.load_state_dict(model.state_dict(), strict=False)
-    for row, (task, sample) in enumerate(zip(model.tasks, samples, strict=True)):
-        weights = aware.to_weights().only(task)
-        profile, bias = _fit(weights, sample, loss, ridge, weaker_strand, backend)
-        aware.profile[row] = torch.from_numpy(profile - profile.mean(0))
-        aware.head.weight[row] += torch.from_numpy(profile.mean(0)).to(backend.device)
-        aware.head.bias[row] += bias
-    return aware
+    aware = replace(model, architecture=replace(model.architecture, bins=settings.BINS))
+    fits = [
+        _fit(aware.only(task), sample, loss, ridge, weaker_strand, backend)
+        for task, sample in zip(model.tasks, samples, strict=True)
+    ]
+    profiles, biases = (np.array(column, np.float32) for column in zip(*fits, strict=True))
+    means = profiles.mean(1)
+    return replace(
+        aware, head=model.head + means, bias=model.bias + biases, profile=profiles - means[:, None]
+    )
 
 
 def _fit(
@@ -47,15 +44,12 @@ def _fit(
     # The more a filter counts, the more its weight may vary with position.
     scales = np.abs(head) / max(float(np.sqrt(np.mean((head * plain.std(0)) ** 2))), 1e-30)
     means = responses.mean(0)
-    features = torch.from_numpy(basis.T @ ((responses - means) * scales)).flatten(1)
-    scores, targets, weights = map(
-        torch.from_numpy, (plain @ head + model.bias, sample.targets, sample.weights)
-    )
-    noise = loss.curvature(scores, targets, weights).mean().clamp(min=1e-3).double()
-    penalty = torch.eye(features.shape[1]).double() * (noise * ridge / len(features))
-    data = features[:, None], targets, weights
-    solved = minimise(loss, *data, penalty, scores, settings.POSITION_ITERATIONS)
-    profile = basis @ solved.float().numpy().reshape(basis.shape[1], -1) * scales
+    features = (basis.T @ ((responses - means) * scales)).reshape(len(plain), 1, -1)
+    scores, data = plain @ head + model.bias, (sample.targets, sample.weights)
+    noise = max(float(loss.curvature(scores, *data).mean()), 1e-3)
+    penalty = np.eye(features.shape[2]) * (noise * ridge / len(features))
+    solved = minimise(loss, features, *data, penalty, scores, settings.POSITION_ITERATIONS)
+    profile = basis @ solved.astype(np.float32).reshape(basis.shape[1], -1) * scales
     return profile, -float((profile * means).sum())
 
 

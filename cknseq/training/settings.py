@@ -1,7 +1,8 @@
 """What training holds fixed. What follows from the data is in `hyperparameters`."""
 
 # Initialisation.
-PATCHES_PER_FILTER = 100  # For k-means, whose filters are only a start.
+PATCHES_PER_FILTER, KMEANS_ITERATIONS = 100, 10
+ITERATIONS_BEFORE_STEPS = 2  # Filters that are only a start gain nothing from more.
 MAX_WINDOWS, MAX_DEEP_PATCHES = 50_000, 20_000  # Bound its time, in the first and later layers.
 DEEP_SAMPLE_BASES = 100_000  # The responses of all their windows are in memory at once.
 
@@ -61,6 +62,9 @@ REFIT_STEPS, REFIT_RATE = 0.3, 0.5  # Of the first schedule's: nearly as good as
 MIN_TO_CHOOSE = 300  # Held-out positives. With fewer, noise would decide.
 DETECTION_BASES = 10_000_000  # Of random windows, so that the positives are rare among them.
 MIN_GAIN = 1.02  # In auPRC, over the narrowest, which scans fastest.
+
+# `discover` on one set of peaks.
+QUICK_FILTERS = 128  # In pairs.
 
 # Reporting.
 RELIABLE_POSITIVES = 100  # With fewer, only a strong motif shows.

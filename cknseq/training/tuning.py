@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.splitting import split_tasks
@@ -147,7 +146,7 @@ class _Trials:
     def _validate(self, recipe: Recipe) -> _Trial:
         parts, groups, factors = [], [], []
         for learner, split in zip(self.learn(recipe), self.splits, strict=True):
-            model = learner.model(recipe).to_weights()
+            model = learner.model(recipe)
             for name, task in zip(model.tasks, split, strict=True):
                 if task.held_out:
                     own = model.only(name)
@@ -175,16 +174,13 @@ def _calibrated_losses(scores: np.ndarray, task: Dataset, output: str) -> tuple[
     for rows in held.class_rows:
         weights[rows] = held.weights[rows] * len(scores) / len(rows) / len(held.class_rows)
     targets = scale.normalised(held.targets) if scale else held.targets
-    given = torch.from_numpy(scores).float()
-    features = torch.stack([given - given.mean(), torch.ones_like(given)], dim=1)[:, None]
-    penalty = torch.diag(torch.tensor([settings.CALIBRATION_PRIOR / len(scores), 1e-9])).double()
-    loss, data = HUBER if scale and not scale.saturates else LOGISTIC, torch.from_numpy(weights)
-    change = minimise(loss, features, torch.from_numpy(targets), data, penalty, given).float()
-    outputs = given + features[:, 0] @ change
+    given = scores.astype(np.float32)
+    features = np.stack([given - given.mean(), np.ones_like(given)], axis=1)
+    penalty = np.diag([settings.CALIBRATION_PRIOR / len(scores), 1e-9])
+    loss = HUBER if scale and not scale.saturates else LOGISTIC
+    change = minimise(loss, features[:, None], targets, weights, penalty, given)
+    outputs = given + features @ change
     if scale:
         plain, loss = scale_for(task.training, "linear"), HUBER
-        outputs = torch.from_numpy(plain.normalised(scale.targets(outputs.numpy())))
-        targets = plain.normalised(held.targets)
-    return loss.value(outputs, torch.from_numpy(targets), data).double().numpy(), 1 + change[
-        0
-    ].item()
+        outputs, targets = plain.normalised(scale.targets(outputs)), plain.normalised(held.targets)
+    return loss.value(outputs, targets, weights).astype(np.float64), 1 + float(change[0])

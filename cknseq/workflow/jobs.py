@@ -4,9 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import cknseq
+from cknseq.api.motifs import discovered
+from cknseq.api.training import plan_training
 from cknseq.errors import DataError
+from cknseq.files.writing import write_file
 from cknseq.formats.sequence_file import Reader, Source, holds_peaks
-from cknseq.options import DISCOVERY_HOLDOUT, TrainingOptions
+from cknseq.model.storage import serialise
+from cknseq.model.weights import Weights
+from cknseq.options import TrainingOptions
+from cknseq.training.fit import fit
 from cknseq.workflow.isolation import Status
 from cknseq.workflow.sheet import NEGATIVE_KINDS, Sample
 
@@ -16,28 +22,20 @@ Settings = dict[str, Any]
 def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Status:
     negatives = _negatives(sample, settings)
     options = _options(settings, [sample], negatives == "genomic")
-    found = cknseq.discover(
-        Path(sample["path"]),
-        folder,
-        name=sample["experiment"],
-        negatives=negatives,
-        expect=sample.get("expect", sample.get("factor")),
-        **options,
-    )
-    (held_out,) = found.metrics["tasks"].values()
-    positives = found.model.history["data"][sample["experiment"]]["positives"]
+    given = {"source": Path(sample["path"]), "output": folder, "name": sample["experiment"]}
+    expect = sample.get("expect", sample.get("factor"))
+    model, _, metrics = discovered(options | given | {"negatives": negatives, "expect": expect})
+    (held_out,) = metrics["tasks"].values()
+    positives = model.metadata.history["data"][sample["experiment"]]["positives"]
     status = {"positives": positives, "held_out": held_out}
     try:
-        return status | {"test": _test(found.model, sample, settings)}
+        return status | {"test": _test(model, sample, settings)}
     except DataError as error:
         return status | {"status": "partial", "reason": f"the test failed: {error}"}
 
 
 def analyse_factor(members: list[Status], settings: Settings, folder: Path) -> Status:
     """A multitask model of the experiments that worked by themselves."""
-    from cknseq.api.training import plan_training
-    from cknseq.training.fit import fit
-
     (folder / "model.ckn").unlink(missing_ok=True)
     usable = [one for one in members if one["status"] != "failed"]
     if len(usable) < 2:
@@ -49,10 +47,12 @@ def analyse_factor(members: list[Status], settings: Settings, folder: Path) -> S
     sources: dict[str, Source] = {name: Path(sample["path"]) for name, sample in samples.items()}
     given = {name: kind for name, kind in negatives.items() if kind}
     model = fit(
-        plan_training(sources, given, TrainingOptions(**options), None, DISCOVERY_HOLDOUT)
+        plan_training(sources, given, TrainingOptions(**options), None, is_discovery=True)
     ).model
-    cknseq.save(model, folder / "model.ckn")
-    tasks = {name: {"held_out": model.history["data"][name]["held_out"]} for name in samples}
+    write_file(folder / "model.ckn", [serialise(model)])
+    tasks = {
+        name: {"held_out": model.metadata.history["data"][name]["held_out"]} for name in samples
+    }
     for sample in (one["sample"] for one in usable if one["status"] == "ok"):
         tasks[sample["experiment"]]["test"] = _test(model, sample, settings)
     return {"tasks": tasks}
@@ -83,7 +83,7 @@ def _options(settings: Settings, samples: list[Sample], is_genomic: bool) -> Set
     return {key: value for key, value in settings.items() if key not in unused}
 
 
-def _test(model: "cknseq.Model", sample: Sample, settings: Settings) -> dict[str, Any] | None:
+def _test(model: Weights, sample: Sample, settings: Settings) -> dict[str, Any] | None:
     if "test" not in sample:
         return None
     negatives = _default_negatives(sample["test"], settings)

@@ -17,27 +17,26 @@ from cknseq.backends.torch.optimiser import TorchOptimiser
 from cknseq.formats.sequence_file import Reader
 from cknseq.inference.scoring import responses
 from cknseq.model.network import Model
+from cknseq.model.weights import Weights
 from cknseq.options import TrainingOptions
 from cknseq.training.head import fit_heads
-from cknseq.training.initialisation import fit_first_layer
+from cknseq.training.initialisation import with_first_layer
 from cknseq.training.losses import HUBER, LOGISTIC
 from cknseq.training.sampling import Sampler, TaskSampler
 
 STEPS, SIZE = 6, 16
 
 
-def subsampled(objective, dropped):
-    """The objective with error subsampling in its loss, as a plain loop, which torch lacks."""
-    loss, threshold = objective.loss, objective.subsampling_threshold
+def subsampled(objective, kept):
+    """The objective with error subsampling in its loss, which torch lacks.
+
+    `kept` marks the compiled steps' sequences, since rounding may pick a neighbour instead.
+    """
+    loss, threshold, marks = objective.loss, objective.subsampling_threshold, iter(kept)
 
     def slope(*arguments):
-        slopes, carried = loss.slope(*arguments), threshold / 2
-        for row, value in enumerate(slopes.tolist()):
-            if abs(value) < threshold:
-                kept, carried = divmod(carried + abs(value), threshold)
-                slopes[row] = np.sign(value) * kept * threshold
-                dropped.append(not kept)
-        return slopes
+        slopes = loss.slope(*arguments)
+        return slopes.sign() * slopes.abs().clamp(min=threshold) * torch.from_numpy(next(marks))
 
     return objective._replace(loss=loss._replace(slope=slope))
 
@@ -61,57 +60,57 @@ def learnt(threads, tasks, options, loss=LOGISTIC, top=None):
     ridges = 0.01 * float(sample.mean(0).median()) ** 2 * np.arange(1, tasks + 1)
     weaker_strand = 0.5 if model.architecture.strands == "mean" else 0.0
     optimiser = backend.optimiser(
-        model, plain_objective(ridges.tolist(), weaker_strand, loss=loss), sample
+        model.to_weights(),
+        plain_objective(ridges.tolist(), weaker_strand, loss=loss),
+        sample.numpy(),
     )
     assert isinstance(optimiser, CompiledOptimiser) == bool(threads)
     shape, outputs = (STEPS // 2, SIZE), []
     for half in np.arange(len(sequences)).reshape(2, -1):
         targets, weights, offsets = rng.random((3, *shape), np.float32)
         columns = rng.integers(0, tasks, shape), top * targets if top else targets.round()
-        pooler = model.prepare(sequences[half], backend)
         outputs.append(
-            optimiser.run(Batches(pooler, [0.01, 0.03, 0.02], *columns, weights, offsets))
+            optimiser.run(Batches(sequences[half], [0.01, 0.03, 0.02], *columns, weights, offsets))
         )
-    optimiser.store()
-    weights = model.head.weight * sample.mean(0)
-    return torch.cat(outputs), model.first_layer.anchors, weights, model.head.bias
+    model = optimiser.model()
+    return np.concatenate(outputs), model.anchors, model.head * sample.numpy().mean(0), model.bias
 
 
-def test_compiled_steps_equal_those_in_torch_with_every_default(rng):
+def test_compiled_steps_equal_those_in_torch_with_every_default(rng, monkeypatch):
     plan = plan_for(planted(rng, 300, {"TGACGCAATC": 0.9}, 60))
     dataset = plan.datasets["task"].training
     own = plan.members(plan.candidates[0], [dataset])[-1]
-    objective, dropped, results = own.objective(LOGISTIC), [], []
+    objective, kept, results = own.objective(LOGISTIC), [], []
     assert (objective.subsampling_threshold, objective.weaker_strand) == (0.3, 0.45)
-    start = Model(own.architecture, ["task"])
+    start = with_first_layer(
+        Weights.untrained(own.architecture, ("task",)), [dataset.sequences], rng, 2
+    )
     sampler = Sampler([TaskSampler(0, dataset, own.shared, 12, rng)], rng)
-    fit_first_layer(start, [dataset.sequences], rng)
-    sample = fit_heads(start, LOGISTIC, sampler, own.shared, plan.backend)
+    start, sample = fit_heads(start, LOGISTIC, sampler, own.shared, plan.backend)
     drawn = sampler.draw(STEPS * own.shared.batch_pairs, augment=True)
     columns = drawn.tasks, drawn.targets, drawn.weights, drawn.offsets
     rates = [own.shared.learning_rate] * STEPS
 
+    def strand_errors(*arguments, original=descent.strand_errors):
+        original(*arguments)
+        kept.append(arguments[-1][::2] != 0)
+
+    monkeypatch.setattr(descent, "strand_errors", strand_errors)
     for backend, chosen in [
-        (plan.backend, objective),
-        (TorchBackend(1), subsampled(objective, dropped)),
+        (CompiledBackend(1), objective),
+        (TorchBackend(1), subsampled(objective, kept)),
         (TorchBackend(1), objective),
-        (TorchBackend(1), subsampled(objective._replace(weaker_strand=0.5), [])),
+        (TorchBackend(1), subsampled(objective._replace(weaker_strand=0.5), kept)),
     ]:
-        model = Model.from_weights(start.to_weights())
-        optimiser, pooler = (
-            backend.optimiser(model, chosen, sample),
-            model.prepare(drawn.sequences, backend),
-        )
-        outputs = optimiser.run(
-            Batches(pooler, rates, *(one.reshape(STEPS, -1) for one in columns))
-        )
-        optimiser.store()
-        results.append((outputs, model.first_layer.anchors, model.head.weight * sample.mean(0)))
+        optimiser = backend.optimiser(start, chosen, sample)
+        batches = Batches(drawn.sequences, rates, *(one.reshape(STEPS, -1) for one in columns))
+        outputs, model = optimiser.run(batches), optimiser.model()
+        results.append((outputs, model.anchors[0], model.head * sample.mean(0)))
     compiled, reference, *without_a_default = results
     torch.testing.assert_close(compiled, reference, rtol=2e-3, atol=2e-3)
-    assert sum(dropped) > STEPS * objective.batch_size / 4
+    assert np.mean(kept) < 0.75
     for other in without_a_default:
-        assert (compiled[1] - other[1]).abs().max() > 0.02
+        assert np.abs(compiled[1] - other[1]).max() > 0.02
 
 
 @pytest.mark.parametrize(("loss", "top"), [(HUBER, 8), (LOGISTIC, 1)], ids=["linear", "saturating"])
@@ -145,7 +144,7 @@ def test_sampled_errors_are_few_and_unbiased(rng):
     logits = rng.normal(3, 2, 20_000) * np.tile([1, -1], 10_000)
     targets, ones = np.tile(np.float32([1, 0]), 10_000), np.ones(20_000, np.float32)
     slopes, (exact, sampled) = (
-        LOGISTIC.compiled_slope(logits, targets, ones),
+        LOGISTIC.slope(logits, targets, ones),
         np.empty((2, 20_000), np.float32),
     )
     descent.strand_errors(slopes, np.ones(20_000), 0.0, exact)
@@ -155,7 +154,7 @@ def test_sampled_errors_are_few_and_unbiased(rng):
         assert np.abs(sampled[part]).sum() == pytest.approx(np.abs(exact[part]).sum(), rel=0.05)
 
 
-@pytest.mark.parametrize("failing_block", [0, 1])
+@pytest.mark.parametrize("failing_block", [0, 2])
 def test_no_thread_waits_for_one_that_failed(failing_block, rng, monkeypatch):
     add_penalty = descent.add_penalty
 
@@ -181,10 +180,9 @@ def test_a_step_in_torch_reads_nothing_back_from_its_device(rng):
     """Tensors on the device "meta" have no values, and do not mix with those on the CPU."""
     model, backend = random_model(["a", "b"]).to("meta"), TorchBackend(1, "meta")
     objective = plain_objective([0.1, 0.1], size=4)
-    optimiser = backend.optimiser(model, objective, torch.ones(5, 40, device="meta"))
-    pooler = model.prepare(encode(planted(rng, 8, {})), backend)
+    optimiser = TorchOptimiser(model, objective, torch.ones(5, 40, device="meta"), backend)
     columns = np.zeros((2, 4), np.int64), *np.ones((3, 2, 4), np.float32)
-    outputs = optimiser.run(Batches(pooler, [0.1, 0.1], *columns))
+    outputs = optimiser.steps(Batches(encode(planted(rng, 8, {})), [0.1, 0.1], *columns))
     assert (outputs.device.type, outputs.shape) == ("meta", (2, 4))
 
 
@@ -210,7 +208,7 @@ def test_closed_form_gradient_equals_autograds(kernel, strands, count, rng):
     batch = model.strands_of(encode([random_dna(rng, 20) for _ in range(8)]))
     pooler = TorchBackend(1).pooler(batch, model.architecture).globally
     objective = plain_objective(ridges.tolist(), 0.5 if strands == "mean" else 0.0)
-    optimiser = TorchOptimiser(model, objective, torch.rand(9, 5))
+    optimiser = TorchOptimiser(model, objective, torch.rand(9, 5), TorchBackend(1))
     _, ours = optimiser.gradient(pooler(layer, 0, len(batch)), tasks, labels, weights, priors)
 
     weight, bias = (tensor.clone().requires_grad_() for tensor in optimiser.parameters[1:])

@@ -7,7 +7,8 @@ from helpers import encode, random_dna, random_model
 
 from cknseq.backends.choice import choose_backend
 from cknseq.backends.compiled.backend import CompiledBackend
-from cknseq.backends.torch.backend import TorchBackend, torch_threads
+from cknseq.backends.torch.backend import TorchBackend
+from cknseq.backends.torch.threads import torch_threads
 from cknseq.errors import OptionError
 from cknseq.formats.sequence_file import Reader
 from cknseq.inference.scoring import responses

@@ -6,6 +6,7 @@ import pty
 import subprocess
 import sys
 import termios
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -58,19 +59,47 @@ print(number)
     assert done.stdout.strip() == b"10", done.stderr.decode()
 
 
-def test_predict_imports_neither_torch_nor_pandas(model_path, peaks):
-    modules = imported_by("predict", model_path, peaks)
-    assert "numba" in modules
-    assert not modules & {"torch", "pandas", "matplotlib"}
+@pytest.mark.parametrize("command", ["predict", "train", "discover"])
+def test_a_later_run_imports_no_heavy_package(command, model_path, peaks, tmp_path):
+    arguments = command, *[model_path] * (command == "predict"), peaks, "-o", tmp_path / "out"
+    modules = [imported_by(*arguments) for _ in range(2)][1]
+    assert "llvmlite" in modules
+    assert not modules & {"torch", "numba", "scipy", "pandas", "matplotlib"}
+
+
+def on_a_terminal(*arguments):
+    """What a command shows there, if every bar is drawn at once."""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    script = "from cknseq import progress; progress._DELAY = 0; import cknseq.__main__"
+    job = subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)], stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(screen, 4000):
+            shown += chunk
+    assert job.wait() == 0, shown
+    return shown.decode()
 
 
 def test_another_process_writes_the_same_model_and_shows_a_bar(peaks, model_path, tmp_path):
-    screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 100))
-    command = [*CKNSEQ, "train", peaks, "-o", tmp_path / "m", "--filters", "32", "--threads", "1"]
-    subprocess.run(command, stderr=terminal, check=True)
-    assert b"training:" in os.read(screen, 4000)
+    command = "train", peaks, "-o", tmp_path / "m", "--filters", "32", "--threads", "1"
+    assert "training:" in on_a_terminal(*command)
     assert (tmp_path / "m").read_bytes() == model_path.read_bytes()
+    assert on_a_terminal(*command, "--quiet") == ""
+
+
+def test_long_work_shows_a_bar(world, genomic_model, found_in_world, peaks, tmp_path):
+    (vcf := tmp_path / "v").write_text(f"chr1\t5001\t.\t{world.window('chr1', 5000, 1)}\tAC\n")
+    commands = {
+        f"reading '{world.genome.name}':": ("index", world.genome),
+        "scanning:": ("scan", genomic_model, world.genome),
+        "scoring:": ("variants", genomic_model, vcf, "--genome", world.genome),
+        "testing known motifs:": ("enrich", peaks),
+        "finding sites:": ("sites", found_in_world / "motifs.meme", world.genome),
+    }
+    for title, command in commands.items():
+        assert title in on_a_terminal(*command, "-o", tmp_path / command[0])
 
 
 def test_train_reports_on_stderr_only(run, peaks, tmp_path):

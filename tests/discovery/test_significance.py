@@ -30,7 +30,7 @@ def test_the_priors_of_all_patterns_sum_to_at_most_one(both_strands, monkeypatch
     ):
         is_canonical = not both_strands or pattern.tolist() <= complements[pattern[::-1]].tolist()
         if BLANK not in (pattern[0], pattern[-1]) and is_canonical:
-            total += 2 ** -prior_bits.py_func(pattern, bits, complements, both_strands)
+            total += 2 ** -prior_bits.function(pattern, bits, complements, both_strands)
     assert 0.7 < total <= 1
 
 

@@ -76,5 +76,5 @@ def test_a_mirrored_profile_reads_the_other_strand(strings):
     worse, better = np.sort(
         [half(one).detach()[:, 0] for one in (strings, list(map(reverse_complement, strings)))], 0
     )
-    scores = cknseq.predict(mirrored(half, 0.3), strings)["task"]
+    scores = cknseq.predict(mirrored(half.to_weights(), 0.3), strings)["task"]
     np.testing.assert_allclose(scores, 0.7 * better + 0.3 * worse, atol=1e-4)

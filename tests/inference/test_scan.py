@@ -108,10 +108,11 @@ def test_warnings_and_refusals(world, model_path, run, tmp_path, monkeypatch):
 
 def test_an_interrupt_leaves_the_earlier_track(world, genomic_model, tmp_path, monkeypatch):
     def add(self, chunk):
-        if chunk.start > 2000:
+        if chunk.starts[0] > 2000:
             raise KeyboardInterrupt
         return chunk
 
+    monkeypatch.setattr(scanning.settings, "CHUNK", 50_000)
     monkeypatch.setattr(scanning.SiteCollector, "add", add)
     (tmp_path / "t.bw").write_text("earlier")
     with pytest.raises(KeyboardInterrupt):

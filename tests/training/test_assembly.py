@@ -3,13 +3,15 @@ import pytest
 from helpers import planted, random_dna, random_model, reverse_complement
 
 import cknseq
+from cknseq.model.network import Model
 from cknseq.training.assembly import averaged, mirrored
 
 WORD = "TGACGCAATC"
 
 
 def test_mirrors_blend_the_better_strand_with_the_other(rng):
-    whole = mirrored(half := random_model(filters=5, strands="forward"), 0.3)
+    half = random_model(filters=5, strands="forward")
+    whole = Model.from_weights(mirrored(half.to_weights(), 0.3))
     strings = planted(rng, 20, {})
     worse, better = np.sort(
         [half(one).detach()[:, 0] for one in (strings, list(map(reverse_complement, strings)))], 0
@@ -24,9 +26,8 @@ def test_padded_filters_score_as_they_did_apart_from_the_ends(rng):
     wide = random_model(filters=3, width=12, sigma=0.4, strands="forward")
     strings = planted(rng, 20, {})
     expected = (narrow([one[3:-3] for one in strings]) + wide(strings)) / 2
-    np.testing.assert_allclose(
-        averaged([narrow, wide])(strings).detach(), expected.detach(), rtol=1e-4, atol=1e-5
-    )
+    joined = Model.from_weights(averaged([narrow.to_weights(), wide.to_weights()]))
+    np.testing.assert_allclose(joined(strings).detach(), expected.detach(), rtol=1e-4, atol=1e-5)
 
 
 @pytest.fixture(scope="module")

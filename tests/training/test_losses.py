@@ -24,14 +24,17 @@ LOSSES = {name: one for name, one in vars(losses).items() if isinstance(one, los
 
 @pytest.mark.parametrize("name", LOSSES)
 def test_the_derivatives_are_those_of_the_value(name, rng):
-    loss, outputs = LOSSES[name], torch.linspace(-9, 9, 50).double().requires_grad_()
-    rest = torch.rand(50).mul(4).round().div(4).double(), torch.rand(50).double()
-    (slope,) = torch.autograd.grad(loss.value(outputs, *rest).sum(), outputs, create_graph=True)
-    (curvature,) = torch.autograd.grad(slope.sum(), outputs)
-    torch.testing.assert_close(loss.slope(outputs, *rest), slope)
-    torch.testing.assert_close(loss.curvature(outputs, *rest), curvature)
-    arrays = outputs.detach().numpy(), *(one.float().numpy() for one in rest)
-    np.testing.assert_allclose(loss.compiled_slope(*arrays), slope.detach(), rtol=1e-6, atol=1e-8)
+    loss, outputs, step = LOSSES[name], np.linspace(-9, 9, 50), 1e-5
+    rest = (4 * rng.random(50, np.float32)).round() / 4, rng.random(50, np.float32)
+    slope, curvature = (
+        (one(outputs + step, *rest) - one(outputs - step, *rest)) / (2 * step)
+        for one in (loss.value, loss.slope)
+    )
+    loss.compiled_slope(outputs, *rest, compiled := np.empty(50))
+    in_torch = loss.slope(*map(torch.from_numpy, (outputs, *rest)))
+    for ours in loss.slope(outputs, *rest), compiled, in_torch:
+        np.testing.assert_allclose(ours, slope, rtol=1e-5, atol=1e-8)
+    np.testing.assert_allclose(loss.curvature(outputs, *rest), curvature, rtol=1e-5, atol=1e-8)
 
 
 @pytest.mark.parametrize("loss", [losses.LOGISTIC, losses.HUBER], ids=["logistic", "squared"])
@@ -40,7 +43,8 @@ def test_the_head_equals_scikit_learns_on_nystrom_features(loss, rng):
     sequences = encode(planted(rng, 150, {"GATA": 1}, 12) + planted(rng, 150, {}, 12))
     pooled = torch.from_numpy(responses(model.to_weights(), sequences, CompiledBackend(1)))
     targets, weights = (torch.arange(300) < 150).float(), 2 * torch.rand(300)
-    fit_head(model, slice(1), loss, pooled, targets, weights, ridge=1e-3)
+    arrays = (one.numpy() for one in (pooled, targets, weights))
+    head = fit_head(model.to_weights(), loss, *arrays, ridge=1e-3)
     features = (pooled[:, 0] @ model.first_layer.projection()).detach().double()
     data = features.numpy(), targets.numpy(), weights.numpy()
     if loss is losses.HUBER:  # No error here is large enough to count linearly.
@@ -48,7 +52,7 @@ def test_the_head_equals_scikit_learns_on_nystrom_features(loss, rng):
     else:
         oracle = LogisticRegression(C=1 / (1e-3 * 300), tol=1e-10).fit(*data)
         expected = oracle.decision_function(features)
-    np.testing.assert_allclose(model.logits(pooled[:, 0]).detach()[:, 0], expected, atol=0.01)
+    np.testing.assert_allclose(pooled[:, 0].numpy() @ head[:-1] + head[-1], expected, atol=0.01)
 
 
 def test_rows_without_weight_teach_nothing(rng):

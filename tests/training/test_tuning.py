@@ -8,6 +8,7 @@ import pytest
 from helpers import encode, likeness, matrix_of, planted, random_dna, write_fasta
 
 import cknseq
+from cknseq.training import settings
 
 WORD, OTHER = "TGACGCAATC", "GGATTACCGT"
 
@@ -58,14 +59,11 @@ def test_position_is_used_where_only_it_tells(rng):
     assert np.corrcoef(cknseq.predict(model, new)["values"], truth)[0, 1] > 0.9
 
 
-def test_noise_gets_a_stronger_ridge_than_clean_values(rng):
-    sequences = [random_dna(rng, 30) for _ in range(3000)]
-    clean = np.array([text.count("CA") - text.count("GGT") for text in sequences], float)
-    quiet, loud = (
-        recipe(cknseq.train(sequences, values=clean + rng.normal(0, noise, 3000), filters=32))
-        for noise in (0.01, 4)
-    )
-    assert quiet["ridge"] < loud["ridge"]
+def test_a_ridge_that_is_far_too_strong_is_weakened(rng, monkeypatch):
+    sequences = [random_dna(rng, 30) for _ in range(1500)]
+    values = [text.count("CA") - text.count("GGT") for text in sequences]
+    monkeypatch.setattr(settings, "GIVEN_RIDGE", 1e4)
+    assert recipe(cknseq.train(sequences, values=values, filters=32))["ridge"] < 0.1
 
 
 def test_what_the_user_sets_is_not_chosen(rng):

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cknseq.backends.compiled.lanes import LANES
 from cknseq.backends.compiled.local_pooling import backpropagate_locally, pool_locally
 from cknseq.backends.compiled.pooling import Windows, backpropagate, by_blocks, pool_products
 from cknseq.backends.compiled.tables import Layout, fold_tables, from_blocks, response_tables
 from cknseq.core import GaussianPooling, Signal
+from cknseq.jit.lanes import LANES
 from cknseq.model.architecture import Architecture
 from cknseq.model.layers import LetterLayer
 from cknseq.sequences import Sequences

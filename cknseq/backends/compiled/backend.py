@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from cknseq.backends.compiled import dense, kmers
+from cknseq.backends.compiled.optimiser import CompiledOptimiser
 from cknseq.backends.compiled.pooling import mean_responses
 from cknseq.backends.compiled.tables import TABLE_WIDTHS, model_tables
 from cknseq.backends.protocol import (
@@ -18,11 +18,6 @@ from cknseq.backends.protocol import (
 from cknseq.model.architecture import Architecture
 from cknseq.model.weights import Weights, strands_of
 from cknseq.sequences import Floats, Indices, Sequences
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from cknseq.model.network import Model
 
 
 def obstacle_to_tables(architecture: Architecture) -> str | None:
@@ -73,10 +68,9 @@ class CompiledBackend:
 
         return TablePooler(strands, architecture, self.threads)
 
-    def optimiser(self, model: "Model", objective: Objective, sample: "Tensor") -> Optimiser:
-        from cknseq.backends.compiled.optimiser import CompiledOptimiser
-        from cknseq.backends.torch.optimiser import TorchOptimiser
+    def optimiser(self, model: Weights, objective: Objective, sample: Floats) -> Optimiser:
+        if model.architecture.is_deep or model.embedding is not None:
+            from cknseq.backends.torch.optimiser import TorchOptimiser
 
-        if model.architecture.is_deep or model.first_layer.embedding is not None:
-            return TorchOptimiser(model, objective, sample)
+            return TorchOptimiser.of(model, objective, sample, self)
         return CompiledOptimiser(model, objective, sample, self.threads)

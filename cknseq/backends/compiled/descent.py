@@ -10,8 +10,8 @@ threads read of each other's blocks: the anchor's rows, and each task's head.
 
 import numpy as np
 
-from cknseq.backends.compiled.lanes import LANES, broadcast, exp, load, sqrt, store, total
 from cknseq.jit import compiled
+from cknseq.jit.lanes import LANES, broadcast, exp, load, sqrt, store, total
 from cknseq.sequences import Floats, Indices
 
 
@@ -68,11 +68,15 @@ def score_blocks(
 
 @compiled
 def combine_strands(
-    scores: Floats, weaker_strand: float, offsets: Floats, outputs: Floats
-) -> tuple[np.ndarray, np.ndarray]:
-    """Set `outputs`, and give them with their offsets, and each plus strand's weight in them."""
+    scores: Floats,
+    weaker_strand: float,
+    offsets: Floats,
+    outputs: Floats,
+    shifted: np.ndarray,
+    plus_weights: np.ndarray,
+) -> None:
+    """Set `outputs`, the same with their offsets, and each plus strand's weight in them."""
     strands = scores.shape[1] // len(outputs)
-    shifted, plus_weights = np.empty(len(outputs)), np.empty(len(outputs))
     for sequence in range(len(outputs)):
         plus, minus = np.uintp(sequence * strands), np.uintp(sequence * strands + strands - 1)
         forward = reverse = 0.0
@@ -81,7 +85,6 @@ def combine_strands(
         plus_weights[sequence] = weight = 1 - weaker_strand if forward >= reverse else weaker_strand
         outputs[sequence] = output = weight * forward + (1 - weight) * reverse
         shifted[sequence] = output + offsets[sequence]
-    return shifted, plus_weights
 
 
 @compiled

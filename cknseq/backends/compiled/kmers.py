@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from cknseq.backends.compiled.lanes import LANES, prefetch
 from cknseq.backends.compiled.pooling import add_kmer_weights
 from cknseq.backends.compiled.tables import Layout
 from cknseq.jit import compiled
+from cknseq.jit.lanes import LANES, prefetch
 from cknseq.model.kernels import kappa
 from cknseq.model.weights import Weights
 from cknseq.sequences import Codes, Floats
@@ -49,14 +49,17 @@ def partial_sums(anchors: np.ndarray) -> np.ndarray:
     return sums
 
 
-@compiled
 def look_up(table: Floats, width: int, codes: Codes) -> Floats:
-    """Both strands lie in one cache line, which is asked for well before it is read."""
     weights = np.empty((table.shape[1], max(len(codes) - width + 1, 0)), np.float32)
-    plus, minus, last = weights[0], weights[len(weights) - 1], table.shape[1] - 1
-    if not len(plus):
-        return weights
-    waiting, word = np.zeros(_AHEAD, np.uintp), 0
+    if weights.size:
+        _look_up(table, width, codes, np.zeros(_AHEAD, np.uintp), weights)
+    return weights
+
+
+@compiled
+def _look_up(table: Floats, width: int, codes: Codes, waiting: np.ndarray, weights: Floats) -> None:
+    """Both strands lie in one cache line, which is asked for well before it is read."""
+    plus, minus, last, word = weights[0], weights[len(weights) - 1], table.shape[1] - 1, 0
     for position in range(len(codes) + _AHEAD):
         slot, window = np.uintp(position) % np.uintp(_AHEAD), position - _AHEAD - width + 1
         if window >= 0:
@@ -67,8 +70,8 @@ def look_up(table: Floats, width: int, codes: Codes) -> Floats:
         prefetch(table, word * table.shape[1])
     for position in range(len(codes)):
         if codes[position] > 3:
-            weights[:, max(position - width + 1, 0) : position + 1] = 0
-    return weights
+            for window in range(max(position - width + 1, 0), min(position + 1, len(plus))):
+                plus[window] = minus[window] = 0
 
 
 def score_kmers(model: Weights, tables: list[Floats], codes: Codes) -> Floats:

@@ -5,13 +5,12 @@ Shapes: `pooled` and `upstream` are (blocks, sequences, samples, LANES); see als
 
 import numpy as np
 
-from cknseq.backends.compiled.lanes import LANES, broadcast, load, store
 from cknseq.backends.compiled.tables import TABLE, RowStarts
 from cknseq.jit import compiled
+from cknseq.jit.lanes import LANES, broadcast, load, store
 from cknseq.sequences import Floats, Indices
 
 
-@compiled
 def pool_locally(
     tables: Floats,
     starts: tuple[int, ...],
@@ -23,8 +22,23 @@ def pool_locally(
     pooled: Floats,
 ) -> None:
     """Set each sample to the sum of the products of the windows around it, under the Gaussian."""
+    products = np.empty(pooled.shape[2] * stride * LANES, np.float32)
+    _pool_locally(tables, starts, rows, width, offsets, gaussian, stride, pooled, products)
+
+
+@compiled
+def _pool_locally(
+    tables: Floats,
+    starts: tuple[int, ...],
+    rows: RowStarts,
+    width: int,
+    offsets: Indices,
+    gaussian: Floats,
+    stride: int,
+    pooled: Floats,
+    products: Floats,
+) -> None:
     _, sequences, samples, _ = pooled.shape
-    products = np.empty(samples * stride * LANES, np.float32)
     for block in range(len(tables)):
         table = block * len(starts) * TABLE
         for sequence in range(sequences):

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from cknseq.backends.compiled.lanes import LANES, broadcast, load, store, total
 from cknseq.backends.compiled.tables import TABLE, Layout, RowStarts
 from cknseq.jit import compiled
+from cknseq.jit.lanes import LANES, broadcast, load, store, total
 from cknseq.sequences import Floats, Indices, Sequences
 from cknseq.threads import in_threads
 

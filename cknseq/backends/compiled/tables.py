@@ -19,8 +19,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.backends.compiled.lanes import LANES, aligned_zeros, broadcast, load, store
 from cknseq.jit import compiled
+from cknseq.jit.lanes import LANES, aligned_zeros, broadcast, load, store
 from cknseq.model.weights import Weights
 from cknseq.sequences import Codes, Floats, Indices
 

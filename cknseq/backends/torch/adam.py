@@ -5,11 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-DECAYS, EPSILON = (0.9, 0.98), 1e-12  # The decays of the mean and of the square.
-
-
-def bias_correction(steps: int) -> float:
-    return (1 - DECAYS[1] ** steps) ** 0.5 / (1 - DECAYS[0] ** steps)
+from cknseq.backends.protocol import DECAYS, EPSILON, bias_correction
 
 
 class Adam:

@@ -1,7 +1,6 @@
 """The torch back end, which the compiled one is tested against."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from threading import Lock
 
 import numpy as np
@@ -10,6 +9,7 @@ from torch import Tensor
 
 from cknseq.backends.protocol import Backend, KmerScorer, Objective, bases_at_once, score_each_kmer
 from cknseq.backends.torch.optimiser import TorchOptimiser
+from cknseq.backends.torch.threads import torch_threads
 from cknseq.core import GaussianPooling, KernelLayer, Signal, global_mean
 from cknseq.errors import OptionError
 from cknseq.model.architecture import Architecture
@@ -43,8 +43,8 @@ class TorchBackend:
     def pooler(self, strands: Sequences, architecture: Architecture) -> "TorchPooler":
         return TorchPooler(strands, architecture.width, self.device)
 
-    def optimiser(self, model: Model, objective: Objective, sample: Tensor) -> TorchOptimiser:
-        return TorchOptimiser(model, objective, sample)
+    def optimiser(self, model: Weights, objective: Objective, sample: Floats) -> TorchOptimiser:
+        return TorchOptimiser.of(model, objective, sample, self)
 
 
 class TorchPooler:
@@ -81,16 +81,6 @@ def choose_device(device: str) -> str:
         cause = "no GPU is visible" if torch.version.cuda else "this torch was built without CUDA"
         raise OptionError(f"cannot use the device 'cuda': {cause}; choose 'cpu'")
     return "cpu"
-
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @torch.no_grad()

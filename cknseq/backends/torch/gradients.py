@@ -3,7 +3,7 @@
 import torch
 
 from cknseq.backends.protocol import Backend
-from cknseq.backends.torch.backend import torch_threads
+from cknseq.backends.torch.threads import torch_threads
 from cknseq.core import Signal, global_mean
 from cknseq.model.network import Model
 from cknseq.model.weights import Weights

@@ -5,15 +5,19 @@ graph, its bookkeeping would take longer than the table kernels do.
 """
 
 import math
+from typing import Self
 
 import torch
 from torch import Tensor
 
-from cknseq.backends.protocol import Batches, Objective
+from cknseq.backends.protocol import Backend, Batches, Objective
 from cknseq.backends.torch.adam import Adam
+from cknseq.backends.torch.threads import torch_threads
 from cknseq.core import Exponential
 from cknseq.model.layers import LetterLayer
 from cknseq.model.network import Model
+from cknseq.model.weights import Weights
+from cknseq.sequences import Floats
 
 
 class TorchOptimiser:
@@ -26,8 +30,10 @@ class TorchOptimiser:
     """
 
     @torch.no_grad()
-    def __init__(self, model: Model, objective: Objective, sample: Tensor) -> None:
-        self.objective, tasks = objective, len(model.tasks)
+    def __init__(
+        self, model: Model, objective: Objective, sample: Tensor, backend: Backend
+    ) -> None:
+        self.objective, self._backend, tasks = objective, backend, len(model.tasks)
         *lower, self._layer = model.kernel_layers
         self._model, self._leaves = model, [layer.anchors for layer in (self._layer, *lower)]
         for layer in model.kernel_layers:
@@ -50,12 +56,22 @@ class TorchOptimiser:
         self._shared_adam = Adam([torch.zeros_like(rates)], [self.shared_rates])
         self._adam = Adam(self.parameters, self.rates)
 
-    def run(self, batches: Batches) -> Tensor:
+    @classmethod
+    def of(cls, model: Weights, objective: Objective, sample: Floats, backend: Backend) -> Self:
+        module, responses = Model.from_weights(model), torch.from_numpy(sample)
+        return cls(module.to(backend.device), objective, responses.to(backend.device), backend)
+
+    def run(self, batches: Batches) -> Floats:
+        with torch_threads(self._backend.torch_threads), torch.enable_grad():
+            return self.steps(batches).cpu().numpy()
+
+    def steps(self, batches: Batches) -> Tensor:
         size = batches.tasks.shape[1] * self._model.architecture.strand_count
+        pooler = self._model.prepare(batches.sequences, self._backend)
         arrays = batches.tasks, batches.targets, batches.weights, batches.offsets
         columns, outputs = [torch.from_numpy(one).to(self.ridges.device) for one in arrays], []
         for step, rate in enumerate(batches.rates):
-            responses = self._model.pooled(batches.pooler, step * size, (step + 1) * size)
+            responses = self._model.pooled(pooler, step * size, (step + 1) * size)
             output, gradients = self.gradient(responses, *(column[step] for column in columns))
             self._descend(gradients, rate)
             outputs.append(output)
@@ -100,10 +116,11 @@ class TorchOptimiser:
         return outputs, [by_anchor.add_(through), by_weight, by_bias, *by_lower]
 
     @torch.no_grad()
-    def store(self) -> None:
+    def model(self) -> Weights:
         weight, bias = self.parameters[1:3]
         self._model.head.weight[:] = weight / self._background()[0]
         self._model.head.bias[:] = bias - weight.sum(1)
+        return self._model.to_weights()
 
     def _combine(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         """The score of each sequence, and each strand's weight in it."""

@@ -1,0 +1,144 @@
+"""From a kernel to an object file that needs nothing of numba.
+
+numba would optimise and assemble each function that a kernel calls, and then again with its
+caller. Here it only translates, and LLVM runs once. That takes private parts of numba, so
+pyproject.toml bounds its version.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import llvmlite.binding as llvm
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import codegen, compiler, compiler_lock, registry
+from numba.np.arrayobj import populate_array
+
+from cknseq.jit import machine
+from cknseq.jit.intrinsics import BUILTINS, of_primitive, variadic
+from cknseq.jit.kernel import Kernel, Primitive, as_plain, leaves
+
+_TYPES: dict[Any, Any] = {
+    None: types.none,
+    bool: types.boolean,
+    int: types.int64,
+    float: types.float64,
+}
+_WORD = ir.IntType(64)
+# The start of numpy's PyArrayObject: Python's header, the data, the rank, the shape, the strides.
+_ARRAY = ir.LiteralStructType(
+    [
+        ir.ArrayType(ir.IntType(8), object.__basicsize__),
+        ir.IntType(8).as_pointer(),
+        ir.IntType(32),
+        *[_WORD.as_pointer()] * 2,
+    ]
+)
+
+
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def compile_entry(function: Callable[..., Any], arguments: tuple[Any, ...], name: str) -> bytes:
+    """The symbol `name` takes the `leaves` of such arguments, with arrays as Python's objects."""
+    with compiler_lock.global_compiler_lock:
+        translated = _translate(function, tuple(map(_numba_type, arguments)))
+        module = llvm.parse_assembly(str(_entry(translated, function, arguments, name)))
+        module.link_in(translated.library._get_module_for_linking(), preserve=True)
+        for one in *module.functions, *module.global_variables:
+            if not one.is_declaration and one.name != name:
+                one.linkage = "internal"
+        target = machine.target_machine()
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_unrolling = tuning.loop_vectorization = True
+        passes = llvm.create_pass_builder(target, tuning)
+        passes.getModulePassManager().run(module, passes)
+        needed = [one.name for one in module.functions if one.is_declaration]
+        assert not [one for one in needed if one.lower().startswith(("numba", "nrt", "py"))]
+        return target.emit_object(module)
+
+
+@cache
+def _translate(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
+    names = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    known = {name: _callable(one) for name, one in names.items() if one is not None}
+    twin = FunctionType(function.__code__, {"__name__": function.__module__} | BUILTINS | known)
+    flags, target = compiler.Flags(), registry.cpu_target
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.nrt, flags.noalias, flags.error_model = False, True, "numpy"
+    contexts = target.typing_context, target.target_context
+    library = _Library(target.target_context.codegen(), function.__name__)
+    return compiler.compile_extra(*contexts, twin, kinds, None, flags, {}, library)
+
+
+def _callable(value: Any) -> Any:
+    if isinstance(value, Primitive):
+        return of_primitive(value)
+    return _call_of(value) if isinstance(value, Kernel) else value
+
+
+@cache
+def _call_of(kernel: Kernel) -> Any:
+    def resolve(*kinds: Any) -> tuple[Any, Callable[..., Any]]:
+        callee = _translate(kernel.function, kinds)
+
+        def generate(context: Any, builder: Any, *values: Any) -> Any:
+            context.add_linking_libs([callee.library])
+            return context.call_internal(builder, callee.fndesc, callee.signature, values)
+
+        return callee.signature.return_type, generate
+
+    return variadic(resolve)
+
+
+def _numba_type(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        layout = "C" if value.flags.c_contiguous else "A"
+        return types.Array(from_dtype(value.dtype), value.ndim, layout)
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types(list(map(_numba_type, value)), type(value))
+    return _TYPES[as_plain(value)]
+
+
+def _entry(callee: Any, function: Callable[..., Any], arguments: tuple[Any, ...], name: str) -> Any:
+    context, result = callee.target_context, _TYPES[function.__annotations__["return"]]
+    kinds = [
+        _ARRAY.as_pointer() if isinstance(one, types.Array) else context.get_data_type(one)
+        for one in map(_numba_type, leaves(arguments))
+    ]
+    module = context.create_module(name)
+    entry = ir.Function(module, ir.FunctionType(context.get_data_type(result), kinds), name)
+    builder, given = ir.IRBuilder(entry.append_basic_block()), iter(entry.args)
+    values = [_unpack(context, builder, kind, given) for kind in callee.signature.args]
+    _, value = context.call_internal_no_propagate(builder, callee.fndesc, callee.signature, values)
+    value = context.cast(builder, value, callee.signature.return_type, result)
+    builder.ret(context.get_value_as_data(builder, result, value))
+    return module
+
+
+def _unpack(context: Any, builder: Any, kind: Any, given: Iterator[Any]) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        members = [_unpack(context, builder, one, given) for one in kind]
+        return context.make_tuple(builder, kind, members)
+    if not isinstance(kind, types.Array):
+        return context.get_data_as_value(builder, kind, next(given))
+    fields, array = builder.load(next(given)), context.make_array(kind)(context, builder)
+    data, shape, strides = (builder.extract_value(fields, number) for number in (1, 3, 4))
+    shape, strides = (
+        [builder.load(builder.gep(one, [_WORD(axis)])) for axis in range(kind.ndim)]
+        for one in (shape, strides)
+    )
+    size = context.get_abi_sizeof(array.data.type.pointee)
+    populate_array(array, builder.bitcast(data, array.data.type), shape, strides, size, None)
+    return array._getvalue()

@@ -1,0 +1,18 @@
+"""The one way for a kernel to get memory of its own."""
+
+from typing import Any
+
+from llvmlite import ir
+
+from cknseq.jit.kernel import primitive
+
+_ROOM = ir.ArrayType(ir.DoubleType(), 16)
+
+
+@primitive("array")
+def few_zeros(builder: Any, count: Any) -> tuple[Any, Any]:
+    """An array of up to 16 doubles on the stack, which lasts until the kernel returns."""
+    with builder.goto_entry_block():
+        room = builder.alloca(_ROOM)
+    builder.store(_ROOM(None), room)
+    return builder.bitcast(room, _ROOM.element.as_pointer()), count
