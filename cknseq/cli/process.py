@@ -30,7 +30,7 @@ def own_process() -> Iterator[None]:
     # numpy's own pool would take cores that --threads did not grant.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # torch and numba make a great many objects that are never garbage.
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(300_000, 20, 100)
     for name in "SIGTERM", "SIGHUP":
         # `nohup` has asked for a hang-up to be ignored.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:

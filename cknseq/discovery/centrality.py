@@ -39,8 +39,10 @@ class Positions(NamedTuple):
 
     def expected_below(self, bounds: np.ndarray) -> np.ndarray:
         """How many would lie below each bound, if a site were as likely at any of its places."""
-        places = self.lasts - self.firsts + 1
-        return (np.ceil(bounds[:, None] - self.firsts).clip(0, places) / places).sum(1)
+        firsts, places, copies = self.firsts, self.lasts - self.firsts + 1, 1
+        if len(firsts) and not (np.ptp(firsts) or np.ptp(places)):  # As for windows at summits.
+            firsts, places, copies = firsts[:1], places[:1], len(firsts)
+        return copies * (np.ceil(bounds[:, None] - firsts).clip(0, places) / places).sum(1)
 
     def centrality(self) -> Centrality:
         """A binomial test at each radius that leaves a part outside, corrected for their number."""

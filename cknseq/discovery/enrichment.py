@@ -35,8 +35,9 @@ def penalties_of(contrast: Contrast, hits: Sites, width: int, spread: float) -> 
 
 def best_sites(contrast: Contrast, hits: Sites, width: int, spread: float) -> Sites:
     """One for each sequence that has any, with the penalty in its score."""
-    scores = hits.scores + penalties_of(contrast, hits, width, spread)
-    return hits._replace(scores=scores).select(best_of_each(hits.rows, scores))
+    if spread < math.inf:
+        hits = hits._replace(scores=hits.scores + penalties_of(contrast, hits, width, spread))
+    return hits.select(best_of_each(hits.rows, hits.scores))
 
 
 def enrichment(contrast: Contrast, hits: Sites, width: int) -> Enrichment:
@@ -75,7 +76,7 @@ def _best_scores(
         count += is_first
         for spread in range(_SPREADS):
             score = hits.scores[hit] + penalties[np.uintp(distance), spread]
-            tops[spread] = max(tops[spread] - 1e9 * is_first, score)
+            tops[spread] = max(-np.inf if is_first else tops[spread], score)
             best[spread, np.uintp(count - 1)] = tops[spread]
         rows[np.uintp(count - 1)] = row
     return count
@@ -97,19 +98,29 @@ def best_threshold(
     rows: Indices, scores: np.ndarray, is_positive: Mask, chances: np.ndarray
 ) -> tuple[float, int]:
     """About the bits at the threshold where they are most, and its distance from `MIN_SCORE`."""
-    found, expected, counts = few_zeros(LEVELS + 1), few_zeros(LEVELS + 1), few_zeros(LEVELS + 1)
-    top = 0.0
-    for hit in range(len(rows)):  # Without a branch: what does not count goes to a spare level.
+    # Four sets of sums take turns, so that no addition waits for the one before it.
+    found, expected, counts, top = few_zeros(64), few_zeros(64), few_zeros(64), 0.0
+    for hit in range(len(rows)):  # Without a branch: what does not count goes to level 0.
         top, row = max(top, scores[hit]), np.uintp(rows[hit])
         is_last = (hit + 1 == len(rows)) | (
             rows[np.uintp(min(hit + 1, len(rows) - 1))] != rows[hit]
         )
-        level = np.uintp(min(max(int(top - settings.MIN_SCORE + 1), 0), LEVELS) * is_last)
-        found[level] += is_positive[row]
-        expected[level] += chances[row]
-        counts[level] += 1
-        top *= 1 - is_last
-    return best_first_level(found[1:], expected[1:], counts[1:])
+        level = min(max(int(top - settings.MIN_SCORE + 1), 0), LEVELS) * is_last
+        cell, top = np.uintp(4 * level + (hit & 3)), 0.0 if is_last else top
+        found[cell] += is_positive[row]
+        expected[cell] += chances[row]
+        counts[cell] += 1
+    _fold(found)
+    _fold(expected)
+    _fold(counts)
+    return best_first_level(found[:LEVELS], expected[:LEVELS], counts[:LEVELS])
+
+
+@compiled
+def _fold(sums: np.ndarray) -> None:
+    for level in range(LEVELS):
+        first = 4 * level + 4
+        sums[level] = sums[first] + sums[first + 1] + sums[first + 2] + sums[first + 3]
 
 
 @compiled

@@ -60,7 +60,8 @@ class Fit:
         )
 
     def against(self, claims: Claims, margin: float, owner: int = NOBODY) -> Self:
-        return replace(self, hits=claims.won(owner, self.hits, len(self.probabilities), margin))
+        won = claims.won(owner, self.hits, len(self.probabilities), margin)
+        return self if len(won.rows) == len(self.hits.rows) else replace(self, hits=won)
 
     def is_explained(self, claims: Claims, owner: int = NOBODY) -> bool:
         """Whether most of its sites beyond chance are no better than other motifs' sites there."""

@@ -1,7 +1,7 @@
 """Which known motifs are enriched, and which of them only share a stronger one's sites."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,6 @@ from cknseq.discovery.copies import Repeats
 from cknseq.discovery.enrichment import LEVELS, best_first_level
 from cknseq.discovery.fit import Fit
 from cknseq.jit import compiled
-from cknseq.jit.scratch import few_zeros
 from cknseq.motifs import complexity
 from cknseq.motifs.bank import Bank, Words
 from cknseq.motifs.complexity import LOW_COMPLEXITY, REPEAT_LIKE
@@ -22,7 +21,7 @@ from cknseq.motifs.matrix import Motif
 from cknseq.motifs.scoring import log_odds
 from cknseq.motifs.sites import MIN_WIDTH, SiteFinder, Sites, best_of_each
 from cknseq.progress import progress, tracked
-from cknseq.sequences import Indices, Mask
+from cknseq.sequences import Codes, Indices
 from cknseq.threads import in_threads
 
 
@@ -82,21 +81,23 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     lowest = np.array([one.max(1).sum() - settings.MIN_SCORE_RANGE for one in weights])
     lowest = lowest.clip(max=settings.MIN_SCORE)
     banks = Bank.all_of(weights, lowest, contrast.finder.both_strands)
-    chances, fold = contrast.chances, settings.KNOWN_FOLD_OVER_SHUFFLES
+    (chances, kinds), fold = contrast.distinct_chances, settings.KNOWN_FOLD_OVER_SHUFFLES
+    # Rows of one class and one chance count alike. These are the sums that each such row adds to.
+    kinds, is_positive = 2 * kinds + contrast.is_positive, np.tile([0, 1], len(chances))
+    others = (chances / np.maximum(1 - chances, 1e-9)).repeat(2) * (1 - is_positive)
     if contrast.are_shuffles:
         chances = fold * chances / (1 + (fold - 1) * chances)
-    classes, results = (contrast.is_positive, chances, contrast.weights), {}
+    terms, results = np.array([is_positive, others, chances.repeat(2), np.ones(len(others))]), {}
 
     def work(start: int, stop: int) -> None:
         for bank in banks[start:stop]:
-            for row, scores in zip(bank.members.tolist(), bank.best(words), strict=True):
-                _best_level(scores, lowest[row], *classes, outcome := np.empty(4))
-                bits, level, *counts = outcome.tolist()
-                log10_p = min(math.log10(settings.THRESHOLDS) - bits * math.log10(2), 0)
-                found, chance = (one / max(contrast.count, 1) for one in counts)
-                results[row] = Known(
-                    motifs[row], float(lowest[row]) + level, found, chance, log10_p
-                )
+            losses, scores = bank.best(words)
+            levels = (scores - lowest[bank.members, None] + 1).clip(0, LEVELS).astype(np.uint8)
+            counts = np.zeros((len(others), len(levels), LEVELS + 1), np.int32)
+            _count_levels(losses, levels, kinds, counts)
+            by_member = np.einsum("tk,kml->mtl", terms, counts[..., 1:], order="C")
+            for row, sums in zip(bank.members.tolist(), by_member, strict=True):
+                results[row] = _known(motifs[row], float(lowest[row]), sums, contrast.count)
             advance(len(bank.members))
 
     with progress("testing known motifs", len(motifs), "motif") as advance:
@@ -104,29 +105,26 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     return [results[row] for row in range(len(motifs))]
 
 
+def _known(motif: Motif, lowest: float, sums: np.ndarray, positives: int) -> Known:
+    """At each level: the positives, the negatives' weight, the chances and the sequences."""
+    _best_level(sums, outcome := np.empty(2))
+    bits, level = float(outcome[0]), int(outcome[1])
+    found, chance = (sums[:2, level:].sum(1) / max(positives, 1)).tolist()
+    log10_p = min(math.log10(settings.THRESHOLDS) - bits * math.log10(2), 0)
+    return Known(motif, lowest + level, found, chance, log10_p)
+
+
 @compiled
-def _best_level(
-    scores: np.ndarray,
-    lowest: float,
-    is_positive: Mask,
-    chances: np.ndarray,
-    weights: np.ndarray,
-    outcome: np.ndarray,
-) -> None:
-    """The two of `enrichment.best_threshold`, and the weight of each class from there on."""
-    found, others = few_zeros(LEVELS + 1), few_zeros(LEVELS + 1)
-    expected, counts = few_zeros(LEVELS + 1), few_zeros(LEVELS + 1)
-    for row in range(len(scores)):
-        level = np.uintp(int(min(max(scores[row] - lowest + 1, 0), LEVELS)))
-        found[level] += is_positive[row]
-        others[level] += weights[row] * (1 - is_positive[row])
-        expected[level] += chances[row]
-        counts[level] += 1
-    bits, first = best_first_level(found[1:], expected[1:], counts[1:])
-    positives = negatives = 0.0
-    for higher in range(first + 1, LEVELS + 1):
-        positives, negatives = positives + found[higher], negatives + others[higher]
-    outcome[0], outcome[1], outcome[2], outcome[3] = bits, first, positives, negatives
+def _count_levels(losses: Codes, levels: Codes, kinds: Indices, counts: np.ndarray) -> None:
+    for row in range(len(kinds)):
+        own = counts[kinds[row]]
+        for member in range(len(levels)):
+            own[member, levels[member, losses[row, member]]] += 1
+
+
+@compiled
+def _best_level(sums: np.ndarray, outcome: np.ndarray) -> None:
+    outcome[0], outcome[1] = best_first_level(sums[0], sums[2], sums[3])
 
 
 def _with_sites(significant: list[Known], contrast: Contrast) -> list[Known]:
@@ -153,7 +151,7 @@ def _with_sites(significant: list[Known], contrast: Contrast) -> list[Known]:
 
 
 def _distinct(rows: Indices) -> Indices:
-    return rows[np.diff(rows, prepend=-1) > 0]
+    return np.append(rows[:1], rows[1:][rows[1:] != rows[:-1]])
 
 
 def _flagged(known: list[Known], repeats: Repeats, both_strands: bool) -> list[Known]:
@@ -168,7 +166,7 @@ def _flagged(known: list[Known], repeats: Repeats, both_strands: bool) -> list[K
     return flagged
 
 
-def _sites(known: list[Known], finder: SiteFinder) -> list[Sites]:
+def _sites(known: list[Known], finder: SiteFinder) -> Iterator[Sites]:
     """Without their scores, which no caller needs."""
     sequences, found = finder.sequences, dict[int, Indices]()
     words = Words.of(sequences, max(one.motif.width for one in known))
@@ -176,11 +174,11 @@ def _sites(known: list[Known], finder: SiteFinder) -> list[Sites]:
     thresholds = np.array([one.threshold for one in known])
     for bank in Bank.all_of(weights, thresholds, finder.both_strands):
         found.update(zip(bank.members.tolist(), bank.candidates(words), strict=True))
-    rows = np.arange(len(sequences)).repeat(sequences.lengths)
-    return [
-        Sites(rows[one // 2], one // 2, one % 2 == 1, np.zeros(len(one)))
+    rows = np.arange(len(sequences), dtype=np.int32).repeat(sequences.lengths)
+    return (
+        Sites(rows[one >> 1].astype(np.int64), one >> 1, one & 1 == 1, np.zeros(len(one)))
         for one in map(found.__getitem__, range(len(known)))
-    ]
+    )
 
 
 def _centrality(sites: Sites, width: int, contrast: Contrast) -> Centrality:

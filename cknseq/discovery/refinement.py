@@ -38,17 +38,19 @@ class Estimate:
 
     def refined(self, claims: Claims) -> Self:
         """Alternate between finding sites and counting them. A loss of enrichment is undone."""
-        current = self
+        first = self.fit.against(claims, 0)
+        current, won = self, first
         for _ in range(settings.ROUNDS):
-            before, current = current.fit.probabilities, current.recounted(claims)
-            after = current.fit.probabilities
+            before, current = current.fit.probabilities, current._counted(won)
+            after, won = current.fit.probabilities, current.fit.against(claims, 0)
             if before.shape == after.shape and np.abs(before - after).max() < settings.CONVERGED:
                 break
-        best = max(current, self, key=lambda one: one.fit.against(claims, 0).enrichment.bits)
+        best, won = max((current, won), (self, first), key=lambda one: one[1].enrichment.bits)
         for _ in range(settings.ROUNDS):
-            if not (parts := blended_motifs(best.fit.against(claims, 0))):
+            if not (parts := blended_motifs(won)):
                 break
             best = best._narrowed_to(parts).recounted(claims)
+            won = best.fit.against(claims, 0)
         return best
 
     def _narrowed_to(self, parts: list[Matrix]) -> Self:
@@ -59,7 +61,10 @@ class Estimate:
         return replace(self, fit=Fit.of(part, self.fit.contrast))
 
     def recounted(self, claims: Claims, owner: int = NOBODY) -> Self:
-        found, chance = _counts(self.fit.against(claims, 0, owner))
+        return self._counted(self.fit.against(claims, 0, owner))
+
+    def _counted(self, won: Fit) -> Self:
+        found, chance = _counts(won)
         if (found - chance)[settings.FLANK].sum() < settings.MIN_SITES:
             return self
         # Chance matches only echo the matrix that found them, so they are subtracted.

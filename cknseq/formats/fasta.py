@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from io import StringIO
+from itertools import chain
 
 import numpy as np
 
@@ -40,9 +41,8 @@ def parse_fasta(
     chunks: Iterable[Line], source: str, check: Callable[[Iterable[Line], str], None]
 ) -> Iterator[tuple[str, str]]:
     """Headers and sequences. `check` is shown the sequences' lines, and all their text."""
-    from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-    def lines() -> Iterator[str]:
+    def texts() -> Iterator[str]:
         has_begun = False
         for number, chunk in chunks:
             text = _BEFORE.sub("\n", "\n" + chunk)
@@ -55,15 +55,28 @@ def parse_fasta(
             has_begun |= start < len(text)
             letters = re.sub("\n>.*", "\n", text[start:])
             check(lines_of([(number - 1 + text.count("\n", 0, start), letters)]), letters)
-            yield from filter(None, text[start:].split("\n"))
+            yield text[start:]
 
-    for header, sequence in SimpleFastaParser(lines()):
+    for header, sequence in _records(texts()):
         if not sequence and (inline := _INLINE.fullmatch(header)):
             if inline[3] and parse_label(inline[3]) is None:
                 problem = f"only a label may follow a sequence in a '>' line, not {inline[3]!r:.40}"
                 raise DataError(f"{source}, record {inline[1][:80]!r}: {problem}")
             header, sequence = inline[1] + f" label={inline[3]}" * bool(inline[3]), inline[2]
         yield header, sequence
+
+
+def _records(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """From runs of lines that each follow a newline. Biopython's parser is slow to import."""
+    header, parts = None, []
+    for text in chain(texts, ["\n>"]):
+        rest, *records = text.split("\n>")
+        parts.append(rest)
+        for record in records:
+            if header is not None:
+                yield header.rstrip(), "".join("".join(parts).split())
+            header, _, sequence = record.partition("\n")
+            parts = [sequence]
 
 
 def parse_fastq(chunks: Iterable[Line], source: str) -> Iterator[tuple[str, str]]:

@@ -20,6 +20,12 @@ def format_tsv(
         yield "\t".join([_cell(value, digits) for value in cells]) + "\n"
 
 
+def as_cell(text: str) -> str:
+    """A spreadsheet would run some names as formulas."""
+    text = f"'{text}" if _FORMULA.match(text) else text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
 def distinct(names: Sequence[str]) -> list[str]:
     """A repeated name gets `.1`, `.2` and so on, as pandas and R give it."""
     taken, repeats, result = set(names), Counter[str](), []
@@ -48,9 +54,7 @@ def percent(fraction: float) -> str:
 
 def _cell(value: Cell, digits: int) -> str:
     if isinstance(value, str):
-        # A spreadsheet would run such a name as a formula.
-        text = f"'{value}" if _FORMULA.match(value) else value
-        return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+        return as_cell(value)
     if value is None or math.isnan(value):
         return "NA"
     return f"{value:.{digits}g}" if isinstance(value, float) else str(value)

@@ -37,7 +37,7 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, code: bytes) -> None:
-    if folder := _writable_folder():
+    if folder := writable_folder():
         with suppress(OutputError):
             write_file(folder / f"{name}.o", [_checksum(code), code])
 
@@ -45,7 +45,7 @@ def write(name: str, code: bytes) -> None:
 @cache
 def announce() -> None:
     later = "later runs reuse them"
-    if not _writable_folder():
+    if not writable_folder():
         later = "to keep them for later runs, set NUMBA_CACHE_DIR to a writable folder"
     log.info(f"compiling routines for this processor, which takes some seconds; {later}")
 
@@ -56,7 +56,7 @@ def _folders() -> list[Path]:
     return [_PACKAGE / "jit" / "__pycache__", user_cache() / "kernels"]
 
 
-def _writable_folder() -> Path | None:
+def writable_folder() -> Path | None:
     for folder in _folders():
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,7 @@
 """Calling a kernel: its machine code is chosen by the types of the arguments."""
 
 import ctypes
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -46,8 +46,9 @@ class Kernel:
         self._entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        kinds = tuple(map(_kind, arguments))
-        return (self._entries.get(kinds) or self._load(kinds, arguments))(*arguments)
+        flat: list[Any] = []
+        kinds = _kinds(arguments, flat)
+        return (self._entries.get(kinds) or self._load(kinds, arguments))(*flat)
 
     def _load(self, kinds: tuple[Any, ...], arguments: tuple[Any, ...]) -> Callable[..., Any]:
         result = _C_TYPES[self.function.__annotations__["return"]]
@@ -55,9 +56,8 @@ class Kernel:
             if kinds not in self._entries:
                 name = cache.symbol(self.function, kinds)
                 address = machine.load(name, self._code(name, arguments))
-                entry = ctypes.CFUNCTYPE(result, *map(_c_type, leaves(arguments)))(address)
-                is_flat = not any(isinstance(one, tuple) for one in arguments)
-                self._entries[kinds] = entry if is_flat else lambda *nested: entry(*leaves(nested))
+                signature = ctypes.CFUNCTYPE(result, *map(_c_type, leaves(arguments)))
+                self._entries[kinds] = signature(address)
         return self._entries[kinds]
 
     def _code(self, name: str, arguments: tuple[Any, ...]) -> bytes:
@@ -70,12 +70,9 @@ class Kernel:
         return code
 
 
-def leaves(values: Iterable[Any]) -> Iterator[Any]:
-    for value in values:
-        if isinstance(value, tuple):
-            yield from leaves(value)
-        else:
-            yield value
+def leaves(arguments: tuple[Any, ...]) -> list[Any]:
+    _kinds(arguments, flat := list[Any]())
+    return flat
 
 
 def as_plain(number: Any) -> type:
@@ -85,10 +82,19 @@ def as_plain(number: Any) -> type:
     return int if isinstance(number, _INTEGERS) else float
 
 
-def _kind(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim, value.flags.c_contiguous
-    return (type(value), *map(_kind, value)) if isinstance(value, tuple) else as_plain(value)
+def _kinds(values: tuple[Any, ...], flat: list[Any]) -> tuple[Any, ...]:
+    """Also adds their arrays and numbers to `flat`. It runs at every call, and must be quick."""
+    kinds: list[Any] = [type(values)]
+    for value in values:
+        if isinstance(value, np.ndarray):
+            kinds += value.dtype, value.ndim, value.flags.c_contiguous
+        elif isinstance(value, tuple):
+            kinds.append(_kinds(value, flat))
+            continue
+        else:
+            kinds.append(int if type(value) is int else as_plain(value))
+        flat.append(value)
+    return tuple(kinds)
 
 
 def _c_type(value: Any) -> Any:

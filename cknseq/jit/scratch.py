@@ -6,12 +6,12 @@ from llvmlite import ir
 
 from cknseq.jit.kernel import primitive
 
-_ROOM = ir.ArrayType(ir.DoubleType(), 16)
+_ROOM = ir.ArrayType(ir.DoubleType(), 64)
 
 
 @primitive("array")
 def few_zeros(builder: Any, count: Any) -> tuple[Any, Any]:
-    """An array of up to 16 doubles on the stack, which lasts until the kernel returns."""
+    """An array of up to 64 doubles on the stack, which lasts until the kernel returns."""
     with builder.goto_entry_block():
         room = builder.alloca(_ROOM)
     builder.store(_ROOM(None), room)

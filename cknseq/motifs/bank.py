@@ -4,7 +4,7 @@ A table holds how far a word falls short of a matrix's best one, in a byte for e
 strand. The bytes are scaled so that their sum saturates just below the matrix's threshold.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -28,21 +28,21 @@ from cknseq.sequences import Codes, Indices, Sequences
 BANK_SIZE = LANES // 2
 
 _GROUP, _WORDS = 3, 5**3  # The fifth letter is the unknown one.
-_CHUNK = 2**15
+_CHUNK, _GAP = 2**15, 3  # Four windows at a time then never reach the next sequence.
 
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """The word at each position, with an unknown letter after each sequence."""
+    """The word at each position, with unknown letters after each sequence."""
 
     codes: Codes
     offsets: Indices
 
     @classmethod
     def of(cls, sequences: Sequences, max_width: int) -> Self:
-        offsets = sequences.offsets + np.arange(len(sequences) + 1)
-        letters = np.insert(np.minimum(sequences.codes, 4), sequences.offsets[1:], 4)
-        letters = np.pad(letters, (0, max_width + 2 * _GROUP + 1), constant_values=4)
+        offsets = sequences.offsets + _GAP * np.arange(len(sequences) + 1)
+        letters = np.insert(np.minimum(sequences.codes, 4), sequences.offsets[1:].repeat(_GAP), 4)
+        letters = np.pad(letters, (0, max_width + 2 * _GROUP + _GAP), constant_values=4)
         return cls(25 * letters[:-2] + 5 * letters[1:-1] + letters[2:], offsets)
 
 
@@ -78,7 +78,8 @@ class Bank:
         losses[0] = FULL  # A lane without a matrix finds nothing.
         for row, (matrix, unit) in enumerate(zip(weights, units, strict=True)):
             loss = (matrix.max(1, keepdims=True) - matrix) / unit
-            for lane, strand in enumerate((loss, loss[::-1, ::-1])[: 1 + both_strands], 2 * row):
+            strands = (loss, loss[::-1, ::-1])[: 1 + both_strands]
+            for lane, strand in zip((row, row + BANK_SIZE), strands, strict=False):
                 losses[: len(loss), :4, lane], losses[: len(loss), 4, lane] = strand, FULL
         first, second, third = (losses[start::_GROUP] for start in range(_GROUP))
         sums = first[:, :, None, None] + second[:, None, :, None] + third[:, None, None, :]
@@ -87,13 +88,16 @@ class Bank:
         tables[:] = np.minimum(sums, FULL).reshape(-1, LANES)  # Rounding down loses no site.
         return cls(members, tables, best, units)
 
-    def best(self, words: Words) -> Iterator[np.ndarray]:
-        """For each member, about each sequence's best score, or −∞ below the threshold."""
+    def best(self, words: Words) -> tuple[Codes, np.ndarray]:
+        """About each sequence's best score, or −∞ below the threshold.
+
+        Gives bytes (sequences, members), and the score that each stands for (members, bytes).
+        """
         scores = self.best_scores[:, None] - self.bits_per_unit[:, None] * np.arange(FULL + 1)
         scores[:, FULL] = -np.inf
         losses = np.empty((len(words.offsets) - 1, LANES), np.uint8)
         _least_losses(words.codes, words.offsets, self.tables, losses)
-        return map(np.take, scores, np.minimum(losses[:, ::2], losses[:, 1::2]).T.copy())
+        return np.minimum(losses[:, :BANK_SIZE], losses[:, BANK_SIZE:]), scores
 
     def candidates(self, words: Words) -> list[Indices]:
         """For each member and in order: twice a window's start, plus 1 for the reverse strand.
@@ -114,30 +118,32 @@ class Bank:
             count = _candidates(words.codes, words.offsets, self.tables, *bounds, room)
             parts.append(room[:count].copy())
         found = np.concatenate(parts)
-        members = (found % LANES // 2).astype(np.uint8)
+        members = (found & BANK_SIZE - 1).astype(np.uint8)
         found = found[np.argsort(members, kind="stable")]
         ends = np.bincount(members, minlength=len(self.members)).cumsum()
-        return np.split(found // LANES * 2 + found % 2, ends[:-1])
+        return np.split(found // BANK_SIZE, ends[:-1])
 
 
 @compiled
-def _two_losses(words: Codes, tables: Codes, at: int) -> tuple[Any, Any]:
-    """Of the window at a position, and of the next one, which shares the loop's cost."""
-    first = second = broadcast(0)
+def _losses(words: Codes, tables: Codes, at: int) -> tuple[Any, Any, Any, Any]:
+    """Of four windows from a position on, which share the loop's cost."""
+    first = second = third = fourth = broadcast(0)
     for group in range(len(tables) // _WORDS):
-        table, start = group * _WORDS, np.uintp(at + group * _GROUP)
-        first = saturating_add(first, load(tables, (table + words[start]) * LANES))
-        second = saturating_add(second, load(tables, (table + words[start + np.uintp(1)]) * LANES))
-    return first, second
+        table, own = group * _WORDS * LANES, np.uintp(at + group * _GROUP)
+        first = saturating_add(first, load(tables, table + words[own] * LANES))
+        second = saturating_add(second, load(tables, table + words[own + np.uintp(1)] * LANES))
+        third = saturating_add(third, load(tables, table + words[own + np.uintp(2)] * LANES))
+        fourth = saturating_add(fourth, load(tables, table + words[own + np.uintp(3)] * LANES))
+    return first, second, third, fourth
 
 
 @compiled
 def _least_losses(words: Codes, offsets: Indices, tables: Codes, losses: Codes) -> None:
     for row in range(len(offsets) - 1):
         least = broadcast(FULL)
-        for at in range(offsets[row], offsets[row + 1] - 1, 2):
-            first, second = _two_losses(words, tables, at)
-            least = minimum(least, minimum(first, second))
+        for at in range(offsets[row], offsets[row + 1] - _GAP, 4):
+            first, second, third, fourth = _losses(words, tables, at)
+            least = minimum(least, minimum(minimum(first, second), minimum(third, fourth)))
         store(losses, row * LANES, least)
 
 
@@ -147,14 +153,14 @@ def _candidates(
 ) -> int:
     """`LANES` times each start in the sequences' flat codes, plus its lane."""
     count = 0
-    for at in range(start, stop, 2):
-        first, second = _two_losses(words, tables, at)
-        if below(minimum(first, second), FULL):
-            for step in range(2):
-                lanes = below(second if step else first, FULL)
+    for at in range(start, stop, 4):
+        first, second, third, fourth = losses = _losses(words, tables, at)
+        if below(minimum(minimum(first, second), minimum(third, fourth)), FULL):
+            for step in range(4):
+                lanes = below(losses[step], FULL)
                 while lanes:
                     while offsets[row + 1] <= at + step:
                         row += 1
-                    found[count] = (at + step - row) * LANES + lowest_bit(lanes)
+                    found[count] = (at + step - _GAP * row) * LANES + lowest_bit(lanes)
                     count, lanes = count + 1, lanes & (lanes - 1)
     return count

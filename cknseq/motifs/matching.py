@@ -7,6 +7,7 @@ independently; a p-value is the chance that some offset, on either strand, score
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -102,23 +103,30 @@ def _p_values(
 ) -> NDArray[np.float64]:
     """`chances` are those of each query position's scores, from its `lowest` on."""
     width, log_none = len(chances), np.zeros(len(best))
+
+    @cache
+    def covering(size: int, ends: int) -> tuple[Indices, Indices, Indices]:
+        offsets = _offsets_that_cover(size, ends, widths)
+        rows = np.flatnonzero(offsets)
+        return rows, best[rows], 2 * offsets[rows]
+
     for start in range(width):
         total, floor = np.ones(1), 0
         for stop in range(start + 1, min(width, start + widths.max()) + 1):
             total, floor = np.convolve(total, chances[stop - 1]), floor + lowest[stop - 1]
-            offsets = _offsets_that_cover(start, stop, width, widths)
-            rows = np.flatnonzero((offsets > 0) & (best < floor + len(total)))
-            tail = total[::-1].cumsum()[::-1].take(best[rows] - floor, mode="clip")
-            log_none[rows] += 2 * offsets[rows] * np.log1p(-np.minimum(tail, 1 - 1e-15))
+            rows, scores, offsets = covering(stop - start, (start == 0) + (stop == width))
+            tail = total[::-1].cumsum()[::-1].take(scores - floor, mode="clip")
+            tail *= scores < floor + len(total)
+            log_none[rows] += offsets * np.log1p(-np.minimum(tail, 1 - 1e-15))
     return -np.expm1(log_none)
 
 
-def _offsets_that_cover(start: int, stop: int, width: int, widths: Indices) -> Indices:
-    """At how many offsets each target lies under exactly these positions of the query."""
-    spare = widths - (stop - start)
-    if start == 0 and stop == width:
+def _offsets_that_cover(size: int, ends: int, widths: Indices) -> Indices:
+    """At how many offsets each target lies under exactly a part of the query with so many ends."""
+    spare = widths - size
+    if ends == 2:
         return np.maximum(spare + 1, 0)
-    return (spare >= 0 if start == 0 or stop == width else spare == 0).astype(np.int64)
+    return (spare >= 0 if ends else spare == 0).astype(np.int64)
 
 
 def _match(query: Matrix, target: Motif, placement: Placement, p: float, q: float) -> Match:

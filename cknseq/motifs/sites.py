@@ -139,7 +139,7 @@ def _byte_losses(tables: Indices, least: int) -> Codes:
     known = tables[:, :_UNKNOWN_PAIR].transpose(0, 2, 1)
     best = known.max(2, keepdims=True)
     slack = np.maximum(best.sum(0) - least, 1)
-    losses = np.minimum((best - known) * (FULL - 1) // slack, FULL).astype(np.uint8)
+    losses = np.minimum((best - known) * ((FULL - 1) / slack), FULL).astype(np.uint8)
     return np.ascontiguousarray(np.tile(losses, LANES // _UNKNOWN_PAIR))
 
 

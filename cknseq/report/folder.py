@@ -21,7 +21,7 @@ from cknseq.motifs.matrix import Motif
 from cknseq.report.charts import chart_svg, charts_of
 from cknseq.report.known import KNOWN_COLUMNS, SPACING_COLUMNS, known_rows, spacing_rows
 from cknseq.report.page import render_page
-from cknseq.report.sites import SITE_COLUMNS, count_table, list_sites, site_bed
+from cknseq.report.sites import count_table, list_sites, site_bed, site_table
 from cknseq.report.tables import candidate_table, metrics, motif_table
 from cknseq.sequences import PROTEIN
 
@@ -79,7 +79,7 @@ def render_files(results: Results, command: str | None) -> dict[str, bytes]:
     if evaluation := results.evaluation:
         positives = evaluation.dataset.positives
         sites = list_sites(results.findings, positives, strands)
-        texts["sites.tsv"] = "".join(format_tsv(SITE_COLUMNS, sites))
+        texts["sites.tsv"] = "".join(site_table(sites))
         if positives.coordinates:
             texts[SITES_BED] = "".join(site_bed(sites))
         texts[CANDIDATES_FILE] = "".join(candidate_table([results]))

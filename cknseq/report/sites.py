@@ -1,6 +1,7 @@
 """sites.tsv, sites.bed and records.tsv."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from cknseq.discovery.findings import Finding
 from cknseq.formats.bed import format_bed
 from cknseq.formats.loci import Locus, locate
-from cknseq.formats.tsv import format_tsv
+from cknseq.formats.tsv import as_cell, format_tsv
 from cknseq.motifs.scoring import NullScores, q_values
 from cknseq.sequences import Records
 
@@ -38,6 +39,16 @@ def list_sites(findings: Sequence[Finding], records: Records, strands: int) -> l
     return [site for finding in findings for site in _sites(finding, records, loci, strands)]
 
 
+def site_table(sites: Iterable[Site]) -> Iterator[str]:
+    """As `format_tsv` would write it, which is slow on so many cells."""
+    yield from format_tsv(SITE_COLUMNS, [])
+    cell = cache(as_cell)
+    for motif, label, name, start, stop, strand, score, p_value, q_value, letters in sites:
+        place = f"{cell(name)}\t{start}\t{stop}\t{strand}"
+        figures = f"{score:.6g}\t{p_value}\t{q_value}"
+        yield f"{cell(motif)}\t{cell(label)}\t{place}\t{figures}\t{letters}\n"
+
+
 def site_bed(sites: Iterable[Site]) -> Iterator[str]:
     """Sorted, and each once, though windows overlap."""
     rows = {
@@ -59,8 +70,10 @@ def count_table(
 ) -> Iterator[str]:
     """A row for each record, with its number of sites of each motif."""
     table = np.array(counts).reshape(len(motifs), len(names)).T
-    rows = ([name, *row.tolist()] for name, row in zip(names, table, strict=True))
-    return format_tsv(["id", *motifs], rows)
+    yield from format_tsv(["id", *motifs], [])
+    line = "%s" + "\t%d" * len(motifs) + "\n"
+    for name, row in zip(names, table, strict=True):
+        yield line % (as_cell(name), *row.tolist())
 
 
 def bed_score(p_value: float) -> int:
@@ -83,6 +96,7 @@ def _sites(finding: Finding, records: Records, loci: list[Locus], strands: int) 
     p_values = NullScores.of(motif.probabilities).p_values(sites.scores)
     corrected = q_values(p_values, strands * int(sequences.window_counts(motif.width).sum()))
     words = sequences.subsequences(sites.starts, np.full(len(sites.starts), motif.width))
+    in_digits = cache("{:.3g}".format)
     starts = sites.starts - sequences.offsets[sites.rows]
     columns = sites.rows, starts, sites.reverse, sites.scores.round(3), p_values, corrected
     for row, start, reverse, score, p_value, q_value, word in zip(
@@ -91,5 +105,5 @@ def _sites(finding: Finding, records: Records, loci: list[Locus], strands: int) 
         strict=True,
     ):
         name, first, last, strand = loci[row].place(start, motif.width, reverse)
-        chances = f"{p_value:.3g}", f"{q_value:.3g}"
+        chances = in_digits(p_value), in_digits(q_value)
         yield Site(motif.name, motif.label, name, first, last, strand, score, *chances, word)

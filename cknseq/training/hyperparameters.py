@@ -129,6 +129,7 @@ class Hyperparameters:
             batch_pairs=self.batch_pairs // 2,
             head_pairs=self.head_pairs // 2,
             pool_size=self.pool_size // 2,
+            subsampling_threshold=1.5 * self.subsampling_threshold,
         )
 
     def for_trained_filters(self) -> Self:

@@ -22,8 +22,9 @@ def test_a_bank_finds_what_each_window_scores(rng, strands):
     thresholds = np.array([one.max(1).sum() - 1.2 * len(one) for one in weights])
     words, reached = Words.of(sequences, 24), 0
     for bank in Bank.all_of(weights, thresholds, strands == 2):
+        losses, meanings = bank.best(words)
         for row, best, found in zip(
-            bank.members, bank.best(words), bank.candidates(words), strict=True
+            bank.members, map(np.take, meanings, losses.T), bank.candidates(words), strict=True
         ):
             slack, scores = (
                 0.01 * len(weights[row]) ** 2,
