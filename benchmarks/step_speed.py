@@ -10,7 +10,7 @@ from unittest.mock import patch
 import numpy as np
 from common import experiments, print_header, print_row
 
-from cknseq.backends.compiled import optimiser
+from cknseq.backends.compiled import optimiser, steps
 from cknseq.datasets.reading import read_dataset
 from cknseq.formats.sequence_file import Reader
 from cknseq.jit import compiled
@@ -29,14 +29,14 @@ KINDS = "loads", "multiply-adds", "stores"
 BUFFER, PASSES = 128 * LANES, 100_000  # 16 KB, which stays in the first cache.
 
 
-def seconds_per_step(dataset, backend_name, device, threads, steps=None) -> float:
+def seconds_per_step(dataset, backend_name, device, threads, count=None) -> float:
     """Of the default 128 pairs. Includes drawing and shuffling, both passes and the optimiser."""
     options = TrainingOptions(
         width=12, holdout=0, backend=backend_name, device=device, threads=threads
     )
     plan, rng = make_plan({"task": dataset}, options, Reader(), None), np.random.default_rng(0)
     (own,), backend = plan.members(plan.candidates[0], [dataset]), plan.backend
-    shared = replace(own.shared, steps=steps or own.shared.steps, head_pairs=512, strong_ranks=None)
+    shared = replace(own.shared, steps=count or own.shared.steps, head_pairs=512, strong_ranks=None)
     own, width = replace(own, shared=shared, refocus_step=0), own.architecture.width
     sampler = Sampler([TaskSampler(0, plan.datasets["task"], shared, width, rng, threads)], rng)
     blank = Weights.untrained(own.architecture, ("task",))
@@ -53,8 +53,8 @@ def back_ends(dataset, device: str) -> None:
     rounds = [
         [
             [
-                seconds_per_step(dataset, name, at, threads, steps)
-                for name, (at, steps) in jobs.items()
+                seconds_per_step(dataset, name, at, threads, count)
+                for name, (at, count) in jobs.items()
             ]
             for threads in (1, 2)
         ]
@@ -112,20 +112,23 @@ def kernel_costs(dataset) -> tuple[float, Counter, Counter]:
     seconds, products, calls = Counter(), Counter(), Counter()
 
     def timed(name: str):
-        kernel = getattr(optimiser, name)
+        kernel = getattr(steps, name)
 
         def call(tables, starts, rows, width, offsets, scales, *rest):
             start = time.perf_counter()
             kernel(tables, starts, rows, width, offsets, scales, *rest)
             middle = time.perf_counter()
             used = rest[0][0, :, 0] != 0 if name == "backpropagate" else slice(None)
-            products[name] += len(tables) * LANES * (np.diff(offsets) - width + 1)[used].sum()
+            products[name] += (
+                len(tables) * LANES * (np.diff(offsets[: len(scales) + 1]) - width + 1)[used].sum()
+            )
             seconds.update({name: middle - start, "counting": time.perf_counter() - middle})
             calls[name] += 1
 
-        return patch.object(optimiser, name, call)
+        return patch.object(steps, name, call)
 
-    with timed("pool_products"), timed("backpropagate"):
+    in_python = patch.object(optimiser, "take_steps", steps.take_steps.function)
+    with in_python, timed("pool_products"), timed("backpropagate"):
         step = seconds_per_step(dataset, "fused", "cpu", 1)
     for counter in seconds, products:
         for name in counter:

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -22,9 +21,9 @@ _PACKAGE = Path(__file__).parents[1]
 _SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_PACKAGE.rglob("*.py"))))).digest()
 
 
-def symbol(function: Callable[..., Any], kinds: tuple[Any, ...]) -> str:
+def symbol(name: str, kinds: tuple[Any, ...]) -> str:
     key = hashlib.sha256(repr((kinds, processor(), _PACKAGE)).encode()).hexdigest()
-    return f"{function.__module__}.{function.__name__}.{key[:16]}"
+    return f"{name}.{key[:16]}"
 
 
 def read(name: str) -> bytes | None:

@@ -17,7 +17,7 @@ from numba import from_dtype, types
 from numba.core import codegen, compiler, compiler_lock, registry
 from numba.np.arrayobj import populate_array
 
-from cknseq.jit import machine
+from cknseq.jit import lanes, machine
 from cknseq.jit.intrinsics import BUILTINS, of_primitive, variadic
 from cknseq.jit.kernel import Kernel, Primitive, as_plain, leaves
 
@@ -50,16 +50,16 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-def compile_entry(function: Callable[..., Any], arguments: tuple[Any, ...], name: str) -> bytes:
+def compile_entry(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> bytes:
     """The symbol `name` takes the `leaves` of such arguments, with arrays as Python's objects."""
     with compiler_lock.global_compiler_lock:
-        translated = _translate(function, tuple(map(_numba_type, arguments)))
-        module = llvm.parse_assembly(str(_entry(translated, function, arguments, name)))
+        translated = _translate(kernel, tuple(map(_numba_type, arguments)))
+        module = llvm.parse_assembly(str(_entry(translated, kernel.function, arguments, name)))
         module.link_in(translated.library._get_module_for_linking(), preserve=True)
         for one in *module.functions, *module.global_variables:
             if not one.is_declaration and one.name != name:
                 one.linkage = "internal"
-        target = machine.target_machine()
+        target = machine.target_machine(has_floats=str(lanes.VECTOR) in str(module))
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_unrolling = tuning.loop_vectorization = True
         passes = llvm.create_pass_builder(target, tuning)
@@ -70,13 +70,14 @@ def compile_entry(function: Callable[..., Any], arguments: tuple[Any, ...], name
 
 
 @cache
-def _translate(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
+def _translate(kernel: Kernel, kinds: tuple[Any, ...]) -> Any:
+    function = kernel.function
     names = {name: function.__globals__.get(name) for name in function.__code__.co_names}
     known = {name: _callable(one) for name, one in names.items() if one is not None}
     twin = FunctionType(function.__code__, {"__name__": function.__module__} | BUILTINS | known)
     flags, target = compiler.Flags(), registry.cpu_target
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.nrt, flags.noalias, flags.error_model = False, True, "numpy"
+    flags.nrt, flags.noalias, flags.error_model = False, not kernel.shares_arrays, "numpy"
     contexts = target.typing_context, target.target_context
     library = _Library(target.target_context.codegen(), function.__name__)
     return compiler.compile_extra(*contexts, twin, kinds, None, flags, {}, library)
@@ -91,7 +92,7 @@ def _callable(value: Any) -> Any:
 @cache
 def _call_of(kernel: Kernel) -> Any:
     def resolve(*kinds: Any) -> tuple[Any, Callable[..., Any]]:
-        callee = _translate(kernel.function, kinds)
+        callee = _translate(kernel, kinds)
 
         def generate(context: Any, builder: Any, *values: Any) -> Any:
             context.add_linking_libs([callee.library])
@@ -108,6 +109,10 @@ def _numba_type(value: Any) -> Any:
         return types.Array(from_dtype(value.dtype), value.ndim, layout)
     if isinstance(value, tuple):
         return types.BaseTuple.from_types(list(map(_numba_type, value)), type(value))
+    if isinstance(value, Kernel):
+        call, typing = _call_of(value), registry.cpu_target.typing_context
+        typing.refresh()
+        return typing.resolve_value_type(call)
     return _TYPES[as_plain(value)]
 
 
@@ -131,6 +136,8 @@ def _unpack(context: Any, builder: Any, kind: Any, given: Iterator[Any]) -> Any:
     if isinstance(kind, types.BaseTuple):
         members = [_unpack(context, builder, one, given) for one in kind]
         return context.make_tuple(builder, kind, members)
+    if isinstance(kind, types.Function):
+        return context.get_dummy_value()
     if not isinstance(kind, types.Array):
         return context.get_data_as_value(builder, kind, next(given))
     fields, array = builder.load(next(given)), context.make_array(kind)(context, builder)

@@ -26,6 +26,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, Kernel(function))
 
 
+def compiled_to_share(function: Function) -> Function:
+    """The same, for a kernel whose arrays other threads change meanwhile."""
+    return cast(Function, Kernel(function, shares_arrays=True))
+
+
 class Primitive(NamedTuple):
     """An operation for kernels, which `generate` writes in LLVM's language.
 
@@ -41,9 +46,12 @@ def primitive(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class Kernel:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Any], shares_arrays: bool = False) -> None:
+        self.function, self.shares_arrays = function, shares_arrays
         self._entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+    def __repr__(self) -> str:
+        return f"{self.function.__module__}.{self.function.__name__}"
 
     def __call__(self, *arguments: Any) -> Any:
         flat: list[Any] = []
@@ -54,7 +62,7 @@ class Kernel:
         result = _C_TYPES[self.function.__annotations__["return"]]
         with _loading:
             if kinds not in self._entries:
-                name = cache.symbol(self.function, kinds)
+                name = cache.symbol(repr(self), kinds)
                 address = machine.load(name, self._code(name, arguments))
                 signature = ctypes.CFUNCTYPE(result, *map(_c_type, leaves(arguments)))
                 self._entries[kinds] = signature(address)
@@ -65,7 +73,7 @@ class Kernel:
             cache.announce()
             from cknseq.jit.compiler import compile_entry
 
-            code = compile_entry(self.function, arguments, name)
+            code = compile_entry(self, arguments, name)
             cache.write(name, code)
         return code
 
@@ -90,6 +98,9 @@ def _kinds(values: tuple[Any, ...], flat: list[Any]) -> tuple[Any, ...]:
             kinds += value.dtype, value.ndim, value.flags.c_contiguous
         elif isinstance(value, tuple):
             kinds.append(_kinds(value, flat))
+            continue
+        elif isinstance(value, Kernel):
+            kinds.append(value)
             continue
         else:
             kinds.append(int if type(value) is int else as_plain(value))

@@ -25,10 +25,12 @@ def processor() -> Processor:
     return Processor(llvm.get_process_triple(), name or llvm.get_host_cpu_name(), features)
 
 
-def target_machine() -> Any:
+def target_machine(has_floats: bool = False) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     triple, name, features = processor()
+    if has_floats and name == "znver4":  # It does 512 bits in halves, and plain halves are faster.
+        features += ",-avx512f"
     return llvm.Target.from_triple(triple).create_target_machine(name, features, opt=2, jit=True)
 
 

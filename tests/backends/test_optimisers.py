@@ -7,7 +7,8 @@ from helpers import encode, plan_for, planted, random_dna, random_model
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
 import cknseq
-from cknseq.backends.compiled import descent
+from cknseq.backends.compiled import descent, steps
+from cknseq.backends.compiled import optimiser as compiled_optimiser
 from cknseq.backends.compiled.backend import CompiledBackend
 from cknseq.backends.compiled.optimiser import CompiledOptimiser
 from cknseq.backends.protocol import Batches, Objective
@@ -95,7 +96,8 @@ def test_compiled_steps_equal_those_in_torch_with_every_default(rng, monkeypatch
         original(*arguments)
         kept.append(arguments[-1][::2] != 0)
 
-    monkeypatch.setattr(descent, "strand_errors", strand_errors)
+    monkeypatch.setattr(steps, "strand_errors", strand_errors)
+    monkeypatch.setattr(compiled_optimiser, "take_steps", steps.take_steps.function)
     for backend, chosen in [
         (CompiledBackend(1), objective),
         (TorchBackend(1), subsampled(objective, kept)),
@@ -163,7 +165,8 @@ def test_no_thread_waits_for_one_that_failed(failing_block, rng, monkeypatch):
             raise KeyboardInterrupt
         add_penalty(exchanged, first_block, *rest)
 
-    monkeypatch.setattr(descent, "add_penalty", failing)
+    monkeypatch.setattr(steps, "add_penalty", failing)
+    monkeypatch.setattr(compiled_optimiser, "take_steps", steps.take_steps.function)
     with pytest.raises(KeyboardInterrupt):
         cknseq.train(planted(rng, 30, {}), filters=64, threads=2)
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from cknseq.jit import compiled
-from cknseq.jit.kernel import primitive
+from cknseq.jit.kernel import compiled_to_share, primitive
 from cknseq.jit.lanes import call
 from cknseq.jit.machine import processor
 from cknseq.sequences import Indices
@@ -41,7 +40,7 @@ def _pause(builder: Any) -> None:
         call(builder, "llvm.aarch64.isb", ir.VoidType(), ir.IntType(32)(15))
 
 
-@compiled
+@compiled_to_share
 def arrive(rounds: Indices, thread: int, number: int) -> bool:
     """Arrive at a round, and spin briefly for all others. If it fails, sleep and call again."""
     _release(rounds, thread * _PADDING, number)

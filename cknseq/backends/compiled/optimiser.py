@@ -7,14 +7,16 @@ and add up the blocks' scores in a fixed order, so their number changes no bit.
 import math
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from cknseq.backends.compiled import barrier, descent
-from cknseq.backends.compiled.pooling import Arguments, Windows, backpropagate, pool_products
-from cknseq.backends.compiled.tables import Layout, fill_tables, fold_tables, from_blocks, in_blocks
-from cknseq.backends.protocol import DECAYS, EPSILON, Batches, Objective, bias_correction
+from cknseq.backends.compiled import barrier
+from cknseq.backends.compiled.pooling import Windows
+from cknseq.backends.compiled.steps import Own, Shared, take_steps
+from cknseq.backends.compiled.tables import Layout, from_blocks, in_blocks
+from cknseq.backends.protocol import Batches, Objective, bias_correction
 from cknseq.jit.lanes import LANES, aligned_zeros
 from cknseq.model.weights import Weights, strands_of
 from cknseq.sequences import Floats
@@ -40,33 +42,44 @@ class CompiledOptimiser:
         own_rates = rates * np.array(objective.task_rates)[:, None] if tasks > 1 else rates
         self.block_rates = self._pack(objective.filter_rates[0], rates * (tasks > 1), own_rates, 1)
         blocks, rows = len(self.values), objective.batch_size * architecture.strand_count
-        # Two of each, since a thread may start the next step while another ends this one.
-        self.exchanged = aligned_zeros(2, blocks, self.size + tasks, LANES)
-        self.scores = aligned_zeros(2, blocks, rows)
-        self.ridge_values = (np.array(objective.ridges) / tasks).astype(np.float32)
+        self._shared = Shared(
+            self.layout.letters,
+            self.size,
+            self.bias_row,
+            self.alpha,
+            slope=self.alpha / math.sqrt(architecture.width),
+            scale=math.sqrt(architecture.width) * math.exp(-self.alpha),
+            weaker_strand=float(objective.weaker_strand),
+            threshold=float(objective.subsampling_threshold),
+            factor_indices=self.layout.factor_indices,
+            ridges=(np.array(objective.ridges) / tasks).astype(np.float32),
+            exchanged=aligned_zeros(2, blocks, self.size + tasks, LANES),
+            scores=aligned_zeros(2, blocks, rows),
+        )
         max_blocks = math.ceil(blocks / threads)
         count = math.ceil(blocks / max_blocks)  # Further threads would only wait for the others.
         bounds = pairwise(blocks * number // count for number in range(count + 1))
-        self._workers = [_Worker(self, slice(*pair), rows) for pair in bounds]
+        self._workers = [self._own(thread, *pair) for thread, pair in enumerate(bounds)]
         self._steps = 0
 
     def run(self, batches: Batches) -> Floats:
-        windows = Windows(
-            strands_of(batches.sequences, self._start.architecture), self.layout.width
-        )
+        strands, steps = strands_of(batches.sequences, self._start.architecture), len(batches.rates)
+        windows = Windows(strands, self.layout.width).arguments(0, len(strands))
+        corrections = [bias_correction(self._steps + step + 1) for step in range(steps)]
+        rates = np.multiply(batches.rates, corrections)
+        columns = rates, batches.tasks, batches.targets, batches.weights, batches.offsets
         outputs = np.empty((len(self._workers), *batches.tasks.shape), np.float32)
-        rounds, size = barrier.new_rounds(len(self._workers)), self.scores.shape[2]
+        rounds = barrier.new_rounds(len(self._workers))
 
         def work(thread: int, _: int) -> None:
-            worker = self._workers[thread]
+            data = self._shared, self._workers[thread], windows, columns
+            take = partial(
+                take_steps, *data, self.objective.loss.compiled_slope, outputs[thread], rounds
+            )
             try:
-                for step, rate in enumerate(batches.rates):
-                    strands = windows.arguments(step * size, (step + 1) * size)
-                    worker.forward(batches, strands, step)
-                    while not barrier.arrive(rounds, thread, step + 1):
-                        time.sleep(1e-5)
-                    worker.backward(batches, strands, step, outputs[thread, step])
-                    worker.descend(rate * bias_correction(self._steps + step + 1))
+                step = -1
+                while (step := take(step)) < steps:
+                    time.sleep(1e-5)
             finally:
                 rounds[thread] = barrier.FINISHED
 
@@ -74,7 +87,7 @@ class CompiledOptimiser:
             in_threads(work, len(self._workers), len(self._workers))
         finally:  # An interrupt may have kept a thread from starting.
             rounds[:] = barrier.FINISHED
-        self._steps += len(batches.rates)
+        self._steps += steps
         return outputs[0]
 
     def model(self) -> Weights:
@@ -103,51 +116,23 @@ class CompiledOptimiser:
         packed[0, self.bias_row :].flat[: len(biases)] = biases
         return packed
 
-
-class _Worker:
-    """One thread's blocks, and its buffers."""
-
-    def __init__(self, optimiser: CompiledOptimiser, blocks: slice, rows: int) -> None:
-        self._parent, self._blocks, layout = optimiser, blocks, optimiser.layout
-        self._values, self._rates = optimiser.values[blocks], optimiser.block_rates[blocks]
-        count = len(self._values)
-        self._factors, self._by_log = layout.new_factors(count), layout.new_factors(count)
-        self._tables, self._sums = layout.new_tables(count), layout.new_tables(count)
-        self._backgrounds, self._by_log_background = aligned_zeros(2, count, LANES)
-        self._pooled, self._errors = aligned_zeros(count, rows, LANES), aligned_zeros(rows)
-        self._by_sequence = tuple(np.empty((3, optimiser.objective.batch_size)))
-        self._gradient = aligned_zeros(*self._values.shape)
-        self._moments = aligned_zeros(2, *self._values.shape)
-        self._slope = optimiser.alpha / math.sqrt(layout.width)
-        self._scale = math.sqrt(layout.width) * math.exp(-optimiser.alpha)
-        self._head = self._values, optimiser.size, optimiser.bias_row, self._pooled
-
-    def forward(self, batches: Batches, strands: Arguments, step: int) -> None:
-        optimiser, layout, own = self._parent, self._parent.layout, (step % 2, self._blocks)
-        constants = layout.letters, self._slope, self._scale
-        results = self._factors, self._backgrounds, optimiser.exchanged[own]
-        descent.set_factors(self._values, *constants, *results)
-        fill_tables(self._factors, layout.factor_indices, self._tables)
-        pool_products(self._tables, *strands, self._pooled)
-        descent.score_blocks(*self._head, batches.tasks[step], optimiser.scores[own])
-
-    def backward(self, batches: Batches, strands: Arguments, step: int, outputs: Floats) -> None:
-        optimiser, layout, gradient = self._parent, self._parent.layout, self._gradient
-        objective, exchanged = optimiser.objective, optimiser.exchanged[step % 2]
-        shifted, plus_weights, slopes = self._by_sequence
-        scores = optimiser.scores[step % 2], objective.weaker_strand, batches.offsets[step]
-        descent.combine_strands(*scores, outputs, shifted, plus_weights)
-        objective.loss.compiled_slope(shifted, batches.targets[step], batches.weights[step], slopes)
-        descent.strand_errors(slopes, plus_weights, objective.subsampling_threshold, self._errors)
-        descent.backpropagate_head(*self._head, batches.tasks[step], self._errors, gradient)
-        backpropagate(self._tables, *strands, self._pooled, self._sums)
-        fold_tables(self._sums, layout.factor_indices, self._by_log)
-        penalty = exchanged, self._blocks.start, optimiser.ridge_values, optimiser.alpha
-        descent.add_penalty(*penalty, self._backgrounds, self._by_log_background, gradient)
-        constants = layout.letters, optimiser.bias_row, self._slope
-        by_logs = self._by_log, self._by_log_background
-        descent.finish_gradient(self._values, *constants, self._factors, *by_logs, gradient)
-
-    def descend(self, rate: float) -> None:
-        state = self._gradient, self._moments, self._rates
-        descent.descend(self._values, self._parent.size, *state, rate, DECAYS, EPSILON)
+    def _own(self, thread: int, first: int, end: int) -> Own:
+        values, layout, count = self.values[first:end], self.layout, end - first
+        strands = self._shared.scores.shape[2]
+        return Own(
+            thread,
+            first,
+            values,
+            self.block_rates[first:end],
+            gradient=aligned_zeros(*values.shape),
+            moments=aligned_zeros(2, *values.shape),
+            factors=layout.new_factors(count),
+            by_log=layout.new_factors(count),
+            tables=layout.new_tables(count),
+            sums=layout.new_tables(count),
+            backgrounds=aligned_zeros(count, LANES),
+            by_log_background=aligned_zeros(count, LANES),
+            pooled=aligned_zeros(count, strands, LANES),
+            errors=aligned_zeros(strands),
+            by_sequence=np.empty((3, self.objective.batch_size)),
+        )
