@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -70,6 +71,11 @@ def run_cknseq(*arguments: object, **popen) -> Cost:
 
 def median_cost(costs: list[Cost]) -> Cost:
     return Cost(*(statistics.median(column) for column in zip(*map(astuple, costs), strict=True)))
+
+
+def alternate(rounds: int, *runs: Callable[[], Cost]) -> list[Cost]:
+    costs = [[run() for run in runs] for _ in range(rounds)]
+    return [median_cost(list(column)) for column in zip(*costs, strict=True)]
 
 
 def print_header(*titles: str) -> None:

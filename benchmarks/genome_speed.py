@@ -1,64 +1,111 @@
-"""`scan` beside memelite's FIMO, its memory on ten chromosomes, and `variants` beside `predict`."""
+"""Whole processes on genomes made from chr20: `scan`, `variants`, and `discover` on 3 Gb."""
 
+import argparse
 import gzip
-import statistics
+import os
+import sys
 import tempfile
-import time
-import unittest.mock
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import chr20, data_folder, print_header, print_row, run_cknseq, write_rows
+from common import (
+    alternate,
+    chr20,
+    data_folder,
+    print_header,
+    print_row,
+    run_cknseq,
+    run_process,
+    write_rows,
+)
+
+from cknseq.formats.meme import format_meme
+from cknseq.formats.motif_file import read_database
 
 ROUNDS, VARIANTS, MATRICES = 3, 100_000, 10
+BASES, CONTIGS, COPIES, PEAKS = 100_000_000, 100_000, 48, 50_000
+FIMO = "import sys, memelite; memelite.fimo(*sys.argv[1:])"
 
 
-def compare_scans(models: list[Path], genome: Path) -> None:
-    import numba
-    from memelite import fimo
+def write_genome(name: str, records) -> Path:
+    with Path(name).open("w") as file:
+        for title, text in records:
+            lines = (text[start : start + 60] for start in range(0, len(text), 60))
+            file.write(f">{title}\n" + "\n".join(lines) + "\n")
+    return Path(name)
 
-    import cknseq
-    from cknseq.formats.motif_file import read_database
 
+def trained(width: int) -> str:
+    run_cknseq("train", ctcf_peaks(), "--genome", "20.fa", "--width", width, "-o", f"{width}.ckn")
+    return f"{width}.ckn"
+
+
+def ctcf_peaks() -> Path:
+    return next(data_folder().glob("chr20/peaks/*Gm12878Ctcf*"))
+
+
+def print_costs(runs: dict) -> None:
+    for run in runs.values():  # Compiles.
+        run()
+    costs = alternate(ROUNDS, *runs.values())
+    print_header("command", "s", "ratio", "peak MB")
+    for title, cost in zip(runs, costs, strict=True):
+        ratio = f"{cost.wall_seconds / costs[0].wall_seconds:.2f}"
+        print_row(title, f"{cost.wall_seconds:.1f}", ratio, round(cost.peak_megabytes))
+
+
+def scan(model: str, genome: str):
+    return partial(run_cknseq, "scan", model, genome, "-o", "sites.bed", "--threads", 1)
+
+
+def widths(text: str) -> None:
     jaspar = read_database("vertebrates-2024")
-    matrices = {
-        one.name: one.probabilities.T for one in jaspar[:: len(jaspar) // MATRICES][:MATRICES]
+    Path("ten.meme").write_text(format_meme(jaspar[:: len(jaspar) // MATRICES][:MATRICES]))
+    runs = {f"scan, width {width}": scan(trained(width), "20.fa") for width in (12, 15, 20)}
+    fimo = "env", "NUMBA_NUM_THREADS=1", sys.executable, "-c", FIMO, "ten.meme", "20.fa"
+    print_costs(runs | {"memelite's FIMO, ten matrices": partial(run_process, *fimo)})
+
+
+def contigs(text: str) -> None:
+    text, size, model = (2 * text.replace("N", ""))[:BASES], BASES // CONTIGS, trained(12)
+    write_genome("one.fa", [("one", text)])
+    write_genome("many.fa", ((at, text[at : at + size]) for at in range(0, BASES, size)))
+    runs = {"one chromosome": scan(model, "one.fa"), f"{CONTIGS:,} contigs": scan(model, "many.fa")}
+    # Without a cache, so that both include packing.
+    os.environ["XDG_CACHE_HOME"] = os.devnull
+    print_costs(runs)
+
+
+def large(text: str) -> None:
+    """Copies of chr20, soft-masked as a human genome is, with the CTCF peaks spread over them."""
+    rng, letters = np.random.default_rng(0), np.frombuffer(text.encode(), np.uint8).copy()
+    runs = rng.geometric(1 / 300, len(text) // 250)
+    letters[(np.arange(len(runs)) % 2 == 1).repeat(runs)[: len(text)]] += 32
+
+    def mutated() -> str:  # Or the copies' peaks would all count as one.
+        own, places = letters.copy(), rng.integers(0, len(text), len(text) // 8)
+        own[places] = own[places] & 32 | rng.choice(np.frombuffer(b"ACGT", np.uint8), len(places))
+        return np.where(letters & ~np.uint8(32) == ord("N"), letters, own).tobytes().decode()
+
+    write_genome("large.fa", ((f"chr{copy}", mutated()) for copy in range(COPIES)))
+    with gzip.open(ctcf_peaks(), "rt") as file:
+        peaks = [line.split()[1:] for line in file]
+    rows = [[f"chr{copy}", *peak] for peak in peaks for copy in range(COPIES)][:PEAKS]
+    write_rows(Path("peaks.narrowPeak"), rows)
+    run_cknseq("discover", ctcf_peaks(), "--genome", "20.fa", "-o", "warm")
+    commands = {
+        "index": "index large.fa -o large.2bit",
+        f"discover, {len(rows):,} peaks": "discover peaks.narrowPeak --genome large.2bit -o out",
     }
-    jobs = [lambda model=model: cknseq.scan(model, genome, threads=threads) for model in models]
-    jobs.append(lambda: fimo(matrices, str(genome)))
-    print_header("threads", *(f"scan, {model.stem}, s" for model in models), "FIMO, s")
-    for threads in (1, 2):
-        numba.set_num_threads(threads)
-        rounds = [[seconds(job) for job in jobs] for _ in range(1 + ROUNDS)][1:]
-        print_row(threads, *(f"{statistics.median(one):.1f}" for one in zip(*rounds, strict=True)))
+    print_header("command", "CPU s", "peak MB")
+    for title, command in commands.items():
+        cost = run_cknseq(*command.split())
+        print_row(title, f"{cost.cpu_seconds:.0f}", f"{cost.peak_megabytes:,.0f}")
 
 
-def seconds(job) -> float:
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
-
-
-def compare_memory(models: list[Path], one: Path) -> None:
-    with (ten := one.with_name("ten.fa")).open("w") as file:
-        for copy in range(10):
-            with one.open() as lines:
-                next(lines)
-                file.write(f">copy{copy}\n")
-                file.writelines(lines)
-    print_header("whole process", "s", "peak MB")
-    for model in models:
-        for genome in (one, ten):
-            cost = run_cknseq("scan", model, genome, "-o", one.with_name("sites.bed"))
-            print_row(
-                f"scan, {model.stem}, {genome.stem}",
-                f"{cost.wall_seconds:.1f}",
-                round(cost.peak_megabytes),
-            )
-
-
-def compare_variants(model: Path, genome: Path) -> None:
-    text, rng = "".join(genome.read_text().split("\n")[1:]), np.random.default_rng(0)
+def variants(text: str) -> None:
+    model, genome, rng = trained(15), Path("20.fa"), np.random.default_rng(0)
     places = [
         at for at in rng.integers(100, len(text) - 100, 2 * VARIANTS).tolist() if text[at] != "N"
     ]
@@ -72,32 +119,23 @@ def compare_variants(model: Path, genome: Path) -> None:
         genome.with_name("windows.fa"), ([f">{n}\n{one}"] for n, (one,) in enumerate(windows))
     )
     jobs = {
-        "variants, 100,000": ("variants", model, vcf, "--genome", chr20()),
+        "variants, 100,000": ("variants", model, vcf, "--genome", genome),
         "predict, 200,000": ("predict", model, fasta),
     }
-    output = genome.with_name("table.tsv")
-    rounds = [[run_cknseq(*job, "-o", output) for job in jobs.values()] for _ in range(ROUNDS)]
-    for name, costs in zip(jobs, zip(*rounds, strict=True), strict=True):
-        print_row(name, f"{statistics.median(cost.wall_seconds for cost in costs):.1f}", "")
+    print_costs(
+        {title: partial(run_cknseq, *job, "-o", "table.tsv") for title, job in jobs.items()}
+    )
 
 
 def main() -> None:
-    (peaks,) = data_folder().glob("chr20/peaks/*Gm12878Ctcf*")
-    with (
-        tempfile.TemporaryDirectory() as name,
-        unittest.mock.patch.dict("os.environ", XDG_CACHE_HOME=name),
-    ):
-        folder = Path(name)
-        with gzip.open(chr20()) as packed, (genome := folder / "one.fa").open("wb") as plain:
-            plain.writelines(packed)
-        models = [folder / f"width {width}.ckn" for width in (12, 15)]
-        for model in models:
-            run_cknseq("train", peaks, "--genome", genome, "--width", model.stem[-2:], "-o", model)
-        # Memory comes first: a child's peak is never below that of this process.
-        compare_memory(models, genome)
-        compare_variants(models[0], genome)
-        print()
-        compare_scans(models, genome)
+    tables = {one.__name__: one for one in (widths, contigs, large, variants)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=tables)
+    table = tables[parser.parse_args().table]
+    with tempfile.TemporaryDirectory() as scratch, gzip.open(chr20(), "rt") as file:
+        os.chdir(scratch)
+        write_genome("20.fa", [("20", text := "".join(file.read().split("\n")[1:]))])
+        table(text)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from calibration import SIZES, as_strings, null_inputs, random_codes
-from common import chr20, data_folder, experiments, print_header, print_row, run_process
+from common import chr20, data_folder, print_header, print_row, run_process
 from discovery import human_experiments, jaspar, packed, write_windows
 
 import cknseq
@@ -112,16 +112,6 @@ def spacings() -> None:
         print_row(title, *best.iloc[-2:], *best.iloc[2:7])
 
 
-def enrich_speed() -> None:
-    (myc,) = experiments("MYC")
-    records = read_sequences(myc.train)
-    Path("myc.fa").write_text("".join(format_fasta(records.names, records.sequences.strings())))
-    Path("jaspar.meme").write_text(format_meme(DATABASE))
-    commands = {"enrich": [*CKNSEQ, "enrich", "myc.fa", "--threads", "1", "-o", "known.tsv"]}
-    commands["sea"] = ["sea", "--p", "myc.fa", "--m", "jaspar.meme", "--text"]
-    side_by_side(commands)
-
-
 def sites() -> None:
     """A hundred matrices, taken evenly from JASPAR's, on chr20.
 
@@ -168,7 +158,7 @@ def side_by_side(commands) -> None:
 if __name__ == "__main__":
     tables = {
         one.__name__.replace("_", "-"): one
-        for one in (own_factor, first_family, nulls, spacings, enrich_speed, sites)
+        for one in (own_factor, first_family, nulls, spacings, sites)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)

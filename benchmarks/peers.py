@@ -1,7 +1,7 @@
-"""cknseq beside each peer on PATH and beside its own reference back end, all on one thread.
+"""cknseq beside each peer on PATH, as whole processes on one thread.
 
-The peers are `streme`, `homer2`, `gkmtrain` (LS-GKM) and `gkmsvm` (gkmsvm-lite). Each runs once,
-between runs of cknseq, whose median counts. A ratio is the peer's cost over that of cknseq.
+The peers are `ProSampler`, `streme`, `homer2`, `sea`, `gkmtrain` (LS-GKM) and `gkmsvm`
+(gkmsvm-lite). Runs alternate, and medians count. A ratio is the peer's cost over that of cknseq.
 """
 
 import argparse
@@ -29,12 +29,14 @@ from common import (
 
 import cknseq
 from cknseq.datasets.metrics import Ranking
+from cknseq.formats.meme import format_meme
+from cknseq.formats.motif_file import read_database
 from cknseq.formats.sequence_file import read_sequences
 
-TIMED = "MYC", "ELK1", "GABPA", "REST", "ARID3A_K562"
+TIMED = "MYC", "ELK1", "GABPA", "REST", "ARID3A_K562", "FOXA1"
 COLUMNS = "CPU s", "wall s", "peak MB", "ratio: CPU", "wall", "memory"
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-MEMORY_SECONDS = 120
+ROUNDS, SLOW_SECONDS = 5, 30  # A slower peer runs once.
 
 
 def write_inputs(experiment: Experiment) -> None:
@@ -55,11 +57,13 @@ def run_peer(command: str, limit: float | None = None) -> Cost:
 def side_by_side(command: str, peers: dict[str, Callable[[], Cost]]) -> dict[str, Cost]:
     ours = partial(run_cknseq, *command.split(), "--threads", 1)
     ours()  # Compiles, and fills the disk's cache.
-    own_costs, costs = [ours(), ours()], {}
+    costs = {"cknseq": [ours(), ours()]}
     for name, peer in peers.items():
-        costs[name] = peer()
-        own_costs.append(ours())
-    return {"cknseq": median_cost(own_costs), **costs}
+        costs[name] = own = []
+        while len(own) < ROUNDS and not (own and own[0].wall_seconds > SLOW_SECONDS):
+            own.append(peer())
+            costs["cknseq"].append(ours())
+    return {name: median_cost(own) for name, own in costs.items()}
 
 
 def ratios(cost: Cost, ours: Cost) -> list[float]:
@@ -70,26 +74,29 @@ def ratios(cost: Cost, ours: Cost) -> list[float]:
 def cells(cost: Cost, ours: Cost) -> list[str]:
     bound = "> " if cost.was_stopped else ""
     own = f"{cost.cpu_seconds:.1f}", f"{cost.wall_seconds:.1f}", f"{cost.peak_megabytes:,.0f}"
-    relative = [""] * 3 if cost is ours else [f"{bound}{one:.1f}" for one in ratios(cost, ours)]
+    relative = [""] * 3 if cost is ours else [f"{bound}{one:.2f}" for one in ratios(cost, ours)]
     return [*(bound + one for one in own), *relative]
 
 
-def found(commands: dict[str, str], limit: float) -> dict[str, Callable[[], Cost]]:
+def found(commands: dict[str, str], settings) -> dict[str, Callable[[], Cost]]:
     peers = {}
     for name, command in commands.items():
+        if settings.peers and name not in settings.peers:
+            continue
         if shutil.which(program := command.split()[0]):
-            peers[name] = partial(run_peer, command, limit)
+            peers[name] = partial(run_peer, command, settings.limit)
         else:
             print(f"{name} is left out: {program} is not on PATH", file=sys.stderr)
     return peers
 
 
-def discover(limit: float) -> None:
+def discover(settings) -> None:
     commands = {
+        "ProSampler": "ProSampler -i peaks.fa -o prosampler",
         "STREME": "streme --p peaks.fa --dna --nmotifs 5 --oc streme",
         "HOMER": "homer2 denovo -i peaks.fa -b shuffles.fa -len 10 -S 1 -p 1 -o homer.txt",
     }
-    command, peers = "discover peaks.fa -o out", found(commands, limit)
+    command, peers = "discover peaks.fa -o out", found(commands, settings)
     gathered = {name: [] for name in peers}
     print_header("experiment", "tool", *COLUMNS)
     for experiment in experiments(*TIMED):
@@ -100,25 +107,30 @@ def discover(limit: float) -> None:
         for name in peers:
             gathered[name].append(ratios(costs[name], costs["cknseq"]))
     for name, rows in gathered.items():
-        means = (f"{statistics.geometric_mean(column):.1f}" for column in zip(*rows, strict=True))
+        means = (f"{statistics.geometric_mean(column):.2f}" for column in zip(*rows, strict=True))
         print_row("geometric mean", name, "", "", "", *means)
 
-    (largest,) = experiments("FOXA1")
-    write_inputs(largest)
-    costs = side_by_side(command, found({"STREME": commands["STREME"]}, MEMORY_SECONDS))
+
+def enrich(settings) -> None:
+    write_inputs(experiments("MYC")[0])
+    Path("jaspar.meme").write_text(format_meme(read_database("vertebrates")))
+    peers = found({"SEA": "sea --p peaks.fa --m jaspar.meme --text"}, settings)
+    costs = side_by_side("enrich peaks.fa -o known.tsv", peers)
+    print_header("tool", *COLUMNS)
     for name, cost in costs.items():
-        print_row(largest.short_name, name, *cells(cost, costs["cknseq"]))
+        print_row(name, *cells(cost, costs["cknseq"]))
 
 
-def train(limit: float) -> None:
+def train(settings) -> None:
     (experiment,) = experiments("MYC")
     write_inputs(experiment)
     commands = {
         "LS-GKM": "gkmtrain -m 2000 peaks.fa shuffles.fa lsgkm",
         "gkmsvm-lite": "gkmsvm train -p peaks.fa -n shuffles.fa -o lite.npz --device cpu",
+        "reference": f"{sys.executable} -m cknseq train peaks.fa -o reference.ckn "
+        "--backend reference --threads 1",
     }
-    reference = "train peaks.fa -o reference.ckn --backend reference --threads 1"
-    peers = found(commands, limit) | {"reference": partial(run_cknseq, *reference.split())}
+    peers = found(commands, settings)
     predictions = {
         "cknseq": f"{sys.executable} -m cknseq predict model.ckn test.fa -o scores.tsv",
         "reference": f"{sys.executable} -m cknseq predict reference.ckn test.fa -o scores.tsv",
@@ -141,15 +153,16 @@ def auroc_of(prediction: str, experiment: Experiment) -> float:
 
 
 def main() -> None:
-    tables = {"discover": discover, "train": train}
+    tables = {"discover": discover, "enrich": enrich, "train": train}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=tables)
     parser.add_argument("--limit", type=float, default=900, help="seconds until a peer is stopped")
+    parser.add_argument("--peers", nargs="+", help="their names in the tables; all by default")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for name in [arguments.only] if arguments.only else tables:
-            tables[name](arguments.limit)
+            tables[name](arguments)
             print()
 
 

@@ -7,16 +7,15 @@ import argparse
 import os
 import sys
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from common import (
     Cost,
+    alternate,
     chr20,
     experiments,
-    median_cost,
     print_header,
     print_row,
     run_cknseq,
@@ -27,11 +26,6 @@ from cknseq.formats.genome import Genome
 from cknseq.formats.sequence_file import read_sequences
 
 PEAKS, LENGTH, CHANGED_SHARE = 40_000, 101, 0.1
-
-
-def alternate(rounds: int, *runs: Callable[[], Cost]) -> list[Cost]:
-    costs = [[run() for run in runs] for _ in range(rounds)]
-    return [median_cost(list(column)) for column in zip(*costs, strict=True)]
 
 
 def threads() -> None:
@@ -78,7 +72,7 @@ def size() -> None:
 
 
 def cold() -> None:
-    print_header("command", "first run, s", "later run, s", "ratio")
+    print_header("command", "first run, s", "later run, s", "difference")
     for command in "train", "discover":
         run = partial(run_cknseq, command, experiments("MYC")[0].train, "-o", f"cold-{command}")
 
@@ -87,7 +81,7 @@ def cold() -> None:
 
         run()
         first, later = (cost.wall_seconds for cost in alternate(3, first_run, run))
-        print_row(f"{command}, MYC H1-hESC", f"{first:.1f}", f"{later:.1f}", f"{first / later:.1f}")
+        print_row(f"{command}, MYC H1-hESC", f"{first:.1f}", f"{later:.1f}", f"{first - later:.1f}")
 
 
 def start_up() -> None:

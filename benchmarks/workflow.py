@@ -1,9 +1,12 @@
-"""The Snakemake workflow. `all DIR` runs every real experiment; `planning` times dry runs."""
+"""The Snakemake workflow on every real experiment, perhaps beside another checkout; or dry runs."""
 
+import argparse
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -17,18 +20,22 @@ TIMED = (
 )
 
 
-def snakemake(sheet: Path, results: Path, *arguments: str) -> tuple[float, float, float]:
+def snakemake(
+    sheet: Path, results: Path, *arguments: str, root: Path = ROOT
+) -> tuple[float, float, float]:
     """Wall seconds, Snakemake's CPU seconds, and its jobs'."""
     settings = f"samples={sheet}", f"results={results}", f"genome={chr20()}"
-    command = [sys.executable, "-c", TIMED, "-s", ROOT / "workflows/Snakefile", *arguments]
+    command = [sys.executable, "-c", TIMED, "-s", root / "workflows/Snakefile", *arguments]
     start = time.perf_counter()
     output = subprocess.check_output(
-        [*command, "--quiet", "all", "--cores", "2", "--config", *settings]
+        [*command, "--quiet", "all", "--config", *settings],
+        env=os.environ | {"PYTHONPATH": str(root)},
+        cwd=root,
     )
     return time.perf_counter() - start, *map(float, output.split()[-2:])
 
 
-def run_all(results: Path) -> None:
+def run_all(results: Path, other: Path | None, step: int) -> None:
     rows = [("experiment", "path", "factor", "test")]
     for path in sorted((data_folder() / "chr20/peaks").iterdir()):
         parts = path.name.split(".")
@@ -38,10 +45,21 @@ def run_all(results: Path) -> None:
         )
     rows += [(one.name, one.train, "", one.test) for one in experiments()]
     results.mkdir(exist_ok=True)
-    wall, own, jobs = snakemake(write_rows(results / "sheet.tsv", rows), results)
-    print_header("experiments", "wall s", "jobs' CPU s", "Snakemake's CPU s", "overhead")
-    print_row(len(rows) - 1, round(wall), round(jobs), round(own), f"{own / jobs:.1%}")
-    describe(results)
+    groups = sorted({factor or name for name, _, factor, _ in rows[1:]})[::step]
+    rows[1:] = [row for row in rows[1:] if (row[2] or row[0]) in groups]
+    sheet, roots = write_rows(results / "sheet.tsv", rows), {"ours": ROOT, "other": other}
+    with ThreadPoolExecutor() as pool:  # At the same time, on a core each, so both meet one load.
+        cores = "--cores", "1" if other else "2"
+        runs = {
+            name: pool.submit(snakemake, sheet, results / name, *cores, root=root)
+            for name, root in roots.items()
+            if root
+        }
+    print_header("checkout", "experiments", "wall s", "jobs' CPU s", "Snakemake's CPU s")
+    for name, run in runs.items():
+        wall, own, jobs = map(round, run.result())
+        print_row(name, len(rows) - 1, wall, jobs, own)
+    describe(results / "ours")
 
 
 def describe(results: Path) -> None:
@@ -67,4 +85,10 @@ def plan() -> None:
 
 
 if __name__ == "__main__":
-    run_all(Path(sys.argv[2]).absolute()) if sys.argv[1] == "all" else plan()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=["all", "planning"])
+    parser.add_argument("folder", type=Path, nargs="?", default=Path("results"))
+    parser.add_argument("--beside", type=Path, help="the absolute path of another checkout")
+    parser.add_argument("--every", type=int, default=1, help="take only every so many factors")
+    given = parser.parse_args()
+    run_all(given.folder.absolute(), given.beside, given.every) if given.table == "all" else plan()
