@@ -81,7 +81,10 @@ def plan() -> None:
             for _, path, _ in rows:
                 path.touch()
             sheet = write_rows(Path(folder, "sheet.tsv"), [("experiment", "path", "factor"), *rows])
-            print_row(count, f"{snakemake(sheet, Path(folder, 'results'), '--dry-run')[0]:.1f}")
+            print_row(
+                count,
+                f"{snakemake(sheet, Path(folder, 'results'), '--dry-run', '--cores', '2')[0]:.1f}",
+            )
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from cknseq.api.features import embed, kernel
     from cknseq.api.finding_sites import sites
     from cknseq.api.models import evaluate, info, predict
-    from cknseq.api.motifs import Discovery, discover, logos
+    from cknseq.api.motifs import discover, logos
+    from cknseq.api.results import Discovery
     from cknseq.api.scanning import scan
     from cknseq.api.shuffling import shuffle
     from cknseq.api.training import train
@@ -61,7 +62,8 @@ _MODULES = {
     "api.features": ("embed", "kernel"),
     "api.finding_sites": ("sites",),
     "api.models": ("evaluate", "info", "predict"),
-    "api.motifs": ("Discovery", "discover", "logos"),
+    "api.motifs": ("discover", "logos"),
+    "api.results": ("Discovery",),
     "api.scanning": ("scan",),
     "api.shuffling": ("shuffle",),
     "api.training": ("train",),

@@ -1,3 +1,4 @@
 from cknseq.cli.main import main
 
-main()
+if __name__ == "__main__":  # A spawned process imports this again.
+    main()

@@ -54,4 +54,4 @@ def example() -> str:
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("simulated_peaks.fa").write_text(example())
+    (Path(__file__).parents[1] / "cknseq/example/simulated_peaks.fa").write_text(example())

@@ -1,4 +1,4 @@
-"""Write a small genome with the peaks of `make_example`, their narrowPeak file and variants."""
+"""Write a genome with the peaks of `make_example`, their narrowPeak file, variants and an assay."""
 
 import gzip
 from collections.abc import Iterator
@@ -30,6 +30,12 @@ def variants(name: str, letters: list[str], site: int) -> Iterator[str]:
         yield f"{name}\t{place + 1}\t{kind}\t{letters[place]}\t{alt}\t.\t.\t.\n"
 
 
+def measurement(rng: np.random.Generator) -> str:
+    """As from a reporter assay, in which AP-1 activates and CTCF represses."""
+    header, text = peak(0, rng).splitlines()
+    return f"{text}\t{rng.normal(2 * ('AP-1' in header) - ('CTCF' in header), 0.5):.2f}\n"
+
+
 def files() -> dict[str, str]:
     rng, genome, peaks, calls = np.random.default_rng(SEED), [], [], [VCF_HEADER]
     for name in (f"chr{number + 1}" for number in range(CHROMOSOMES)):
@@ -45,10 +51,11 @@ def files() -> dict[str, str]:
         calls += variants(name, letters, sites[0])
         genome += [f">{name}\n", *("".join(letters[i : i + 80]) + "\n" for i in range(0, SIZE, 80))]
     parts = {"genome.fa.gz": genome, "peaks.narrowPeak": peaks, "variants.vcf": calls}
+    parts["assay.tsv"] = ["sequence\tactivity\n", *(measurement(rng) for _ in range(1500))]
     return {f"simulated_{name}": "".join(lines) for name, lines in parts.items()}
 
 
 if __name__ == "__main__":
     for name, text in files().items():
         content = gzip.compress(text.encode(), mtime=0) if name.endswith(".gz") else text.encode()
-        Path(__file__).with_name(name).write_bytes(content)
+        (Path(__file__).parents[1] / "cknseq/example" / name).write_bytes(content)

@@ -16,7 +16,7 @@ def test_the_example_is_what_its_script_makes():
 def test_the_genome_is_what_its_script_makes(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "data")
     for name, text in runpy.run_path(str(ROOT / "data/make_genome.py"))["files"]().items():
-        assert "".join(TextFile(ROOT / "data" / name).blocks(0)) == text
+        assert "".join(TextFile(ROOT / "cknseq/example" / name).blocks(0)) == text
 
 
 def test_the_bundled_outlines_are_logomakers():

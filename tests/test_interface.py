@@ -36,6 +36,8 @@ OPTIONS = {
     "explain": f"--logos --format --task {COMPUTE} {GENOME}",
     "kmers": "--length --stranded --task",
     "index": "",
+    "example": "",
+    "batch": "--genome --exclude --database --cores --profile",
     "embed": f"--separate-strands {COMPUTE} {GENOME}",
     "kernel": f"""--against --kind --normalise --templates --width --sigma --subsampling --kernel
         --strands --alphabet --embedding --seed --threads --mask-lowercase {GENOME}""",

@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cknseq.checks import check_range, thread_count
 from cknseq.errors import DataError, OptionError
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Motifs = PathLike | Sequence[Motif]
+Motifs = PathLike | Motif | Sequence[Motif]
 
 _MIN_NULL_MOTIFS = 50  # Fewer targets cannot say what a chance match looks like.
 _COLUMNS = ("query", "target", "target_name", "offset", "strand", "overlap", "r", "p", "q")
@@ -41,7 +41,7 @@ def compare(
     import pandas as pd
 
     check_range("max_q", max_q, (0.0, 1.0))
-    motifs = read_motifs(query) if isinstance(query, str | os.PathLike) else query
+    motifs = read_motifs(query) if isinstance(query, str | os.PathLike) else _listed(query)
     database = load_database(targets)
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         found = list(pool.map(lambda motif: database.search(motif.probabilities, max_q), motifs))
@@ -71,9 +71,21 @@ def as_motifs(motifs: Motifs) -> list[Motif]:
     """Each with its family."""
     if isinstance(motifs, str | os.PathLike):
         return read_database(motifs)
-    if not motifs:
+    if not (listed := _listed(motifs)):
         raise DataError("there are no motifs to compare with")
-    return with_families(motifs)
+    return with_families(listed)
+
+
+def _listed(motifs: Any) -> list[Motif]:
+    """One or several, of ours or of Biopython's."""
+    is_single = (
+        isinstance(motifs, Motif) or hasattr(motifs, "counts") or not isinstance(motifs, Iterable)
+    )
+    each = [motifs] if is_single else motifs
+    listed = [one if isinstance(one, Motif) else Motif.from_biopython(one) for one in each]
+    if other := next((one for one in listed if len(one.letters) != 4), None):
+        raise DataError(f"{other.name!r} is no motif of DNA or RNA")
+    return listed
 
 
 def load_database(targets: Motifs) -> Database:

@@ -35,9 +35,11 @@ def holds_tested_motifs(output: PathLike) -> bool:
 
 def deliver(
     results: Results, output: PathLike | None, command: str | None, extras: dict[str, bytes]
-) -> None:
+) -> dict[str, bytes]:
+    """Also gives the files."""
+    files = folder.render_files(results, command) | extras
     if output is not None:
-        _write(output, folder.render_files(results, command) | extras)
+        _write(output, files)
     evaluation = results.evaluation
     for remark in matching_remarks(evaluation.matching, evaluation.dataset) if evaluation else ():
         log.info(remark)
@@ -59,14 +61,16 @@ def deliver(
         log.info("these motifs are untested, and weak ones may be noise; --sequences tests them")
     if output is not None:
         log.info(f"wrote {Path(output, 'report.html') if results.evaluation else output}")
+    return files
 
 
 def deliver_tasks(
     results: list[Results], output: PathLike | None, command: str | None, extras: dict[str, bytes]
-) -> TaskResults:
+) -> tuple[TaskResults, dict[str, bytes]]:
     together = TaskResults(results)
+    files = together.files(command) | extras
     if output is not None:
-        _write(output, together.files(command) | extras)
+        _write(output, files)
     for one in results:
         first = summary_line(one.findings[0]) if one.findings else "no motif"
         tested = one.evaluation
@@ -74,7 +78,7 @@ def deliver_tasks(
         log.info(f"{one.model.tasks[0]}: {'; '.join([first, *remarks])}")
     written = f"; wrote {output}" if output else ""
     log.info(f"{len(together.motifs):,} distinct motif(s){written}")
-    return together
+    return together, files
 
 
 def _write(output: PathLike, files: dict[str, bytes]) -> None:

@@ -62,6 +62,14 @@ class Explanation:
     hypothetical: np.ndarray
     mutagenesis: np.ndarray
 
+    @property
+    def table(self) -> "pd.DataFrame":
+        """The content of sequences.tsv."""
+        import pandas as pd
+
+        columns = {"id": self.names, "length": self.lengths, "score": self.scores}
+        return pd.DataFrame(columns).assign(bias=self.bias)
+
 
 def explain(
     model: ModelOrPath,

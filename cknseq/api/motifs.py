@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cknseq.api.arguments import (
     ModelOrPath,
@@ -17,6 +16,7 @@ from cknseq.api.arguments import (
 )
 from cknseq.api.comparing import database_for
 from cknseq.api.delivery import check_task_outputs, deliver, deliver_tasks, holds_tested_motifs
+from cknseq.api.results import Discovery, tables_among
 from cknseq.api.training import named_sources, plan_training
 from cknseq.backends.choice import choose_backend
 from cknseq.backends.protocol import Backend
@@ -48,19 +48,7 @@ from cknseq.report import folder
 from cknseq.report.tables import metrics
 from cknseq.training.fit import fit
 
-if TYPE_CHECKING:
-    from cknseq.model.network import Model
-
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Discovery:
-    """What `discover` gives: the model, its motifs best first, and the content of metrics.json."""
-
-    model: "Model"
-    motifs: list[Motif]
-    metrics: dict[str, Any]
 
 
 def discover(
@@ -117,12 +105,14 @@ def discover(
     given = dict(locals())
     from cknseq.model.network import Model
 
-    weights, motifs, summary = discovered(given)
-    return Discovery(Model.from_weights(weights), motifs, summary)
+    weights, motifs, summary, files = discovered(given)
+    return Discovery(Model.from_weights(weights), motifs, summary, tables_among(files))
 
 
-def discovered(given: Mapping[str, Any]) -> tuple[Weights, list[Motif], dict[str, Any]]:
-    """`discover` on its arguments by name, without torch."""
+def discovered(
+    given: Mapping[str, Any],
+) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, bytes]]:
+    """`discover` on its arguments by name, without torch. Also gives the files."""
     motif_options = options_from(MotifOptions, given)
     options = options_from(TrainingOptions, {**given, "values": resolved(given.get("values"))})
     output, negatives, command = given["output"], given["negatives"], given.get("command")
@@ -159,13 +149,13 @@ def discovered(given: Mapping[str, Any]) -> tuple[Weights, list[Motif], dict[str
         else:  # One small task must not stop the others.
             results.append(Results(search.model, motif_options, [], []))
     if len(results) > 1:
-        together = deliver_tasks(results, output, command, extras)
-        return weights, together.motifs, together.metrics()
+        together, files = deliver_tasks(results, output, command, extras)
+        return weights, together.motifs, together.metrics(), files
     (single,) = results
-    deliver(single, output, command, extras)
+    files = deliver(single, output, command, extras)
     assert single.evaluation is not None
     motifs = [one.motif for one in single.findings]
-    return weights, motifs, metrics(single, single.evaluation)
+    return weights, motifs, metrics(single, single.evaluation), files
 
 
 def logos(
@@ -210,7 +200,9 @@ def logos(
     """
     if sequences is not None and per_filter:
         raise OptionError("single filters are not refined; give --per-filter or --sequences")
-    if sequences is None and (negatives is not None or genome or exclude or contrast or gtf):
+    if sequences is None and (
+        negatives is not None or genome or as_paths(exclude) or contrast or gtf
+    ):
         raise OptionError("negatives and a genome are used only together with --sequences")
     named = resolved(values)
     if (named or log_values) and (sequences is None or negatives is not None):
@@ -230,7 +222,7 @@ def logos(
     check_task_outputs(output, is_multitask, *inputs)
     if is_multitask:
         each = [MotifSearch(weights.only(one), known, options).untested() for one in weights.tasks]
-        return deliver_tasks(each, output, command, {}).motifs
+        return deliver_tasks(each, output, command, {})[0].motifs
     weights = one_task(weights, task)
     search = MotifSearch(weights, known, options)
 

@@ -18,6 +18,7 @@ from cknseq.files.reading import PathLike, Paths, as_paths
 from cknseq.files.writing import check_file, paths_among
 from cknseq.formats.bigwig import Bin, require_bigwig, write_bigwig
 from cknseq.formats.genome import Genome
+from cknseq.formats.objects import is_frame
 from cknseq.formats.peaks import read_regions
 from cknseq.inference.scanning import Chunk, Hits, Null, Scanner, SiteCollector, track
 from cknseq.inference.window_scanning import WindowScanner
@@ -90,7 +91,11 @@ def scan(
 
 def _parse_regions(texts: Iterable[PathLike], genome: Genome) -> Regions:
     regions = Regions.nothing()
-    for text in (os.fspath(one) for one in texts):
+    for one in texts:
+        if is_frame(one):
+            regions |= read_regions(one, genome)
+            continue
+        text = os.fspath(one)
         is_file = text not in genome.chromosomes.names and Path(text).is_file()
         regions |= read_regions(text, genome) if is_file else _parse_region(text, genome)
     return regions

@@ -2,9 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from cknseq.api.arguments import ModelOrPath, Sources, as_weights
 from cknseq.checks import check_range
@@ -13,8 +13,9 @@ from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.values import Values, read_value_datasets, resolved
 from cknseq.errors import OptionError
 from cknseq.files.naming import stem
-from cknseq.files.reading import PathLike, Paths
+from cknseq.files.reading import PathLike, Paths, as_paths
 from cknseq.formats.layouts import Columns, Split
+from cknseq.formats.objects import is_frame, is_one_sequence
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import MAX_TASKS
 from cknseq.model.weights import Weights
@@ -112,7 +113,7 @@ def plan_training(
     reader = Reader.of(options.genome, options.window, options.mask_lowercase, alphabet)
     reader = reader.with_genes(options.gtf, options.promoter, given_window)
     if options.values:
-        if negatives is not None or options.exclude:
+        if negatives is not None or as_paths(options.exclude):
             raise OptionError("--values needs no negatives; leave --negatives and --exclude out")
         return make_plan(
             _value_tasks(sources, options, reader), options, reader, start, is_discovery
@@ -129,8 +130,9 @@ def plan_training(
 
 def named_sources(source: Sources, options: TrainingOptions) -> dict[str, Source]:
     """Each source, under its given name or else its file's stem."""
-    sources = list(source.values()) if isinstance(source, Mapping) else _several(source)
-    names = list(source) if isinstance(source, Mapping) else list(map(_stem, sources))
+    tasks = _by_task(source)
+    sources = list(tasks.values()) if tasks is not None else _several(source)
+    names = list(tasks) if tasks is not None else list(map(_stem, sources))
     return _named(sources, names, None if options.values else options.name, "input")
 
 
@@ -167,19 +169,26 @@ def _named(
     return dict(zip(names, sources, strict=True))
 
 
-def _several(source: Source | Sequence[os.PathLike[str]]) -> list[Any]:
-    """A list of strings is one source; a list of paths is several."""
-    if isinstance(source, str | os.PathLike):
-        return [source]
-    items = list(source)
-    return items if items and all(isinstance(one, os.PathLike) for one in items) else [items]
+def _by_task(source: Sources | None) -> Mapping[str, Source] | None:
+    """Not the dictionary that `Bio.SeqIO.to_dict` gives, which is one source."""
+    is_mapping = isinstance(source, Mapping) and not any(map(is_one_sequence, source.values()))
+    return cast(Mapping[str, Source], source) if is_mapping else None
+
+
+def _several(source: Any) -> list[Any]:
+    """A list of strings is one source; a list of paths or of data frames is several."""
+    items = list(source) if isinstance(source, Iterator) else source
+    are_several = isinstance(items, list | tuple) and all(
+        isinstance(one, os.PathLike) or is_frame(one) for one in items
+    )
+    return list(items) if are_several and items else [items]
 
 
 def _for_each_task(negatives: Sources | None, sources: dict[str, Source]) -> list[Source | None]:
-    if isinstance(negatives, Mapping):
-        if unknown := set(negatives) - set(sources):
+    if (by_task := _by_task(negatives)) is not None:
+        if unknown := set(by_task) - set(sources):
             raise OptionError(f"there are negatives for {min(unknown)!r}, which is no task")
-        each = [negatives.get(name) for name in sources]
+        each = [by_task.get(name) for name in sources]
     else:
         each = [None] if negatives is None else _several(negatives)
         each *= len(sources) if len(each) == 1 else 1

@@ -13,8 +13,9 @@ from cknseq.api.comparing import database_for
 from cknseq.backends.choice import choose_backend
 from cknseq.backends.protocol import Backend
 from cknseq.discovery.search import MotifSearch
-from cknseq.files.reading import PathLike, TextFile
+from cknseq.files.reading import PathLike
 from cknseq.formats.layouts import Choices, Columns
+from cknseq.formats.objects import as_table
 from cknseq.formats.tsv import distinct
 from cknseq.formats.variants import Variant, read_variants
 from cknseq.inference import settings
@@ -35,7 +36,7 @@ _GIVEN = ["chrom", "pos", "id", "ref", "alt"]
 
 def variants(
     model: ModelOrPath,
-    vcf: PathLike,
+    vcf: "PathLike | pd.DataFrame",
     genome: PathLike,
     *,
     layout: str | None = None,
@@ -57,7 +58,7 @@ def variants(
 
 def variant_tables(
     model: ModelOrPath,
-    vcf: PathLike,
+    vcf: "PathLike | pd.DataFrame",
     genome: PathLike,
     layout: str | None,
     columns: Columns | None,
@@ -71,7 +72,7 @@ def variant_tables(
 ) -> Iterator["pd.DataFrame"]:
     """The table of `variants` in parts, of which there is at least one."""
     weights = as_weights(model, task)
-    file, window = TextFile(vcf), window_for(weights, window)
+    file, window = as_table(vcf), window_for(weights, window)
     size = max(
         1, min(settings.WINDOW_BASES // window, settings.VARIANT_SCORES // len(weights.tasks))
     )

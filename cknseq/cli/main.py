@@ -21,6 +21,9 @@ BAD_DATA, BAD_USAGE, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 
 _MAX_MESSAGE_LENGTH = 2000
 _SETTING = re.compile(r"^[a-z_]+(?= must be)")  # As Python spells an option.
+_NO_MEMORY = re.compile(  # As torch, the loader of libraries and threading say it.
+    "allocate|out of memory|bad_alloc|failed to map segment|can't start new thread"
+)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -45,19 +48,20 @@ class _Commands(click.Group):
 
 
 def _explain(error: BaseException) -> tuple[str, int]:
-    # An interrupt inside an import or compiled code arrives wrapped in another error.
+    # Inside an import, either of these two arrives wrapped in another error.
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, KeyboardInterrupt):
             return "Interrupted.", INTERRUPTED
+        is_foreign = not isinstance(cause, CknseqError)  # Ours may quote a user's text.
+        if isinstance(cause, MemoryError) or (is_foreign and _NO_MEMORY.search(str(cause))):
+            return "Error: out of memory; allow more, or try fewer sequences or filters", BAD_DATA
         cause = cause.__cause__ or cause.__context__
     if isinstance(error, OptionError):
         message = _SETTING.sub(lambda name: "--" + name[0].replace("_", "-"), str(error))
         return f"Error: {message}", BAD_USAGE
     if isinstance(error, CknseqError):
         return f"Error: {error}", BAD_DATA
-    if isinstance(error, MemoryError) or "allocate" in str(error):
-        return "Error: out of memory; try fewer filters or shorter sequences", BAD_DATA
     if isinstance(error, OSError):
         return f"Error: {error}", BAD_DATA
     summary = f"{type(error).__name__}: {error}".splitlines()[0]
@@ -108,8 +112,8 @@ for _command in (
     *(training.discover, motifs.enrich, motifs.sites),
     *(training.train, motifs.logos, inference.predict, inference.evaluate),
     *(inference.scan, inference.variants, inference.explain, inference.kmers, features.embed),
-    *(features.kernel, motifs.compare, utilities.shuffle, workflow.sheet, utilities.index),
-    *(utilities.info, workflow.job),
+    *(features.kernel, motifs.compare, utilities.shuffle, workflow.sheet, workflow.batch),
+    *(utilities.index, utilities.info, utilities.example, workflow.job),
 ):
     cli.add_command(reporting(_command))
 

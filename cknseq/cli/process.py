@@ -1,6 +1,8 @@
 """What the command does to its own process, and a library must not."""
 
+import codecs
 import gc
+import io
 import os
 import signal
 import sys
@@ -8,7 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Timer
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
+
+_IN_ASCII = str.maketrans({"−": "-", "–": "-", "≤": "<=", "≥": ">=", "×": "x", "…": "..."})
 
 
 def _exit_cleanly(number: int, _: FrameType | None) -> NoReturn:
@@ -25,11 +29,21 @@ def _repeat_lost_signal(unraisable: "sys.UnraisableHookArgs") -> None:
         Timer(0.01, signal.raise_signal, [number]).start()
 
 
+def _in_ascii(error: Any) -> tuple[str, int]:
+    """For a console that is not UTF-8."""
+    text = error.object[error.start : error.end].translate(_IN_ASCII)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
 @contextmanager
 def own_process() -> Iterator[None]:
+    codecs.register_error("cknseq.ascii", _in_ascii)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="cknseq.ascii")
     # numpy's own pool would take cores that --threads did not grant.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # torch and numba make a great many objects that are never garbage.
+    # Imports make a great many objects that are never garbage.
     gc.set_threshold(300_000, 20, 100)
     for name in "SIGTERM", "SIGHUP":
         # `nohup` has asked for a hang-up to be ignored.

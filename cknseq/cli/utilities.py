@@ -2,6 +2,8 @@
 
 import json
 import logging
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,7 +13,8 @@ from cknseq.cli import options
 from cknseq.cli.options import COUNT, PATH, option
 from cknseq.cli.output import check_output, emit
 from cknseq.cli.training_options import alphabet_option
-from cknseq.errors import OptionError
+from cknseq.errors import OptionError, OutputError
+from cknseq.files.writing import write_folder
 from cknseq.formats.layouts import Choices
 
 log = logging.getLogger(__name__)
@@ -77,3 +80,26 @@ def info(model: str, output: str) -> None:
     """
     check_output(output, model)
     emit(output, [json.dumps(cknseq.info(model), indent=2, ensure_ascii=False), "\n"])
+
+
+@click.command()
+@option("-o --output DIR", "The folder to write.", PATH, default="example")
+def example(output: str) -> None:
+    """Write the simulated data of the tutorial.
+
+    These are peaks with their genome, variants, sequences, measurements and a sample sheet.
+
+    \b
+    Example:
+      cknseq example -o example
+    """
+    from cknseq.api.arguments import check_output_folder
+
+    folder = files("cknseq") / "example"
+    contents = {one.name: one.read_bytes() for one in folder.iterdir() if one.is_file()}
+    check_output_folder(output, contents)
+    for name, content in contents.items():
+        if (path := Path(output, name)).exists() and path.read_bytes() != content:
+            raise OutputError(f"{path} exists, and is not the example's; choose another folder")
+    write_folder(output, contents)
+    log.info(f"wrote {len(contents)} files to {output}")

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from cknseq.cli import options
-from cknseq.cli.options import PATH, option
+from cknseq.cli.options import COUNT, PATH, option
 from cknseq.cli.output import check_output, emit
-from cknseq.errors import DataError
+from cknseq.errors import DataError, OptionError
+from cknseq.options import MotifOptions
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,56 @@ def sheet(source: str, output: str, assembly: str | None, downloads: str | None)
         log.warning(failure)
     if failures:
         raise DataError(f"{len(failures):,} download(s) failed; run this again to fetch them")
+
+
+@click.command()
+@click.argument("samples", metavar="SHEET", type=PATH)
+@click.argument("further", metavar="[-- SNAKEMAKE_OPTIONS]", nargs=-1)
+@options.folder
+@option("--genome FASTA", "As FASTA or 2bit, for the rows that are peaks.", PATH)
+@option("--exclude BED", "Regions to keep out of genomic negatives.", PATH)
+@options.database
+@option("--cores N", "How many experiments run at once.  [default: every core]", COUNT)
+@option("--profile slurm|DIR", "Run the jobs on a cluster, with this Snakemake profile.")
+def batch(
+    samples: str,
+    further: list[str],
+    output: str,
+    cores: int | None,
+    profile: str | None,
+    **given: Any,
+) -> None:
+    """Run `discover` on every experiment of a sample sheet, with Snakemake.
+
+    SHEET is a table with the columns experiment and path, and optionally factor, expect, test,
+    negatives, values and log_values. Open DIR/index.html to see the result. The same command
+    resumes an interrupted run, and runs only what is new or has changed.
+
+    \b
+    Examples:
+      cknseq batch samples.tsv -o results --genome hg38.fa --cores 8
+      cknseq batch samples.tsv -o results -- --dry-run --config top=500
+    """
+    from cknseq.api.arguments import check_output_folder
+    from cknseq.workflow.launch import run_snakemake
+    from cknseq.workflow.layout import SUMMARY_FILES
+
+    if further and not further[0].startswith("-"):
+        raise OptionError("give one sheet; Snakemake's own options follow --")
+    if samples == "-":
+        raise OptionError("every job reads the sheet, so it cannot be standard input")
+    check_output_folder(output, SUMMARY_FILES, samples)
+    if (database := given.pop("database")) == MotifOptions.database:
+        database = None
+    config = {key: one for key, one in (given | {"samples": samples}).items() if one}
+    for path in config.values():
+        if not Path(path).is_file():
+            raise DataError(f"cannot read {path}: it is no file")
+    config = {key: str(Path(one).absolute()) for key, one in (config | {"results": output}).items()}
+    if run_snakemake(
+        config | ({"database": database} if database else {}), cores, profile, further
+    ):
+        raise DataError("the workflow stopped; Snakemake's messages above say why")
 
 
 _FOLDER = click.Path(path_type=Path)

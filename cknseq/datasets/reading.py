@@ -73,12 +73,12 @@ def read_dataset(
 
 
 def read_excluded(paths: Paths, reader: Reader) -> Regions | None:
-    if not paths:
+    if paths is None or not (paths := as_paths(paths)):
         return None
     if reader.genome is None:
         raise OptionError("--exclude keeps regions out of genomic negatives; add --genome")
     excluded = Regions.nothing()
-    for path in as_paths(paths):
+    for path in paths:
         excluded |= read_regions(path, reader.genome)
     return excluded
 

@@ -11,6 +11,7 @@ from cknseq.datasets.dataset import VALUES, Dataset
 from cknseq.datasets.reading import provenance
 from cknseq.errors import DataError, OptionError
 from cknseq.formats.layouts import Choices
+from cknseq.formats.objects import is_frame
 from cknseq.formats.sequence_file import Reader, Source
 
 log = logging.getLogger(__name__)
@@ -23,8 +24,9 @@ def resolved(values: Values | None) -> dict[str, np.ndarray | None]:
     """By name: the numbers, or `None` for a column that is still to be read."""
     if values is None or isinstance(values, str | int):
         return {} if values is None else {str(values): None}
-    named: Mapping[str, Any] = values if isinstance(values, Mapping) else {VALUES: list(values)}
-    if named is not values and all(isinstance(one, str) for one in named[VALUES]):
+    has_names = isinstance(values, Mapping) or is_frame(values)
+    named: Any = values if has_names else {VALUES: list(values)}
+    if not has_names and all(isinstance(one, str) for one in named[VALUES]):
         if len(set(named[VALUES])) < len(named[VALUES]):
             raise OptionError("--values names a column twice")
         return dict.fromkeys(named[VALUES])

@@ -181,9 +181,11 @@ class MotifSearch:
         motif = Motif(name, matrix, letters=self.model.alphabet.letters)
         motif, matches = identify(motif, self.database, may_reverse)
         matches = best_named(matches, self._expected)
-        family = matches[0].target.family if matches else ""
+        if matches:
+            best = matches[0].target
+            motif = replace(motif, family=best.family, match=best.title, match_id=best.name)
         direction = ("lowers" if source.against else "raises") if self.model.scales else ""
-        return Finding(replace(motif, family=family), source, matches, direction=direction)
+        return Finding(motif, source, matches, direction=direction)
 
     def _findings(self, stem: str, verdicts: list[Verdict], against: bool) -> list[Finding]:
         findings = []

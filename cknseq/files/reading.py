@@ -44,7 +44,9 @@ codecs.register_error("cknseq.cp1252", _as_windows_1252)
 
 
 def as_paths(paths: Paths) -> list[PathLike]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    """A data frame is one, too."""
+    is_single = isinstance(paths, str | os.PathLike) or hasattr(paths, "columns")
+    return [paths] if is_single else list(paths)  # type: ignore[arg-type, list-item]
 
 
 def lines_of(chunks: Iterable[Line]) -> Iterator[Line]:
@@ -59,6 +61,13 @@ class TextFile:
     def __init__(self, path: PathLike) -> None:
         self._path, self.digest, self._stored = os.fspath(path), hashlib.sha256(), 0
         self.name = "standard input" if self._path == "-" else self._path
+        self._content: bytes | None = None
+
+    @classmethod
+    def of_text(cls, text: str, name: str) -> "TextFile":
+        file = cls(name)
+        file._content = text.encode(errors="replace")
+        return file
 
     def whole(self) -> list[Line]:
         """The lines of a kind of file that is never large."""
@@ -94,7 +103,7 @@ class TextFile:
                 stored = self._open(stack)
             except (OSError, ValueError) as error:
                 raise DataError.unreadable(self.name, error) from error
-            size = None if self._path == "-" else os.fstat(stored.fileno()).st_size or None
+            size = Path(self._path).stat().st_size if Path(self._path).is_file() else None
             self._advance = stack.enter_context(
                 progress(f"reading {Path(self.name).name!a}", size, "B")
             )
@@ -108,6 +117,8 @@ class TextFile:
                 ) from error
 
     def _open(self, stack: ExitStack) -> IO[bytes]:
+        if self._content is not None:
+            return io.BytesIO(self._content)
         if self._path != "-":
             return stack.enter_context(Path(self._path).open("rb"))
         if sys.stdin is None:

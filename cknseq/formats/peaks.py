@@ -7,11 +7,12 @@ from itertools import chain
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.files.reading import PathLike, TextFile, lines_of
+from cknseq.files.reading import PathLike, lines_of
 from cknseq.formats.bed import Intervals, find_intervals, parse_intervals
 from cknseq.formats.genome import Genome
 from cknseq.formats.labels import read_labels
 from cknseq.formats.layouts import Choices
+from cknseq.formats.objects import as_table
 from cknseq.formats.table import Table, first_lines
 from cknseq.formats.values import read_values
 from cknseq.limits import MAX_BASES
@@ -78,7 +79,7 @@ def cut_intervals(
 
 def read_intervals(path: PathLike) -> Intervals:
     """Of a file that must hold nothing else."""
-    file = TextFile(path)
+    file = as_table(path)
     head = first_lines(lines := lines_of(file.chunks()))
     table = find_intervals(head, file.name, Choices())
     if table is None and any(text[0] != "#" for _, text in head):
@@ -89,7 +90,7 @@ def read_intervals(path: PathLike) -> Intervals:
 
 def read_regions(path: PathLike, genome: Genome) -> Regions:
     """What the intervals of a file cover. Chromosomes that the genome lacks do no harm."""
-    intervals, source = read_intervals(path), TextFile(path).name
+    intervals, source = read_intervals(path), as_table(path).name
     chromosomes, numbers = _locate(intervals, genome, source)
     missing, regions = numbers == MISSING, _regions(intervals, chromosomes, numbers)
     if len(numbers) and missing.all():

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile, tee
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from cknseq.formats.changes import for_other_columns, split_rows
 from cknseq.formats.columns import Roles, named_columns
 from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.layouts import REGION, SEQUENCE_TITLES, Choices
+from cknseq.formats.objects import as_sequences
 from cknseq.formats.peaks import cut_peaks
 from cknseq.formats.promoters import Promoters
 from cknseq.formats.sequence_table import find_sequences, parse_sequences
@@ -33,7 +34,7 @@ from cknseq.sequences.alphabet import INVALID
 
 log = logging.getLogger(__name__)
 
-Source = PathLike | Iterable[str]
+Source = PathLike | Iterable[Any]
 
 _CHROMOSOME = 9000  # Letters; the first lines of a file show no more.
 _AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
@@ -89,10 +90,9 @@ class Reader:
         return replace(self, promoters=promoters, window=WHOLE_PEAKS)
 
     def read(self, source: Source, choices: Choices = Choices()) -> Records:
-        """Read a path, `-` for standard input, or a collection of strings."""
-        if not isinstance(source, str | os.PathLike):
-            return self._read_strings(list(source), choices)
-        file = TextFile(source)
+        """Read a path, `-` for standard input, or what `formats.objects` takes."""
+        if isinstance(file := as_sequences(source), list):
+            return self._read_strings(file, choices)
         head, chunks = _look_ahead(file)
         if self.promoters and not fasta.is_fasta(head):
             records = self.promoters.read(head, lines_of(chunks), file.name, choices)
@@ -108,8 +108,6 @@ class Reader:
 
     def _read_strings(self, strings: list[str], choices: Choices) -> Records:
         source = "the list of sequences"
-        if not all(isinstance(string, str) for string in strings):
-            raise DataError(f"{source} must hold strings only")
         if strings and "." in strings[0][:200] and os.path.isfile(strings[0]):  # noqa: PTH113
             raise DataError(
                 f"{source} holds the name of a file; give several files as `Path` objects"

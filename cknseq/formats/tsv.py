@@ -8,7 +8,7 @@ from itertools import chain
 
 Cell = str | int | float | None
 
-_FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
+FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 
 
@@ -22,7 +22,7 @@ def format_tsv(
 
 def as_cell(text: str) -> str:
     """A spreadsheet would run some names as formulas."""
-    text = f"'{text}" if _FORMULA.match(text) else text
+    text = f"'{text}" if FORMULA.match(text) else text
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 

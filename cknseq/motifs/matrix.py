@@ -2,13 +2,18 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from Bio.Data.IUPACData import ambiguous_dna_values
 from numpy.typing import NDArray
 
+from cknseq.errors import DataError
 from cknseq.motifs import settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 Matrix = NDArray[np.float64]
 
@@ -29,6 +34,7 @@ class Motif:
         threshold: The minimum score of a site, in bits against a uniform background.
         letters: What the columns stand for: ACGT, ACGU or the 20 amino acids.
         family: What such a site is commonly called, such as AP-1, where that is known.
+        match: The name of the closest known motif, and `match_id` its identifier.
     """
 
     name: str
@@ -39,6 +45,8 @@ class Motif:
     threshold: float | None = None
     letters: str = LETTERS
     family: str = ""
+    match: str = ""
+    match_id: str = ""
 
     @property
     def title(self) -> str:
@@ -73,6 +81,61 @@ class Motif:
 
     def reverse_complement(self) -> Self:
         return replace(self, probabilities=reverse_complement(self.probabilities))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The probabilities, with a row for each position from 1 on."""
+        import pandas as pd
+
+        positions = pd.RangeIndex(1, self.width + 1, name="pos")
+        return pd.DataFrame(self.probabilities.copy(), positions, list(self.letters))
+
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
+        """Draw its logo in bits, on these axes or on new ones. `style` goes to `logomaker.Logo`."""
+        import logomaker
+
+        from cknseq.motifs.logo import colours
+
+        heights = self.to_frame() * information(self.probabilities)[:, None]
+        usual = {"color_scheme": colours(self.letters), "figsize": (1 + 0.35 * self.width, 1.8)}
+        axes = logomaker.Logo(heights, ax=ax, **usual | style).ax
+        axes.set(ylim=(0, np.log2(len(self.letters))), ylabel="bits", xticks=heights.index)
+        axes.spines[["top", "right"]].set_visible(False)
+        return axes
+
+    def to_biopython(self) -> Any:
+        """A `Bio.motifs.jaspar.Motif`, whose counts add up to `sites`, or else to 100."""
+        from Bio.motifs import jaspar
+
+        columns = (self.probabilities * (self.sites or 100)).T.tolist()
+        counts = dict(zip(self.letters, columns, strict=True))
+        return jaspar.Motif(
+            self.name, self.title, self.letters, counts=counts, tf_family=self.family or None
+        )
+
+    @classmethod
+    def from_biopython(cls, motif: Any) -> Self:
+        """From the counts of any `Bio.motifs.Motif`, without pseudocounts."""
+        if getattr(motif, "counts", None) is None:
+            raise DataError(f"{motif!r:.40} is no motif with counts")
+        letters = "".join(sorted(motif.alphabet))
+        counts = np.array([motif.counts[letter] for letter in letters], np.float64).T
+        totals, label = counts.sum(1, keepdims=True), motif.name or ""
+        if not (totals > 0).all() or (counts < 0).any():
+            raise DataError(f"the motif {label!r} has a position without counts")
+        name = "_".join((getattr(motif, "matrix_id", None) or label or "motif").split())
+        sites = round(totals.max()) if totals.max() > 1.5 else None  # Or they are probabilities.
+        return cls(name, counts / totals, label, sites, letters=letters)
+
+    def __repr__(self) -> str:
+        known = f", like {self.match}" if self.match else ""
+        return f"<Motif {self.name}: {self.consensus}{known}>"
+
+    def _repr_svg_(self) -> str:
+        """What a notebook shows."""
+        from cknseq.motifs.logo import logo_svg
+
+        title = f"{self.name}, like {self.match}" if self.match else self.title
+        return logo_svg(self.probabilities, title, self.letters).decode().partition("\n")[2]
 
 
 def information(probabilities: Matrix) -> NDArray[np.float64]:

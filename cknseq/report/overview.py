@@ -20,6 +20,7 @@ _TITLES = {
     "auroc": "Held-out auROC",
     "pearson": "Held-out r",
     "test_auroc": "Test auROC",
+    "test_pearson": "Test r",
     "multitask_auroc": "Multitask held-out",
     "multitask_test_auroc": "Multitask test",
     "motifs": "Motifs",
@@ -34,7 +35,7 @@ def render_overview(
     facts = [pair for entry in entries for pair in entry.facts.items()]
     shown = {key for key, fact in facts if fact is not None}
     numeric = {key for key, fact in facts if isinstance(fact, int | float)}
-    titles = _TITLES | ({"positives": "Values"} if "pearson" in shown else {})
+    titles = _TITLES | ({"positives": "Sequences"} if "pearson" in shown else {})
     ranks = ranks_of(catalogue)
     found = [entry for entry in entries if entry.members]
     found.sort(key=lambda one: (ranks[one.members[0]], -one.members[0].support))

@@ -3,6 +3,7 @@
 import json
 import logging
 import multiprocessing
+import sys
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -17,6 +18,9 @@ log = logging.getLogger(__name__)
 
 Status = dict[str, Any]
 
+# A fork spares each job its imports. It is safe only on Linux.
+_START_METHOD: Any = "fork" if sys.platform == "linux" else "spawn"
+
 
 def run_isolated(work: Callable[[], Status], folder: Path, known: Status) -> None:
     """The status file is written last and in one step, so it vouches for the rest of the folder.
@@ -24,7 +28,7 @@ def run_isolated(work: Callable[[], Status], folder: Path, known: Status) -> Non
     A fault that is not the input's also adds a line to a file whose growth makes the next run
     try again.
     """
-    start, context = time.perf_counter(), multiprocessing.get_context("fork")
+    start, context = time.perf_counter(), multiprocessing.get_context(_START_METHOD)
     folder.mkdir(parents=True, exist_ok=True)
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_work_and_send, args=(work, sender), daemon=True)
@@ -60,6 +64,8 @@ def _work_and_send(work: Callable[[], Status], sender: Connection) -> None:
         status = {"status": "ok", "reason": None} | work()
     except CknseqError as error:
         status = _failure(str(error), not isinstance(error, DataError | OptionError))
+    except MemoryError:
+        status = _failure("the job ran out of memory", True)
     except Exception as error:
         log.exception("a fault in cknseq")
         status = _failure(f"a fault in cknseq ({type(error).__name__}: {error})", True)

@@ -20,11 +20,12 @@ Settings = dict[str, Any]
 
 
 def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Status:
-    negatives = _negatives(sample, settings)
+    negatives = sample.get("negatives") if "values" in sample else _negatives(sample, settings)
     options = _options(settings, [sample], negatives == "genomic")
+    options |= {"values": sample.get("values"), "log_values": sample.get("log_values") == "yes"}
     given = {"source": Path(sample["path"]), "output": folder, "name": sample["experiment"]}
     expect = sample.get("expect", sample.get("factor"))
-    model, _, metrics = discovered(options | given | {"negatives": negatives, "expect": expect})
+    model, _, metrics, _ = discovered(options | given | {"negatives": negatives, "expect": expect})
     (held_out,) = metrics["tasks"].values()
     positives = model.metadata.history["data"][sample["experiment"]]["positives"]
     status = {"positives": positives, "held_out": held_out}
@@ -69,7 +70,9 @@ def _default_negatives(path: str, settings: Settings) -> str | None:
     """`None` stands for the file's own records with label 0."""
     are_peaks = holds_peaks(path)
     if are_peaks and "genome" not in settings:
-        raise DataError(f"{path} holds peaks, which need a genome; add genome=FASTA to --config")
+        raise DataError(
+            f"{path} holds peaks, which need a genome; add --genome, or genome=FASTA to --config"
+        )
     reader = Reader.of(settings["genome"] if are_peaks else None, settings.get("window"))
     if (labels := reader.read(path).labels) is None or labels.all():
         return "genomic" if are_peaks else "shuffle"
@@ -86,7 +89,7 @@ def _options(settings: Settings, samples: list[Sample], is_genomic: bool) -> Set
 def _test(model: Weights, sample: Sample, settings: Settings) -> dict[str, Any] | None:
     if "test" not in sample:
         return None
-    negatives = _default_negatives(sample["test"], settings)
+    negatives = None if "values" in sample else _default_negatives(sample["test"], settings)
     if negatives and sample.get("negatives") in NEGATIVE_KINDS:
         negatives = sample["negatives"]
     options = _options(settings, [{"path": sample["test"]}], negatives == "genomic")

@@ -1,10 +1,12 @@
 """Where the workflow's results lie, and which experiments train together."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from cknseq.files.naming import safe_name
 from cknseq.workflow.sheet import Sample
 
+WORKFLOW = Path(__file__).with_name("snakemake")
 STATUS_FILE = "status.json"
 FAULTS_FILE = "faults.txt"
 SUMMARY_FILES = ("summary.tsv", "catalogue.meme", "catalogue.tsv", "usage.tsv", "index.html")
@@ -19,9 +21,12 @@ def factor_folder(name: str) -> str:
 
 
 def shared_factors(samples: Iterable[Sample]) -> dict[str, list[str]]:
-    """The experiments of each factor that has several, in an order that rows cannot change."""
+    """The experiments of each factor that has several, in an order that rows cannot change.
+
+    Rows of values stay alone, since one model cannot learn both classes and values.
+    """
     names: dict[str, list[str]] = {}
     for sample in samples:
-        if "factor" in sample:
+        if "factor" in sample and "values" not in sample:
             names.setdefault(sample["factor"], []).append(sample["experiment"])
     return {factor: sorted(own) for factor, own in names.items() if len(own) > 1}

@@ -1,4 +1,4 @@
-"""Sample sheets, as TSV or CSV. Importing this loads neither torch nor numba."""
+"""Sample sheets, as TSV or CSV."""
 
 import logging
 import os
@@ -13,11 +13,13 @@ from cknseq.formats.tsv import format_tsv
 
 log = logging.getLogger(__name__)
 
-COLUMNS = ("experiment", "path", "factor", "test", "negatives", "expect")
+COLUMNS = ("experiment", "path", "factor", "test", "negatives", "expect", "values", "log_values")
 NEGATIVE_KINDS = ("shuffle", "genomic")
 
 Sample = dict[str, str]
 
+_KEYS = {key_of(one): one for one in COLUMNS}
+_ANSWERS = {"true": "yes", "y": "yes", "1": "yes", "false": "no", "n": "no", "0": "no"}
 _PLACEHOLDERS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "None", "-", ".")
 
 
@@ -26,12 +28,16 @@ def read_sheet(path: PathLike) -> dict[int, Sample]:
     samples: dict[int, Sample] = {}
     lines_of: dict[str, int] = {}
     table = titled_table(path, COLUMNS[:2])
-    if unknown := [table.name(n) for n, key in enumerate(table.keys) if key not in ("", *COLUMNS)]:
+    if unknown := [table.name(n) for n, key in enumerate(table.keys) if key not in ("", *_KEYS)]:
         log.warning(
             f"{path}: unknown column(s) {', '.join(unknown)}; a sheet has {', '.join(COLUMNS)}"
         )
     for line, cells in titled_rows(table):
-        sample = {key: cells[key] for key in COLUMNS if _is_filled(key, cells.get(key, ""))}
+        sample = {
+            name: cells[key] for key, name in _KEYS.items() if _is_filled(name, cells.get(key, ""))
+        }
+        if answer := sample.get("log_values", "").lower():
+            sample["log_values"] = _ANSWERS.get(answer, answer)
         for key in sample.keys() & {"path", "test", "negatives"}:
             sample[key] = _locate(key, sample[key], Path(path).parent)
         if "experiment" in sample:
@@ -59,7 +65,7 @@ def titled_table(path: PathLike, required: Sequence[str]) -> Table:
             f"{path} has no header line with the columns {', '.join(map(repr, required))}; "
             "separate them with tabs or commas"
         )
-    if repeated := [key for key in {*wanted, *COLUMNS} if found.keys.count(key) > 1]:
+    if repeated := [key for key in {*wanted, *_KEYS} if found.keys.count(key) > 1]:
         raise DataError(f"{path}: two columns are titled {repeated[0]!r}")
     table = found.of(lines)
     table.check_width(0, len(table.titles))

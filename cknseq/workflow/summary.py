@@ -22,12 +22,16 @@ SUMMARY_COLUMNS = (
     *("multitask_status", "multitask_auroc", "multitask_test_auroc"),
     *("motifs", "first_motif", "best_match", "best_match_id", "seconds", "report"),
     *("family", "expected", "expected_motif", "expected_share", "expected_central"),
+    *("pearson", "spearman", "test_pearson", "test_spearman"),
 )
 
 
 def summarise(samples: list[Sample], factors: list[str], results: PathLike) -> list[Entry]:
     joint = {one: read_status(Path(results, factor_folder(one), STATUS_FILE)) for one in factors}
-    entries = [_entry(one, joint.get(one.get("factor", ""), {}), Path(results)) for one in samples]
+    entries = [
+        _entry(one, {} if "values" in one else joint.get(one.get("factor", ""), {}), Path(results))
+        for one in samples
+    ]
     catalogue = make_catalogue(entries)
     texts = (
         format_tsv(
@@ -61,13 +65,13 @@ def _entry(sample: Sample, joint: Status, results: Path) -> Entry:
     scores = {"": status["held_out"], "test_": status.get("test")}
     scores |= {"multitask_": own.get("held_out"), "multitask_test_": own.get("test")}
     facts |= {
-        prefix + key: one[key]
+        prefix + key: one.get(key)
         for prefix, one in scores.items()
         if one
-        for key in ("auroc", "auprc")
+        for key in ("auroc", "auprc", "pearson", "spearman")
     }
     facts |= {
-        "negatives_kind": status["held_out"]["negatives_kind"],
+        "negatives_kind": status["held_out"].get("negatives_kind"),
         "multitask_status": ": ".join(filter(None, map(joint.get, ("status", "reason")))) or None,
         "motifs": len(rows),
         "first_motif": first.get("consensus"),

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pandas as pd
 import pytest
-from helpers import ROOT, imported_by, likeness, matrix_of, planted, write_fasta
+from helpers import ROOT, imported_by, likeness, matrix_of, planted, shell, write_fasta
 
 import cknseq
 
@@ -71,7 +71,7 @@ def on_a_terminal(*arguments):
     """What a command shows there, if every bar is drawn at once."""
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
-    script = "from cknseq import progress; progress._DELAY = 0; import cknseq.__main__"
+    script = "import cknseq.cli.main as cli; cli.progress._DELAY = 0; cli.main()"
     job = subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)], stderr=terminal)
     os.close(terminal)
     shown = b""
@@ -204,3 +204,17 @@ def test_an_unwritable_output_is_refused_before_training(output, run, peaks, tmp
 def test_debug_lets_the_error_through(run):
     with pytest.raises(cknseq.CknseqError):
         run("info", "missing.ckn", "--debug")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_help_needs_no_utf8_console(encoding, tmp_path):
+    result = shell("cknseq variants --help", tmp_path, PYTHONIOENCODING=encoding)
+    assert "score(ALT) - score(REF)" in " ".join(result.stdout.split())
+
+
+def test_the_example_replaces_no_file_of_the_user(run, tmp_path):
+    run("example", "-o", tmp_path)
+    run("example", "-o", tmp_path)
+    (tmp_path / "samples.tsv").write_text("mine")
+    assert "choose another folder" in run("example", "-o", tmp_path, status=1).stderr
+    assert (tmp_path / "samples.tsv").read_text() == "mine"

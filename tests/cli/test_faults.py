@@ -127,3 +127,8 @@ def test_training_that_diverges_says_so(backend, rng, monkeypatch):
     monkeypatch.setattr(Hyperparameters, "rate_at", lambda *_: 1e38)
     with pytest.raises(DataError, match="diverged"):
         cknseq.train(planted(rng, 30, {}), filters=4, backend=backend)
+
+
+def test_too_little_memory_to_start_is_named(peaks, tmp_path):
+    result = shell(f"ulimit -v 200000; cknseq train {peaks} -o m", tmp_path)
+    assert (result.returncode, result.stderr[:20]) == (1, "Error: out of memory")

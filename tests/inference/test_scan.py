@@ -5,10 +5,11 @@ import numpy as np
 import pandas as pd
 import pybigtools
 import pytest
-from helpers import random_model, reverse_complement
+from helpers import ROOT, random_dna, random_model, reverse_complement, write_fasta
 from simulation import WORD, fasta_text
 
 import cknseq
+from cknseq.formats import twobit
 from cknseq.inference import scanning, settings
 
 SETTINGS = [
@@ -144,3 +145,21 @@ def test_formats_for_ucsc_leave_out_the_extra_columns(world, genomic_model, run)
     for _, start, end, _, score, strand, left, right, _ in nine:
         assert int(start) <= int(left) <= int(right) <= int(end)
         assert (0 <= int(score) <= 1000, strand in "+-.") == (True, True)
+
+
+@pytest.mark.parametrize("stored", ["version_1_genomic", "version_3_positions"])
+def test_many_contigs_scan_as_each_would_alone(stored, rng, tmp_path, monkeypatch):
+    monkeypatch.setattr(scanning.settings, "CHUNK", 1000)
+    monkeypatch.setattr(twobit, "_PART_BASES", 3000)
+    texts = [random_dna(rng, length) for length in rng.integers(0, 500, 60)]
+    texts[7], texts[8] = random_dna(rng, 2500), texts[8] + "NN" + random_dna(rng, 150)
+    model, genome = ROOT / f"tests/stored/{stored}.ckn", write_fasta(tmp_path / "g.fa", texts)
+    options = {"p_value": 0.1, "window": 60, "step": 5}
+    whole = cknseq.scan(model, genome, **options)
+    windows = [texts[int(one.chrom[1:])][one.start : one.end] for one in whole.itertuples()]
+    assert len(windows) > 20
+    assert set(map(len, windows)) == {60}
+    np.testing.assert_allclose(whole.logit, cknseq.predict(model, windows).iloc[:, 0], atol=1e-3)
+    for name in whole.chrom.unique()[:9]:
+        alone = cknseq.scan(model, genome, region=name, **options)
+        assert alone.start.tolist() == whole.start[whole.chrom == name].tolist()

@@ -17,8 +17,6 @@ import cknseq
 from cknseq.errors import DataError
 from cknseq.workflow.isolation import run_isolated
 
-pytest.importorskip("snakemake")
-
 ODD, OTHER = "b [1], $(touch x) <i id='injected'>", "GGATTACCGT"
 
 
@@ -57,7 +55,7 @@ def project(tmp_path_factory, world):
     )
     while process.poll() is None and not finished(folder):
         time.sleep(0.05)
-    time.sleep(1)
+    time.sleep(0.3)
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     before = finished(folder)
@@ -172,3 +170,44 @@ def test_the_scheduler_still_has_the_rate_limiter_that_the_workflow_removes():
     from snakemake.scheduling.job_scheduler import JobScheduler
 
     assert "job_rate_limiter" in JobScheduler.__init__.__code__.co_names
+
+
+def test_batch_runs_classes_and_values_from_any_folder(run, tmp_path, monkeypatch, rng):
+    (folder := tmp_path / "a: b #1").mkdir()
+    monkeypatch.chdir(folder)
+    rows = (
+        f"{one},{2 ** rng.normal(3 * (WORD in one))}\n" for one in planted(rng, 200, {WORD: 0.7})
+    )
+    (folder / "assay.csv").write_text("sequence,signal\n" + "".join(rows))
+    write_fasta(folder / "peaks.fa", planted(rng, 100, {"CCACGTGGTC": 1}))
+    (folder / "sheet.csv").write_text(
+        "experiment,path,factor,values,Log values,test\n"
+        "chip,peaks.fa,MYC\narray,assay.csv,MYC,signal,TRUE,assay.csv\n"
+    )
+    run("batch", "sheet.csv", "-o", "out put", "--cores", 2, "--", "--config", "filters=16")
+    table = summary(folder)
+    assert table.status.tolist() == ["ok", "ok"]
+    assert table.expected_motif["chip"] in ("found", "family")
+    assert table.test_pearson["array"] > 0.6
+    model = cknseq.load("out put/experiments/array/model.ckn")
+    assert (model.scales[0].is_log, model.architecture.filters) == (True, 16)
+    assert {one.name for one in folder.iterdir()} == {
+        "assay.csv",
+        "peaks.fa",
+        "sheet.csv",
+        "out put",
+    }
+    assert "is no file" in run("batch", "nothing.csv", "-o", "out", status=1).stderr
+    assert "workflow stopped" in run("batch", "peaks.fa", "-o", "out", status=1).stderr
+
+
+def test_a_job_needs_no_fork(peaks, tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import os\ndel os.fork\nfrom cknseq.workflow import isolation\n"
+        "isolation._START_METHOD = 'spawn'\nfrom cknseq.cli.main import main\n"
+        "if __name__ == '__main__':\n    main()"
+    )
+    sample = json.dumps({"experiment": "a", "path": str(peaks)})
+    job = "job", "experiment", "out", "--sample", sample, "--settings", "{}", "--threads", "1"
+    subprocess.run([sys.executable, "job.py", *job], cwd=tmp_path, check=True)
+    assert json.loads((tmp_path / "out/status.json").read_text())["status"] == "ok"

@@ -9,3 +9,7 @@ properties:
   test: {type: string, description: Sequences or peaks to evaluate the model on.}
   negatives: {type: string, description: "shuffle, genomic or a file."}
   expect: {type: string, maxLength: 500, description: "The factor whose motif is sought, if not `factor`."}
+  values: {type: string, description: The column to regress on.}
+  log_values: {enum: ["yes", "no"], description: Whether to learn the logarithms of the values.}
+dependentRequired:
+  log_values: [values]

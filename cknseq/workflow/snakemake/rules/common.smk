@@ -17,6 +17,7 @@ from cknseq.workflow.layout import (
     FAULTS_FILE,
     STATUS_FILE,
     SUMMARY_FILES,
+    WORKFLOW,
     experiment_folder,
     shared_factors,
 )
@@ -38,7 +39,7 @@ def lift_rate_limit():
 
 def checked(items, schema_name):
     """Stop at once if any of these dictionaries, given by where they stand, breaks a schema."""
-    schema = yaml.safe_load(Path(workflow.basedir, "schemas", schema_name).read_text())
+    schema = yaml.safe_load((WORKFLOW / "schemas" / schema_name).read_text())
     validator = jsonschema.Draft202012Validator(schema)
     problems = [
         f"{place}: {''.join(f'{key}: ' for key in error.path)}{error.message}"
@@ -97,7 +98,7 @@ FACTORS = {
     for factor, names in shared_factors(SAMPLES.values() if MULTITASK else ()).items()
 }
 THREADS = config.get("threads", 1)
-os.environ.setdefault("CKNSEQ_SOURCE", str(Path(workflow.basedir).parent))
+os.environ.setdefault("CKNSEQ_SOURCE", str(WORKFLOW.parents[2]))
 
 
 def targets(wildcards):
@@ -129,9 +130,7 @@ def experiment_inputs(wildcards):
 
 
 def sample_argument(wildcards):
-    """Without the factor, which changes nothing in this job."""
-    sample = SAMPLES[wildcards.experiment]
-    return json.dumps({key: value for key, value in sample.items() if key != "factor"})
+    return json.dumps(SAMPLES[wildcards.experiment])
 
 
 def sizes(paths):

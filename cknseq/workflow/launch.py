@@ -1,0 +1,44 @@
+"""Running the bundled workflow with Snakemake."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cknseq.files.writing import write_text
+from cknseq.workflow.layout import WORKFLOW
+
+
+def run_snakemake(
+    config: Mapping[str, Any], cores: int | None, profile: str | None, further: Sequence[str]
+) -> int:
+    """Its exit status. `further` are Snakemake's own arguments."""
+    # In a file, since --config would read a path as YAML; and among the results, for cluster jobs.
+    (file := Path(config["results"], ".snakemake", "batch.json")).parent.mkdir(
+        parents=True, exist_ok=True
+    )
+    write_text(file, [json.dumps(config)])
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile")]
+    command += [
+        "--directory",
+        config["results"],
+        "--configfile",
+        str(file),
+        "--quiet",
+        "rules",
+        "host",
+    ]
+    if profile:
+        bundled = WORKFLOW / "profiles" / profile
+        command += ["--profile", str(bundled) if bundled.is_dir() else profile]
+    if cores or not profile:
+        command += ["--cores", str(cores or "all")]
+    environment = os.environ | {"CKNSEQ_LAUNCH_FOLDER": str(Path.cwd())}
+    with subprocess.Popen([*command, *further], env=environment) as run:
+        try:
+            return run.wait()
+        finally:
+            run.terminate()
