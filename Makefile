@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/cknseq discover data/simulated_peaks.fa -o demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

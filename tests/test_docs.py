@@ -25,17 +25,16 @@ def commands(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
-def test_python_examples(page, monkeypatch, rng):
-    monkeypatch.chdir(ROOT)
-    for code in blocks(page, "python"):
-        exec(code, {})
+def test_python_examples(page, run, tmp_path, monkeypatch, rng):
+    monkeypatch.chdir(tmp_path)
+    run("example", "-o", "data")
+    exec("\n".join(blocks(page, "python")), {})
 
 
 @pytest.fixture
 def users_folder(world, rng, tmp_path, monkeypatch):
     """Small files under the names that the examples use."""
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "data").symlink_to(ROOT / "data")
     (tmp_path / "deepbind/encode").mkdir(parents=True)
     for name in "peaks others k562 hepg2 hela small train test deepbind/encode/a".split():  # noqa: SIM905
         write_fasta(tmp_path / f"{name}.fa", planted(rng, 60, {WORD: 1}, 30))
@@ -78,7 +77,7 @@ def test_commands(page, run, users_folder):
 
 
 def test_the_tutorial_gives_what_it_says(run, users_folder):
-    first, *_ = (run(*words).stderr for words in commands("tutorial.md"))
+    _, first, *_ = (run(*words).stderr for words in commands("tutorial.md"))
     assert re.search(r"motif_1 .* like CTCF\nmotif_2 +R?TGA[CGS]TCA", first)
     assert len(list(users_folder.glob("explained/logos/*.svg"))) == 2
     effects = pd.read_csv("effects.tsv", sep="\t").rename(columns=lambda one: one.split("_")[-1])
@@ -87,9 +86,15 @@ def test_the_tutorial_gives_what_it_says(run, users_folder):
     assert inside["percentile"].min() > 99
     assert inside["peaks"].max() < -2
     assert outside["peaks"].abs().max() < 1
+    assert pd.read_csv("results/summary.tsv", sep="\t").expected_motif.tolist() == ["found"] * 3
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page].read_text("utf-8"))
-    assert [one for one in targets if not (PAGES[page].parent / one).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", PAGES[page].read_text("utf-8"))
+    for file, anchor in links:
+        target = PAGES[page].parent / (file or page)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]

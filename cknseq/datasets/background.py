@@ -12,6 +12,7 @@ from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
 from cknseq.jit import compiled
 from cknseq.sequences import Codes, Coordinates, Indices, Mask, Records, Regions, Sequences
+from cknseq.sequences.collection import steps_within
 from cknseq.sequences.hashing import Hashes, minimizers
 
 Shape = tuple[int, int, int]  # How many bins there are for CpG, repeats and GC.
@@ -168,7 +169,7 @@ def ranks_within(bins: Indices) -> Indices:
     counts = np.bincount(bins)
     order = np.argsort(bins.astype(np.min_scalar_type(len(counts))), kind="stable")
     ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(bins)) - (counts.cumsum() - counts)[bins[order]]
+    ranks[order] = steps_within(counts)
     return ranks
 
 

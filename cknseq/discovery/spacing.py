@@ -12,6 +12,7 @@ from cknseq.discovery.enrichment import tail_bits
 from cknseq.motifs.matrix import Motif, centred
 from cknseq.motifs.sites import Sites
 from cknseq.sequences import Indices
+from cknseq.sequences.collection import steps_within
 
 # Where the second site lies as the first one reads, and on which strand.
 ORIENTATIONS = [
@@ -88,9 +89,7 @@ def _histograms(
     begins = np.searchsorted(theirs.starts, ours.starts - widths[1] - settings.MAX_GAP)
     counts = np.searchsorted(theirs.starts, ours.starts + widths[0] + settings.MAX_GAP + 1) - begins
     ours = ours.select(np.arange(len(counts)).repeat(counts))
-    theirs = theirs.select(
-        np.arange(counts.sum()) + (begins - counts.cumsum() + counts).repeat(counts)
-    )
+    theirs = theirs.select(begins.repeat(counts) + steps_within(counts))
     is_after = 2 * theirs.starts + widths[1] > 2 * ours.starts + widths[0]
     gaps = np.where(
         is_after, theirs.starts - ours.starts - widths[0], ours.starts - theirs.starts - widths[1]

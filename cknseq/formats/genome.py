@@ -18,7 +18,8 @@ from cknseq.files.naming import user_cache
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.files.writing import clear_drafts, drafted, exclusive
 from cknseq.formats.genome_fasta import parse_genome
-from cknseq.formats.twobit import Part, TwoBit, is_twobit, write_twobit
+from cknseq.formats.twobit import Part, TwoBit, is_twobit
+from cknseq.formats.twobit_writing import write_twobit
 from cknseq.sequences import DNA, Alphabet, Indices, Regions, Sequences
 
 log = logging.getLogger(__name__)

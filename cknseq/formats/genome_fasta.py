@@ -9,7 +9,7 @@ from itertools import groupby
 
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile
-from cknseq.formats.twobit import LOWER_CASE
+from cknseq.formats.twobit_writing import LOWER_CASE
 from cknseq.limits import FREE_GENOME_BYTES
 from cknseq.sequences import DNA
 from cknseq.sequences.alphabet import INVALID

@@ -11,7 +11,7 @@ from cknseq.report.remarks import side_names
 
 @dataclass(frozen=True)
 class Answer:
-    """`status` is "found", "family", "enriched", "absent" or "unknown"; see docs/results.md."""
+    """`status` is "found", "family", "enriched", "absent" or "unknown"; see docs/chip-seq.md."""
 
     factor: str
     status: str

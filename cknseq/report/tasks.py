@@ -12,7 +12,7 @@ from cknseq.report.answer import answer
 from cknseq.report.catalogue import Entry, Member
 from cknseq.report.known import KNOWN_COLUMNS, SPACING_COLUMNS, known_rows, spacing_rows
 from cknseq.report.overview import render_overview
-from cknseq.report.sites import SITE_COLUMNS, Site, list_sites, site_bed
+from cknseq.report.sites import Site, list_sites, site_bed, site_table
 from cknseq.report.tables import candidate_table, metrics, motif_row, versions
 
 
@@ -43,7 +43,7 @@ class TaskResults:
         }
         if evaluations := [one.evaluation for one in self._results if one.evaluation]:
             sites = self._sites()
-            texts["sites.tsv"] = "".join(format_tsv(SITE_COLUMNS, sites))
+            texts["sites.tsv"] = "".join(site_table(sites))
             if all(one.dataset.positives.coordinates for one in evaluations):
                 texts[folder.SITES_BED] = "".join(site_bed(sites))
             texts[folder.CANDIDATES_FILE] = "".join(candidate_table(self._results))

@@ -10,9 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from cknseq.backends.protocol import Backend
+from cknseq.inference.scoring import strand_scores
 from cknseq.model.architecture import Architecture
 from cknseq.model.weights import Weights
-from cknseq.sequences import Floats
+from cknseq.sequences import Floats, Sequences
 
 
 def averaged(members: Sequence[Weights]) -> Weights:
@@ -34,6 +36,19 @@ def averaged(members: Sequence[Weights]) -> Weights:
         heads.append(factor / len(members) * member.head)
     model = _with_filters(members[-1], members[-1].architecture, anchors, heads)
     return replace(model, bias=np.mean([one.bias for one in members], axis=0))
+
+
+def on_one_strand(
+    members: Sequence[Weights], sample: Sequences, backend: Backend
+) -> tuple[Weights, ...]:
+    """Reverse-complements those halves of pairs that prefer the other strand than the last one."""
+    gaps = [np.nan_to_num(np.diff(strand_scores(one, sample, backend), axis=1)) for one in members]
+    return tuple(
+        one
+        if (gap * gaps[-1]).sum() >= 0
+        else replace(one, anchors=(one.anchors[0][:, ::-1, ::-1].copy(),))
+        for one, gap in zip(members, gaps, strict=True)
+    )
 
 
 def mirrored(half: Weights, mirror_weight: float) -> Weights:

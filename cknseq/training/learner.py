@@ -12,7 +12,7 @@ from cknseq.model.scale import Scale
 from cknseq.model.weights import Weights
 from cknseq.sequences import Sequences
 from cknseq.training import settings
-from cknseq.training.assembly import averaged, mirrored
+from cknseq.training.assembly import averaged, mirrored, on_one_strand
 from cknseq.training.head import fit_heads, minimise, with_importance
 from cknseq.training.initialisation import with_first_layer
 from cknseq.training.loop import check_finite, run_steps
@@ -56,6 +56,9 @@ class Learner:
         self._samplers = [self._sampler(one) for one in self.members]
         pairs = zip(self.members, self._samplers, strict=True)
         self._models, curves = zip(*(self._train(*pair, advance) for pair in pairs), strict=True)
+        if len(self.members) > 1 and self.members[-1].shared.mirror_weight:
+            some = [one.positives.sequences[: settings.ORIENTING_SAMPLE] for one in tasks]
+            self._models = on_one_strand(self._models, Sequences.join(some), plan.backend)
         self.loss_curve: list[float] = np.mean(curves, axis=0).round(4).tolist()
 
     @property

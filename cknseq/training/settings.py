@@ -35,6 +35,7 @@ OUTPUTS = {  # The fraction of the values that lies beyond either end of an outp
 SHUFFLE_WIDTHS, GIVEN_WIDTHS = (8, 12), (6, 9, 12)
 MAX_TO_MIX = 2500  # Positives against shuffles. With more, wide filters alone do better.
 MIN_MIXED_FILTERS = 64  # With fewer, each width would get too few.
+ORIENTING_SAMPLE = 200  # Positives of each task, on which the widths agree on a strand.
 RIDGE_BY_WIDTH = -2.5  # An exponent. Narrow filters match more often, and need a stronger ridge.
 
 # The choices that validation data makes, where negatives or values are given.

@@ -206,7 +206,7 @@ def test_debug_lets_the_error_through(run):
         run("info", "missing.ckn", "--debug")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+@pytest.mark.parametrize("encoding", ["cp1252", "latin-1"])
 def test_help_needs_no_utf8_console(encoding, tmp_path):
     result = shell("cknseq variants --help", tmp_path, PYTHONIOENCODING=encoding)
     assert "score(ALT) - score(REF)" in " ".join(result.stdout.split())

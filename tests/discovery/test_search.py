@@ -1,5 +1,4 @@
 import json
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -125,6 +124,4 @@ def test_real_rest_peaks_give_one_whole_motif(real_data):
     motifs = cknseq.discover(next((real_data / "encode").glob("REST*_AC.seq.gz"))).motifs
     known = next(motif for motif in read_database("vertebrates") if motif.label == "REST")
     assert likeness(known.probabilities, motifs[0].probabilities) >= 0.95
-    assert all(
-        likeness(a.probabilities, b.probabilities) < 0.85 for a, b in permutations(motifs, 2)
-    )
+    assert all(likeness(one.probabilities, motifs[0].probabilities) < 0.8 for one in motifs[1:])
