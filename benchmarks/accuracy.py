@@ -19,7 +19,7 @@ def main() -> None:
     published = pd.read_csv(data_folder() / "encode/published_auroc.tsv", sep="\t", index_col=0)
 
     print_header(
-        "experiment", "peaks", "all peaks", "DeepBind", "first 500", "DeepBind", "CPU s", "peak MB"
+        "experiment", "peaks", "all peaks", "DeepBind", "first 500", "DeepBind", "`discover`"
     )
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -27,7 +27,8 @@ def main() -> None:
         for experiment in experiments():
             whole, top = (folder / f"{experiment.name}.{kind}.ckn" for kind in ("all", "top"))
             command = "train", experiment.train, "--threads", arguments.threads
-            cost = run_cknseq(*command, "-o", whole)
+            run_cknseq(*command, "-o", whole)
+            run_cknseq("discover", *command[1:], "-o", found := Path(scratch, "found"))
             run_cknseq(*command, "-o", top, "--top", 500)
             theirs = published.loc[experiment.name]
             rows.append(
@@ -36,12 +37,12 @@ def main() -> None:
                     theirs["DeepBind_star"],
                     test_auroc(top, experiment.test),
                     theirs["DeepBind"],
+                    test_auroc(found / "model.ckn", experiment.test),
                 ]
             )
             peaks = f"{theirs['train_positives']:,.0f}"
-            costs = f"{cost.cpu_seconds:.1f}", round(cost.peak_megabytes)
-            print_row(experiment.short_name, peaks, *rows[-1], *costs)
-    print_row("mean", "", *(f"{mean:.4f}" for mean in np.mean(rows, axis=0)), "", "")
+            print_row(experiment.short_name, peaks, *rows[-1])
+    print_row("mean", "", *(f"{mean:.4f}" for mean in np.mean(rows, axis=0)))
 
 
 def test_auroc(model: Path, test: Path) -> float:

@@ -15,7 +15,7 @@ from cknseq.errors import OptionError
 from cknseq.files.naming import stem
 from cknseq.files.reading import PathLike, Paths, as_paths
 from cknseq.formats.layouts import Columns, Split
-from cknseq.formats.objects import is_frame, is_one_sequence
+from cknseq.formats.objects import is_frame, is_record_dictionary
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import MAX_TASKS
 from cknseq.model.weights import Weights
@@ -170,8 +170,7 @@ def _named(
 
 
 def _by_task(source: Sources | None) -> Mapping[str, Source] | None:
-    """Not the dictionary that `Bio.SeqIO.to_dict` gives, which is one source."""
-    is_mapping = isinstance(source, Mapping) and not any(map(is_one_sequence, source.values()))
+    is_mapping = isinstance(source, Mapping) and not is_record_dictionary(source)
     return cast(Mapping[str, Source], source) if is_mapping else None
 
 

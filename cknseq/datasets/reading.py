@@ -73,7 +73,7 @@ def read_dataset(
 
 
 def read_excluded(paths: Paths, reader: Reader) -> Regions | None:
-    if paths is None or not (paths := as_paths(paths)):
+    if not (paths := as_paths(paths)):
         return None
     if reader.genome is None:
         raise OptionError("--exclude keeps regions out of genomic negatives; add --genome")

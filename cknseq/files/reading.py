@@ -43,10 +43,10 @@ def _as_windows_1252(error: Any) -> tuple[str, int]:
 codecs.register_error("cknseq.cp1252", _as_windows_1252)
 
 
-def as_paths(paths: Paths) -> list[PathLike]:
-    """A data frame is one, too."""
+def as_paths(paths: Any) -> list[PathLike]:
+    """One path or data frame, several, or none."""
     is_single = isinstance(paths, str | os.PathLike) or hasattr(paths, "columns")
-    return [paths] if is_single else list(paths)  # type: ignore[arg-type, list-item]
+    return [paths] if is_single else list(() if paths is None else paths)
 
 
 def lines_of(chunks: Iterable[Line]) -> Iterator[Line]:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from cknseq.errors import DataError
@@ -29,6 +30,11 @@ def is_one_sequence(value: object) -> bool:
     )
 
 
+def is_record_dictionary(value: object) -> bool:
+    """As `Bio.SeqIO.to_dict` gives."""
+    return isinstance(value, Mapping) and any(map(is_one_sequence, value.values()))
+
+
 def as_table(source: Any) -> TextFile:
     """A path or a data frame. An index is a column, unless it only numbers the rows."""
     if isinstance(source, str | os.PathLike):
@@ -51,7 +57,7 @@ def as_sequences(source: Any) -> TextFile | list[str]:
             f"give a path, a data frame or a list of sequences, not {type(source).__name__}"
         )
     has_names = is_instance(source, "pandas", "Series") and source.index.dtype.kind not in "iu"
-    if has_names or is_instance(source, "collections.abc", "Mapping"):
+    if has_names or is_record_dictionary(source):
         pairs = [("_".join(str(name).split()), one) for name, one in source.items()]
     else:
         items = [source] if is_one_sequence(source) else list(source)

@@ -62,7 +62,7 @@ class Kernel:
         result = _C_TYPES[self.function.__annotations__["return"]]
         with _loading:
             if kinds not in self._entries:
-                name = cache.symbol(repr(self), kinds)
+                name = cache.symbol(repr(self), (self.function.__code__.co_code, kinds))
                 address = machine.load(name, self._code(name, arguments))
                 signature = ctypes.CFUNCTYPE(result, *map(_c_type, leaves(arguments)))
                 self._entries[kinds] = signature(address)
