@@ -65,13 +65,15 @@ def _distinct(words: list[str]) -> list[str]:
         bases = _as_bits(word)[0] << 4 * _LONGEST
         needed = max(5, len(word.replace("4", "")) - 2)
         if not any(
-            (bases & other).bit_count() >= needed and not bases & mask & ~other
-            for other, mask in placements
+            not bases & others and (bases & same).bit_count() >= needed
+            for same, others in placements
         ):
             kept.append(word)
             for strand in word, word[::-1].translate(str.maketrans("0123", "3210")):
                 other, mask = _as_bits(strand)
-                placements += [(other << 4 * at, mask << 4 * at) for at in range(2 * _LONGEST)]
+                placements += [
+                    (other << 4 * at, (mask & ~other) << 4 * at) for at in range(2 * _LONGEST)
+                ]
         if len(kept) == settings.WORDS:
             break
     return kept

@@ -27,6 +27,10 @@ _TYPES: dict[Any, Any] = {
     int: types.int64,
     float: types.float64,
 }
+_NEEDLESS_PASSES = (  # For features that no kernel uses. They take a tenth of the time.
+    *("InlineClosureLikes", "InlineInlinables", "MakeFunctionToJitFunction", "WithLifting"),
+    *("NopythonRewrites", "LiteralUnroll", "FindLiterallyCalls", "DeadBranchPrune"),
+)
 _WORD = ir.IntType(64)
 # The start of numpy's PyArrayObject: Python's header, the data, the rank, the shape, the strides.
 _ARRAY = ir.LiteralStructType(
@@ -48,6 +52,16 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _Pipeline(compiler.Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [
+            one for one in pipeline.passes if one[0].__name__ not in _NEEDLESS_PASSES
+        ]
+        pipeline.finalize()
+        return [pipeline]
 
 
 def compile_entry(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> bytes:
@@ -80,7 +94,7 @@ def _translate(kernel: Kernel, kinds: tuple[Any, ...]) -> Any:
     flags.nrt, flags.noalias, flags.error_model = False, not kernel.shares_arrays, "numpy"
     contexts = target.typing_context, target.target_context
     library = _Library(target.target_context.codegen(), function.__name__)
-    return compiler.compile_extra(*contexts, twin, kinds, None, flags, {}, library)
+    return compiler.compile_extra(*contexts, twin, kinds, None, flags, {}, library, _Pipeline)
 
 
 def _callable(value: Any) -> Any:

@@ -145,7 +145,7 @@ class Learner:
             pairs = zip(start.anchors, model.anchors, strict=True)
             return replace(model, anchors=tuple(given[: len(like)] for given, like in pairs))
         if not own.pretraining:
-            is_start = own.shared.steps > 0
+            is_start = own.shared.steps > 0 and not self._plan.is_tuned
             iterations = (
                 settings.ITERATIONS_BEFORE_STEPS if is_start else settings.KMEANS_ITERATIONS
             )

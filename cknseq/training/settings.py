@@ -2,7 +2,7 @@
 
 # Initialisation.
 PATCHES_PER_FILTER, KMEANS_ITERATIONS = 100, 10
-ITERATIONS_BEFORE_STEPS = 2  # Filters that are only a start gain nothing from more.
+ITERATIONS_BEFORE_STEPS = 2  # Against shuffles, a mere start gains nothing from more.
 MAX_WINDOWS, MAX_DEEP_PATCHES = 50_000, 20_000  # Bound its time, in the first and later layers.
 DEEP_SAMPLE_BASES = 100_000  # The responses of all their windows are in memory at once.
 
