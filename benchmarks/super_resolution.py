@@ -1,4 +1,4 @@
-"""Super-resolution ×2 with the public core: `super_resolution.py [test|validate] [seconds]`.
+"""Super-resolution ×2 with the core: `super_resolution.py [test|validate] [cpu|cuda] [NAME=VALUE]`.
 
 A network regresses what bicubic interpolation misses. PSNR is of the luminance, without a rim of
 two pixels. With `validate`, every tenth training image stands in for Set5.
@@ -6,10 +6,11 @@ two pixels. With `validate`, every tenth training image stands in for Set5.
 
 import sys
 import time
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from common import data_folder, print_header, print_row
+from common import data_folder, options_from, print_header, print_row
 from PIL import Image
 from torch import nn
 
@@ -22,8 +23,33 @@ from cknseq.core import (
     train_alternating,
 )
 
-SECONDS, BATCH, CROP, FILTERS = 1200, 8, 24, 64
-RIM = 4  # The pixels that the network's patches take off each side.
+
+@dataclass(frozen=True)
+class Recipe:
+    """`zooms` are the sizes at which each training image is seen."""
+
+    seconds: float = 1200
+    layers: int = 3
+    filters: int = 64
+    batch: int = 8
+    crop: int = 24
+    zooms: tuple[float, ...] = (1,)
+    sigma: float = 0.55
+    ridge: float = 1e-4
+    rate: float = 0.02
+    head_rate: float = 0.01
+    tf32: bool = True
+
+    @property
+    def rim(self) -> int:
+        """The pixels that the network's patches take off each side."""
+        return self.layers + 1
+
+
+RECIPES = {
+    "cpu": Recipe(),
+    "cuda": Recipe(540, layers=6, filters=128, batch=64, crop=40, zooms=(1, 0.9, 0.8, 0.7, 0.6)),
+}
 
 
 def resized(image: np.ndarray, factor: float) -> np.ndarray:
@@ -31,10 +57,11 @@ def resized(image: np.ndarray, factor: float) -> np.ndarray:
     return np.array(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
 
 
-def load(path) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+def load(path, zoom: float = 1) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """The luminance of ITU-R BT.601 in 8 bits: at half size, interpolated from that, and true."""
     pixels = np.array(Image.open(path).convert("RGB"))
     true = np.rint(16 + pixels @ np.array([65.481, 128.553, 24.966]) / 255).astype(np.float32)
+    true = np.rint(resized(true, zoom))
     true = true[: len(true) // 2 * 2, : true.shape[1] // 2 * 2]
     small = np.rint(resized(true, 0.5))
     return tuple(torch.tensor(one)[None] for one in (small, resized(small, 2), true))
@@ -45,21 +72,34 @@ def psnr(found: torch.Tensor, true: torch.Tensor) -> float:
     return float(10 * torch.log10(255**2 / errors.square().mean()))
 
 
-def crops(pairs, count: int):
-    """Small images, turned at random, and the four missing parts under each inner pixel."""
-    areas = torch.tensor([float(pair[0].numel()) for pair in pairs])
-    chosen = []
-    for row in torch.multinomial(areas, count, replacement=True).tolist():
-        small, missing = pairs[row]
-        top, left = (int(torch.randint(size - CROP + 1, ())) for size in small.shape[1:])
-        both = (
-            small[:, top : top + CROP, left : left + CROP],
-            missing[:, 2 * top : 2 * (top + CROP), 2 * left : 2 * (left + CROP)],
-        )
-        turns, mirrors = int(torch.randint(4, ())), [2] * int(torch.randint(2, ()))
-        chosen.append([one.rot90(turns, (1, 2)).flip(mirrors) for one in both])
-    inputs, targets = map(torch.stack, zip(*chosen, strict=True))
-    return inputs, by_pixel(nn.functional.pixel_unshuffle(targets, 2)[..., RIM:-RIM, RIM:-RIM])
+class Crops:
+    """Random crops of the small images, with the four missing parts under each inner pixel."""
+
+    def __init__(self, examples, recipe: Recipe, device: str) -> None:
+        maps = [
+            torch.cat([small, nn.functional.pixel_unshuffle(true - smooth, 2)])
+            for small, smooth, true in examples
+            if min(small.shape[1:]) >= recipe.crop
+        ]
+        self.recipe, self.pixels = recipe, torch.cat([m.flatten(1) for m in maps], 1).to(device)
+        self.shapes = torch.tensor([image.shape[1:] for image in maps], device=device)
+        self.areas = self.shapes.prod(1)
+
+    def draw(self, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each eighth of them is turned and mirrored in its own way."""
+        crop, rim, device = self.recipe.crop, self.recipe.rim, self.pixels.device
+        images = torch.multinomial(self.areas.float(), count, replacement=True)
+        corners = (torch.rand(count, 2, device=device) * (self.shapes[images] - crop + 1)).long()
+        rows, columns = (corners[..., None] + torch.arange(crop, device=device)).unbind(1)
+        firsts = (self.areas.cumsum(0) - self.areas)[images, None] + rows * self.shapes[images, 1:]
+        maps = self.pixels[:, firsts[..., None] + columns[:, None]].movedim(0, 1)
+        small, missing = map(turned, (maps[:, :1], nn.functional.pixel_shuffle(maps[:, 1:], 2)))
+        return small, by_pixel(nn.functional.pixel_unshuffle(missing, 2)[..., rim:-rim, rim:-rim])
+
+
+def turned(images: torch.Tensor) -> torch.Tensor:
+    parts = enumerate(images.chunk(8))
+    return torch.cat([part.rot90(way, (2, 3)).flip([3] * (way // 4)) for way, part in parts])
 
 
 def by_pixel(maps: torch.Tensor) -> torch.Tensor:
@@ -71,45 +111,56 @@ class PixelFeatures(KernelNetwork):
         return by_pixel(super().forward(Signal(images)).values)
 
 
-def train(examples, seconds: float):
+def train(examples, recipe: Recipe, device: str):
     """Gives a function from a small image to what its interpolation misses."""
-    pairs = [
-        (small, true - smooth) for small, smooth, true in examples if min(small.shape[1:]) >= CROP
-    ]
-    kernel, start = Exponential(0.55), time.process_time()
+    crops, kernel, filters = (
+        Crops(examples, recipe, device),
+        Exponential(recipe.sigma),
+        recipe.filters,
+    )
     model = PixelFeatures(
         Patches(1, (5, 5), whiten=0.3),
-        KernelLayer(25, FILTERS, (1, 1), kernel),
-        *(KernelLayer(FILTERS, FILTERS, (3, 3), kernel) for _ in range(2)),
-    )
-    model.fit_anchors(Signal(crops(pairs, 300)[0]))
+        KernelLayer(25, filters, (1, 1), kernel),
+        *(KernelLayer(filters, filters, (3, 3), kernel) for _ in range(recipe.layers - 1)),
+    ).to(device)
+    clock = time.process_time if device == "cpu" else time.perf_counter
+    start = clock()
+    model.fit_anchors(Signal(crops.draw(300)[0]))
     model.to(memory_format=torch.channels_last)
 
     def batches():
-        while (done := (time.process_time() - start) / seconds) < 1:
-            yield done, *crops(pairs, BATCH)
+        steps = 0
+        while (done := (clock() - start) / recipe.seconds) < 1:
+            steps += 1
+            yield done, *crops.draw(recipe.batch)
+        print(f"{steps:,} steps in {clock() - start:.0f} s")
 
     def sample():
-        return (crops(pairs, BATCH) for _ in range(250))
+        return (crops.draw(recipe.batch) for _ in range(2000 // recipe.batch))
 
-    head = train_alternating(model, batches(), sample, "squared", 1e-4, rate=0.02, head_rate=0.01)
+    head = train_alternating(
+        model, batches(), sample, "squared", recipe.ridge, recipe.rate, recipe.head_rate
+    )
 
     def missing(small):
-        parts = head(model(nn.functional.pad(small[None], (RIM,) * 4, "replicate")))
+        padded = nn.functional.pad(small[None].to(device), (recipe.rim,) * 4, "replicate")
+        parts = head(model(padded)).cpu()
         return nn.functional.pixel_shuffle(parts.T.unflatten(1, small.shape[1:]), 2)
 
     return missing
 
 
-def main(mode: str = "test", seconds: float | str = SECONDS) -> None:
+def main(mode: str = "test", device: str = "cpu", *settings: str) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
+    recipe = replace(RECIPES[device], **options_from(list(settings)))
+    torch.backends.cudnn.allow_tf32 = recipe.tf32
     files = sorted(data_folder().glob("images/sr/Train/*.png"))
     tests = (
         files[::10] if mode == "validate" else sorted(data_folder().glob("images/sr/Set5/*.png"))
     )
-    missing, rows = train([load(path) for path in files if path not in tests], float(seconds)), []
-    print(f"{time.process_time():.0f} CPU s")
+    examples = [load(path, zoom) for path in files if path not in tests for zoom in recipe.zooms]
+    missing, rows = train(examples, recipe, device), []
     print_header("image", "bicubic, dB", "CKN, dB")
     for path in tests:
         small, smooth, true = load(path)

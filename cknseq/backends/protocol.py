@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # From codes to k-mer weights (strands, k-mers). A k-mer with an unknown letter weighs 0.
 KmerScorer = Callable[[Codes], Floats]
+Result = TypeVar("Result")
 
 DECAYS, EPSILON = (0.9, 0.98), 1e-12  # Adam's, of the mean and of the square.
 
@@ -130,3 +131,13 @@ def score_each_kmer(backend: Backend, model: Weights, codes: Codes) -> Floats:
     for rows, batch in backend.responses(model, kmers):
         weights[:, rows] = np.tensordot(batch, model.head[0], 1).T
     return weights
+
+
+def map_tasks(backend: Backend, work: Callable[..., Result], *each: Iterable[Any]) -> list[Result]:
+    """`map` over tasks, on the cores that a GPU leaves idle. On a CPU, the kernels use them."""
+    if backend.device == "cpu":
+        return list(map(work, *each))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(backend.threads) as threads:
+        return list(threads.map(work, *each))

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from cknseq.backends.protocol import Backend, Loss
+from cknseq.backends.protocol import Backend, Loss, map_tasks
 from cknseq.inference.scoring import binned_responses
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats
@@ -24,10 +25,8 @@ def with_positions(
 ) -> Weights:
     """From a sample for each task. `weaker_strand` is as in `Objective`."""
     aware = replace(model, architecture=replace(model.architecture, bins=settings.BINS))
-    fits = [
-        _fit(aware.only(task), sample, loss, ridge, weaker_strand, backend)
-        for task, sample in zip(model.tasks, samples, strict=True)
-    ]
+    fit = partial(_fit, loss=loss, ridge=ridge, weaker_strand=weaker_strand, backend=backend)
+    fits = map_tasks(backend, fit, map(aware.only, model.tasks), samples)
     profiles, biases = (np.array(column, np.float32) for column in zip(*fits, strict=True))
     means = profiles.mean(1)
     return replace(
