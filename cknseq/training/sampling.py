@@ -172,15 +172,18 @@ class _Epochs:
 
     def take(self, count: int) -> Indices:
         epochs = -((len(self._waiting) - count) // self._size)
-        queue = np.concatenate([self._waiting, *(self._epoch() for _ in range(epochs))])
+        queue = np.r_[self._waiting, self._epochs(epochs)] if epochs > 0 else self._waiting
         self._waiting = queue[count:]
         return queue[:count]
 
-    def _epoch(self) -> Indices:
-        order = self._rng.permutation(self._size)
-        if self._bounds is None:
-            return order
-        return np.searchsorted(self._bounds, np.arange(self._size) + self._rng.random())[order]
+    def _epochs(self, count: int) -> Indices:
+        numbers = np.arange(self._size)
+        if self._bounds is None:  # In one call, since an epoch of a few tasks is very short.
+            return self._rng.permuted(np.tile(numbers, (count, 1)), axis=1).ravel()
+        draws = ((self._rng.permutation(numbers), self._rng.random()) for _ in range(count))
+        return np.concatenate(
+            [np.searchsorted(self._bounds, numbers + shift)[order] for order, shift in draws]
+        )
 
 
 def _with_flanks(dataset: Dataset) -> Sequences:

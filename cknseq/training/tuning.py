@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cknseq.backends.protocol import map_tasks
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.splitting import split_tasks
 from cknseq.inference.scoring import raw_scores
+from cknseq.model.weights import Weights
 from cknseq.training import settings
 from cknseq.training.head import minimise
 from cknseq.training.learner import Advance, Learner, scale_for
@@ -144,17 +146,21 @@ class _Trials:
         )
 
     def _validate(self, recipe: Recipe) -> _Trial:
-        parts, groups, factors = [], [], []
+        backend = self._plan.backend
+
+        def test(model: Weights, task: Dataset) -> tuple[np.ndarray, float, np.ndarray]:
+            assert task.held_out is not None
+            scores = raw_scores(model, task.held_out.sequences, backend)[:, 0]
+            return *_calibrated_losses(scores, task, recipe.output), task.held_out.groups
+
+        models, tasks = [], []
         for learner, split in zip(self.learn(recipe), self.splits, strict=True):
             model = learner.model(recipe)
             for name, task in zip(model.tasks, split, strict=True):
                 if task.held_out:
-                    own = model.only(name)
-                    scores = raw_scores(own, task.held_out.sequences, self._plan.backend)[:, 0]
-                    losses, factor = _calibrated_losses(scores, task, recipe.output)
-                    parts.append(losses)
-                    groups.append(task.held_out.groups)
-                    factors.append(factor)
+                    models.append(model.only(name))
+                    tasks.append(task)
+        parts, factors, groups = zip(*map_tasks(backend, test, models, tasks), strict=True)
         if recipe.position_ridge is None:
             calibration = max(round(float(np.mean(factors)), 2), settings.MIN_CALIBRATION)
             recipe = replace(recipe, calibration=calibration)

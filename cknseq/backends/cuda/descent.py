@@ -6,6 +6,8 @@ Shapes: `weights` (tasks, filters), `means` (strands of the batch, filters). A p
 are Adam's mean and square, side by side in a last dimension.
 """
 
+# mypy: allow-untyped-decorators
+
 import triton
 import triton.language as tl
 
@@ -18,22 +20,22 @@ _TASKS = tl.constexpr(64)  # That a program takes at a time.
 
 @triton.jit(do_not_specialize=["filters"])
 def score(
-    means,
-    weights,
-    biases,
-    backgrounds,
-    all_tasks,
-    all_columns,
-    step,
-    outputs,
-    tasks,
-    columns,
-    strand_weights,
-    filters,
-    weaker_strand,
+    means: tl.tensor,
+    weights: tl.tensor,
+    biases: tl.tensor,
+    backgrounds: tl.tensor,
+    all_tasks: tl.tensor,
+    all_columns: tl.tensor,
+    step: tl.tensor,
+    outputs: tl.tensor,
+    tasks: tl.tensor,
+    columns: tl.tensor,
+    strand_weights: tl.tensor,
+    filters: tl.tensor,
+    weaker_strand: tl.tensor,
     strands: tl.constexpr,
     block: tl.constexpr,
-):
+) -> None:
     """Each sequence's output, and each strand's weight in it. The grid is the batch.
 
     `all_columns` has every sequence's offset, target and weight. The batch's are copied to
@@ -66,20 +68,20 @@ def score(
 
 @triton.jit(do_not_specialize=["filters", "task_count"])
 def penalise(
-    anchors,
-    weights,
-    backgrounds,
-    ridges,
-    step,
-    by_heads,
-    by_anchors,
-    filters,
-    task_count,
-    alpha,
+    anchors: tl.tensor,
+    weights: tl.tensor,
+    backgrounds: tl.tensor,
+    ridges: tl.tensor,
+    step: tl.tensor,
+    by_heads: tl.tensor,
+    by_anchors: tl.tensor,
+    filters: tl.tensor,
+    task_count: tl.tensor,
+    alpha: tl.tensor,
     width: tl.constexpr,
     padded_width: tl.constexpr,
     block: tl.constexpr,
-):
+) -> None:
     """The penalty's gradient by each head, as (filters, tasks), and by each anchor.
 
     The grid is the filters. It also counts the step, which no program of this kernel reads.
@@ -111,7 +113,9 @@ def penalise(
 
 
 @triton.jit
-def _adam(moments, places, is_inside, gradient):
+def _adam(
+    moments: tl.tensor, places: tl.tensor, is_inside: tl.tensor, gradient: tl.tensor
+) -> tl.tensor:
     """Updates the moments, and gives the step before any rate."""
     mean = tl.load(moments + 2 * places, is_inside, 0.0)
     square = tl.load(moments + 2 * places + 1, is_inside, 0.0)
@@ -124,7 +128,9 @@ def _adam(moments, places, is_inside, gradient):
 
 
 @triton.jit
-def _background(anchor, alpha, width: tl.constexpr, padded_width: tl.constexpr):
+def _background(
+    anchor: tl.tensor, alpha: tl.tensor, width: tl.constexpr, padded_width: tl.constexpr
+) -> tuple[tl.tensor, ...]:
     """A filter's mean response on random letters, and the gradient of its logarithm."""
     slope = alpha * width**-0.5
     factors = tl.exp(slope * tl.reshape(anchor, [4, padded_width]))
@@ -136,35 +142,35 @@ def _background(anchor, alpha, width: tl.constexpr, padded_width: tl.constexpr):
 
 @triton.jit(do_not_specialize=["filters", "task_count"])
 def descend(
-    anchors,
-    weights,
-    biases,
-    backgrounds,
-    anchor_moments,
-    weight_moments,
-    shared_moments,
-    bias_moments,
-    own_rates,
-    shared_rates,
-    rates,
-    step,
-    tasks,
-    loss_slopes,
-    strand_weights,
-    means,
-    slopes,
-    by_heads,
-    by_anchors,
-    filters,
-    task_count,
-    filter_rate,
-    alpha,
+    anchors: tl.tensor,
+    weights: tl.tensor,
+    biases: tl.tensor,
+    backgrounds: tl.tensor,
+    anchor_moments: tl.tensor,
+    weight_moments: tl.tensor,
+    shared_moments: tl.tensor,
+    bias_moments: tl.tensor,
+    own_rates: tl.tensor,
+    shared_rates: tl.tensor,
+    rates: tl.tensor,
+    step: tl.tensor,
+    tasks: tl.tensor,
+    loss_slopes: tl.tensor,
+    strand_weights: tl.tensor,
+    means: tl.tensor,
+    slopes: tl.tensor,
+    by_heads: tl.tensor,
+    by_anchors: tl.tensor,
+    filters: tl.tensor,
+    task_count: tl.tensor,
+    filter_rate: tl.tensor,
+    alpha: tl.tensor,
     batch_size: tl.constexpr,
     strands: tl.constexpr,
     padded_count: tl.constexpr,
     width: tl.constexpr,
     padded_width: tl.constexpr,
-):
+) -> None:
     """One Adam step. The grid has a program for each filter, and a last one for the biases."""
     own, rate = tl.program_id(0), tl.load(rates + tl.load(step) - 1)
     batch = tl.arange(0, padded_count)

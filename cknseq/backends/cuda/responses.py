@@ -5,6 +5,8 @@ the responses at once, so that they never reach memory. The minus strand is read
 the same codes. An anchor's entries are in torch's order, (letter, position).
 """
 
+# mypy: allow-untyped-decorators
+
 from typing import Any
 
 import triton
@@ -23,7 +25,7 @@ def layer_constants(filters: int, width: int) -> dict[str, Any]:
 
 
 @triton.jit
-def anchor_entries(width: tl.constexpr, padded_width: tl.constexpr):
+def anchor_entries(width: tl.constexpr, padded_width: tl.constexpr) -> tuple[tl.tensor, ...]:
     """For each entry of a padded anchor: its letter, position and index, and whether it exists."""
     letters = tl.arange(0, 4 * padded_width) // padded_width
     positions = tl.arange(0, 4 * padded_width) % padded_width
@@ -31,7 +33,13 @@ def anchor_entries(width: tl.constexpr, padded_width: tl.constexpr):
 
 
 @triton.jit
-def load_anchors(anchors, rows, filters, width: tl.constexpr, padded_width: tl.constexpr):
+def load_anchors(
+    anchors: tl.tensor,
+    rows: tl.tensor,
+    filters: tl.tensor,
+    width: tl.constexpr,
+    padded_width: tl.constexpr,
+) -> tl.tensor:
     _, _, entries, exists = anchor_entries(width, padded_width)
     is_inside = (rows < filters)[:, None] & exists[None, :]
     return tl.load(anchors + rows[:, None] * 4 * width + entries[None, :], is_inside, 0.0)
@@ -39,8 +47,15 @@ def load_anchors(anchors, rows, filters, width: tl.constexpr, padded_width: tl.c
 
 @triton.jit
 def _respond(
-    anchors, codes, starts, end, is_minus, alpha, width: tl.constexpr, padded_width: tl.constexpr
-):
+    anchors: tl.tensor,
+    codes: tl.tensor,
+    starts: tl.tensor,
+    end: tl.tensor,
+    is_minus: tl.tensor,
+    alpha: tl.tensor,
+    width: tl.constexpr,
+    padded_width: tl.constexpr,
+) -> tuple[tl.tensor, ...]:
     """The responses (filters, windows), the one-hot windows, and which have known letters only."""
     letters, positions, _, exists = anchor_entries(width, padded_width)
     letters = tl.where(is_minus, 3 - letters, letters)
@@ -57,20 +72,20 @@ def _respond(
 
 @triton.jit(do_not_specialize=["filters", "strands"])
 def pool(
-    anchors,
-    codes,
-    offsets,
-    step,
-    means,
-    slopes,
-    filters,
-    strands,
-    alpha,
+    anchors: tl.tensor,
+    codes: tl.tensor,
+    offsets: tl.tensor,
+    step: tl.tensor,
+    means: tl.tensor,
+    slopes: tl.tensor,
+    filters: tl.tensor,
+    strands: tl.tensor,
+    alpha: tl.tensor,
     width: tl.constexpr,
     padded_width: tl.constexpr,
     block: tl.constexpr,
     windows: tl.constexpr = WINDOWS,
-):
+) -> None:
     """Mean responses (strands of all sequences, filters), on a grid of (strands, blocks).
 
     In training, `step` points to the number of the batch, and `slopes` gets each mean's gradient
@@ -105,18 +120,18 @@ def pool(
 
 @triton.jit(do_not_specialize=["filters", "length"])
 def weigh_kmers(
-    anchors,
-    head,
-    codes,
-    weights,
-    filters,
-    length,
-    alpha,
+    anchors: tl.tensor,
+    head: tl.tensor,
+    codes: tl.tensor,
+    weights: tl.tensor,
+    filters: tl.tensor,
+    length: tl.tensor,
+    alpha: tl.tensor,
     width: tl.constexpr,
     padded_width: tl.constexpr,
     block: tl.constexpr,
     windows: tl.constexpr = WINDOWS,
-):
+) -> None:
     """The head on each window's responses, as (strands, windows). The grid is (parts, strands)."""
     starts, strand = tl.program_id(0) * windows + tl.arange(0, windows), tl.program_id(1)
     sums, count = tl.zeros([windows], tl.float32), length - width + 1
