@@ -6,8 +6,9 @@ from pathlib import Path
 from cknseq.api.arguments import check_output_folder
 from cknseq.discovery.findings import Results
 from cknseq.errors import OutputError
+from cknseq.files.ownership import read_record, write_results
 from cknseq.files.reading import PathLike
-from cknseq.files.writing import paths_among, write_folder
+from cknseq.files.writing import paths_among
 from cknseq.report import folder
 from cknseq.report.answer import answer
 from cknseq.report.remarks import matching_remarks, reasons_for_no_motif
@@ -19,7 +20,10 @@ log = logging.getLogger(__name__)
 
 def check_task_outputs(output: PathLike | None, is_multitask: bool, *inputs: object) -> None:
     """A run writes or removes the folders of tasks."""
-    if output is None or not (is_multitask or folder.task_folders(output)):
+    if output is None:
+        return
+    recorded = (name for files in (read_record(output) or {}).values() for name in files)
+    if not is_multitask and not any(name.startswith("tasks/") for name in recorded):
         return
     check_output_folder(output, [folder.USAGE_FILE], *inputs)
     for path in paths_among(inputs):
@@ -82,5 +86,6 @@ def deliver_tasks(
 
 
 def _write(output: PathLike, files: dict[str, bytes]) -> None:
-    write_folder(output, files, folder.stale_files(output))
+    command = "discover" if folder.MODEL_FILE in files else "logos"  # Only one trains a model.
+    write_results(output, files, command, folder.LOOKALIKES)
     Path(output, "logos").mkdir(exist_ok=True)

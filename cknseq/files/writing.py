@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -109,25 +109,34 @@ def clear_drafts(folder: Path, min_age: float = 86_400) -> None:
 
 
 @contextmanager
-def exclusive(lock: Path) -> Iterator[None]:
-    """Wait until no other process holds this lock. Where locks do not work, go ahead."""
+def exclusive(lock: Path, wait: bool = True) -> Iterator[bool]:
+    """Hold a lock, which ends with the process. Gives `False` if another has it, unless `wait`.
+
+    Where locks do not work, go ahead.
+    """
     with lock.open("ab") as file:
+        is_free = True
         with suppress(ImportError, OSError):
             import fcntl
 
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            except BlockingIOError:
+                is_free = False
+        yield is_free
 
 
 def write_folder(
-    path: PathLike, files: dict[str, bytes], stale: re.Pattern[str] | None = None
+    path: PathLike, files: dict[str, bytes], outdated: Sequence[str] | re.Pattern[str] = ()
 ) -> None:
-    """Put `files` under `path`, moving none into place before all are on disk.
+    """Put `files` under `path`, in their order, moving none into place before all are on disk.
 
-    Files of an earlier run whose relative names match `stale` are then removed, so that the
-    folder never mixes two runs. Anything else in it is left alone.
+    Just before they move, the `outdated` files are removed, so that two runs never mix.
     """
     folder = Path(path)
+    if isinstance(outdated, re.Pattern):  # As `explain` names its logos.
+        logos = {f"logos/{logo.name}" for logo in folder.glob("logos/*")}
+        outdated = list(filter(outdated.fullmatch, logos - files.keys()))
     with _reporting(path):
         for name in files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -138,18 +147,22 @@ def write_folder(
             for name, draft in drafts.items():
                 _write_durably(draft, files[name])
             try:
-                _move_in(drafts, folder, stale)
+                _move_in(drafts, folder, outdated)
             except (KeyboardInterrupt, SystemExit):  # Half of it would mix two runs.
-                _move_in(drafts, folder, stale)
+                _move_in(drafts, folder, outdated)
                 raise
 
 
-def _move_in(drafts: dict[str, Path], folder: Path, stale: re.Pattern[str] | None) -> None:
+def _move_in(drafts: dict[str, Path], folder: Path, outdated: Sequence[str]) -> None:
+    for name in outdated:
+        (folder / name).unlink(missing_ok=True)
     for name, draft in drafts.items():
         if draft.exists():
             shutil.move(draft, folder / name)
-    if stale:
-        _remove_stale(folder, drafts, stale)
+    for name in outdated:
+        with suppress(OSError):  # Only an empty folder goes.
+            for subfolder in Path(name).parents[:-1]:
+                (folder / subfolder).rmdir()
 
 
 def _write_durably(path: Path, content: bytes) -> None:
@@ -157,18 +170,6 @@ def _write_durably(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-
-
-def _remove_stale(folder: Path, kept: Container[str], stale: re.Pattern[str]) -> None:
-    # The folder may be a user's home, so only subfolders that results go to are entered.
-    patterns = "tasks/**/*", "logos/*", "figures/*", "*"
-    for found in [one for pattern in patterns for one in folder.glob(pattern)]:
-        name = found.relative_to(folder).as_posix()
-        if name not in kept and stale.fullmatch(name):
-            found.unlink()
-            if name.startswith("tasks/"):
-                with suppress(OSError):
-                    os.removedirs(found.parent)
 
 
 def _as_bgzf(chunks: Iterator[bytes]) -> Iterator[bytes]:

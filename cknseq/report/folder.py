@@ -1,15 +1,11 @@
 """The files of an output folder."""
 
 import json
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
 from cknseq.discovery.findings import Results
-from cknseq.files.reading import PathLike
 from cknseq.formats.homer import format_homer
 from cknseq.formats.jaspar import format_jaspar
 from cknseq.formats.meme import format_meme
@@ -34,37 +30,13 @@ KNOWN_FILE, SPACINGS_FILE = "known.tsv", "spacings.tsv"
 RECORDS_FILE, AGAINST_FILE = "records.tsv", "against.tsv"
 # A folder of tested motifs may lack these.
 OPTIONAL_FILES = SITES_BED, CANDIDATES_FILE, KNOWN_FILE, SPACINGS_FILE, RECORDS_FILE, AGAINST_FILE
-TASK_MARK = ".cknseq-task"
-
-_OWN_FIRST_LINES = {
-    SITES_BED: rb"\tmotif_\d+\t",
-    CANDIDATES_FILE: rb"^candidate\tconsensus\t",
-    USAGE_FILE: rb"^task\tmotif\town_motif\t",
-    KNOWN_FILE: rb"^motif_id\tname\tfamily\t",
-    SPACINGS_FILE: rb"^first\tsecond\torientation\t",
-    RECORDS_FILE: rb"^id(\tmotif_1\b|$)",
-    AGAINST_FILE: rb"^motif\tconsensus\twidth\t",
-}
-_FIGURE = r"figures/((positions_(motif|against)|spacing)_\d+|model_(roc|precision|values|training))"
-_IMAGE_FILE = rf"(logos/(motif|against|filter)_\d+|{_FIGURE})\.(svg|png|pdf)"
-
-
-def task_folders(folder: PathLike) -> list[str]:
-    return [mark.parent.name for mark in Path(folder).glob(f"tasks/*/{TASK_MARK}")]
-
-
-def stale_files(folder: PathLike) -> re.Pattern[str]:
-    """What an earlier run may have left. A common name goes only if the content is ours."""
-    own = "|".join(map(re.escape, (*MOTIF_FILES, *EVALUATION_FILES, *OPTIONAL_FILES, TASK_MARK)))
-    patterns = [
-        _IMAGE_FILE,
-        *map(re.escape, MOTIF_FILES),
-    ]
-    patterns += [f"tasks/{re.escape(task)}/({own}|{_IMAGE_FILE})" for task in task_folders(folder)]
-    for name, first_line in _OWN_FIRST_LINES.items():
-        with suppress(OSError), Path(folder, name).open("rb") as file:
-            patterns += [name] if re.search(first_line, file.readline(1000)) else []
-    return re.compile("|".join(patterns))
+# Files that a reader would take for part of the latest results in their folder.
+LOOKALIKES = (
+    *(*MOTIF_FILES, *EVALUATION_FILES, *OPTIONAL_FILES, USAGE_FILE),
+    *(f"logos/{kind}_*" for kind in ("motif", "against", "filter")),
+    *(f"figures/{kind}_*" for kind in ("positions", "spacing", "model")),
+    "tasks/*/motifs.tsv",
+)
 
 
 def render_files(results: Results, command: str | None) -> dict[str, bytes]:

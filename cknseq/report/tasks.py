@@ -57,7 +57,7 @@ class TaskResults:
             best, formats = listed.best, self._results[0].options.formats
             files |= folder.logo_files(best.motif, best.row["flags"].replace(",", ", "), formats)
         for one in self._results:
-            own = folder.render_files(one, command) | {folder.TASK_MARK: b""}
+            own = folder.render_files(one, command)
             files |= {f"{_folder(one)}/{name}": content for name, content in own.items()}
         return files
 

@@ -1,6 +1,5 @@
 import gzip
 import os
-import re
 import shutil
 import subprocess
 
@@ -8,7 +7,7 @@ import pytest
 from Bio import bgzf
 
 from cknseq.errors import OutputError
-from cknseq.files.writing import write_file, write_folder, write_text
+from cknseq.files.writing import write_file, write_text
 from cknseq.formats.tsv import format_tsv, scientific
 
 
@@ -33,13 +32,6 @@ def test_a_link_is_written_through(tmp_path):
 def test_a_gz_name_gets_gzip(tmp_path):
     write_text(tmp_path / "out.gz", ["a", "é"])
     assert gzip.decompress((tmp_path / "out.gz").read_bytes()).decode() == "aé"
-
-
-def test_a_folder_loses_only_our_own_stale_files(tmp_path):
-    ours = re.compile(r"logos/\d")
-    write_folder(tmp_path, {"logos/1": b"", "logos/2": b"", "logos/mine": b""}, ours)
-    write_folder(tmp_path, {"logos/1": b"new"}, ours)
-    assert {path.name for path in tmp_path.rglob("*")} == {"logos", "1", "mine"}
 
 
 def test_cells_stay_text_in_a_spreadsheet():
