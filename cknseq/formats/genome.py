@@ -6,10 +6,11 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from cknseq.errors import DataError, OutputError
 from cknseq.files.naming import user_cache
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.files.writing import clear_drafts, drafted, exclusive
+from cknseq.formats.genome_checksums import DamagedCopyError, append_checksums, is_intact
 from cknseq.formats.genome_fasta import parse_genome
 from cknseq.formats.twobit import Part, TwoBit, is_twobit
 from cknseq.formats.twobit_writing import write_twobit
@@ -25,6 +27,25 @@ from cknseq.sequences import DNA, Alphabet, Indices, Regions, Sequences
 log = logging.getLogger(__name__)
 
 MIN_CACHED_BYTES = 100_000_000  # A smaller file is packed again in a few seconds.
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def _mending(
+    read: Callable[Concatenate["Genome", _Arguments], _Result],
+) -> Callable[Concatenate["Genome", _Arguments], _Result]:
+    """Where a method meets damage in the cached copy, pack that again, and repeat the call."""
+
+    @wraps(read)
+    def mending(genome: "Genome", /, *args: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+        try:
+            return read(genome, *args, **named)
+        except DamagedCopyError:
+            genome._reopen()
+            return read(genome, *args, **named)
+
+    return mending
 
 
 class Genome:
@@ -36,6 +57,7 @@ class Genome:
         self.chromosomes = self._store.chromosomes
         self._latest: tuple[int, Part] | None = None
 
+    @_mending
     def fetch(self, starts: Indices, lengths: Indices, mask_lowercase: bool = False) -> Sequences:
         """Intervals that each lie within one chromosome."""
         order = np.argsort(starts, kind="stable")
@@ -45,6 +67,7 @@ class Genome:
         fetched = Sequences.of_lengths(np.concatenate(parts), lengths[order], self._alphabet)
         return fetched if (order[1:] > order[:-1]).all() else fetched[np.argsort(order)]
 
+    @_mending
     def repeat_fractions(self, starts: Indices, lengths: Indices) -> np.ndarray:
         """The fraction of each interval that is in lower case."""
         order, counts = np.argsort(starts, kind="stable"), np.zeros(len(starts))
@@ -52,6 +75,7 @@ class Genome:
             counts[order[rows]] = part.lower_case.overlaps(firsts, firsts + lengths[order[rows]])
         return counts / np.maximum(lengths, 1)
 
+    @_mending
     def known(self, numbers: Indices | None = None) -> Regions:
         """The chromosomes with these numbers, or all, without their runs of unknown bases."""
         offsets = self.chromosomes.offsets
@@ -65,6 +89,12 @@ class Genome:
     def summary(self) -> dict[str, Any]:
         sizes = {"chromosomes": len(self.chromosomes.names), "letters": self.chromosomes.total}
         return {"name": Path(self.source).name, **sizes}
+
+    def _reopen(self) -> None:
+        store = _open(Path(self.source), self.source, is_suspect=True)
+        if not np.array_equal(store.chromosomes.offsets, self.chromosomes.offsets):
+            raise DataError(f"{self.source} changed while it was being read; run this again")
+        self._store, self._latest = store, None
 
     def _by_part(
         self, starts: Indices, lengths: Indices
@@ -85,15 +115,17 @@ class Genome:
         return self._latest[1]
 
 
-def pack_genome(source: PathLike, target: PathLike) -> None:
+def pack_genome(source: PathLike, target: PathLike, with_checksums: bool = False) -> None:
     """Write a genome as a 2bit file."""
-    with drafted(target) as draft, draft.open("wb") as file:
+    with drafted(target) as draft, draft.open("w+b") as file:
         if is_packed(Path(source)):
             Genome(source)
             with Path(source).open("rb") as packed:
                 shutil.copyfileobj(packed, file)
         else:
             write_twobit(file, parse_genome(TextFile(source)), str(draft.parent))
+        if with_checksums:
+            append_checksums(file)
 
 
 def is_packed(path: Path) -> bool:
@@ -108,12 +140,12 @@ def is_packed(path: Path) -> bool:
         raise DataError.unreadable(path, error) from error
 
 
-def _open(path: Path, source: str) -> TwoBit:
+def _open(path: Path, source: str, is_suspect: bool = False) -> TwoBit:
     if is_packed(path):
         return TwoBit(path.open("rb"), source)
     if path.is_file() and path.stat().st_size >= MIN_CACHED_BYTES:
         try:
-            return _cached(path, source)
+            return _cached(path, source, is_suspect)
         except (OSError, OutputError) as error:
             log.warning(f"the packed genome cannot be kept ({error}); `cknseq index` packs it once")
     file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -125,31 +157,34 @@ def _open(path: Path, source: str) -> TwoBit:
     return TwoBit(file, source)
 
 
-def _cached(path: Path, source: str) -> TwoBit:
+def _cached(path: Path, source: str, is_suspect: bool) -> TwoBit:
     """The first job packs the genome while the others wait. A changed file replaces its copy.
 
-    The copy gets the genome's time, so a later change to it shows without reading it all.
+    A suspect copy is checked whole, since another job may have replaced it already.
     """
     folder = user_cache()
     status, key = path.stat(), hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
     packed = folder / f"genome-{key}-{status.st_size}-{status.st_mtime_ns}.2bit"
-    stamp = int(status.st_mtime) - 2
 
-    def intact() -> TwoBit | None:
+    def usable() -> TwoBit | None:
         with suppress(FileNotFoundError, DataError):
-            if packed.stat().st_mtime == stamp and is_packed(packed):
-                return TwoBit(packed.open("rb"), source)
+            if not is_suspect or is_intact(packed):
+                return TwoBit(packed.open("rb"), source, has_checksums=True)
         return None
 
-    if opened := intact():
+    if opened := usable():
         return opened
     folder.mkdir(parents=True, exist_ok=True)
     with exclusive(folder / "genomes.lock"):
-        if not intact():
-            log.info(f"packing {path} into {folder}, once")
-            clear_drafts(folder, min_age=0)
-            for outdated in folder.glob(f"genome-{key}-*.2bit"):
-                outdated.unlink(missing_ok=True)
-            pack_genome(path, packed)
-            os.utime(packed, (stamp, stamp))
-    return TwoBit(packed.open("rb"), source)
+        if opened := usable():
+            return opened
+        if is_suspect:
+            log.warning(f"the packed copy of {path} is damaged")
+        log.info(f"packing {path} into {folder}, once")
+        clear_drafts(folder, min_age=0)
+        for outdated in folder.glob(f"genome-{key}-*.2bit"):
+            outdated.unlink(missing_ok=True)
+        pack_genome(path, packed, with_checksums=True)
+        # Earlier releases that share the cache would replace a copy with another time.
+        os.utime(packed, (int(status.st_mtime) - 2,) * 2)
+        return TwoBit(packed.open("rb"), source, has_checksums=True)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.errors import DataError
+from cknseq.formats.genome_checksums import Checksums
 from cknseq.jit import compiled
 from cknseq.sequences import DNA, Chromosomes, Codes, Indices, Regions
 from cknseq.sequences.collection import steps_within
@@ -33,14 +34,15 @@ class TwoBit:
         parts: The number of the part that each chromosome is in.
     """
 
-    def __init__(self, file: IO[bytes], source: str) -> None:
+    def __init__(self, file: IO[bytes], source: str, has_checksums: bool = False) -> None:
         self._file, self._source = file, source
+        self._checksums = Checksums(file) if has_checksums else None
         self._size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        self._order = _BYTE_ORDERS[file.read(4)]
         try:
+            self._order = _BYTE_ORDERS[file.read(4)]
             names, places = self._index()
-        except (struct.error, IndexError, OverflowError) as error:
+        except (struct.error, LookupError, OverflowError) as error:
             raise self._damage() from error
         some = np.array_split(places, 1 + len(places) // _HEADERS_AT_ONCE)
         lengths, *self._places = np.concatenate(list(map(self._headers, some)), axis=1)
@@ -53,10 +55,12 @@ class TwoBit:
     def part(self, number: int) -> "Part":
         rows = slice(*np.searchsorted(self.parts, [number, number + 1]))
         places = (one[rows] for one in self._places)
-        return Part(self._mapped(), self._order, self.chromosomes.offsets[:-1][rows], *places)
+        offsets = self.chromosomes.offsets[:-1][rows]
+        return Part(self._content(), offsets, *places)
 
     def _index(self) -> tuple[tuple[str, ...], Indices]:
-        content = self._mapped().data
+        checked = self._content()
+        content = checked.raw.data
         version, count, _ = struct.unpack_from(f"{self._order}3I", content, 4)
         if version > 1 or not count:
             raise self._damage()
@@ -66,33 +70,54 @@ class TwoBit:
             names.append(str(content[at + 1 : end], errors="replace"))
             places += place.unpack_from(content, end)
             at = end + place.size
+        checked.check(np.array([0]), np.array([at]))
         return tuple(names), np.array(places, np.int64)
 
     def _headers(self, places: Indices) -> Indices:
         """Each record's length, and where its unknown runs, lower-case runs and bases are."""
-        content, columns = self._mapped(), [places + 4]
+        content, columns = self._content(), [places + 4]
         for _ in range(2):
             if (columns[-1] > self._size - 4).any() or (columns[-1] < 4).any():
                 raise self._damage()
-            columns.append(columns[-1] + 4 + 8 * _numbers(content, self._order, columns[-1]))
-        lengths, columns[-1] = _numbers(content, self._order, places), columns[-1] + 4
+            columns.append(columns[-1] + 4 + 8 * content.numbers(columns[-1]))
+        lengths, columns[-1] = content.numbers(places), columns[-1] + 4
+        for numbers in places, *columns[:2]:
+            content.check(numbers, numbers + 4)
         if (columns[-1] + (lengths + 3) // 4 > self._size).any():
             raise self._damage()
         return np.array([lengths, *columns])
 
-    def _mapped(self) -> Codes:
-        return np.frombuffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+    def _content(self) -> "_Content":
+        mapped = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        return _Content(np.frombuffer(mapped, np.uint8), self._order, self._checksums)
 
     def _damage(self) -> DataError:
         return DataError(f"{self._source} is a 2bit file that is cut short or damaged")
 
 
 @dataclass(frozen=True, eq=False)
+class _Content:
+    """The file's bytes, with their byte order and any checksums."""
+
+    raw: Codes
+    order: str
+    checksums: Checksums | None
+
+    def check(self, starts: Indices, ends: Indices) -> None:
+        if self.checksums:
+            self.checksums.check(self.raw, starts, ends)
+
+    def numbers(self, places: Indices) -> Indices:
+        """The 32-bit numbers that start at these bytes."""
+        unaligned = np.ndarray(len(self.raw) - 3, f"{self.order}u4", self.raw, 0, 1)
+        return unaligned[places].astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
 class Part:
     """A long chromosome, or many short ones. Positions count through the whole genome."""
 
-    content: Codes
-    order: str
+    content: _Content
     offsets: Indices
     unknown_places: Indices
     lower_case_places: Indices
@@ -112,25 +137,21 @@ class Part:
         sources = 4 * self.base_places[rows] + starts - self.offsets[rows]
         codes = np.empty(offsets[-1], np.uint8)
         words = np.empty(np.diff(offsets).max(initial=0) // 4 + 2, np.uint32)
-        _unpack(
-            self.content, sources, offsets, _CODES_OF_BYTES.view(np.uint32).ravel(), words, codes
-        )
+        self.content.check(sources // 4, (sources + np.diff(offsets) + 3) // 4)
+        fours = _CODES_OF_BYTES.view(np.uint32).ravel()
+        _unpack(self.content.raw, sources, offsets, fours, words, codes)
         for runs in (self.unknown, self.lower_case) if mask_lowercase else (self.unknown,):
             firsts = np.searchsorted(runs.ends, starts, side="right")
             _blank(codes, starts, offsets, runs.starts, runs.ends, firsts, DNA.size)
         return codes
 
     def _runs(self, places: Indices) -> Regions:
-        counts = _numbers(self.content, self.order, places)
+        counts = self.content.numbers(places)
+        self.content.check(places, places + 4 + 8 * counts)
         at = (places + 4).repeat(counts) + 4 * steps_within(counts)
-        starts = self.offsets.repeat(counts) + _numbers(self.content, self.order, at)
-        sizes = _numbers(self.content, self.order, at + 4 * counts.repeat(counts))
+        starts = self.offsets.repeat(counts) + self.content.numbers(at)
+        sizes = self.content.numbers(at + 4 * counts.repeat(counts))
         return Regions.covering(starts, starts + sizes)
-
-
-def _numbers(content: Codes, order: str, places: Indices) -> Indices:
-    """The 32-bit numbers that start at these bytes."""
-    return np.ndarray(len(content) - 3, f"{order}u4", content, 0, 1)[places].astype(np.int64)
 
 
 @compiled

@@ -208,3 +208,53 @@ def test_a_damaged_copy_is_packed_again(kept, keeps_its_time, tmp_path, monkeypa
     (draft := packed.with_name(".cknseq-0123456789ab.part")).touch()
     assert whole(Genome(tmp_path / "g")) == {"c": "ACGTT" * 20}
     assert not draft.exists()
+
+
+@pytest.fixture
+def cached(tmp_path, monkeypatch, rng):
+    """A genome whose copy has many blocks of bases and of runs, and that copy."""
+    monkeypatch.setattr("cknseq.formats.genome.MIN_CACHED_BYTES", 0)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    pieces = ["ACG", "TTAG", "CAGGATCA", "GTC" * 9, "acgt", "N"]
+    chromosomes = {name: "".join(rng.choice(pieces, 9000)) for name in ("chr1", "chr2")}
+    (tmp_path / "g").write_text(fasta_text(chromosomes))
+    Genome(tmp_path / "g")
+    return tmp_path / "g", next(tmp_path.glob("cknseq/*.2bit"))
+
+
+def overwrite(path, place, content):
+    """The size and the time stay."""
+    status = path.stat()
+    with path.open("r+b") as file:
+        file.seek(place)
+        file.write(content)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def test_one_wrong_bit_anywhere_in_the_copy_changes_no_window(cached, caplog):
+    source, packed = cached
+    right, intact = whole(Genome(source), mask=True), packed.read_bytes()
+    for place in [*range(0, 44, 3), *range(44, len(intact), 2000), len(intact) - 30]:
+        overwrite(packed, place, bytes([intact[place] ^ 1]))
+        assert whole(Genome(source), mask=True) == right
+        assert packed.read_bytes() == intact
+    assert "is damaged" in caplog.text
+
+
+def test_only_the_blocks_that_are_read_are_checked(cached):
+    source, packed = cached
+    right = whole(Genome(source))
+    overwrite(packed, packed.stat().st_size - 6000, bytes(100))
+    damaged, genome = packed.read_bytes(), Genome(source)
+    assert list(genome.fetch(np.array([0]), np.array([50])).strings()) == [right["chr1"][:50]]
+    assert packed.read_bytes() == damaged
+    assert whole(genome) == right
+
+
+def test_an_earlier_releases_copy_has_no_checksums_and_is_packed_again(cached):
+    source, packed = cached
+    intact = packed.read_bytes()
+    genome_module.pack_genome(source, packed)
+    assert intact.startswith(packed.read_bytes())
+    Genome(source)
+    assert packed.read_bytes() == intact
