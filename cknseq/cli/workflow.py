@@ -73,7 +73,7 @@ def batch(
 
     SHEET is a table with the columns experiment and path, and optionally factor, expect, test,
     negatives, values and log_values. Open DIR/index.html to see the result. The same command
-    resumes an interrupted run, and runs only what is new or has changed.
+    resumes an interrupted run, and runs only what is new or has changed; -- --forceall runs all.
 
     \b
     Examples:
@@ -120,26 +120,46 @@ def job() -> None:
 def experiment(
     folder: Path, sample: dict[str, str], settings: dict[str, Any], threads: int
 ) -> None:
+    from cknseq.workflow.basis import experiment_basis
     from cknseq.workflow.isolation import run_isolated
     from cknseq.workflow.jobs import analyse_experiment
 
     work = partial(analyse_experiment, sample, settings | {"threads": threads}, folder)
-    run_isolated(work, folder, {"sample": sample})
+    run_isolated(
+        work, folder, {"sample": sample, "basis": experiment_basis(sample, settings, Path())}
+    )
 
 
 @job.command()
 @click.argument("folder", type=_FOLDER)
-@click.argument("members", type=_FOLDER, nargs=-1)
+@click.argument("samples", type=json.loads, nargs=-1)
 @_settings_option
 @_threads_option
-def factor(folder: Path, members: list[Path], settings: dict[str, Any], threads: int) -> None:
+def factor(
+    folder: Path, samples: list[dict[str, str]], settings: dict[str, Any], threads: int
+) -> None:
+    from cknseq.workflow.basis import factor_basis
     from cknseq.workflow.isolation import read_status, run_isolated
     from cknseq.workflow.jobs import analyse_factor
+    from cknseq.workflow.layout import STATUS_FILE, experiment_folder
 
-    statuses = list(map(read_status, members))
-    run_isolated(
-        partial(analyse_factor, statuses, settings | {"threads": threads}, folder), folder, {}
-    )
+    names = [sample["experiment"] for sample in samples]
+    # The rows come from the sheet, since their files may have moved after a status was written.
+    members = [
+        read_status(Path(experiment_folder(name), STATUS_FILE)) | {"sample": sample}
+        for name, sample in zip(names, samples, strict=True)
+    ]
+    work = partial(analyse_factor, members, settings | {"threads": threads}, folder)
+    run_isolated(work, folder, {"basis": factor_basis(str(folder), names, Path())})
+
+
+@job.command()
+@click.argument("source", type=_FOLDER)
+@click.argument("target", type=_FOLDER)
+def genome(source: Path, target: Path) -> None:
+    from cknseq.formats.genome import pack_genome
+
+    pack_genome(source, target, with_checksums=True)
 
 
 @job.command()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cknseq.errors import CknseqError, DataError, OptionError
-from cknseq.files.writing import write_text
+from cknseq.files.writing import exclusive, write_text
 from cknseq.workflow.layout import FAULTS_FILE, STATUS_FILE
 
 log = logging.getLogger(__name__)
@@ -28,8 +28,22 @@ def run_isolated(work: Callable[[], Status], folder: Path, known: Status) -> Non
     A fault that is not the input's also adds a line to a file whose growth makes the next run
     try again.
     """
-    start, context = time.perf_counter(), multiprocessing.get_context(_START_METHOD)
     folder.mkdir(parents=True, exist_ok=True)
+    with exclusive(folder / ".lock"):  # A job can outlive the run that started it.
+        (folder / STATUS_FILE).unlink(missing_ok=True)
+        start = time.perf_counter()
+        status = _status_of(work)
+        if status.get("reason"):
+            log.warning(status["reason"])
+        if status.pop("is_fault", False):
+            with (folder / FAULTS_FILE).open("a", encoding="utf-8") as faults:
+                faults.write(status["reason"] + "\n")
+        status = known | status | {"seconds": round(time.perf_counter() - start, 1)}
+        write_text(folder / STATUS_FILE, [json.dumps(status, indent=2), "\n"])
+
+
+def _status_of(work: Callable[[], Status]) -> Status:
+    context = multiprocessing.get_context(_START_METHOD)
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_work_and_send, args=(work, sender), daemon=True)
     child.start()
@@ -42,13 +56,7 @@ def run_isolated(work: Callable[[], Status], folder: Path, known: Status) -> Non
             f"the job was killed (status {child.exitcode}), perhaps for its memory", True
         )
     child.join()
-    if status.get("reason"):
-        log.warning(status["reason"])
-    if status.pop("is_fault", False):
-        with (folder / FAULTS_FILE).open("a", encoding="utf-8") as faults:
-            faults.write(status["reason"] + "\n")
-    status = known | status | {"seconds": round(time.perf_counter() - start, 1)}
-    write_text(folder / STATUS_FILE, [json.dumps(status, indent=2), "\n"])
+    return status
 
 
 def read_status(path: Path) -> Status:

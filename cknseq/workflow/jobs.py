@@ -13,10 +13,9 @@ from cknseq.model.storage import serialise
 from cknseq.model.weights import Weights
 from cknseq.options import TrainingOptions
 from cknseq.training.fit import fit
+from cknseq.workflow.basis import Settings
 from cknseq.workflow.isolation import Status
 from cknseq.workflow.sheet import NEGATIVE_KINDS, Sample
-
-Settings = dict[str, Any]
 
 
 def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Status:
@@ -37,7 +36,6 @@ def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Stat
 
 def analyse_factor(members: list[Status], settings: Settings, folder: Path) -> Status:
     """A multitask model of the experiments that worked by themselves."""
-    (folder / "model.ckn").unlink(missing_ok=True)
     usable = [one for one in members if one["status"] != "failed"]
     if len(usable) < 2:
         return {"status": "skipped", "reason": "fewer than two of its experiments worked"}

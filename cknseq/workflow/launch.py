@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cknseq.files.writing import write_text
+from cknseq.workflow.basis import text_digest
 from cknseq.workflow.layout import WORKFLOW
 
 
@@ -17,9 +18,9 @@ def run_snakemake(
 ) -> int:
     """Its exit status. `further` are Snakemake's own arguments."""
     # In a file, since --config would read a path as YAML; and among the results, for cluster jobs.
-    (file := Path(config["results"], ".snakemake", "batch.json")).parent.mkdir(
-        parents=True, exist_ok=True
-    )
+    # Named for its content, so that a second run cannot change the settings of the first.
+    file = Path(config["results"], ".snakemake", f"batch-{text_digest([config])[:16]}.json")
+    file.parent.mkdir(parents=True, exist_ok=True)
     write_text(file, [json.dumps(config)])
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile")]
     command += [

@@ -9,6 +9,7 @@ from cknseq.workflow.sheet import Sample
 WORKFLOW = Path(__file__).with_name("snakemake")
 STATUS_FILE = "status.json"
 FAULTS_FILE = "faults.txt"
+STATE_FOLDER = ".cknseq"  # The lock, and notes about the results.
 SUMMARY_FILES = ("summary.tsv", "catalogue.meme", "catalogue.tsv", "usage.tsv", "index.html")
 
 

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import time
+from base64 import urlsafe_b64encode
+from threading import Thread
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from simulation import WORD
 
 import cknseq
 from cknseq.errors import DataError
+from cknseq.files.writing import exclusive
 from cknseq.workflow.isolation import run_isolated
 
 ODD, OTHER = "b [1], $(touch x) <i id='injected'>", "GGATTACCGT"
@@ -70,8 +73,17 @@ def summary(folder):
 
 def test_a_killed_run_resumes_without_redoing_finished_work(project):
     folder, _, before = project
-    assert before.items() & finished(folder).items()
+    assert before
+    assert before.items() <= finished(folder).items()
     assert len(finished(folder)) == 5
+
+
+def test_a_kill_between_a_status_and_snakemakes_note_of_it_redoes_nothing(project):
+    folder, arguments, _ = project
+    name = urlsafe_b64encode(b"experiments/a/status.json").decode()
+    (folder / "out put/.snakemake/metadata" / name).unlink(missing_ok=True)
+    (folder / "out put/.snakemake/incomplete" / name).write_text('{"external_jobid": null}')
+    assert "Nothing to be done" in snakemake(folder, *arguments)
 
 
 def test_every_experiment_has_its_row(project):
@@ -164,6 +176,17 @@ def test_any_failure_becomes_a_status(work, reason, is_retried, tmp_path):
     run_isolated(work, tmp_path, {})
     assert reason in json.loads((tmp_path / "status.json").read_text())["reason"]
     assert (tmp_path / "faults.txt").exists() == is_retried
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_job_waits_for_one_that_outlived_its_run(tmp_path):
+    job = Thread(target=run_isolated, args=(dict, tmp_path, {}))
+    with exclusive(tmp_path / ".lock"):
+        job.start()
+        job.join(1)
+        assert job.is_alive()
+    job.join()
+    assert json.loads((tmp_path / "status.json").read_text())["status"] == "ok"
 
 
 def test_the_scheduler_still_has_the_rate_limiter_that_the_workflow_removes():

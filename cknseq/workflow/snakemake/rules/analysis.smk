@@ -5,7 +5,7 @@ wildcard_constraints:
 
 rule index_genome:
     input:
-        lambda wildcards: as_inputs([GENOME]),
+        genome_inputs,
     output:
         PACKED_GENOME,
     log:
@@ -20,7 +20,7 @@ rule index_genome:
         python=program,
         genome=lambda wildcards: GENOME,
     shell:
-        "{params.python:q} -m cknseq index {params.genome:q} -o {output:q} 2> {log:q}"
+        "{params.python:q} -m cknseq job genome {params.genome:q} {output:q} 2> {log:q}"
 
 
 rule experiment:
@@ -41,7 +41,6 @@ rule experiment:
         folder=subpath(output[0], parent=True),
         sample=sample_argument,
         settings=lambda wildcards: json.dumps(SETTINGS),
-        state=experiment_state,
     shell:
         "{params.python:q} -m cknseq job experiment {params.folder:q} --sample {params.sample:q}"
         " --settings {params.settings:q} --threads {threads} 2> {log:q}"
@@ -64,9 +63,9 @@ rule factor:
         python=program,
         folder=subpath(output[0], parent=True),
         settings=lambda wildcards: json.dumps(SETTINGS),
-        state=factor_state,
+        samples=factor_arguments,
     shell:
-        "{params.python:q} -m cknseq job factor {params.folder:q} {input:q}"
+        "{params.python:q} -m cknseq job factor {params.folder:q} {params.samples:q}"
         " --settings {params.settings:q} --threads {threads} 2> {log:q}"
 
 

@@ -1,26 +1,31 @@
 """The checked configuration and sheet, and the functions that the rules use."""
 
-import hashlib
 import json
 import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import jsonschema
 import yaml
 from snakemake.exceptions import WorkflowError
-from snakemake.settings.types import DeploymentMethod
+from snakemake.settings.types import DeploymentMethod, RerunTrigger
 
 from cknseq.errors import CknseqError
 from cknseq.files.naming import SAFE_NAME, safe_name
+from cknseq.files.writing import exclusive
+from cknseq.formats.genome_checksums import is_intact
+from cknseq.formats.taxa import PARTS
+from cknseq.workflow.basis import packed_genome
 from cknseq.workflow.layout import (
-    FAULTS_FILE,
+    STATE_FOLDER,
     STATUS_FILE,
     SUMMARY_FILES,
     WORKFLOW,
     experiment_folder,
     shared_factors,
 )
+from cknseq.workflow.review import Review
 from cknseq.workflow.sheet import NEGATIVE_KINDS, read_sheet
 
 USAGE = "run with --config samples=SHEET results=DIR, and genome=FASTA for peaks"
@@ -80,17 +85,42 @@ def load_settings():
     if "exclude" in config:
         settings["exclude"] = config_path("exclude")
     if "database" in config:
-        is_file = Path(config_path("database")).is_file()
-        settings["database"] = config_path("database") if is_file else config["database"]
+        path = Path(config_path("database"))
+        is_path = path.is_file() or (path.is_dir() and config["database"] not in PARTS)
+        settings["database"] = str(path) if is_path else config["database"]
     return settings
+
+
+def lock_results():
+    """The system lifts this lock when the process ends, however it ends."""
+    Path(RESULTS, STATE_FOLDER).mkdir(parents=True, exist_ok=True)
+    if not UNTIL_EXIT.enter_context(exclusive(Path(RESULTS, STATE_FOLDER, "lock"), wait=False)):
+        raise WorkflowError(
+            f"another run is at work in {RESULTS}; wait for it, or choose another folder"
+        )
+
+
+def review_results():
+    """The finished outputs that must be made again."""
+    factors = shared_factors(SAMPLES.values() if MULTITASK else ())
+    review = Review(list(SAMPLES.values()), factors, SETTINGS, GENOME, Path(RESULTS))
+    for remark in review.remarks():
+        print(remark, file=sys.stderr)
+    if IS_AT_WORK:
+        review.adopt_early_results()
+    return set(review.outdated)
 
 
 SAMPLES = {safe_name(sample["experiment"]): sample for sample in load_samples()}
 SHEET, RESULTS, GENOME = (
     config_path(key) if key in config else None for key in ("samples", "results", "genome")
 )
-# Named for its source, so that no other file is taken for it or replaced by it.
-PACKED_GENOME = f"genome-{hashlib.sha256(os.fsencode(GENOME or '')).hexdigest()[:8]}.2bit"
+IS_PLANNING = bool(SAMPLES) and workflow.is_main_process
+IS_AT_WORK = IS_PLANNING and not workflow.output_settings.dryrun
+UNTIL_EXIT = ExitStack()
+if IS_AT_WORK:
+    lock_results()
+PACKED_GENOME = packed_genome(GENOME, Path(RESULTS)) if GENOME else "genome.2bit"
 SETTINGS = load_settings()
 MULTITASK = config.get("multitask", True)
 FACTORS = {
@@ -98,6 +128,7 @@ FACTORS = {
     for factor, names in shared_factors(SAMPLES.values() if MULTITASK else ()).items()
 }
 THREADS = config.get("threads", 1)
+OUTDATED = review_results() if IS_PLANNING else set()
 os.environ.setdefault("CKNSEQ_SOURCE", str(WORKFLOW.parents[2]))
 
 
@@ -113,9 +144,28 @@ def program(wildcards):
     return "python" if uses_conda else sys.executable
 
 
-def as_inputs(paths):
-    """A missing file is its job's to report. Snakemake would read braces as wildcards."""
-    return [one for one in paths if Path(one).is_file() and not {"{", "}"} & set(one)]
+def is_due(rule_name, output):
+    """Whether a job runs: its output is missing or outdated, or the user has asked for it.
+
+    Snakemake alone would also run it after any change to a rule or to the path of Python, and
+    after a kill between the job's end and Snakemake's note of it. A job that is not due gets no
+    inputs, so that no other job and no file's time can start it.
+    """
+    dag = workflow.dag
+    workflow.dag_settings.rerun_triggers = {RerunTrigger.MTIME}
+    dag.ignore_incomplete = True  # Every output appears in one step.
+    if output in OUTDATED:
+        dag.forcefiles.add(output)
+    is_forced = output in dag.forcefiles or rule_name in {rule.name for rule in dag.forcerules}
+    return is_forced or not Path(output).exists() or not IS_PLANNING
+
+
+def genome_inputs(wildcards):
+    """None, since the copy is named for the genome's content. A damaged copy is packed again."""
+    if IS_PLANNING and Path(PACKED_GENOME).exists() and not is_intact(Path(PACKED_GENOME)):
+        OUTDATED.add(PACKED_GENOME)
+    is_due("index_genome", PACKED_GENOME)
+    return []
 
 
 def own_files(sample):
@@ -124,9 +174,9 @@ def own_files(sample):
 
 
 def experiment_inputs(wildcards):
-    shared = [SETTINGS[key] for key in ("exclude", "database") if key in SETTINGS]
-    files = as_inputs(own_files(SAMPLES[wildcards.experiment]) + shared)
-    return files + ([PACKED_GENOME] if GENOME else [])
+    """A missing file of its row is the job's to report."""
+    output = f"experiments/{wildcards.experiment}/{STATUS_FILE}"
+    return [PACKED_GENOME] if is_due("experiment", output) and GENOME else []
 
 
 def sample_argument(wildcards):
@@ -137,28 +187,26 @@ def sizes(paths):
     return [Path(one).stat().st_size if Path(one).is_file() else None for one in paths]
 
 
-def experiment_state(wildcards):
-    """A change of this reruns the job: a file comes, goes or is replaced, or a fault is noted."""
-    sample = SAMPLES[wildcards.experiment]
-    faults = Path(experiment_folder(sample["experiment"]), FAULTS_FILE)
-    return sizes([*own_files(sample), faults])
-
-
-def factor_state(wildcards):
-    return sizes([Path("factors", wildcards.factor, FAULTS_FILE)])
-
-
 def statuses(names):
-    return [str(Path(experiment_folder(name), STATUS_FILE)) for name in names]
+    return [f"{experiment_folder(name)}/{STATUS_FILE}" for name in names]
 
 
 def factor_inputs(wildcards):
-    return statuses(FACTORS[wildcards.factor])
+    members = statuses(FACTORS[wildcards.factor])
+    is_wanted = is_due("factor", f"factors/{wildcards.factor}/{STATUS_FILE}")
+    if is_wanted or any(is_due("experiment", member) for member in members):
+        return members + ([PACKED_GENOME] if GENOME else [])
+    return []
+
+
+def factor_arguments(wildcards):
+    return [json.dumps(SAMPLES[safe_name(name)]) for name in FACTORS[wildcards.factor]]
 
 
 def summary_inputs(wildcards):
-    joint = [str(Path("factors", factor, STATUS_FILE)) for factor in FACTORS]
-    return statuses(one["experiment"] for one in SAMPLES.values()) + joint + as_inputs([SHEET])
+    is_due("summary", SUMMARY_FILES[0])
+    joint = [f"factors/{factor}/{STATUS_FILE}" for factor in FACTORS]
+    return statuses(sample["experiment"] for sample in SAMPLES.values()) + joint
 
 
 def megabytes(samples, attempt):

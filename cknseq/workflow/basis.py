@@ -1,0 +1,96 @@
+"""A result's basis: the user's row, settings and files that it was computed from.
+
+A result is outdated only when its basis changes. So nothing of the release may enter one: no
+default, no version and no name of an output. Files count by their content, not their place or time.
+"""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cknseq.files.ownership import file_digest
+from cknseq.workflow.layout import FAULTS_FILE, STATE_FOLDER, STATUS_FILE, experiment_folder
+from cknseq.workflow.sheet import Sample
+
+Settings = dict[str, Any]
+Basis = dict[str, dict[str, Any]]
+
+_FILE_KEYS = ("path", "test", "negatives", "exclude", "database")
+
+
+def experiment_basis(sample: Sample, settings: Settings, results: Path) -> Basis:
+    return {
+        "row": _with_digests(sample, results),
+        "settings": _with_digests(settings, results),
+        "faults": _faults(results / experiment_folder(sample["experiment"])),
+    }
+
+
+def factor_basis(folder: str, names: Iterable[str], results: Path) -> Basis:
+    """The statuses of its experiments stand for their rows, files and settings."""
+    statuses = {name: results / experiment_folder(name) / STATUS_FILE for name in names}
+    return {
+        "experiments": {name: content_digest(file, results) for name, file in statuses.items()},
+        "faults": _faults(results / folder),
+    }
+
+
+def packed_genome(genome: str, results: Path) -> str:
+    """The name of the packed copy, which stands for the genome's content among the settings."""
+    return f"genome-{(content_digest(Path(genome), results) or '')[:16]}.2bit"
+
+
+def content_digest(path: Path, results: Path) -> str | None:
+    """The SHA-256 of a file or of a folder's files, or `None` for what cannot be read.
+
+    It is noted among the results, so that a file is read again only after it was touched.
+    """
+    try:
+        if path.is_dir():
+            files = sorted(filter(Path.is_file, path.iterdir()))
+            return text_digest([(file.name, content_digest(file, results)) for file in files])
+        if not path.is_file():
+            return None
+        status = path.stat()
+        key = text_digest([str(path.resolve()), status.st_mtime_ns, status.st_ctime_ns])
+        note = results / STATE_FOLDER / "digests" / f"{key}-{status.st_size}"
+        with suppress(OSError, ValueError):
+            if len(noted := bytes.fromhex(note.read_text("ascii"))) == hashlib.sha256().digest_size:
+                return noted.hex()
+        digest = file_digest(path)
+    except OSError:
+        return None
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(digest, "ascii")
+    return digest
+
+
+def text_digest(parts: list[Any]) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def is_path(key: str, value: Any) -> bool:
+    """Paths are absolute here, unlike `shuffle` or the name of a bundled database."""
+    return key in _FILE_KEYS and Path(value).is_absolute()
+
+
+def absence(path: str) -> str:
+    """What stands for a file that cannot be read."""
+    return f"no {Path(path).name}"
+
+
+def _with_digests(given: Mapping[str, Any], results: Path) -> dict[str, Any]:
+    files = {key: value for key, value in given.items() if is_path(key, value)}
+    digests = {
+        key: content_digest(Path(file), results) or absence(file) for key, file in files.items()
+    }
+    return {**given, **digests}
+
+
+def _faults(folder: Path) -> dict[str, int]:
+    """A job that meets a fault adds to this file, and so outdates its own result."""
+    file = folder / FAULTS_FILE
+    return {FAULTS_FILE: file.stat().st_size} if file.is_file() else {}
