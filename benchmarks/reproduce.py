@@ -152,7 +152,7 @@ def compare(old: Path, new: Path) -> None:
     names = {
         path.relative_to(old if path.is_relative_to(old) else new)
         for path in files
-        if path.is_file() and not path.is_symlink()
+        if path.is_file() and not path.is_symlink() and not path.name.startswith(".cknseq")
     }
     changed = {
         name: difference(old / name, new / name)

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -21,8 +20,8 @@ from cknseq.backends.choice import choose_backend
 from cknseq.backends.compiled.kmers import MAX_TABLE_WIDTH
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import DataError, OptionError
+from cknseq.files.ownership import write_results
 from cknseq.files.reading import PathLike
-from cknseq.files.writing import write_folder
 from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.sequence_file import Source
 from cknseq.formats.tsv import format_tsv
@@ -40,7 +39,6 @@ log = logging.getLogger(__name__)
 
 _ARRAYS = ("one_hot", "attributions", "hypothetical", "mutagenesis")
 _TABLE = "sequences.tsv"
-_LOGO_FILE = re.compile(r"logos/sequence_\d+\.(svg|png|pdf)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +114,8 @@ def explain(
     bias, letters = weights.in_units(weights.bias).item(), weights.alphabet.letters
     explanation = Explanation(records.names, sequences.lengths, scores[:, 0], bias, *arrays)
     if output is not None:
-        write_folder(output, _files(explanation, logos, formats, letters), _LOGO_FILE)
+        files = _files(explanation, logos, formats, letters)
+        write_results(output, files, "explain", ["logos/sequence_*"])
         log.info(f"wrote {output}")
     return explanation
 

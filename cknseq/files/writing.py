@@ -126,17 +126,12 @@ def exclusive(lock: Path, wait: bool = True) -> Iterator[bool]:
         yield is_free
 
 
-def write_folder(
-    path: PathLike, files: dict[str, bytes], outdated: Sequence[str] | re.Pattern[str] = ()
-) -> None:
+def write_folder(path: PathLike, files: dict[str, bytes], outdated: Sequence[str] = ()) -> None:
     """Put `files` under `path`, in their order, moving none into place before all are on disk.
 
     Just before they move, the `outdated` files are removed, so that two runs never mix.
     """
     folder = Path(path)
-    if isinstance(outdated, re.Pattern):  # As `explain` names its logos.
-        logos = {f"logos/{logo.name}" for logo in folder.glob("logos/*")}
-        outdated = list(filter(outdated.fullmatch, logos - files.keys()))
     with _reporting(path):
         for name in files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -97,7 +97,9 @@ def test_only_the_folders_of_earlier_tasks_are_removed(tmp_path):
         with pytest.raises(OutputError, match="holds the input"):
             cknseq.logos(random_model(tasks), tmp_path, database=tmp_path / "tasks/a/motifs.meme")
     cknseq.logos(random_model("d", filters=2), tmp_path)
-    assert [one.name for one in tmp_path.glob("tasks/*")] == ["mine"]
+    left = {file.relative_to(tmp_path / "tasks").as_posix() for file in tmp_path.glob("tasks/*/*")}
+    assert left == {"mine/motifs.tsv", "a/motifs.meme"}  # The second was edited.
+    assert not (tmp_path / "tasks/c").exists()
     assert not (tmp_path / "usage.tsv").exists()
 
 

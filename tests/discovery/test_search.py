@@ -113,7 +113,7 @@ def test_a_pattern_of_the_negatives_is_kept_apart(rng, tmp_path):
 def test_finding_nothing_is_a_complete_result(copies, run, rng, tmp_path):
     source = write_fasta(tmp_path / "random.fa", planted(rng, 300, {}) * copies)
     assert "no motif was found" in run("discover", source, "-o", tmp_path / "out").stderr
-    names = {path.name for path in (tmp_path / "out").iterdir()}
+    names = {path.name for path in (tmp_path / "out").iterdir()} - {".cknseq.json"}
     tables = "candidates.tsv", "known.tsv", "spacings.tsv", "records.tsv"
     assert names == {*MOTIF_FILES, *EVALUATION_FILES, *tables, "model.ckn", "logos", "figures"}
     assert cknseq.read_motifs(tmp_path / "out/motifs.meme") == []
