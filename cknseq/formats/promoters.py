@@ -82,6 +82,15 @@ class Promoters:
         values = {key: one[rows[firsts]] for key, one in read_values(table, roles, plain).items()}
         return replace(records, labels=None if labels is None else labels[firsts], values=values)
 
+    def all(self) -> Records:
+        """One record for each gene on a chromosome that the genome has."""
+        present = self.genome.chromosomes.find(
+            {gene.chromosome for gene in self.genes}, self.source
+        )
+        numbers = [n for n, gene in enumerate(self.genes) if present[gene.chromosome] >= 0]
+        # With none, the error says how the two files name their chromosomes.
+        return self._cut(numbers or list(range(len(self.genes))), self.source)
+
     def others(self, listed: Records) -> Records:
         """Those of all other genes of the same types, apart from any that overlap a listed one."""
         assert listed.coordinates is not None

@@ -142,3 +142,13 @@ def test_genes_are_split_or_refused(world, tmp_path):
         cknseq.enrich(path, gtf=tmp_path / "genes.gtf", genome=world.genome, window=200)
     with pytest.raises(DataError, match="nine columns"):
         cknseq.enrich(path, gtf=path, genome=world.genome)
+
+
+def test_all_promoters_on_the_genomes_chromosomes(world, tmp_path):
+    annotation(world, tmp_path, "GENCODE")
+    with (tmp_path / "genes.gtf").open("a") as file:
+        file.writelines(f'\nlost\tx\tgene\t90\t99\t.\t+\t.\tgene_id "u{n}";' for n in range(20))
+    reader = Reader.of(world.genome, None).with_genes(tmp_path / "genes.gtf", (30, 10))
+    records = reader.promoters.all()
+    assert records.names == [f"Abc{n}" for n in range(1, 9)]
+    assert records.coordinates.starts[:2].tolist() == [1969, 3990]
