@@ -36,6 +36,7 @@ class Records:
         source: What messages call the input.
         sha256: The digest of the input as it was stored.
         values: Measurements by their title, with NaN for a missing one.
+        genes: For promoters, the number of each one's gene in the annotation.
     """
 
     names: list[str]
@@ -46,6 +47,7 @@ class Records:
     coordinates: Coordinates | None = None
     peaks: Peaks | None = None
     values: dict[str, np.ndarray] = field(default_factory=dict)
+    genes: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -59,6 +61,7 @@ class Records:
             coordinates=self.coordinates and self.coordinates[rows],
             peaks=self.peaks and self.peaks.select(rows),
             values={title: column[rows] for title, column in self.values.items()},
+            genes=None if self.genes is None else self.genes[rows],
         )
 
     def strongest(self, count: int | None) -> Self:
