@@ -10,13 +10,13 @@ import numpy as np
 from cknseq.datasets.background import Background
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.flanks import with_flanks_of
+from cknseq.datasets.overlaps import without_positives
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Paths, as_paths
 from cknseq.formats.layouts import Choices
 from cknseq.formats.peaks import read_regions
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.sequences import Records, Regions
-from cknseq.sequences.hashing import fingerprints
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,12 @@ def read_dataset(
     bound, own_negatives = _by_label(records)
     if not len(bound):
         raise DataError(f"{records.source} has one class only: no record is labelled 1")
-    if negatives is None and reader.promoters and bound.coordinates and not len(own_negatives):
+    if (
+        negatives is None
+        and reader.promoters
+        and bound.genes is not None
+        and not len(own_negatives)
+    ):
         kind, own_negatives = "promoters", reader.promoters.others(bound).strongest(None)
     elif negatives is None:
         kind = "labelled" if len(own_negatives) else "genomic" if reader.genome else "shuffle"
@@ -59,15 +64,16 @@ def read_dataset(
         return replace(Dataset.of(positives), inputs=inputs)
     if negatives is None:
         own_negatives = with_flanks_of(own_negatives, positives)
-        _warn_of_overlaps(positives, own_negatives)
+        are_labels = kind == "labelled" and choices.split is None
+        own_negatives = without_positives(own_negatives, positives, only_copies=are_labels)
         return replace(
             Dataset.of(positives, own_negatives), negatives_kind=kind or "labelled", inputs=inputs
         )
     others = reader.read(negatives)
-    if others.sha256 == records.sha256 and not len(own_negatives):
+    if others.sha256 == records.sha256 != "" and not len(own_negatives):
         raise DataError(f"the negatives in {others.source} are the input itself; give others")
     given = with_flanks_of(_as_negatives(others).strongest(None), positives)
-    _warn_of_overlaps(positives, given)
+    given = without_positives(given, positives)
     both = *inputs, provenance(others, "negatives")
     return replace(Dataset.of(positives, given), negatives_kind="file", inputs=both)
 
@@ -81,19 +87,6 @@ def read_excluded(paths: Paths, reader: Reader) -> Regions | None:
     for path in paths:
         excluded |= read_regions(path, reader.genome)
     return excluded
-
-
-def _warn_of_overlaps(positives: Records, negatives: Records) -> None:
-    shared = np.isin(fingerprints(negatives.sequences), fingerprints(positives.sequences))
-    if positives.coordinates and negatives.coordinates:
-        starts, others = positives.coordinates.starts, negatives.coordinates.starts
-        windows = Regions.covering(starts, starts + positives.sequences.lengths)
-        shared |= windows.overlaps(others, others + negatives.sequences.lengths) > 0
-    if count := (shared & (negatives.sequences.lengths > 0)).sum():
-        log.warning(
-            f"{negatives.source}: {count:,} of the {len(negatives):,} negatives are also among the "
-            "positives, or overlap one"
-        )
 
 
 def _by_label(records: Records) -> tuple[Records, Records]:

@@ -13,13 +13,18 @@ from cknseq.sequences import Regions
 log = logging.getLogger(__name__)
 
 
+def search_margin(peak_width: int, length: int) -> int:
+    """The bp that the search adds on each side of a window of this length."""
+    window = min(int(settings.PEAK_FRACTION * peak_width), settings.MAX_SEARCH_WINDOW)
+    return max(window - length, 0) // 50 * 25
+
+
 def widened(dataset: Dataset, genome: Genome | None, mask_lowercase: bool) -> Dataset:
     """A window grows alike on both sides, so less near a chromosome's end."""
     located, lengths = dataset.coordinates, dataset.sequences.lengths
     if not (genome and located and all(one.coordinates for one in dataset.classes)):
         return dataset
-    window = min(int(settings.PEAK_FRACTION * dataset.peak_width), settings.MAX_SEARCH_WINDOW)
-    reach = max(window - int(lengths.max()), 0) // 50 * 25
+    reach = search_margin(dataset.peak_width, int(lengths.max()))
     log.info(
         f"{dataset.sources[0]}: the peaks are typically {dataset.peak_width:,} bp wide, so motifs "
         f"are sought in windows of {lengths.max() + 2 * reach} bp; --window sets another"
