@@ -104,16 +104,25 @@ class GeneListReader:
             column = named_columns(table, GENE_TITLES, choices).get("name", _plain_column(table))
             return fits(table, table.cells(column), Fit.ALIAS)
 
-        if not (head := [line for line in head if line[1].strip()]):
-            raise DataError(f"{source} lists no genes")
+        def has_titles(table: Table) -> bool:
+            return bool(table.titles)
+
+        head = [line for line in head if line[1].strip()]
         found = (
             find_table(head, Table(source), is_header, has_names)
             or find_table(head, Table(source), is_header, starts_with_genes)
-            or Table(source)  # Names that are all unknown are reported later, with examples.
+            # Names that are all unknown are reported later, with examples.
+            or find_table(head, Table(source), is_header, has_titles)
+            or Table(source)
         )
         if found.titles and not is_header(found) and found.width <= 1:
             found = replace(found, titles=(), first_line=1)
-        table = found.of(lines)
+        elif _starts_with_titles(found):  # Columns may be named after genes, as for knock-outs.
+            titles, first = found.rows[0], found.lines[0]
+            row_names = ("",) * (len(found.rows[1]) > len(titles))  # R gives them no title.
+            found = replace(found, titles=(*row_names, *titles), first_line=first + 1)
+        if not (table := found.of(lines)).rows:
+            raise DataError(f"{source} lists no genes")
         if len(table.rows) == 1 and not table.titles:  # All on one line.
             names = table.rows[0]
             return replace(table, rows=[[n] for n in names], lines=[*table.lines] * len(names))
@@ -211,6 +220,14 @@ class GeneListReader:
                 f"{source}: {len(aliases):,} name(s) are found as aliases, such as {name!r} for "
                 f"{self.index.title(match.genes[0])!r}"
             )
+
+
+def _starts_with_titles(table: Table) -> bool:
+    """Whether its first row has text above most columns of numbers."""
+    columns = (np.isnan(table.numbers(column)) for column in range(min(table.width, 100)))
+    is_text = [is_nan[0] for is_nan in columns if len(is_nan) > 1 and not is_nan[1:].any()]
+    has_placeholder = any(map(_PLACEHOLDER.fullmatch, table.rows[0][1:])) if is_text else False
+    return not table.titles and not has_placeholder and 2 * sum(is_text) > len(is_text)
 
 
 def _plain_column(table: Table) -> int:

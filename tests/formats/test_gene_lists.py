@@ -61,11 +61,18 @@ def read(world, tmp_path, caplog):
         "gene|count\nAB1|1\nAB2|2\n",
         "'AB1\n AB2\xa0\n",
         "AB1, AB2\n",
+        "AB1,NA\nAB2,2.5\n",
     ],
 )
 def test_a_list_gives_the_same_genes_however_it_is_saved(read, text, caplog):
     assert read(text).names == ["AB1", "AB2"]
     assert "are not in" not in caplog.text
+
+
+@pytest.mark.parametrize("header", [",AB3,AB4", "AB3,AB4", "hit,AB3,AB4"])
+def test_columns_may_be_named_after_genes(read, header):
+    records = read(f"{header}\nAB1,0.5,1\nAB2,2.5,3\n", values=("AB4",))
+    assert (records.names, records.values["AB4"].tolist()) == (["AB1", "AB2"], [1, 3])
 
 
 def test_a_symbol_comes_before_an_alias_which_is_announced(read, caplog):
@@ -107,6 +114,13 @@ def test_names_that_look_like_something_else(read):
 def test_the_column_that_would_work_is_named(read):
     with pytest.raises(DataError, match="as in 'symbol'; add --column name=2"):
         read("gene_id,symbol\nX1,AB1\nX2,AB2\n")
+
+
+def test_a_table_without_a_known_gene_is_refused_for_that(read):
+    with pytest.raises(DataError, match="2 of 2 names are not in"):
+        read("gene,logFC,FDR\nX1,2,0.01\nX2,-2,0.01\n", split=Split("up:down"))
+    with pytest.raises(DataError, match="lists no genes"):
+        read("gene,logFC,FDR\n")
 
 
 def test_a_table_may_have_far_more_genes_than_the_annotation(read, caplog):
