@@ -17,10 +17,12 @@ TARGET = Path(__file__).parents[1] / "cknseq/formats/jaspar_core.tsv.gz"
 HEADER = """\
 # JASPAR 2026 and 2024 CORE, by the JASPAR consortium (https://jaspar.elixir.no), under CC BY 4.0.
 # Taken from the pyjaspar package and reformatted; the counts are unchanged.
+# MA0089.3 keeps its name of 2024, MAFG::NFE2L1: NRF1 is an old name of NFE2L1, and another gene's.
 # releases, id, name, taxon, common family (not JASPAR's), JASPAR's family, counts of A C G T
 """
 # Of all matrices and of the vertebrates': Nucleic Acids Research 52, D174, and 54, D184.
 PUBLISHED_COUNTS = {"2026": (2633, 1019), "2024": (2346, 879)}
+CORRECTED_NAMES = {"MA0089.3": "MAFG::NFE2L1"}
 
 
 def counts_of(motif) -> np.ndarray:
@@ -39,7 +41,8 @@ def row_of(motif, vertebrates) -> str:
     if motif.tax_group == "vertebrates":
         family = adopted(family, own, matrix, vertebrates)
     numbers = " ".join(f"{count:.10g}" for count in counts_of(motif).ravel())
-    cells = motif.matrix_id, motif.name, motif.tax_group, family, own, numbers
+    name = CORRECTED_NAMES.get(motif.matrix_id, motif.name)
+    cells = motif.matrix_id, name, motif.tax_group, family, own, numbers
     return "\t".join(" ".join(cell.split()) for cell in cells)
 
 

@@ -111,7 +111,7 @@ BY_MATRIX = {
     "MA1989": "RUNX",  # Bcl11B.
     "MA0517": "IRF",  # STAT1::STAT2.
     "MA1623": "IRF",  # Stat2.
-    "MA0089": "MAF/NFE2",  # MAFG::NRF1, which is NFE2L1.
+    "MA0089": "MAF/NFE2",  # MAFG::NFE2L1, which JASPAR 2026 classes with NRF1.
     "MA0019": "ATF4",  # Ddit3::Cebpa.
     "MA0006": "AHR",  # Ahr::Arnt.
     "MA0259": "HIF",  # ARNT::HIF1A.
