@@ -1,7 +1,5 @@
 """Naming a motif by the family of its matches, and by the factor that the user expects."""
 
-import difflib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,15 +8,7 @@ from cknseq.discovery import settings
 from cknseq.motifs.alignment import Placement
 from cknseq.motifs.matching import Database, Match
 from cknseq.motifs.matrix import Matrix, Motif
-
-# What antibodies and papers call some factors, by the gene's symbol.
-_ALIASES = {
-    **{f"C{gene}": gene for gene in ("MYC", "JUN", "FOS", "MYB", "REL", "MAF")},
-    **{"NMYC": "MYCN", "NRSF": "REST", "PU1": "SPI1", "GABP": "GABPA", "BORIS": "CTCFL"},
-    **{"OCT1": "POU2F1", "OCT2": "POU2F2", "OCT4": "POU5F1", "P63": "TP63", "P65": "RELA"},
-    **{"GR": "NR3C1", "ER": "ESR1", "ERA": "ESR1", "NRF2": "NFE2L2", "STAF": "ZNF143"},
-}
-_GREEK = str.maketrans("αβγδκ", "abgdk")
+from cknseq.motifs.names import Names
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +22,10 @@ class Expected:
     @classmethod
     def of(cls, factor: str, motifs: Sequence[Motif]) -> Self:
         """The matrices of a factor and of its dimers, or else those of a family so named."""
-        keys = {_key(factor), _ALIASES.get(_key(factor))} - {""}
-        matrices = [
-            one
-            for one in motifs
-            if keys & set(map(_key, (one.name, one.title, *one.factor.split("::"))))
-        ] or [one for one in motifs if keys & set(map(_key, (one.family, *one.family.split("/"))))]
-        names = {one.factor.upper(): None for one in motifs}
-        return cls(factor, matrices, difflib.get_close_matches(factor.upper(), names, 3, 0.75))
+        names = Names(motifs)
+        own = {*names.own(factor), *names.in_dimers(factor)}
+        matrices = [motif for motif in motifs if motif in own] or names.in_family(factor)
+        return cls(factor, matrices, names.similar(factor))
 
     @property
     def families(self) -> list[str]:
@@ -78,10 +64,6 @@ def best_named(matches: Sequence[Match], expected: Expected | None) -> list[Matc
     kept.sort(key=lambda one: one.target.name not in own)
     family = kept[0].target.family
     return sorted(kept, key=lambda one: one.target.family != family)[: settings.MAX_MATCHES]
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower().translate(_GREEK).upper())
 
 
 def _close_matches(probabilities: Matrix, database: Database) -> list[Match]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from cknseq.files.reading import Line
-from cknseq.formats.motif_text import build_motif, read_with_biopython, site_count
+from cknseq.formats.motif_text import Entry, Parsed, build_motif, read_with_biopython, site_count
 from cknseq.motifs.matrix import LETTERS, Motif
 
 
@@ -20,13 +21,17 @@ def is_jaspar(texts: list[str]) -> bool:
     return bool(rows) and texts[0][0] == ">" and all(rows)
 
 
-def parse_jaspar(lines: Sequence[Line], source: str) -> Iterator[Motif]:
+def parse_jaspar(lines: Sequence[Line], source: str) -> Iterator[Entry]:
     starts = [index for index, (_, text) in enumerate(lines) if text[0] == ">"]
-    for count, (start, stop) in enumerate(pairwise([*starts, len(lines)]), 1):
-        texts = [text for _, text in lines[start:stop]]
-        rows = read_with_biopython([">_", *texts[1:]], "jaspar", lines[start], source)
-        name, *label = texts[0][1:].split() or [f"matrix_{count}"]
-        yield build_motif(name, " ".join(label), rows, lines[start], source)
+    for start, stop in pairwise([*starts, len(lines)]):
+        yield partial(_parse_motif, lines[start:stop], source)
+
+
+def _parse_motif(block: Sequence[Line], source: str) -> Parsed:
+    header, *texts = (text for _, text in block)
+    rows = read_with_biopython([">_", *texts], "jaspar", block[0], source) if texts else []
+    name, *label = header[1:].split() or [""]
+    return build_motif(name, " ".join(label), rows, block[0], source, is_rna=False)
 
 
 def _lines(motif: Motif) -> Iterator[str]:

@@ -6,17 +6,27 @@ Biopython rounds probability × nsites, which ruins a matrix of few sites.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import dropwhile, pairwise, takewhile
 from xml.etree import ElementTree
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
-from cknseq.formats.motif_text import build_motif, numbers, refuse_broken_row, site_count
+from cknseq.formats.motif_text import (
+    Entry,
+    Parsed,
+    broken_row,
+    build_motif,
+    is_broken_row,
+    numbers,
+    site_count,
+)
 from cknseq.formats.tsv import scientific
-from cknseq.motifs.matrix import LETTERS, Motif
+from cknseq.motifs.matrix import LETTERS, RNA_LETTERS, Motif
 
 _ENDS = re.compile(r"END\s+ALPHABET|\*{10}|MOTIF\s")
 _WIDTH = re.compile(r"\swidth\s*=")
+_RNA_BACKGROUND = re.compile(r"A\s+\S+\s+C\s+\S+\s+G\s+\S+\s+U\s")
 _HEADER = """\
 MEME version 4
 
@@ -36,33 +46,37 @@ def format_meme(motifs: Iterable[Motif], both_strands: bool = True, letters: str
     return header + "".join(map(_format_motif, motifs))
 
 
-def parse_meme(lines: Sequence[Line], source: str) -> Iterator[Motif]:
-    _check_alphabet(lines, source)
+def parse_meme(lines: Sequence[Line], source: str) -> Iterator[Entry]:
+    is_rna = _is_rna(lines, source)
     starts = [index for index, (_, text) in enumerate(lines) if re.match(r"MOTIF\s+\S", text)]
     for start, stop in pairwise([*starts, len(lines)]):
-        yield _parse_motif(lines[start:stop], source)
+        yield partial(_parse_motif, lines[start:stop], source, is_rna)
 
 
-def parse_meme_xml(lines: Sequence[Line], source: str) -> Iterator[Motif]:
+def parse_meme_xml(lines: Sequence[Line], source: str) -> Iterator[Entry]:
     if re.match(r"(?i)<!doctype\s+html|<html", lines[0][1]):
         raise DataError(f"{source} is a web page; give the motifs' text or XML file")
     try:
         root = ElementTree.fromstring("\n".join(text for _, text in lines))
+        is_rna = root.find(".//alphabet/letter[@symbol='U']") is not None
+        letters = RNA_LETTERS if is_rna else LETTERS
         for motif in root.iter("motif"):
             arrays = motif.iterfind("probabilities/alphabet_matrix/alphabet_array")
             rows = [[float(value.text or "") for value in array] for array in arrays]
-            rows += [[float(row.attrib[key]) for key in "ACGT"] for row in motif.iterfind("pos")]
+            rows += [[float(row.attrib[key]) for key in letters] for row in motif.iterfind("pos")]
             name = motif.get("name") or motif.attrib["id"]
-            yield build_motif(name, motif.get("alt", ""), rows, lines[0], source)
-    except DataError:
-        raise
+            yield partial(build_motif, name, motif.get("alt", ""), rows, lines[0], source, is_rna)
     except (ElementTree.ParseError, KeyError, ValueError) as error:
-        raise DataError(f"{source} is not the XML of MEME or STREME for DNA ({error})") from error
+        problem = f"is not the XML of MEME or STREME for DNA or RNA ({error})"
+        raise DataError(f"{source} {problem}") from error
 
 
-def _check_alphabet(lines: Sequence[Line], source: str) -> None:
-    """It is a word after `ALPHABET=`, or a line for each letter or pair until `END ALPHABET`."""
-    rest = iter(lines)
+def _is_rna(lines: Sequence[Line], source: str) -> bool:
+    """The alphabet is a word after `ALPHABET=`, or lines of letters until `END ALPHABET`.
+
+    Without either, the background's letters tell.
+    """
+    rest, letters = iter(lines), ""
     for number, text in rest:
         if word := re.match(r"ALPHABET\s*=\s*(\S+)", text):
             letters = word[1]
@@ -73,9 +87,12 @@ def _check_alphabet(lines: Sequence[Line], source: str) -> None:
             halves = (half.split() for one in bare if "=" not in one for half in one.split("~"))
             letters = "".join(sorted(words[0] for words in halves if words and len(words[0]) == 1))
         else:
+            if not letters and _RNA_BACKGROUND.match(text):
+                letters = RNA_LETTERS
             continue
-        if letters.upper() not in ("ACGT", "ACGU"):
+        if letters.upper() not in (LETTERS, RNA_LETTERS):
             raise DataError.at(source, number, f"the alphabet is {letters}, not DNA or RNA")
+    return letters.upper() == RNA_LETTERS
 
 
 def _format_motif(motif: Motif) -> str:
@@ -88,19 +105,21 @@ def _format_motif(motif: Motif) -> str:
     return "\n".join(lines) + "\n\n"
 
 
-def _parse_motif(block: Sequence[Line], source: str) -> Motif:
+def _parse_motif(block: Sequence[Line], source: str, is_rna: bool) -> Parsed:
     _, name, *label = _WIDTH.split(block[0][1])[0].split()
-    lines = iter(block)
-    summary = next((text for _, text in lines if text.startswith("letter-probability")), "")
+    has_probabilities = any(text.startswith("letter-probability") for _, text in block)
+    lines, title = iter(block), "letter-probability" if has_probabilities else "log-odds"
+    summary = next((text for _, text in lines if text.startswith(title)), "")
     rows = []
     for line in lines:
         if (row := numbers(line[1])) is None:
-            refuse_broken_row(line, source)
+            if is_broken_row(line[1]):
+                raise broken_row(line[0], source)
             break
         rows.append(row)
     stated = dict(re.findall(r"\b(\w++)\s*+=\s*+(\d{1,15})\b", summary))
     if int(stated.get("w", len(rows))) != len(rows):
         problem = f"the motif {name!r} has {len(rows)} readable rows, where w= says {stated['w']}"
         raise DataError.at(source, block[0][0], problem)
-    motif = build_motif(name, " ".join(label), rows, block[0], source)
-    return replace(motif, sites=int(stated.get("nsites", 0)) or None)
+    motif, remark, _ = build_motif(name, " ".join(label), rows, block[0], source, is_rna)
+    return Parsed(replace(motif, sites=int(stated.get("nsites", 0)) or None), remark)

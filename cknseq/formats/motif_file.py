@@ -1,68 +1,161 @@
-"""Reads any motif file, telling its format by content, and the bundled JASPAR."""
+"""The motifs that a user names: a file of any format, a folder, JASPAR, or a choice from these."""
 
+import logging
+import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from importlib.resources import as_file, files
 from pathlib import Path
-
-import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line, PathLike, TextFile
 from cknseq.formats.jaspar import is_jaspar, parse_jaspar
+from cknseq.formats.jaspar_core import bundled_motifs, with_families
 from cknseq.formats.meme import parse_meme, parse_meme_xml
+from cknseq.formats.motif_text import Entry, Parsed
+from cknseq.formats.motif_words import chosen_from, consensus_motifs, motifs_of_words
 from cknseq.formats.plain_matrices import parse_plain_matrices
 from cknseq.formats.table import split_line
-from cknseq.formats.taxa import PARTS, TAXA
+from cknseq.formats.taxa import PARTS
 from cknseq.formats.transfac import is_matrix_header, parse_transfac
 from cknseq.motifs.matrix import Motif
+from cknseq.sequences.regions import some_names
+
+log = logging.getLogger(__name__)
+
+_SHOWN_FAULTS = 3
 
 
 def read_motifs(path: PathLike) -> list[Motif]:
-    """A MEME file may hold no motif, as `discover` writes it when it finds none."""
-    file = TextFile(path)
-    lines = [(number, text.strip()) for number, text in file.whole()]
-    if not (lines and lines[0][1].startswith("<")):
-        lines = list(_out_of_cells(lines))
-    parse = _parser([text for _, text in lines])
-    motifs = list(parse(lines, file.name))
-    if not motifs and parse is not parse_meme:
-        raise DataError(
-            f"{file.name} holds no motifs; give a file in MEME, JASPAR, HOMER or TRANSFAC format"
-        )
-    return motifs
+    """The motifs of a file or a folder. An entry that cannot be read is skipped, with a warning.
+
+    A string that names no file may be a taxon of JASPAR, factors or consensus strings, as in
+    `"CTCF,TGASTCA"`, or a choice, as in `"hocomoco.meme:CTCF"` and `"plants:ABI3"`.
+    A MEME file may hold no motif, as `discover` writes it when it finds none.
+    """
+    if is_taxon(path) and not Path(path).is_file():
+        return bundled_motifs(str(path))
+    source, words = _split(path)
+    if words is None:
+        return _read_collection(source)
+    if not source:
+        return motifs_of_words(words)
+    if source == "consensus":
+        return consensus_motifs(words)
+    return chosen_from(read_database(source), words, str(source))
 
 
-def is_taxon(database: PathLike) -> bool:
+def is_taxon(database: object) -> bool:
     return isinstance(database, str) and database in PARTS
 
 
 def read_database(database: PathLike) -> list[Motif]:
-    """A motif file, or the bundled JASPAR matrices of one of `PARTS`; each with its family."""
+    """As `read_motifs`, but at least one, and each with its family."""
     if is_taxon(database):
-        return _jaspar(*PARTS[str(database)])
-    if re.fullmatch(r"\w+", str(database)) and not Path(database).exists():
-        raise DataError(f"{database} is neither a file nor one of {', '.join(TAXA)}")
+        return bundled_motifs(str(database))
     if not (motifs := read_motifs(database)):
         raise DataError(f"{database} holds no motifs to compare with")
     return with_families(motifs)
 
 
-def with_families(motifs: Sequence[Motif]) -> list[Motif]:
-    """That of JASPAR's matrix with the same identifier, else the same name. Or else its own."""
-    rows = sorted(_jaspar_rows(), key=lambda row: row[3] == "vertebrates")
-    by_id = {row[1].split(".")[0]: row[4] for row in rows}
-    by_name = {row[2].upper(): row[4] for row in rows}
-    return [
-        replace(
-            one,
-            family=one.family
-            or by_id.get(one.name.split(".")[0])
-            or by_name.get(one.factor.upper(), one.title),
+def motif_files(motifs: object) -> list[Path]:
+    """The files that `read_motifs` would open, which no output may replace."""
+    if not isinstance(motifs, str | os.PathLike) or not (source := _split(motifs)[0]):
+        return []
+    return _files_in(source) if Path(source).is_dir() else [Path(source)]
+
+
+def _split(given: PathLike) -> tuple[PathLike, str | None]:
+    """The collection and the words that choose from it. A name may hold colons too."""
+    if not isinstance(given, str) or given == "-" or os.path.lexists(given):
+        return given, None
+    for colon in re.finditer(":", given):
+        source = given[: colon.start()]
+        if source == "consensus" or is_taxon(source) or os.path.lexists(source):
+            return source, given[colon.end() :]
+    return "", given
+
+
+def _read_collection(path: PathLike) -> list[Motif]:
+    is_folder, name = path != "-" and Path(path).is_dir(), TextFile(path).name
+    outcomes = _read_folder(path) if is_folder else list(_read_file(path, "matrix"))
+    parsed = [outcome for outcome in outcomes if isinstance(outcome, Parsed)]
+    faults = [outcome for outcome in outcomes if isinstance(outcome, DataError)]
+    if is_folder:
+        inner = [inner.name for inner in sorted(Path(path).glob("[!.]*/"))]
+        unread = f"; the folders in it ({some_names(inner)}) are not read" * bool(inner)
+        if not parsed:
+            cause = f" ({faults[0]})" if faults else ""
+            raise DataError(f"the folder {name} holds no motifs{cause}{unread}")
+        log.info(f"{name} is a folder, whose files hold {len(parsed):,} motif(s){unread}")
+    if faults and not parsed:
+        raise faults[0]
+    if faults:
+        causes = [*map(str, faults[:_SHOWN_FAULTS]), "…"][: len(faults)]
+        log.warning(
+            f"{name}: {len(faults):,} of {len(outcomes):,} entries have no usable matrix, and are "
+            f"skipped: {' | '.join(causes)}"
         )
-        for one in motifs
-    ]
+    _report(parsed, name)
+    return [entry.motif for entry in parsed]
+
+
+def _report(parsed: list[Parsed], source: str) -> None:
+    subjects = defaultdict(list)
+    for motif, remark, doubt in parsed:
+        subjects[logging.INFO, remark].append(motif.name)
+        subjects[logging.WARNING, doubt].append(motif.name)
+    for (level, text), names in subjects.items():
+        if text:
+            log.log(level, f"{source}: {len(names):,} motif(s) ({some_names(names)}) are {text}")
+
+
+def _read_folder(folder: PathLike) -> list[Parsed | DataError]:
+    outcomes: list[Parsed | DataError] = []
+    for path in _files_in(folder):
+        try:
+            outcomes += list(_read_file(path, _stem(path)))
+        except DataError as error:
+            outcomes.append(error)
+    return outcomes
+
+
+def _files_in(folder: PathLike) -> list[Path]:
+    try:
+        paths = sorted(Path(folder).iterdir())
+        return [path for path in paths if path.name[0] != "." and path.is_file()]
+    except OSError as error:
+        raise DataError.unreadable(folder, error) from error
+
+
+def _read_file(path: PathLike, prefix: str) -> Iterator[Parsed | DataError]:
+    """A matrix without a name takes its file's if it is alone there, and else a number."""
+    file = TextFile(path)
+    lines = [(number, text.strip()) for number, text in file.whole()]
+    if not (lines and lines[0][1].startswith("<")):
+        lines = list(_out_of_cells(lines))
+    parse = _parser([text for _, text in lines])
+    entries = list(parse(lines, file.name))
+    if not entries and parse is not parse_meme:
+        raise DataError(
+            f"{file.name} holds no motifs; give a file in MEME, JASPAR, HOMER or TRANSFAC format"
+        )
+    is_alone = len(entries) == 1 and Path(path).is_file()
+    for number, entry in enumerate(entries, 1):
+        try:
+            parsed = entry()
+        except DataError as error:
+            yield error
+        else:
+            name = parsed.motif.name or (_stem(path) if is_alone else f"{prefix}_{number}")
+            yield parsed._replace(motif=replace(parsed.motif, name=name))
+
+
+def _stem(path: PathLike) -> str:
+    """CIS-BP's M1_2.00.txt is M1_2.00, with or without its suffix."""
+    stem = re.sub(r"(?<=.)(\.[A-Za-z]+)?(\.(gz|bz2|xz|zst|zip))?$", "", Path(path).name, count=1)
+    return "_".join(stem.split()) or "matrix"
 
 
 def _out_of_cells(lines: list[Line]) -> Iterator[Line]:
@@ -76,7 +169,7 @@ def _out_of_cells(lines: list[Line]) -> Iterator[Line]:
             yield number, joined
 
 
-def _parser(texts: list[str]) -> Callable[[Sequence[Line], str], Iterator[Motif]]:
+def _parser(texts: list[str]) -> Callable[[Sequence[Line], str], Iterator[Entry]]:
     if texts and texts[0].startswith("<"):
         return parse_meme_xml
     if any(re.match(r"MEME\s+version|letter-probability", text) for text in texts):
@@ -84,18 +177,3 @@ def _parser(texts: list[str]) -> Callable[[Sequence[Line], str], Iterator[Motif]
     if is_jaspar(texts):
         return parse_jaspar
     return parse_transfac if any(map(is_matrix_header, texts)) else parse_plain_matrices
-
-
-def _jaspar(taxon: str, year: str) -> list[Motif]:
-    motifs = []
-    for years, name, label, group, family, _, numbers in _jaspar_rows():
-        if taxon in (group, "all") and year in years:
-            counts = np.array(numbers.split(), np.float64).reshape(-1, 4)
-            totals = counts.sum(axis=1, keepdims=True)
-            motifs.append(Motif(name, counts / totals, label, round(totals.max()), family=family))
-    return motifs
-
-
-def _jaspar_rows() -> list[list[str]]:
-    with as_file(files("cknseq.formats") / "jaspar_core.tsv.gz") as path:
-        return [text.split("\t") for _, text in TextFile(path).whole() if text[0] != "#"]

@@ -2,21 +2,34 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from io import StringIO
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
 from cknseq.limits import MAX_MOTIF_WIDTH
-from cknseq.motifs.matrix import LETTERS, Matrix, Motif
+from cknseq.motifs.log_odds import from_log_odds
+from cknseq.motifs.matrix import LETTERS, RNA_LETTERS, Matrix, Motif
 
 # Readers rebuild counts as probability × sites, so a matrix without sites gets many.
 _NOMINAL_SITES = 1000
-_NO_VALUE = re.compile(r"NA|NaN|None|null|-?Inf|#[A-Z/0]{3,}[!?]?", re.IGNORECASE)
-_NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d+)([eE][+-]?\d+)?")
+_NO_VALUE = re.compile(r"NA|NaN|None|null|Inf|#[A-Z/0]{3,}[!?]?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d+)([eE][+-]?\d+)?|(?i:-inf)")
+
+
+class Parsed(NamedTuple):
+    """A motif, without a name if its file gives none; how it was converted; what was unsure."""
+
+    motif: Motif
+    remark: str = ""
+    doubt: str = ""
+
+
+# One motif of a file, yet to be parsed, so that its `DataError` does not stop the others.
+Entry = Callable[[], Parsed]
 
 
 def site_count(motif: Motif) -> int:
@@ -32,11 +45,12 @@ def numbers(text: str) -> list[float] | None:
     return [float(word.replace(",", ".")) for word in words]
 
 
-def refuse_broken_row(line: Line, source: str) -> None:
+def is_broken_row(text: str) -> bool:
     """For a line without `numbers`: passing it for a name would cut its matrix in two."""
-    words = _words(line[1])
-    if len(words) >= 4 and all(_NUMBER.fullmatch(one) or _NO_VALUE.fullmatch(one) for one in words):
-        raise broken_row(line[0], source)
+    words = _words(text)
+    return len(words) >= 4 and all(
+        _NUMBER.fullmatch(word) or _NO_VALUE.fullmatch(word) for word in words
+    )
 
 
 def broken_row(line: int, source: str) -> DataError:
@@ -45,6 +59,7 @@ def broken_row(line: int, source: str) -> DataError:
 
 
 def _words(text: str) -> list[str]:
+    text = text.replace("−", "-")
     words = re.split(r"[\s;]+", text.strip().strip(",;"))
     if len(words) == 1 or any(word.endswith(",") for word in words):
         return re.split(r"[\s,]+", text.strip().strip(","))
@@ -64,27 +79,34 @@ def read_with_biopython(texts: list[str], kind: str, at: Line, source: str) -> l
 
 
 def build_motif(
-    name: str, label: str, rows: Sequence[Sequence[float]], at: Line, source: str
-) -> Motif:
-    """From rows of counts or probabilities, in the order A, C, G, T."""
+    name: str, label: str, rows: Sequence[Sequence[float]], at: Line, source: str, is_rna: bool
+) -> Parsed:
+    """From rows of counts, probabilities or log-odds, in the order A, C, G, T."""
+    subject = f"the motif {name!r}" if name else "this motif"
     if problem := _fault(rows):
-        raise DataError.at(source, at[0], f"the motif {name!r} {problem}")
+        raise DataError.at(source, at[0], f"{subject} {problem}")
     values: Matrix = np.array(rows, np.float64)
+    remark = ""
+    if values.min() < 0:
+        if not (reading := from_log_odds(values)):
+            problem = "has negative entries, but is no log-odds matrix in base 2, e or 10"
+            raise DataError.at(source, at[0], f"{subject} {problem}; give counts or probabilities")
+        values, remark = reading[0], f"log-odds in {reading[1]}, and read as their probabilities"
     totals = values.sum(axis=1, keepdims=True)
     probabilities = np.divide(values, totals, out=np.full_like(values, 0.25), where=totals > 0)
     sites = round(float(totals.max())) if totals.max() > 1.5 else None
-    return Motif("_".join(name.split()), probabilities, " ".join(label.split()), sites)
+    letters = RNA_LETTERS if is_rna else LETTERS
+    name, label = "_".join(name.split()), " ".join(label.split())
+    return Parsed(Motif(name, probabilities, label, sites, letters=letters), remark)
 
 
 def _fault(rows: Sequence[Sequence[float]]) -> str | None:
     if not rows:
-        return "has no matrix; the file may be cut short"
+        return "has no matrix; it is empty, or the file is cut short"
     if any(len(row) != 4 for row in rows):
         return "needs four numbers at each position, for A, C, G and T"
     if len(rows) > MAX_MOTIF_WIDTH:
         return f"has {len(rows):,} positions, and the limit is {MAX_MOTIF_WIDTH}"
-    if any(value < 0 for row in rows for value in row):
-        return "has negative entries, like log-odds; give counts or probabilities"
-    if not 0 < sum(map(sum, rows)) < math.inf:
+    if not 0 < sum(abs(value) for row in rows for value in row if value != -math.inf) < math.inf:
         return "is all zero, or not finite"
     return None

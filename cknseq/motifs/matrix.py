@@ -1,6 +1,5 @@
 """The one matrix type behind every logo, export and match."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from cknseq.errors import DataError
 from cknseq.motifs import settings
+from cknseq.motifs.symbols import factor_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 Matrix = NDArray[np.float64]
 
-LETTERS = "ACGT"
+LETTERS, RNA_LETTERS = "ACGT", "ACGU"
+IUPAC_LETTERS = "ACGTURYSWKMBDHVN"
 _IUPAC = {letters: symbol for symbol, letters in ambiguous_dna_values.items()}
 
 
@@ -55,7 +56,7 @@ class Motif:
     @property
     def factor(self) -> str:
         """The title without what databases add to it, as in MAX_f1 or CTCF(Zf)/CD4."""
-        return re.split(r"[_(/ ]|\.(?=\D)", self.title)[0]
+        return factor_in(self.title)
 
     @property
     def width(self) -> int:
@@ -136,6 +137,22 @@ class Motif:
 
         title = f"{self.name}, like {self.match}" if self.match else self.title
         return logo_svg(self.probabilities, title, self.letters).decode().partition("\n")[2]
+
+
+class Consensus(Motif):
+    """A word of IUPAC letters as a motif. Its sites are its exact matches."""
+
+    @classmethod
+    def of(cls, word: str) -> Self:
+        word = word.upper()
+        allowed = np.array([bases_of(symbol) for symbol in word])
+        letters = RNA_LETTERS if "U" in word else LETTERS
+        return cls(word, allowed / allowed.sum(1, keepdims=True), letters=letters, family=word)
+
+
+def bases_of(symbol: str) -> list[bool]:
+    """Which of A, C, G and T an IUPAC letter stands for."""
+    return [letter in ambiguous_dna_values[symbol.replace("U", "T")] for letter in LETTERS]
 
 
 def information(probabilities: Matrix) -> NDArray[np.float64]:

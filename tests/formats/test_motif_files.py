@@ -112,7 +112,7 @@ def test_every_layout_gives_the_same_motif(text, tmp_path):
         (MEME.replace("ACGT", "ACDEFGHIKLMNPQRSTVWY"), "not DNA"),
         (JASPAR.rsplit("T", 1)[0], "line 1.*lacks a whole JASPAR matrix"),
         (JASPAR.replace("8 0", "8"), "inconsistent lengths"),
-        (f">m\n{ROWS}>cut\n", "line 7: no matrix"),
+        (">cut\n", "line 1: the motif 'cut' has no matrix"),
         (">m\n" + ROWS.replace("9", "-9"), "log-odds"),
         (">m\n" + ROWS.replace("6", "NA"), "line 4.*no number"),
         (TRANSFAC.replace("9 1 0 N", "9"), "line 1.*a value for each nucleotide"),
