@@ -6,20 +6,22 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-from cknseq.checks import check_range, thread_count
+from cknseq.checks import check_choice, check_range, thread_count
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike
-from cknseq.formats.motif_file import is_taxon, read_database, read_motifs, with_families
+from cknseq.formats.jaspar_core import with_families
+from cknseq.formats.motif_file import is_taxon, read_database, read_motifs
 from cknseq.formats.tsv import distinct
 from cknseq.motifs.matching import Database, Match
-from cknseq.motifs.matrix import Motif
+from cknseq.motifs.matrix import RNA_LETTERS, Motif
+from cknseq.options import SITE_STRANDS
 
 if TYPE_CHECKING:
     import pandas as pd
 
 log = logging.getLogger(__name__)
 
-Motifs = PathLike | Motif | Sequence[Motif]
+Motifs = PathLike | Motif | Sequence[Motif | PathLike]
 
 _MIN_NULL_MOTIFS = 50  # Fewer targets cannot say what a chance match looks like.
 _COLUMNS = ("query", "target", "target_name", "offset", "strand", "overlap", "r", "p", "q")
@@ -30,19 +32,21 @@ def compare(
     targets: Motifs = "vertebrates",
     *,
     max_q: float = 0.5,
+    strands: str | None = None,
     threads: int | None = None,
 ) -> "pd.DataFrame":
     """The matches of each query motif, best first.
 
     Args:
-        query: A motif file or a list of motifs.
-        targets: The same, or a taxon of the bundled JASPAR.
+        query: Motifs, or whatever `read_motifs` takes: a file, a taxon, a factor or a consensus.
+        targets: The same.
+        strands: "both" or "forward". By default both, unless either side is of RNA.
     """
     import pandas as pd
 
     check_range("max_q", max_q, (0.0, 1.0))
-    motifs = read_motifs(query) if isinstance(query, str | os.PathLike) else _listed(query)
-    database = load_database(targets)
+    motifs, known = _listed(query), as_motifs(targets)
+    database = _database(known, uses_both_strands(strands, motifs, known))
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         found = list(pool.map(lambda motif: database.search(motif.probabilities, max_q), motifs))
     names = distinct([motif.name for motif in motifs])
@@ -64,7 +68,7 @@ def database_for(alphabet: str, database: PathLike) -> Database | None:
     """JASPAR's factors bind DNA, so their names would only mislead for other motifs."""
     if alphabet == "protein" and not is_taxon(database):
         raise OptionError("protein motifs are not matched; leave --database out")
-    return None if alphabet != "dna" and is_taxon(database) else load_database(database)
+    return None if alphabet != "dna" and is_taxon(database) else _database(as_motifs(database))
 
 
 def as_motifs(motifs: Motifs) -> list[Motif]:
@@ -76,19 +80,40 @@ def as_motifs(motifs: Motifs) -> list[Motif]:
     return with_families(listed)
 
 
+def uses_both_strands(strands: str | None, *collections: Sequence[Motif]) -> bool:
+    """As the user says, or else unless a collection is of RNA, which has one strand."""
+    if strands is not None:
+        check_choice("strands", strands, SITE_STRANDS)
+        return strands == "both"
+    are_rna = [[motif.letters == RNA_LETTERS for motif in motifs] for motifs in collections]
+    if any(flags and all(flags) for flags in are_rna):
+        log.warning(
+            "the motifs are of RNA, so only the forward strand is used; --strands both adds the "
+            "other, as for a genome or peaks without a strand"
+        )
+        return False
+    if any(map(any, are_rna)):
+        log.warning(
+            "the motifs are of both DNA and RNA, and both strands are used for all; give those "
+            "of RNA apart, or choose with --strands"
+        )
+    return True
+
+
 def _listed(motifs: Any) -> list[Motif]:
-    """One or several, of ours or of Biopython's."""
-    is_single = (
-        isinstance(motifs, Motif) or hasattr(motifs, "counts") or not isinstance(motifs, Iterable)
-    )
-    each = [motifs] if is_single else motifs
-    listed = [one if isinstance(one, Motif) else Motif.from_biopython(one) for one in each]
-    if other := next((one for one in listed if len(one.letters) != 4), None):
+    """One or several: ours, Biopython's, or what `read_motifs` takes."""
+    is_single = isinstance(motifs, Motif | str) or hasattr(motifs, "counts")
+    listed = []
+    for given in motifs if isinstance(motifs, Iterable) and not is_single else [motifs]:
+        if isinstance(given, str | os.PathLike):
+            listed += read_motifs(given)
+        else:
+            listed.append(given if isinstance(given, Motif) else Motif.from_biopython(given))
+    if other := next((motif for motif in listed if len(motif.letters) != 4), None):
         raise DataError(f"{other.name!r} is no motif of DNA or RNA")
     return listed
 
 
-def load_database(targets: Motifs) -> Database:
-    motifs = as_motifs(targets)
+def _database(motifs: Sequence[Motif], both_strands: bool = True) -> Database:
     null_motifs = read_database("vertebrates") if len(motifs) < _MIN_NULL_MOTIFS else ()
-    return Database(motifs, null_motifs)
+    return Database(motifs, null_motifs, both_strands)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cknseq.api.arguments import for_search
-from cknseq.api.comparing import Motifs, as_motifs
-from cknseq.checks import check_choice, check_range, thread_count
+from cknseq.api.comparing import Motifs, as_motifs, uses_both_strands
+from cknseq.checks import check_range, thread_count
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
 from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.splitting import random_streams
@@ -18,7 +18,7 @@ from cknseq.files.reading import PathLike, Paths
 from cknseq.formats.layouts import Choices, Columns, Split
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.formats.tsv import Cell
-from cknseq.options import SITE_STRANDS, MotifOptions, split_of
+from cknseq.options import MotifOptions, split_of
 from cknseq.report.known import KNOWN_COLUMNS, family_lines, known_rows
 from cknseq.report.remarks import matching_remarks
 
@@ -45,7 +45,7 @@ def enrich(
     min_change: float = Split.min_change,
     gtf: PathLike | None = None,
     promoter: Sequence[int] | None = None,
-    strands: str = "both",
+    strands: str | None = None,
     mask_lowercase: bool = False,
     grouped: bool = False,
     seed: int = 0,
@@ -56,7 +56,8 @@ def enrich(
     The options are those of `cknseq enrich`.
 
     Args:
-        database: A motif file, a list of motifs, or a taxon of the bundled JASPAR.
+        database: Motifs, or whatever `read_motifs` takes: a file, a taxon, a factor or a consensus.
+        strands: "both" or "forward". By default both, unless the motifs are of RNA.
         grouped: Keep the members of each family together.
     """
     rows = enriched_rows(**locals())
@@ -82,23 +83,23 @@ def enriched_rows(
     min_change: float,
     gtf: PathLike | None,
     promoter: Sequence[int] | None,
-    strands: str,
+    strands: str | None,
     mask_lowercase: bool,
     grouped: bool,
     seed: int,
     threads: int | None,
 ) -> list[list[Cell]]:
     """Importing pandas would take the command as long as its work."""
-    check_choice("strands", strands, SITE_STRANDS)
     check_range("seed", seed, (0, 2**64))
     check_range("top", 1 if top is None else top, (1, 2**62))
     choices = Choices(layout, columns, positive, split=split_of(contrast, fdr, min_change))
     motifs, workers = as_motifs(database), thread_count(threads)
+    both_strands = uses_both_strands(strands, motifs)
     reader = Reader.of(genome, window, mask_lowercase).with_genes(gtf, promoter, window)
     dataset = read_dataset(source, negatives, reader, top, read_excluded(exclude, reader), choices)
     dataset, sides = for_search(dataset.trainable(settings.MIN_KNOWN), reader, window), []
     for side in [dataset, dataset.swapped] if dataset.negatives else [dataset]:
-        compared, matching = prepare(side, strands == "both", random_streams(seed)[1])
+        compared, matching = prepare(side, both_strands, random_streams(seed)[1])
         sides.append(known_motifs(motifs, compared, Repeats.of(side.positives.sequences), workers))
         for remark in matching_remarks(matching, side) if side is dataset else ():
             log.info(remark)

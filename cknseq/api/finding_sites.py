@@ -2,34 +2,40 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement, groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from cknseq.api.comparing import Motifs, as_motifs
-from cknseq.checks import check_choice, check_range, thread_count
+from cknseq.api.comparing import Motifs, as_motifs, uses_both_strands
+from cknseq.checks import check_range, thread_count
 from cknseq.discovery.copies import in_microsatellites, in_repeats
 from cknseq.discovery.spacing import Placed, enriched_spacings
 from cknseq.errors import OptionError
-from cknseq.files.reading import PathLike
+from cknseq.files.reading import PathLike, TextFile, lines_of
 from cknseq.files.writing import check_file, paths_among, write_text
-from cknseq.formats.genome import Genome
+from cknseq.formats.fasta import is_fasta
+from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.loci import locate
+from cknseq.formats.motif_file import motif_files
 from cknseq.formats.sequence_file import Reader, Source, holds_chromosomes
+from cknseq.formats.table import first_lines
 from cknseq.formats.tsv import format_tsv
+from cknseq.inference.consensus_sites import exact_sites
 from cknseq.inference.matrix_sites import MatrixSites, Target, matrix_sites
 from cknseq.limits import MAX_SPACED_MOTIFS
-from cknseq.motifs.matrix import Matrix
+from cknseq.motifs.matrix import Consensus, Matrix, Motif
+from cknseq.motifs.scoring import rounded_log_odds
 from cknseq.motifs.sites import best_of_each, without_overlaps
-from cknseq.options import SITE_P_VALUE, SITE_STRANDS, MotifOptions
+from cknseq.options import SITE_P_VALUE, MotifOptions
 from cknseq.progress import tracked
 from cknseq.report.known import SPACING_COLUMNS, spacing_rows
 from cknseq.report.site_blocks import Places, SiteBlock
-from cknseq.report.sites import SITE_COLUMNS, count_table, loci_of
-from cknseq.sequences import Sequences
+from cknseq.report.sites import count_table, loci_of
+from cknseq.sequences import Records, Sequences
 from cknseq.sequences.regions import some_names
 
 if TYPE_CHECKING:
@@ -42,73 +48,99 @@ def sites(
     motifs: Motifs,
     target: Source,
     *,
-    p_value: float = SITE_P_VALUE,
+    p_value: float | None = None,
     background: str | float = "uniform",
-    strands: str = "both",
+    strands: str | None = None,
     counts: PathLike | None = None,
     spacings: PathLike | None = None,
     genome: PathLike | None = None,
     window: int | str | None = None,
     layout: str | None = None,
     columns: Columns | None = None,
+    gtf: PathLike | None = None,
+    promoter: Sequence[int] | None = None,
     mask_lowercase: bool = False,
     threads: int | None = None,
 ) -> "pd.DataFrame":
     """Each window that matches a motif, in FIMO's ten columns.
 
     Args:
-        motifs: A motif file, a list of motifs, or a taxon of the bundled JASPAR.
-        target: Sequences, peaks with `genome`, or a genome.
+        motifs: Motifs, or whatever `read_motifs` takes: a file, a taxon, a factor or a consensus.
+        target: Sequences, peaks with `genome`, or a genome. With `gtf`, a list of genes, or the
+            genome for all of them; four more columns then place each site in the genome.
+        p_value: By default 0.0001, and for a consensus whatever its exact matches have.
+        strands: "both" or "forward". By default both, unless the motifs are of RNA.
         background: "uniform", "target", or a fraction of G and C.
         counts: Also write there how many sites of each motif each record has.
         spacings: Also write there the enriched gaps between the motifs.
     """
-    blocks = [one.columns() for one in site_blocks(**locals())]
+    titles, blocks = site_blocks(**locals())
+    parts = [block.columns() for block in blocks]
     import pandas as pd
 
-    table = map(np.concatenate, zip(*blocks, strict=True))
-    return pd.DataFrame(dict(zip(SITE_COLUMNS, table, strict=True)))
+    table = map(np.concatenate, zip(*parts, strict=True))
+    return pd.DataFrame(dict(zip(titles, table, strict=True)))
 
 
 def site_blocks(
     motifs: Motifs,
     target: Source,
     *,
-    p_value: float,
+    p_value: float | None,
     background: str | float,
-    strands: str,
+    strands: str | None,
     counts: PathLike | None,
     spacings: PathLike | None,
     genome: PathLike | None,
     window: int | str | None,
     layout: str | None,
     columns: Columns | None,
+    gtf: PathLike | None,
+    promoter: Sequence[int] | None,
     mask_lowercase: bool,
     threads: int | None,
-) -> Iterator[SiteBlock]:
-    """One motif's at a time, since a genome's would not fit in memory."""
-    check_range("p_value", p_value, (1e-30, 0.1))
-    check_choice("strands", strands, SITE_STRANDS)
+) -> tuple[tuple[str, ...], Iterator[SiteBlock]]:
+    """The columns' titles, and one motif's sites at a time: a genome's would not fit in memory."""
+    check_range("p_value", limit := SITE_P_VALUE if p_value is None else p_value, (1e-30, 0.1))
     for output in filter(None, (counts, spacings)):
-        check_file(output, paths_among([motifs, target, genome]))
-    known, reader = as_motifs(motifs), Reader.of(genome, window, mask_lowercase)
-    if isinstance(target, str | os.PathLike) and holds_chromosomes(target):
+        check_file(output, paths_among([motifs, motif_files(motifs), target, genome, gtf]))
+    known = as_motifs(motifs)
+    both_strands = uses_both_strands(strands, known)
+    has_all_genes = gtf is not None and _is_own_genome(target, genome)
+    reader = Reader.of(cast(PathLike, target) if has_all_genes else genome, window, mask_lowercase)
+    reader = reader.with_genes(gtf, promoter, window)
+    if gtf is None and isinstance(target, str | os.PathLike) and holds_chromosomes(target):
         scanned = Target(opened := Genome(target), mask_lowercase)
         names, lengths = list(opened.chromosomes.names), opened.chromosomes.lengths.tolist()
-        loci = list(map(locate, names, lengths))
+        places = Places.of(list(map(locate, names, lengths)), scanned.offsets)
     else:
-        records = reader.read(target, Choices(layout, columns, reads_labels=False))
-        scanned, names, loci = Target(records.sequences), records.names, loci_of(records)
+        choices = Choices(layout, columns, reads_labels=False)
+        promoters = reader.promoters if has_all_genes else None
+        records = promoters.all() if promoters else reader.read(target, choices)
+        _warn_of_unscanned_peaks(records, reader.window)
+        scanned, names = Target(records.sequences), records.names
+        places = Places.of(loci_of(records), scanned.offsets)
+        if reader.promoters and records.coordinates:
+            places = places.within_genes(names, scanned.offsets)
     if spacings and (len(known) > MAX_SPACED_MOTIFS or isinstance(scanned.content, Genome)):
         raise OptionError(
             f"--spacings takes up to {MAX_SPACED_MOTIFS} motifs, in peaks or short sequences"
         )
-    chances, places = _background(background, scanned), Places.of(loci, scanned.offsets)
-    setting = scanned, chances, p_value, strands == "both", thread_count(threads)
+    chances, workers = _background(background, scanned), thread_count(threads)
+    exact = {motif for motif in known if isinstance(motif, Consensus) and p_value is None}
+    _warn_of_short_motifs([motif for motif in known if motif not in exact], chances, limit)
+
+    def each_motif() -> Iterator[MatrixSites]:
+        for is_exact, group in groupby(known, exact.__contains__):
+            if is_exact:
+                for motif in group:
+                    yield exact_sites(motif, scanned, chances, both_strands, workers)
+            else:
+                yield from matrix_sites(list(group), scanned, chances, limit, both_strands, workers)
 
     def blocks() -> Iterator[SiteBlock]:
         tallies, placed, total = [], [], 0
-        for found in tracked(matrix_sites(known, *setting), "finding sites", len(known), "motif"):
+        for found in tracked(each_motif(), "finding sites", len(known), "motif"):
             total += len(found.p_values)
             if counts or spacings:
                 apart = _apart(found)
@@ -120,16 +152,46 @@ def site_blocks(
         if counts:
             write_text(counts, count_table(names, [one.name for one in known], tallies))
         if spacings and isinstance(scanned.content, Sequences):
-            write_text(spacings, _spacing_table(placed, scanned.content, strands == "both"))
-        log.info(f"{total:,} sites of {len(known):,} motif(s) with p ≤ {p_value:g}")
+            write_text(spacings, _spacing_table(placed, scanned.content, both_strands))
+        rules = [f"p ≤ {limit:g}"] * (len(exact) < len(known))
+        rules += ["an exact match to a consensus"] * bool(exact)
+        log.info(f"{total:,} sites of {len(known):,} motif(s) with {' or '.join(rules)}")
 
-    rarest = {one.name: chances[one.probabilities.argmax(1)].prod() for one in known}
-    if short := [name for name, chance in rarest.items() if chance > p_value]:
+    return places.titles, blocks()
+
+
+def _is_own_genome(target: Source, genome: PathLike | None) -> bool:
+    """With a GTF, FASTA or 2bit can only be the genome. A pipe is not looked into."""
+    if not isinstance(target, str | os.PathLike) or not (path := Path(target)).is_file():
+        return False
+    if not (is_packed(path) or is_fasta(first_lines(lines_of(TextFile(path).chunks())))):
+        return False
+    if genome is not None and Path(genome).resolve() != path.resolve():
+        raise OptionError(
+            f"with --gtf, TARGET is a list of genes, or the genome for all of them, but {target} "
+            "holds other sequences than --genome; leave out --genome, or --gtf"
+        )
+    return True
+
+
+def _warn_of_unscanned_peaks(records: Records, window: int | str) -> None:
+    if records.peaks and isinstance(window, int) and records.peaks.width > 2 * window:
+        log.warning(
+            f"{records.source}: most of each peak is not scanned, since the window is {window:,} "
+            f"bp and the median peak {records.peaks.width:,} bp; --window given scans whole peaks"
+        )
+
+
+def _warn_of_short_motifs(motifs: list[Motif], background: Matrix, p_value: float) -> None:
+    def chance_of_best_score(motif: Motif) -> float:
+        weights = rounded_log_odds(motif.probabilities, background)
+        return float(((weights == weights.max(1, keepdims=True)) @ background).prod())
+
+    if short := [motif.name for motif in motifs if chance_of_best_score(motif) > p_value]:
         log.warning(
             f"{len(short):,} motif(s) are too short to reach p ≤ {p_value:g}, and get no site: "
             f"{some_names(short)}; raise --p-value for them"
         )
-    return blocks()
 
 
 def _background(choice: str | float, target: Target) -> Matrix:

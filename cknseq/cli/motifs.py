@@ -12,8 +12,15 @@ from cknseq.cli.options import PATH, option
 from cknseq.cli.output import check_output, command_line, emit
 from cknseq.cli.training_options import negatives_options
 from cknseq.errors import OptionError
+from cknseq.formats.layouts import PROMOTER
 from cknseq.formats.tsv import format_tsv
-from cknseq.options import SITE_P_VALUE
+from cknseq.options import SITE_P_VALUE, SITE_STRANDS
+
+_strands = option(
+    "--strands",
+    "Where a motif may lie.  [default: both; forward for motifs of RNA]",
+    click.Choice(SITE_STRANDS),
+)
 
 
 @click.command()
@@ -51,20 +58,25 @@ def logos(model: str, output: str, **given: Any) -> None:
 @click.argument("targets", type=PATH, default="vertebrates")
 @options.output
 @option("--max-q", "List matches up to this q-value.", default=0.5)
+@_strands
 @options.threads
-def compare(query: str, targets: str, output: str, max_q: float, threads: int | None) -> None:
+def compare(query: str, targets: str, output: str, **given: Any) -> None:
     """Match motifs against a database.
 
-    QUERY and TARGETS are in MEME, JASPAR, HOMER or TRANSFAC format. TARGETS may also be a part
-    of the bundled JASPAR: vertebrates (the default), plants, insects, fungi, nematodes,
-    urochordates, diatoms or all. These are of 2026; vertebrates-2024 and so on are of 2024.
+    QUERY and TARGETS are each a motif file, a folder of them, or a part of the bundled JASPAR:
+    vertebrates (the default), plants, insects, fungi, nematodes, urochordates, diatoms or all.
+    These are of 2026; vertebrates-2024 and so on are of 2024. They may also be factors or
+    consensus strings, as in CTCF,TGASTCA, or a choice from a collection, as in FILE:CTCF.
 
     \b
-    Example:
+    Examples:
       cknseq compare out/motifs.meme plants
+      cknseq compare TGASTCA hocomoco.meme
     """
-    check_output(output, query, targets)
-    table = cknseq.compare(query, targets, max_q=max_q, threads=threads)
+    from cknseq.formats.motif_file import motif_files
+
+    check_output(output, motif_files(query), motif_files(targets))
+    table = cknseq.compare(query, targets, **given)
     emit(output, format_tsv(list(table.columns), table.itertuples(index=False, name=None)))
 
 
@@ -76,7 +88,7 @@ def compare(query: str, targets: str, output: str, max_q: float, threads: int | 
 @negatives_options
 @options.differences
 @options.top
-@options.strands
+@_strands
 @options.mask
 @options.seed
 @options.threads
@@ -92,10 +104,11 @@ def enrich(source: str, output: str, **given: Any) -> None:
       cknseq enrich genes.txt --genome hg38.fa --gtf genes.gtf -o known.tsv
     """
     from cknseq.api.enriching import enriched_rows
+    from cknseq.formats.motif_file import motif_files
     from cknseq.report.known import KNOWN_COLUMNS
 
-    others = (given[name] for name in ("negatives", "genome", "gtf", "database"))
-    check_output(output, source, *others, *given["exclude"])
+    others = (given[name] for name in ("negatives", "genome", "gtf"))
+    check_output(output, source, *others, motif_files(given["database"]), *given["exclude"])
     emit(output, format_tsv(KNOWN_COLUMNS, enriched_rows(source, **given)))
 
 
@@ -103,7 +116,11 @@ def enrich(source: str, output: str, **given: Any) -> None:
 @click.argument("motifs", type=PATH)
 @click.argument("target", type=PATH)
 @options.output
-@option("--p-value X", "Report sites up to this p-value.", default=SITE_P_VALUE)
+@option(
+    "--p-value X",
+    f"Report sites up to this p-value.  [default: {SITE_P_VALUE:g}; a consensus's exact matches]",
+    float,
+)
 @option(
     "--background uniform|target|GC",
     "The bases' frequencies for scores and p-values: equal, TARGET's, or a GC fraction.",
@@ -113,27 +130,37 @@ def enrich(source: str, output: str, **given: Any) -> None:
 @option("--counts FILE", "Also write how many sites of each motif each record has.", PATH)
 @option("--spacings FILE", "Also write the enriched gaps between the motifs.", PATH)
 @options.genome
-@options.strands
+@option("--gtf FILE", "The genome's genes: scan promoters, and name the sites by gene.", PATH)
+@option(
+    "--promoter BEFORE,AFTER",
+    "In bp from a gene's start.  [default: {},{}]".format(*PROMOTER),
+    callback=options._as_pair,
+)
+@_strands
 @options.mask
 @options.threads
 def sites(motifs: str, target: str, output: str, **given: Any) -> None:
-    """Find the sites of matrices in sequences, peaks or a genome.
+    """Find the sites of matrices in sequences, peaks, promoters or a genome.
 
-    MOTIFS is a motif file, or a part of JASPAR as for `compare`. TARGET is sequences, peaks with
-    --genome, or a genome as FASTA or 2bit.
+    MOTIFS is a motif file, a factor, a consensus, or anything else that `compare` takes. TARGET
+    is sequences, peaks with --genome, or a genome as FASTA or 2bit. With --gtf, it is a list of
+    genes, or the genome for all genes.
 
     \b
     Examples:
+      cknseq sites CTCF peaks.fa
+      cknseq sites TGASTCA hg38.fa --gtf genes.gtf --counts genes.tsv -o sites.tsv
       cknseq sites out/motifs.meme hg38.fa --format bed -o sites.bed
       cknseq sites motifs.jaspar peaks.bed --genome hg38.fa --counts counts.tsv -o sites.tsv
     """
     from cknseq.api.finding_sites import site_blocks
-    from cknseq.report.sites import SITE_COLUMNS
+    from cknseq.formats.motif_file import motif_files
 
-    check_output(output, motifs, target, given["genome"])
+    check_output(output, motif_files(motifs), target, given["genome"], given["gtf"])
     others = [Path(one).resolve() for one in (given["counts"], given["spacings"]) if one]
     if len({*others} - {Path(output).resolve(), Path("-").resolve()}) < len(others):
         raise OptionError("--counts and --spacings each need a file of their own")
     is_bed = given.pop("format") == "bed"
-    lines = (text for one in site_blocks(motifs, target, **given) for text in one.text(is_bed))
-    emit(output, lines if is_bed else chain(format_tsv(SITE_COLUMNS, []), lines))
+    titles, blocks = site_blocks(motifs, target, **given)
+    lines = (text for block in blocks for text in block.text(is_bed))
+    emit(output, lines if is_bed else chain(format_tsv(titles, []), lines))

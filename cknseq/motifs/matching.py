@@ -40,11 +40,13 @@ class Match:
 class Database:
     """Targets, and further motifs that only help to estimate the null."""
 
-    def __init__(self, targets: Sequence[Motif], null_motifs: Sequence[Motif] = ()) -> None:
-        self.targets = targets
+    def __init__(
+        self, targets: Sequence[Motif], null_motifs: Sequence[Motif] = (), both_strands: bool = True
+    ) -> None:
+        self.targets, self._strand_count = targets, 1 + both_strands
         self._widths = np.array([target.width for target in targets])
-        self._columns = _both_strands([*targets, *null_motifs]).T.copy()
-        self._squares, sizes = (self._columns**2).sum(0), self._widths.repeat(2)
+        self._columns = _columns([*targets, *null_motifs], self._strand_count).T.copy()
+        self._squares, sizes = (self._columns**2).sum(0), self._widths.repeat(self._strand_count)
         # For each column of a target's strand: that strand's number, and how far its end is.
         self._strands = np.arange(len(sizes)).repeat(sizes)
         self._mirrored = sizes.cumsum()[self._strands] - 1 - steps_within(sizes)
@@ -62,7 +64,7 @@ class Database:
         best = np.maximum.reduceat(sums, bounds[:-1])
         lowest = medians + 1 - np.array([len(one) for one in counts])
         chances = [one[::-1] / steps.shape[1] for one in counts]
-        p_values = _p_values(chances, lowest, best, self._widths)
+        p_values = _p_values(chances, lowest, best, self._widths, self._strand_count)
         corrected, order, matches = (
             q_values(p_values, len(p_values)),
             np.lexsort((-best, p_values)),
@@ -70,14 +72,14 @@ class Database:
         )
         for row in order[corrected[order] <= max_q].tolist():
             own, target = sums[bounds[row] : bounds[row + 1]], self.targets[row]
-            reverse, step = divmod(int(own.argmax()), len(own) // 2)
+            reverse, step = divmod(int(own.argmax()), len(own) // self._strand_count)
             placement = Placement(step - target.width + 1, bool(reverse))
             matches.append(_match(query, target, placement, p_values[row], corrected[row]))
         return matches
 
     def _sums(self, scores: Indices) -> tuple[Indices, Indices]:
         """The score of each placement on each strand, and where each target's begin."""
-        bounds = np.r_[0, 2 * (self._widths + len(scores) - 1).cumsum()]
+        bounds = np.r_[0, self._strand_count * (self._widths + len(scores) - 1).cumsum()]
         sums, slots = (
             np.zeros(bounds[-1], np.int64),
             self._mirrored + (len(scores) - 1) * self._strands,
@@ -87,19 +89,19 @@ class Database:
         return sums, bounds
 
 
-def _both_strands(motifs: Sequence[Motif]) -> Matrix:
-    matrices = (motif.probabilities for motif in motifs)
-    return np.concatenate([one for matrix in matrices for one in (matrix, matrix[::-1, ::-1])])
+def _columns(motifs: Sequence[Motif], strand_count: int) -> Matrix:
+    strands = ((motif.probabilities, motif.probabilities[::-1, ::-1]) for motif in motifs)
+    return np.concatenate([matrix for pair in strands for matrix in pair[:strand_count]])
 
 
 def _median(counts: Indices) -> int:
-    """Of whole numbers from 0 on, each so many times. Their count is even."""
+    """Of whole numbers from 0 on, each so many times."""
     totals = counts.cumsum()
-    return round(np.searchsorted(totals, [totals[-1] // 2, totals[-1] // 2 + 1]).mean())
+    return round(np.searchsorted(totals, [(totals[-1] + 1) // 2, totals[-1] // 2 + 1]).mean())
 
 
 def _p_values(
-    chances: list[np.ndarray], lowest: Indices, best: Indices, widths: Indices
+    chances: list[np.ndarray], lowest: Indices, best: Indices, widths: Indices, strand_count: int
 ) -> NDArray[np.float64]:
     """`chances` are those of each query position's scores, from its `lowest` on."""
     width, log_none = len(chances), np.zeros(len(best))
@@ -108,7 +110,7 @@ def _p_values(
     def covering(size: int, ends: int) -> tuple[Indices, Indices, Indices]:
         offsets = _offsets_that_cover(size, ends, widths)
         rows = np.flatnonzero(offsets)
-        return rows, best[rows], 2 * offsets[rows]
+        return rows, best[rows], strand_count * offsets[rows]
 
     for start in range(width):
         total, floor = np.ones(1), 0

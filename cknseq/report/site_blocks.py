@@ -1,6 +1,6 @@
 """Millions of sites as a table or as BED, with no Python object for each cell."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -8,30 +8,57 @@ import numpy as np
 
 from cknseq.formats.bed import format_bed
 from cknseq.formats.loci import Locus
-from cknseq.formats.tsv import format_tsv
+from cknseq.formats.tsv import as_cell
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.sites import Sites
-from cknseq.report.sites import bed_score
+from cknseq.report.sites import SITE_COLUMNS, bed_score
 from cknseq.sequences import Codes, Indices, Mask
 
 _ROWS_AT_ONCE = 100_000
 _LETTERS = np.frombuffer(b"ACGT", np.uint8)
+_GENOME_COLUMNS = "chrom", "chrom_start", "chrom_stop", "chrom_strand"
+_TEXT, _NUMBER, _WORD = range(3)  # The kinds of a line's pieces.
 
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """The records' loci, as columns. `origins` is where the target's position 0 would lie."""
+    """The records' loci, as columns. `origins` is where the target's position 0 would lie.
+
+    Where the records are genes' promoters, `in_genome` has their loci there.
+    """
 
     names: np.ndarray
     origins: Indices
     reverse: Mask
+    in_genome: "Places | None" = None
 
     @classmethod
     def of(cls, loci: Sequence[Locus], offsets: Indices) -> Self:
         names, starts, ends, reverse = zip(*loci, strict=True)
         origins = np.where(reverse, ends + offsets[:-1], starts - offsets[:-1])
         return cls(np.array(names, object), origins, np.array(reverse))
+
+    def within_genes(self, genes: Sequence[str], offsets: Indices) -> "Places":
+        return Places(np.array(genes, object), -offsets[:-1], np.zeros(len(genes), bool), self)
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        return SITE_COLUMNS + (_GENOME_COLUMNS if self.in_genome else ())
+
+    def locate(self, sites: Sites, width: int) -> tuple[Indices, Mask]:
+        """Each site's 0-based start, and whether it is on the minus strand."""
+        origins, reverse = self.origins[sites.rows], self.reverse[sites.rows]
+        starts = origins + np.where(reverse, -sites.starts - width, sites.starts)
+        return starts, reverse != sites.reverse
+
+
+class _Piece(NamedTuple):
+    """A part of every line: one of some `texts`, a number and a tab, or the site's letters."""
+
+    kind: int
+    values: np.ndarray
+    texts: Sequence[str] = ()
 
 
 class SiteBlock(NamedTuple):
@@ -45,79 +72,98 @@ class SiteBlock(NamedTuple):
     words: Codes
 
     def columns(self) -> list[np.ndarray]:
-        """FIMO's ten."""
-        (starts, reverse), count = self._located(), len(self.words)
+        """Those of `Places.titles`."""
         letters = _LETTERS[self.words].view(f"S{self.motif.width}").ravel().astype(str)
         return [
-            *(np.full(count, one, object) for one in (self.motif.name, self.motif.label)),
-            *(self.places.names[self.sites.rows], starts + 1, starts + self.motif.width),
-            *(np.where(reverse, "-", "+"), self.sites.scores.round(2)),
-            *(self.p_values, self.q_values, letters),
+            *(np.full(len(letters), name, object) for name in (self.motif.name, self.motif.label)),
+            *self._place_columns(self.places),
+            *(self.sites.scores.round(2), self.p_values, self.q_values, letters),
+            *(self._place_columns(self.places.in_genome) if self.places.in_genome else ()),
         ]
 
     def text(self, is_bed: bool) -> Iterator[str]:
         """Each name and each score is formatted once."""
-        (starts, reverse), motif = self._located(), self.motif
-        rows, names = np.unique(self.sites.rows, return_inverse=True)
-        _, firsts, kinds = np.unique(
-            self.sites.scores.round(2), return_index=True, return_inverse=True
-        )
-        columns = self.sites.scores[firsts], self.p_values[firsts], self.q_values[firsts]
-        figures = zip(*(one.tolist() for one in columns), strict=True)
-        if is_bed:
-            heads = [line[:-1] for line in format_bed([one] for one in self.places.names[rows])]
-            name = next(format_bed([[motif.name]]))[:-1]
-            scores = [f"{name}\t{bed_score(p)}" for _, p, _ in figures]
-            tails = [f"{one}\t{strand}" for one in scores for strand in "+-"]
-        else:
-            labels = ([motif.name, motif.label, one] for one in self.places.names[rows])
-            heads = [line[:-1] for line in format_tsv([], labels)][1:]
-            scores = [f"{score:.2f}\t{p:.3g}\t{q:.3g}\t" for score, p, q in figures]
-            tails = [f"{strand}\t{one}" for one in scores for strand in "+-"]
-        texts = [one.encode(errors="replace") for one in heads + tails]
-        ends = np.cumsum([0, *map(len, texts)])
-        cells = np.c_[
-            names, starts + (not is_bed), starts + motif.width, len(heads) + 2 * kinds + reverse
-        ]
-        letters = _LETTERS[self.words[:, : 0 if is_bed else None]]
-        pool = np.frombuffer(b"".join(texts), np.uint8)
-        for first in range(0, len(cells), _ROWS_AT_ONCE):
+        pieces = self._bed_pieces() if is_bed else self._table_pieces()
+        texts = [text.encode(errors="replace") for piece in pieces for text in piece.texts]
+        ends, pool = np.cumsum([0, *map(len, texts)]), np.frombuffer(b"".join(texts), np.uint8)
+        kinds = np.array([piece.kind for piece in pieces])
+        firsts = np.cumsum([0, *(len(piece.texts) for piece in pieces[:-1])]) * (kinds == _TEXT)
+        room = self.motif.width + 21 * np.count_nonzero(kinds == _NUMBER)
+        for first in range(0, len(self.words), _ROWS_AT_ONCE):
             part = slice(first, first + _ROWS_AT_ONCE)
-            size = np.diff(ends)[cells[part, ::3]].sum() + len(cells[part]) * (motif.width + 44)
-            lines = np.empty(size, np.uint8)
-            yield lines[: _lines(cells[part], letters[part], pool, ends, lines)].tobytes().decode()
+            cells = np.column_stack([piece.values[part] for piece in pieces]) + firsts
+            size = np.diff(ends)[cells[:, kinds == _TEXT]].sum() + len(cells) * (room + 1)
+            lines, letters = np.empty(size, np.uint8), _LETTERS[self.words[part]]
+            yield lines[: _lines(cells, kinds, letters, pool, ends, lines)].tobytes().decode()
 
-    def _located(self) -> tuple[Indices, Mask]:
-        origins, reverse = (
-            self.places.origins[self.sites.rows],
-            self.places.reverse[self.sites.rows],
-        )
-        starts = self.sites.starts
-        return origins + np.where(
-            reverse, -starts - self.motif.width, starts
-        ), reverse != self.sites.reverse
+    def _place_columns(self, places: Places) -> list[np.ndarray]:
+        starts, reverse = places.locate(self.sites, self.motif.width)
+        names = places.names[self.sites.rows]
+        return [names, starts + 1, starts + self.motif.width, np.where(reverse, "-", "+")]
+
+    def _table_pieces(self) -> list[_Piece]:
+        places, motif = self.places, f"{as_cell(self.motif.name)}\t{as_cell(self.motif.label)}"
+        pieces = [
+            self._names(places, lambda name: f"{motif}\t{as_cell(name)}\t"),
+            *self._interval(places, 1),
+            self._scores(lambda score, p, q: f"\t{score:.2f}\t{p:.3g}\t{q:.3g}\t"),
+            _Piece(_WORD, self.sites.rows),
+        ]
+        if genome := places.in_genome:
+            pieces.append(self._names(genome, lambda name: f"\t{as_cell(name)}\t"))
+            pieces += self._interval(genome, 1)
+        return pieces
+
+    def _bed_pieces(self) -> list[_Piece]:
+        """Always in the genome, so a gene's name joins the motif's."""
+        places, motif = self.places.in_genome or self.places, _bed_cell(self.motif.name)
+        start, stop, strand = self._interval(places, 0)
+        pieces = [self._names(places, lambda name: f"{_bed_cell(name)}\t"), start, stop]
+        if self.places.in_genome:
+            pieces.append(self._names(self.places, lambda gene: f"{_bed_cell(gene)}|"))
+        return [*pieces, self._scores(lambda _, p, __: f"{motif}\t{bed_score(p)}\t"), strand]
+
+    def _names(self, places: Places, spell: Callable[[str], str]) -> _Piece:
+        rows, numbers = np.unique(self.sites.rows, return_inverse=True)
+        return _Piece(_TEXT, numbers, list(map(spell, places.names[rows])))
+
+    def _interval(self, places: Places, first_position: int) -> list[_Piece]:
+        starts, reverse = places.locate(self.sites, self.motif.width)
+        bounds = starts + first_position, starts + self.motif.width
+        return [*(_Piece(_NUMBER, bound) for bound in bounds), _Piece(_TEXT, reverse, "+-")]
+
+    def _scores(self, spell: Callable[[float, float, float], str]) -> _Piece:
+        scores = self.sites.scores
+        _, firsts, numbers = np.unique(scores.round(2), return_index=True, return_inverse=True)
+        figures = (column[firsts].tolist() for column in (scores, self.p_values, self.q_values))
+        return _Piece(_TEXT, numbers, list(map(spell, *figures)))
+
+
+def _bed_cell(name: str) -> str:
+    return next(format_bed([[name]]))[:-1]
 
 
 @compiled
-def _lines(cells: Indices, letters: Codes, pool: Codes, ends: Indices, lines: Codes) -> int:
-    """A row of `cells` is a text's number, two whole numbers, and a text's number."""
+def _lines(
+    cells: Indices, kinds: Indices, letters: Codes, pool: Codes, ends: Indices, lines: Codes
+) -> int:
+    """A line for each row of `cells`, whose columns are the values of the pieces."""
     size = 0
     for row in range(len(cells)):
-        for column in range(4):
+        for column in range(len(kinds)):
             cell = cells[row, column]
-            if column == 0 or column == 3:
+            if kinds[column] == _TEXT:
                 for at in range(ends[cell], ends[cell + 1]):
                     lines[size], size = pool[at], size + 1
-            else:
+            elif kinds[column] == _NUMBER:
                 digits, rest = 1, cell // 10
                 while rest:
                     digits, rest = digits + 1, rest // 10
                 for at in range(digits):
                     lines[size + digits - 1 - at], cell = 48 + cell % 10, cell // 10
-                size += digits
-            if column < 3:
-                lines[size], size = 9, size + 1
-        for at in range(letters.shape[1]):
-            lines[size], size = letters[row, at], size + 1
+                lines[size + digits], size = 9, size + digits + 1
+            else:
+                for at in range(letters.shape[1]):
+                    lines[size], size = letters[row, at], size + 1
         lines[size], size = 10, size + 1
     return size

@@ -27,10 +27,12 @@ def test_a_fragment_finds_its_place(strand, offset):
     assert best["p"] <= best["q"] < 1e-6
 
 
-def test_p_values_are_calibrated_on_shuffled_columns(rng):
+@pytest.mark.parametrize("both_strands", [True, False])
+def test_p_values_are_calibrated_on_shuffled_columns(both_strands, rng):
     columns = np.concatenate([motif.probabilities for motif in JASPAR])
     targets = [Motif(str(n), rng.choice(columns, rng.integers(6, 20))) for n in range(3000)]
-    p_values = np.array([match.p_value for match in Database(targets).search(CTCF.probabilities)])
+    matches = Database(targets, both_strands=both_strands).search(CTCF.probabilities)
+    p_values = np.array([match.p_value for match in matches])
     for level in (0.01, 0.1, 0.5):
         assert np.mean(p_values <= level) == pytest.approx(level, rel=0.35)
 

@@ -121,3 +121,13 @@ def test_no_site_and_bad_options(run, tmp_path):
 def test_neither_torch_nor_pandas_is_imported(peaks, tmp_path):
     for command in ("sites", motif_file(tmp_path, FIRST), peaks), ("enrich", peaks):
         assert not {"torch", "pandas"} & imported_by(*command)
+
+
+@pytest.mark.parametrize(
+    ("width", "window", "warns"), [(400, None, True), (150, None, False), (400, "given", False)]
+)
+def test_peaks_that_are_mostly_unscanned(width, window, warns, world, tmp_path, caplog):
+    rows = (f"{name}\t{at - width // 2}\t{at + width // 2}\n" for name, at in world.summits[:9])
+    (tmp_path / "peaks.bed").write_text("".join(rows))
+    cknseq.sites(WORD, tmp_path / "peaks.bed", genome=world.genome, window=window)
+    assert ("--window given scans whole peaks" in caplog.text) == warns
