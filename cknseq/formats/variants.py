@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
 from cknseq.errors import DataError
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 _READ_COLUMNS = 64  # Genotypes may follow by the thousand.
 _ROWS_AT_ONCE = 50_000
 _NO_ALLELE = re.compile(r"(?!0$)\d[\d.|/]*|rs\d+")
+_META_LINE = re.compile(r'\s*+"?##\w[^\s=]*+=')
 
 
 class Variant(NamedTuple):
@@ -25,6 +26,7 @@ class Variant(NamedTuple):
 
     Attributes:
         columns: Where the table does not say which allele is REF, the two that they are from.
+        alias: What the table's convention means by the chromosome, where PLINK's means another.
     """
 
     chromosome: str
@@ -33,6 +35,7 @@ class Variant(NamedTuple):
     ref: str
     alt: str
     columns: tuple[str, ...] = ()
+    alias: str = ""
 
 
 def read_variants(file: TextFile, choices: Choices = Choices()) -> Iterator[Variant]:
@@ -41,8 +44,10 @@ def read_variants(file: TextFile, choices: Choices = Choices()) -> Iterator[Vari
         (number, "\t".join(text.split("\t", _READ_COLUMNS)[:_READ_COLUMNS]))
         for number, text in lines_of(file.chunks(max_lines=math.inf))
     )
-    head = first_lines(lines)
-    is_vcf = bool(head) and "##fileformat=VCF" in head[0][1]
+    opening = list(islice(lines, 1))
+    is_vcf = any("##fileformat=VCF" in text for _, text in opening)
+    # A draft assembly has a header line for each of its contigs, which may be millions.
+    head = first_lines(dropwhile(lambda line: _META_LINE.match(line[1]), chain(opening, lines)))
     if is_vcf and all(text.startswith("#") for _, text in head):
         return
     if not (table := find_layout_table(head, Table(file.name), VARIANTS, choices)):
@@ -70,9 +75,12 @@ def _variants(table: Table, roles: Roles, first: int) -> Iterator[Variant]:
     is_last = alleles[1] == len(table.titles) - 1  # Several ALTs without quotes would spill over.
     table.check_width(max(alleles) + 1, len(table.titles) if is_last else len(table.keys))
     positions = table.positions(roles["pos" if "pos" in roles else "start"]) + 1 - first
+    aliases = {"25": "MT"} if "basepairlocation" in table.keys else {}  # The GWAS Catalog's.
     columns = map(table.cells, [roles["chrom"], roles.get("id"), *alleles])
     for row, (chromosome, name, ref, alts) in enumerate(zip(*columns, strict=True)):
         if _NO_ALLELE.fullmatch(ref) or _NO_ALLELE.fullmatch(alts) or not ref:
             raise table.error(row, f"{ref!r} and {alts!r} are no alleles")
+        place = chromosome, int(positions[row]), name or "."
+        alias = aliases.get(chromosome.removeprefix("chr").removesuffix(".0"), "")
         for alt in alts.split(","):
-            yield Variant(chromosome, int(positions[row]), name or ".", ref, alt.strip(), sources)
+            yield Variant(*place, ref, alt.strip(), sources, alias)

@@ -1,5 +1,6 @@
 """From variants to a window around each allele, or to the reason why there is none."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +15,10 @@ from cknseq.formats.genome import Genome
 from cknseq.formats.variants import Variant
 from cknseq.inference import settings
 from cknseq.sequences import DNA, MISSING, Codes, Indices, Sequences
+from cknseq.sequences.chromosome_names import chromosome_keys
 from cknseq.sequences.regions import some_names
+
+log = logging.getLogger(__name__)
 
 OK = "ok"
 UNKNOWN_LETTERS = "unknown_letters"
@@ -60,9 +64,7 @@ class AlleleCutter:
     example: str = ""
 
     def cut(self, variants: Sequence[Variant]) -> Alleles:
-        names = (one.chromosome for one in variants)
-        new = dict.fromkeys(name for name in names if name not in self.numbers)
-        self.numbers |= self.genome.chromosomes.find(new, self.source)
+        self._find_chromosomes(variants)
         statuses, variants = np.array([self._status(one) for one in variants], object), [*variants]
         rows = np.flatnonzero(statuses == OK)
         context = self._context([variants[row] for row in rows.tolist()], False)
@@ -97,14 +99,28 @@ class AlleleCutter:
                 "name the chromosomes alike in both"
             )
 
+    def _find_chromosomes(self, variants: Sequence[Variant]) -> None:
+        """An alias holds unless the genome has a chromosome of that very number."""
+        chromosomes = self.genome.chromosomes
+        aliases = {variant.chromosome: variant.alias for variant in variants}
+        meanings = {name: name for name in aliases if name not in self.numbers}
+        for name in filter(aliases.get, meanings):
+            if chromosome_keys([name])[0] not in chromosome_keys(chromosomes.names):
+                meanings[name] = aliases[name]
+                log.info(f"{self.source}: chromosome {name} is {aliases[name]} in this format")
+        found = chromosomes.find(dict.fromkeys(meanings.values()), self.source)
+        self.numbers |= {name: found[meaning] for name, meaning in meanings.items()}
+
     def _status(self, variant: Variant) -> str:
-        _, position, _, ref, alt, _ = variant
+        position, ref, alt = variant.position, variant.ref, variant.alt
         if (number := self.numbers[variant.chromosome]) == MISSING:
             return "missing_chromosome"
         length = self.genome.chromosomes.lengths[number]
         if not 1 <= position <= length - (0 if variant.columns else len(ref) - 1):
             self.checks["telomere"] += position in (0, length + 1)  # As VCF spells them.
             return "outside_chromosome"
+        if ref == "0" or (ref == "." and variant.columns):  # PLINK's, where only one was seen.
+            return "no_alt"
         if ref == "-" or not _BASES.fullmatch(alt):
             return _SPECIAL.get("-" if ref == "-" else alt, "symbolic")
         if not _KNOWN.fullmatch(ref + alt):
@@ -117,7 +133,8 @@ class AlleleCutter:
         if variant.columns and has_alt:
             if has_ref and len(variant.ref) != len(variant.alt):
                 return "ambiguous_ref", variant
-            return OK, Variant(*variant[:3], variant.alt, variant.ref, variant.columns[::-1])
+            columns = variant.columns[::-1]
+            return OK, variant._replace(ref=variant.alt, alt=variant.ref, columns=columns)
         if has_ref or "N" in (found := genomic[: len(variant.ref)]):
             return OK if has_ref else UNKNOWN_LETTERS, variant
         self.checks["swapped"] += has_alt

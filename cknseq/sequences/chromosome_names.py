@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 ACCESSION = re.compile(r"(?<![a-z])([a-z]{2}_?\d{6})(?!\d)(?:[.v](\d+))?")
-# Where a genome lacks the first: PLINK's numbers for a human's other chromosomes.
-FALLBACKS = {"23": "x", "24": "y", "25": "x", "26": "mt"}
+# Where a genome lacks the first: PLINK's codes for a human's other chromosomes.
+FALLBACKS = {"24": "y", "26": "mt", **dict.fromkeys(["23", "25", "xy", "par1", "par2"], "x")}
 
 _ONES = "", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"
 _ROMAN = ["x" * (number // 10) + _ONES[number % 10] for number in range(1, 26)]

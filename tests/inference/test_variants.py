@@ -10,7 +10,7 @@ from simulation import WORD, fasta_text
 import cknseq
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile
-from cknseq.formats.variants import read_variants
+from cknseq.formats.variants import Variant, read_variants
 from cknseq.inference import settings
 
 HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
@@ -144,7 +144,7 @@ def test_real_tables(real_data, genomic_model):
 )
 def test_tables_from_bcftools_and_r(text, tmp_path):
     (tmp_path / "table").write_text(text)
-    assert list(read_variants(TextFile(tmp_path / "table"))) == [("1", 500, ".", "A", "C", ())]
+    assert list(read_variants(TextFile(tmp_path / "table"))) == [Variant("1", 500, ".", "A", "C")]
     (tmp_path / "table").write_text("1\t500\tA\t0/1\t1/1")
     with pytest.raises(DataError, match="no VCF"):
         list(read_variants(TextFile(tmp_path / "table")))
