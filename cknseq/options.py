@@ -77,7 +77,7 @@ class TrainingOptions:
     @property
     def choices(self) -> Choices:
         split = split_of(self.contrast, self.fdr, self.min_change)
-        return Choices(self.layout, self.columns, self.positive, split=split)
+        return Choices(self.layout, self.columns, self.positive, split=split, top=self.top)
 
     @property
     def architecture(self) -> Architecture:

@@ -14,6 +14,7 @@ from cknseq.datasets.widening import widened
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import check_folder, paths_among
+from cknseq.formats.columns import BY_TITLE
 from cknseq.formats.genome import Genome
 from cknseq.formats.layouts import Choices
 from cknseq.formats.sequence_file import Reader, Source
@@ -82,7 +83,9 @@ def value_tasks_for(
     learnt = [model.metadata.columns.get(task) for task in model.tasks]
     if not values and not all(learnt):
         raise OptionError("--log-values needs --values COLUMN")
-    values = values or dict.fromkeys(map(str, learnt))
+    values = values or dict.fromkeys(
+        BY_TITLE * title.isdecimal() + title for title in map(str, learnt)
+    )
     is_log = is_log or any(one.is_log for one in model.scales)
     datasets = read_value_datasets(source, values, is_log, reader, choices)
     by_column = {one.column: one for one in datasets}

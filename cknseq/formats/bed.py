@@ -11,6 +11,7 @@ from cknseq.files.reading import Line
 from cknseq.formats.columns import Roles, assign_roles, find_layout_table, summit_positions
 from cknseq.formats.layouts import PEAKS, PLACEHOLDER, REGION, Choices
 from cknseq.formats.table import Table
+from cknseq.formats.values import read_numbers
 from cknseq.sequences import Indices, Mask
 
 log = logging.getLogger(__name__)
@@ -100,7 +101,7 @@ def _signals(table: Table, roles: Roles, choices: Choices) -> np.ndarray:
     """The first of signal and score that varies. Only its column keeps the role "signal"."""
     columns = roles.pop("signal", None), roles.pop("score", None)
     for column in columns[: 1 if "signal" in (choices.columns or ()) else 2]:
-        if column is not None and len(np.unique(signals := table.numbers(column))) > 1:
+        if column is not None and len(np.unique(signals := read_numbers(table, column))) > 1:
             roles["signal"] = column
             _warn_of_text(table, column, np.isnan(signals))
             return signals

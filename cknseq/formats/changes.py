@@ -1,6 +1,7 @@
 """Tables of differential tests: which rows went up, went down, or did not change."""
 
 import logging
+import re
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from cknseq.errors import DataError
 from cknseq.formats.columns import check_choices, named_columns
 from cknseq.formats.layouts import CHANGE_TITLES, PLACEHOLDER, Choices
 from cknseq.formats.table import Table
+from cknseq.formats.values import read_numbers
 from cknseq.sequences import Indices, Mask
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,7 @@ def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
     changes, fdrs = _numbers(table, roles["change"]), _numbers(table, roles["fdr"])
     if (is_odd := (fdrs < 0) | (fdrs > 1)).any():
         raise table.error(int(is_odd.argmax()), f"{table.name(roles['fdr'])} is no p-value here")
+    _check_logarithms(table, roles["change"], changes, "change" in columns)
     is_changed = (fdrs <= split.fdr) & (np.abs(changes) >= split.min_change)
     sides = {
         "up": is_changed & (changes > 0),
@@ -64,8 +67,22 @@ def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
     return rows, positives[rows]
 
 
+def _check_logarithms(table: Table, column: int, changes: np.ndarray, is_chosen: bool) -> None:
+    """Of plain ratios, those below 1 would count as up."""
+    title = table.titles[column] if column < len(table.titles) else ""
+    if (changes < 0).any() or re.search("(?i)log|l2?fc", title):
+        return
+    problem = (
+        f"{table.source}: {table.name(column)} has no negative value, so it may be no logarithm; "
+        "if it holds plain fold changes, replace them by their log2"
+    )
+    if not is_chosen:
+        raise DataError(f"{problem}, and otherwise add --column change={title.strip()}")
+    log.warning(problem)
+
+
 def _numbers(table: Table, column: int) -> np.ndarray:
-    numbers = table.numbers(column)
+    numbers = read_numbers(table, column)
     if (
         is_text := np.isnan(numbers) & ~table.matching(column, f"{PLACEHOLDER}|[-+]?(?i:inf)")
     ).any():

@@ -11,13 +11,14 @@ import numpy as np
 from cknseq.checks import check_choice
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Line
-from cknseq.formats.layouts import CELLS, PLACEHOLDER, REGION, Choices, Schema, role_of
+from cknseq.formats.layouts import CELLS, PLACEHOLDER, REGION, RIVALS, Choices, Schema, role_of
 from cknseq.formats.table import Table, find_table, key_of
 
 log = logging.getLogger(__name__)
 
 Roles = dict[str, int]  # The column that has each meaning.
 
+BY_TITLE = "title:"  # Before a title that would pass for a column's number.
 _TITLED = "a table with titles"
 # As R, pandas and spreadsheets make them up. "peak" may mean anything.
 _NO_TITLE = re.compile(r"((v|x|col|column|unnamed)?\d+)?|peak")
@@ -49,8 +50,23 @@ def assign_roles(table: Table, schema: Schema, choices: Choices) -> tuple[Readin
         named = {role: column for role, column in named.items() if role not in required}
     elif table.titles and not choices.layout:
         reading = _by_own_titles(table, schema, named) or reading._replace(layout=_TITLED)
-    roles = _with_chosen(by_layout | named, table, choices)
-    if "summit" in placed and "summit" not in {*roles, *(choices.columns or ())}:
+    chosen = _with_chosen({}, table, choices)
+    taken = {column for role, column in chosen.items() if role != "name"}
+    by_layout = {
+        role: column
+        for role, column in by_layout.items()
+        if column not in taken or role in (*required, "name")
+    }
+    roles, lacking = _with_one_set(_with_chosen(by_layout | named, table, choices), schema, choices)
+    if lacking:
+        raise OptionError(f"{table.source} also needs --column {lacking[0]}=COLUMN")
+    for role in choices.columns or ():
+        for rival in set(RIVALS.get(role, ())) - set(chosen):
+            roles.pop(rival, None)
+    if "pos" in chosen:
+        reading = reading._replace(first_position=1)
+    is_summit_free = "summit" in placed and placed["summit"] not in taken
+    if is_summit_free and "summit" not in {*roles, *(choices.columns or ())}:
         log.warning(
             f"{table.source}: {table.name(placed['summit'])} could be the summits, but its title "
             f"does not say so; if it is, add --column summit={placed['summit'] + 1}"
@@ -79,6 +95,13 @@ def column_named(table: Table, name: str | int) -> int:
     if (column := _find_column(table, str(name))) is None:
         present = ", ".join(map(table.name, range(min(table.width, 20))))
         raise OptionError(f"{table.source} has no column {name!r}, only {present or 'names'}")
+    if str(name) in table.titles and table.titles.index(str(name)) != column:
+        counts_from_0 = [key for key in table.keys if key][:2] == ["0", "1"]  # pandas's titles.
+        if not counts_from_0:
+            raise OptionError(
+                f"{table.source}: {name} is both a title and the number of another column; write "
+                f"{BY_TITLE}{name} for the one, or {BY_TITLE}{table.keys[column]} for the other"
+            )
     return column
 
 
@@ -119,7 +142,7 @@ def _find_column(table: Table, name: str) -> int | None:
     """By its number from 1, its very title, or its title's key."""
     if name.isdecimal() and 1 <= int(name) <= len(table.keys):
         return int(name) - 1
-    if name in table.titles:
+    if (name := name.removeprefix(BY_TITLE)) in table.titles:
         return table.titles.index(name)
     key = key_of(name)
     return table.keys.index(key) if key in table.keys and key not in ("", "none") else None
@@ -128,6 +151,23 @@ def _find_column(table: Table, name: str) -> int | None:
 def _required(roles: Roles, schema: Schema) -> list[str]:
     """The first set of roles that is enough and all there, or none."""
     return next((one for one in map(str.split, schema.required) if set(one) <= set(roles)), [])
+
+
+def _with_one_set(roles: Roles, schema: Schema, choices: Choices) -> tuple[Roles, list[str]]:
+    """The roles without those of other required sets, and what their own set still lacks.
+
+    The set is the one that the options speak of, so `--column a1=3` displaces a guessed REF.
+    """
+    chosen = set(choices.columns or ()) & set(roles)
+    laid_out = set(map(role_of, schema.layouts[choices.layout].words if choices.layout else ()))
+
+    def preference(required: list[str]) -> tuple[int, bool, bool]:
+        return len(chosen & set(required)), set(required) <= set(roles), set(required) <= laid_out
+
+    best = max(map(str.split, schema.required), key=preference)
+    spare = set(" ".join(schema.required).split()) - set(best)
+    kept = {role: column for role, column in roles.items() if role not in spare}
+    return kept, [role for role in best if role not in roles]
 
 
 def _by_own_titles(table: Table, schema: Schema, named: Roles) -> Reading | None:
@@ -154,13 +194,15 @@ def _first_fitting(table: Table, schema: Schema, choices: Choices) -> Reading:
         return reading
     if faults:
         raise faults[-1]
-    raise DataError(f"{table.source} has {table.width} columns, which do not fit {choices.layout}")
+    wanted = choices.layout or "any layout"
+    raise DataError(f"{table.source} has {table.width} columns, which do not fit {wanted}")
 
 
 def _readings(table: Table, schema: Schema, choices: Choices) -> Iterator[Reading]:
     """Those that the titles and the number of columns allow, in order."""
     named = named_columns(table, schema.titles, choices)
-    required = _required(named, schema)
+    preferred = _with_one_set(named, schema, choices)[0]
+    required = _required(preferred, schema) or _required(named, schema)
     orders = _column_orders(table, [named[role] for role in required])
     for order, (name, layout) in product(orders, schema.layouts.items()):
         words = layout.words

@@ -7,7 +7,7 @@ import numpy as np
 
 from cknseq.errors import OptionError
 from cknseq.formats.columns import Roles
-from cknseq.formats.layouts import Choices
+from cknseq.formats.layouts import CHANGE_TITLES, Choices
 from cknseq.formats.table import Table
 from cknseq.sequences import Mask
 from cknseq.sequences.regions import some_names
@@ -18,6 +18,7 @@ _POSITIVE = re.compile(r"\+?1([.,]0*)?(e\+0+)?|true|t|yes|pos|positive|bound", r
 _NEGATIVE = re.compile(r"([-−]1|0)([.,]0*)?(e\+0+)?|false|f|no|neg|negative|unbound", re.IGNORECASE)
 _VAGUE_TITLES = "class", "target", "y"  # These also name a factor, a category or a measurement.
 _VALUE_TITLES = re.compile(r"y|target|label|values?|.*(activity|expression|intensity).*")
+_P_TITLES = "p", "pval", "pvals", "pvalue", *CHANGE_TITLES["fdr"].split()
 _CLASS = re.compile(r"(?!chr)[A-Za-z_]{2,}")
 _REGRESSION = "`train` and `discover` learn numbers with --values COLUMN"
 
@@ -32,10 +33,12 @@ def holds_labels(table: Table, column: int) -> bool:
 
 def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> Mask | None:
     """Also says what was understood, after `summary`, and names the columns that are not used."""
+    are_peaks, labels = "start" in roles or "region" in roles, None
+    if choices.top and choices.top < len(table.lines) and not (choices.split or "signal" in roles):
+        _warn_of_order(table.sample, roles, are_peaks)
     if choices.values:
         log.info(f"{table.source}: {len(table.rows):,} {summary}")
         return None
-    are_peaks, labels = "start" in roles or "region" in roles, None
     if "label" in roles and choices.reads_labels:
         labels = _labels(table, roles["label"], choices, are_peaks)
     used = {column for role, column in roles.items() if role != "label" or labels is not None}
@@ -68,6 +71,7 @@ def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mas
     if None not in labels.values():
         return np.array([labels[cell] for cell in cells], bool)
     is_vague = are_peaks or (table.keys[column] in _VAGUE_TITLES and len(labels) != 2)
+    is_vague |= not table.lines and set(labels.values()) == {None}  # FASTA headers are free text.
     if (
         is_vague
         and not {True, False} <= set(labels.values())
@@ -83,6 +87,28 @@ def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mas
         + f"; {_REGRESSION}"
         * are_values,
     )
+
+
+def _warn_of_order(table: Table, roles: Roles, are_peaks: bool) -> None:
+    """`--top` takes the first rows, which are the best only in a sorted file."""
+    used = {column for role, column in roles.items() if role != "name"}
+    unsorted = []
+    for column in sorted(set(range(min(table.width, 100))) - used):
+        numbers = table.numbers(column)
+        numbers = numbers[~np.isnan(numbers)]
+        numbers_rows = column == 0 and (np.diff(table.whole_numbers(0)) > 0).all()
+        if len(set(numbers.tolist())) < 2 or 2 * len(numbers) < len(table.rows) or numbers_rows:
+            continue
+        are_p_values = 0 <= numbers.min() <= numbers.max() <= 1 and table.keys[column] in _P_TITLES
+        if (numbers == np.sort(numbers)[:: 1 if are_p_values else -1]).all():
+            return
+        unsorted.append(column)
+    if unsorted:
+        remedy = f"add --column signal={unsorted[0] + 1}" if are_peaks else "sort the file"
+        log.warning(
+            f"{table.source}: --top takes the first rows, in the file's order; to take those with "
+            f"the highest numbers in {table.name(unsorted[0])}, {remedy}"
+        )
 
 
 def _warn_of_unused(table: Table, columns: list[int], are_peaks: bool) -> None:

@@ -26,7 +26,7 @@ class Split:
 
 
 class Choices(NamedTuple):
-    """`--layout`, `--column`, `--positive`, how a table of changes is split, and `--values`."""
+    """`--layout`, `--column`, `--positive`, how rows are split, `--values` and `--top`."""
 
     layout: str | None = None
     columns: Columns | None = None
@@ -34,6 +34,7 @@ class Choices(NamedTuple):
     reads_labels: bool = True
     split: Split | None = None
     values: tuple[str, ...] = ()
+    top: int | None = None
 
     @property
     def by_title(self) -> "Choices":
@@ -75,6 +76,7 @@ _BOUND = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"
 REGION = rf"([^\s,;]+)[:_-]{_BOUND}(?:[_-]|\.\.){_BOUND}(?:[(:]([+.-])\)?)?"
 PLACEHOLDER = r"\.?|(?i:#?N/?A|NaN)|-1(\.0*)?"
 _DIGITS = r"\d[\d,.'\u2019 \xa0\u202f]*+([eE][+-]?\d+)?"
+_POSITION = rf"(?!\d++[.,](?!0*+$|\d{{3}}$)\d++$){_DIGITS}"  # No fraction, but 1.0 and 1,200.
 CELLS = {
     "chrom": r"[1-9]\d?|\d*+\D.*",  # Beyond the first column, where it might be a start.
     "strand": r"[-+.*−–]?|'-|NA",
@@ -84,7 +86,7 @@ CELLS = {
     "alt": r"(?!rs\d)\D.*|0",
     "id:no_allele": r"(?i)(?![ACGTUN,]+$).*",
     **dict.fromkeys(["a1", "a2"], r"(?i)[ACGTUN]+|[-0.ID*]|<.+>"),
-    **dict.fromkeys(["pos", "start", "end", "centre_start", "centre_end"], _DIGITS),
+    **dict.fromkeys(["pos", "start", "end", "centre_start", "centre_end"], _POSITION),
     **dict.fromkeys(
         ["score", "signal", "signal:fractional", "number"],
         rf"[-+−]?\.?{_DIGITS}|-?[Ii]nf|{PLACEHOLDER}",
@@ -147,6 +149,8 @@ _PEAK_TITLES = LABEL_TITLES | {
     "peak&signalvalue peak&pvalue peak&qvalue",
     "length": "length width",
 }
+# A role that an option names, and those that would otherwise take precedence or stand in.
+RIVALS = {"score": ["signal"], "summit": ["centre_region", "centre_start", "centre_end"]}
 PEAKS = Schema(_PEAK_LAYOUTS, _PEAK_TITLES, (_BED3, "region"))
 
 # a1 and a2 are alleles of which the table does not say which is REF.

@@ -17,7 +17,7 @@ from cknseq.checks import WHOLE_PEAKS, WINDOW, check_choice, check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Line, PathLike, TextFile, lines_of
 from cknseq.formats import fasta
-from cknseq.formats.bed import find_intervals
+from cknseq.formats.bed import find_intervals, parse_intervals
 from cknseq.formats.changes import for_other_columns, split_rows
 from cknseq.formats.columns import Roles, named_columns
 from cknseq.formats.genome import Genome, is_packed
@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 Source = PathLike | Iterable[Any]
 
 _CHROMOSOME = 9000  # Letters; the first lines of a file show no more.
+_BASES = r"(?i)[ACGTUN]{8,}"
 _AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
 _OTHER_FORMATS = {
     r"@(HD|SQ)\t": "holds reads in SAM format; call peaks first, and give their sequences",
@@ -151,8 +152,8 @@ class Reader:
             return Records(names, sequences, labels, table.source, "", values=values)
         if self.genome is None:
             raise DataError(
-                f"{table.source} holds peak coordinates, not sequences; add --genome, with the "
-                "assembly that the peaks were called on"
+                f"{table.source} has no column of sequences; if it holds peak coordinates, add "
+                "--genome, with the assembly that the peaks were called on"
             )
         return cut_peaks(table, choices, self.genome, self.window, self.mask_lowercase)
 
@@ -251,8 +252,8 @@ def _find_table(
     if peaks:
         return peaks, None
     raise DataError(
-        f"{source} holds no DNA sequences or peaks that cknseq can find; give FASTA, BED, or a "
-        "table with titles, or name its columns with --column"
+        f"{source} has no column of sequences, and no peaks that cknseq can find; give FASTA, BED "
+        "or a table with titles, or name its columns with --column. A list of genes needs --gtf"
     )
 
 
@@ -263,7 +264,14 @@ def _has_sequences(table: Table, choices: Choices) -> bool:
     )  # As `bedtools getfasta` names them.
     pattern = re.compile(f"(?i)[ACGTUN]{{{shortest},}}")
     is_titled = "sequence" in named_columns(table, SEQUENCE_TITLES, choices)
-    return is_titled or any(pattern.fullmatch(cell) for row in table.rows for cell in row)
+    if is_titled or any(pattern.fullmatch(cell) for row in table.rows for cell in row):
+        return True
+    if all(2 * table.matching(column, _BASES).sum() <= len(table.rows) for column in (0, 1)):
+        return False
+    try:  # A sequence and its measurements must not pass for a chromosome and its coordinates.
+        return bool(re.fullmatch(_BASES, parse_intervals(table, choices).chromosomes[-1]))
+    except DataError:
+        return True
 
 
 def _check_unknowns(sequences: Sequences, source: str) -> None:

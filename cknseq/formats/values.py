@@ -1,4 +1,8 @@
-"""The columns of measurements that `--values` names."""
+"""Columns of measurements, such as those that `--values` names."""
+
+import logging
+import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -7,7 +11,10 @@ from cknseq.formats.columns import Roles, column_named
 from cknseq.formats.layouts import PEAKS, Choices
 from cknseq.formats.table import Table, key_of
 
+log = logging.getLogger(__name__)
+
 _MISSING = r"(?i)[.\-–]?|#?N/?A|<NA>|NaN|null|none|#DIV/0!|#NUM!"
+_MAY_BE_THOUSANDS = r"[-−]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*+"
 
 
 def read_values(table: Table, roles: Roles, choices: Choices) -> dict[str, np.ndarray]:
@@ -18,7 +25,7 @@ def read_values(table: Table, roles: Roles, choices: Choices) -> dict[str, np.nd
         title = table.titles[column].strip() if column < len(table.titles) else ""
         if (title := title or (f"column_{name}" if name.isdecimal() else name)) in values:
             raise OptionError(f"--values names {table.name(column)} twice")
-        numbers = table.numbers(column)
+        numbers = read_numbers(table, column)
         if (is_text := np.isnan(numbers) & ~table.matching(column, _MISSING)).any():
             cell = table.cells(column)[row := int(is_text.argmax())][:40]
             raise table.error(
@@ -26,6 +33,47 @@ def read_values(table: Table, roles: Roles, choices: Choices) -> dict[str, np.nd
             )
         values[title] = np.where(np.isfinite(numbers), numbers, np.nan)
     return values
+
+
+def read_numbers(table: Table, column: int) -> np.ndarray:
+    """As `Table.numbers`, but 27.524 and 27,524 are read in the light of the other columns."""
+    if not _may_be_thousands(table.sample, column) or not _may_be_thousands(table, column):
+        return table.numbers(column)
+    cells = table.cells(column)
+    example = max(cells, key=lambda cell: cell.count(".") + cell.count(","))
+    if example.count(".") + example.count(",") == 0 or example.count(",") > 1:
+        return table.numbers(column)
+    marks = _decimal_marks(table.sample)
+    if example.count(".") > 1 or (table.delimiter == ";" and marks == {","}):
+        rows = [[_plain(cell)] for cell in cells]
+        log.info(f"{table.source}: in {table.name(column)}, {example} is read as {_plain(example)}")
+        return replace(table, titles=(), rows=rows).numbers(0)
+    has_hundreds = "." in example and table.matching(column, r"[1-9]\d\d").any()
+    if "." not in marks and (table.delimiter == ";" or "," in marks or has_hundreds):
+        log.warning(
+            f"{table.source}: in {table.name(column)}, {example} is read as "
+            f"{example.replace(',', '')}; if it means {_plain(example)}, save the numbers with "
+            "decimal points and no thousands separators"
+        )
+    return table.numbers(column)
+
+
+def _plain(number: str) -> str:
+    """From the notation with decimal commas."""
+    return number.replace(".", "").replace(",", ".")
+
+
+def _may_be_thousands(table: Table, column: int) -> bool:
+    marked = (cell for cell in table.cells(column) if "." in cell or "," in cell)
+    return all(re.fullmatch(rf"{_MAY_BE_THOUSANDS}|\.", cell) for cell in marked)
+
+
+def _decimal_marks(table: Table) -> set[str]:
+    """Those of the numbers that leave no doubt, as 0,077 and 2.5."""
+    cells = {cell.strip() for row in table.rows for cell in row[:100]}
+    sure = (cell for cell in cells if not re.fullmatch(_MAY_BE_THOUSANDS, cell))
+    numbers = (re.fullmatch(r"[-−]?\d++([.,])\d++([eE][-+]?\d++)?", cell) for cell in sure)
+    return {number[1] for number in numbers if number}
 
 
 def _find(table: Table, roles: Roles, name: str) -> int:

@@ -56,10 +56,6 @@ def read_variants(file: TextFile, choices: Choices = Choices()) -> Iterator[Vari
             "chrom, pos, ref and alt, or name them with --column"
         )
     (layout, first, _), roles = assign_roles(table, VARIANTS, choices)
-    # Only what is used is reported.
-    spare = ["a1", "a2"] if "ref" in roles and "alt" in roles else ["ref", "alt"]
-    spare += ["start", "end"] * ("pos" in roles)
-    roles = {role: column for role, column in roles.items() if role not in spare}
     if not is_vcf or choices.columns:
         named = ", ".join(f"{role} from {table.name(one)}" for role, one in roles.items())
         log.info(f"{file.name}: read as {layout}, counted from {first}; {named}")
