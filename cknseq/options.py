@@ -44,6 +44,7 @@ class TrainingOptions:
     positive: str | None = None
     exclude: Paths = ()
     contrast: str | None = None
+    cluster: str | int | None = None
     fdr: float = Split.fdr
     min_change: float = Split.min_change
     gtf: PathLike | None = None
@@ -77,7 +78,8 @@ class TrainingOptions:
     @property
     def choices(self) -> Choices:
         split = split_of(self.contrast, self.fdr, self.min_change)
-        return Choices(self.layout, self.columns, self.positive, split=split, top=self.top)
+        given = self.layout, self.columns, self.positive
+        return Choices(*given, split=split, top=self.top, cluster=self.cluster)
 
     @property
     def architecture(self) -> Architecture:

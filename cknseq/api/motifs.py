@@ -67,6 +67,7 @@ def discover(
     positive: str | None = None,
     exclude: Paths = (),
     contrast: str | None = None,
+    cluster: str | int | None = None,
     fdr: float = Split.fdr,
     min_change: float = Split.min_change,
     gtf: PathLike | None = None,
@@ -172,6 +173,7 @@ def logos(
     positive: str | None = None,
     exclude: Paths = (),
     contrast: str | None = None,
+    cluster: str | int | None = None,
     fdr: float = Split.fdr,
     min_change: float = Split.min_change,
     gtf: PathLike | None = None,
@@ -204,6 +206,8 @@ def logos(
         negatives is not None or genome or as_paths(exclude) or contrast or gtf
     ):
         raise OptionError("negatives and a genome are used only together with --sequences")
+    if sequences is None and cluster is not None:
+        raise OptionError("--cluster chooses among the rows of --sequences; add that")
     named = resolved(values)
     if (named or log_values) and (sequences is None or negatives is not None):
         raise OptionError("--values needs --sequences, and no negatives")
@@ -230,7 +234,8 @@ def logos(
         results = search.per_filter() if per_filter else search.untested()
     else:
         reader = reader_for(weights, genome, window, False).with_genes(gtf, promoter, window)
-        choices = Choices(layout, columns, positive, split=split_of(contrast, fdr, min_change))
+        split = split_of(contrast, fdr, min_change)
+        choices = Choices(layout, columns, positive, split=split, cluster=cluster)
         has_classes = negatives is not None or positive or contrast or "label" in (columns or ())
         if named or log_values or (weights.scales and not has_classes):
             (dataset,) = value_tasks_for(

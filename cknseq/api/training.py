@@ -15,7 +15,7 @@ from cknseq.errors import OptionError
 from cknseq.files.naming import stem
 from cknseq.files.reading import PathLike, Paths, as_paths
 from cknseq.formats.layouts import Columns, Split
-from cknseq.formats.objects import is_frame, is_record_dictionary
+from cknseq.formats.objects import is_frame, is_sequence_dictionary
 from cknseq.formats.sequence_file import Reader, Source
 from cknseq.limits import MAX_TASKS
 from cknseq.model.weights import Weights
@@ -43,6 +43,7 @@ def train(
     positive: str | None = None,
     exclude: Paths = (),
     contrast: str | None = None,
+    cluster: str | int | None = None,
     fdr: float = Split.fdr,
     min_change: float = Split.min_change,
     gtf: PathLike | None = None,
@@ -170,7 +171,7 @@ def _named(
 
 
 def _by_task(source: Sources | None) -> Mapping[str, Source] | None:
-    is_mapping = isinstance(source, Mapping) and not is_record_dictionary(source)
+    is_mapping = isinstance(source, Mapping) and not is_sequence_dictionary(source)
     return cast(Mapping[str, Source], source) if is_mapping else None
 
 

@@ -135,9 +135,10 @@ def _as_pair(ctx: click.Context, parameter: click.Parameter, given: Any) -> Any:
 differences = together(
     option(
         "--contrast",
-        "Split a DESeq2, edgeR or DiffBind table into positives:negatives.",
+        "Split a table of DESeq2, edgeR, Seurat or the like into positives:negatives.",
         click.Choice(CONTRASTS),
     ),
+    option("--cluster NAME", "Use only this cluster's rows, in a table of several."),
     option("--fdr X", "With --contrast: a row has changed up to this FDR.", default=Split.fdr),
     option("--min-change X", "And from this log2 fold change on.", default=Split.min_change),
     option("--gtf FILE", "The genome's genes: INPUT lists genes, for their promoters.", PATH),

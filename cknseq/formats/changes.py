@@ -6,8 +6,9 @@ import re
 import numpy as np
 
 from cknseq.errors import DataError
+from cknseq.formats.clusters import cluster_rows
 from cknseq.formats.columns import check_choices, named_columns
-from cknseq.formats.layouts import CHANGE_TITLES, PLACEHOLDER, Choices
+from cknseq.formats.layouts import CHANGE_TITLES, CLUSTER_TITLES, PLACEHOLDER, Choices
 from cknseq.formats.table import Table
 from cknseq.formats.values import read_numbers
 from cknseq.sequences import Indices, Mask
@@ -18,16 +19,28 @@ UNCHANGED = 0.5  # In log₂. A larger change that is not significant is no evid
 
 
 def for_other_columns(choices: Choices) -> Choices:
-    """The split gives the labels, so no column of them is sought."""
-    if choices.split is None:
-        return choices
-    columns = {
-        role: one for role, one in (choices.columns or {}).items() if role not in CHANGE_TITLES
-    }
-    return choices._replace(columns=columns, reads_labels=False)
+    """Without the roles that `split_rows` reads. A split gives the labels, so none are sought."""
+    own = CLUSTER_TITLES | (CHANGE_TITLES if choices.split else {})
+    columns = {role: name for role, name in (choices.columns or {}).items() if role not in own}
+    return choices._replace(
+        columns=columns, reads_labels=choices.reads_labels and not choices.split
+    )
 
 
-def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
+def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask | None] | None:
+    """The rows that `--cluster` and `--contrast` take, and which of them are positives.
+
+    Without a contrast there are no labels, and without either option the result is `None`.
+    """
+    in_cluster = cluster_rows(table, choices)
+    if in_cluster is None:
+        return _contrasted(table, choices)
+    rows = np.flatnonzero(in_cluster)
+    sides = _contrasted(table.select(in_cluster), choices)
+    return (rows, None) if sides is None else (rows[sides[0]], sides[1])
+
+
+def _contrasted(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
     """The rows of both sides, the most significant first, and which of them are positives."""
     columns = {role: one for role, one in (choices.columns or {}).items() if role in CHANGE_TITLES}
     check_choices(table, CHANGE_TITLES, Choices(columns=columns))

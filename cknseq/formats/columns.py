@@ -114,8 +114,13 @@ def find_layout_table(
         return bool(_required(named_columns(table, schema.titles, choices.by_title), schema))
 
     def fits(table: Table) -> bool:
-        readings = _readings(table, schema, choices._replace(layout=None))
-        return any(_mostly_fits(table, one) for one in readings)
+        """A row with an extra cell must not hide a layout, since it is to be named later."""
+        guessing = choices._replace(layout=None)
+        return any(
+            _mostly_fits(rows, reading)
+            for rows in (table, table.regular)
+            for reading in _readings(rows, schema, guessing)
+        )
 
     return find_table(head, blank, is_header, fits)
 

@@ -50,7 +50,7 @@ def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> M
         raise OptionError(f"--positive needs labels in {table.source}; add --column label=TITLE")
     elif choices.reads_labels:
         summary, named = summary + "; no labels", [roles["name"]] if "name" in roles else []
-        _warn_of_unused(table.sample, unused + named, are_peaks)
+        _warn_of_unused(table, unused + named, are_peaks)
     if table.lines and unused:
         summary += (
             f"; not used: {', '.join(map(table.name, unused[:8]))}{', …' * (len(unused) > 8)}"
@@ -114,8 +114,9 @@ def _warn_of_order(table: Table, roles: Roles, are_peaks: bool) -> None:
 def _warn_of_unused(table: Table, columns: list[int], are_peaks: bool) -> None:
     """Beside peaks, a column of numbers is usually a statistic."""
     classes, values = [], []
+    table, keys = table.sample, table.keys  # The sample may lack the widest row.
     for column in columns:
-        words, key = set(table.cells(column)) - {""}, table.keys[column]
+        words, key = set(table.cells(column)) - {""}, keys[column]
         numbers = {one for one in table.numbers(column).tolist() if np.isfinite(one)}
         has_decimals = any(one % 1 for one in numbers) and (not are_peaks or table.width == 4)
         are_two_words = len(words) == 2 < len(table.rows) and all(map(_CLASS.fullmatch, words))

@@ -26,7 +26,7 @@ class Split:
 
 
 class Choices(NamedTuple):
-    """`--layout`, `--column`, `--positive`, how rows are split, `--values` and `--top`."""
+    """`--layout`, `--column`, `--positive`, the split, `--values`, `--top` and `--cluster`."""
 
     layout: str | None = None
     columns: Columns | None = None
@@ -35,6 +35,7 @@ class Choices(NamedTuple):
     split: Split | None = None
     values: tuple[str, ...] = ()
     top: int | None = None
+    cluster: str | int | None = None
 
     @property
     def by_title(self) -> "Choices":
@@ -100,12 +101,17 @@ SEQUENCE_TITLES = LABEL_TITLES | {
     "sequence": "sequence seq sequences seqs dna dnasequence",
     "name": "id name eventid seqid sequenceid peakid peak header",
 }
-CHANGE_TITLES = {  # Those of DESeq2, edgeR and limma, DiffBind, and Seurat.
-    "change": "log2foldchange logfc log2fc fold&fdr avglog2fc lfc",
-    "fdr": "padj fdr adjpval pvaladj qvalue qval",
+CHANGE_TITLES = {  # Those of DESeq2, edgeR, limma, DiffBind, Seurat, scanpy and SnapATAC2.
+    "change": "log2foldchange logfc log2fc fold&fdr avglog2fc lfc logfoldchanges",
+    "fdr": "padj fdr adjpval pvaladj qvalue qval pvalsadj adjustedpvalue",
+}
+CLUSTER_TITLES = {  # Seurat's first. scanpy, presto and ArchR speak of groups.
+    "cluster": "cluster group&names group&feature groupname clusters clusterid seuratclusters "
+    "leiden louvain celltype"
 }
 GENE_TITLES = {
-    "name": "geneid ensemblgeneid gene genes genename symbol genesymbol hgncsymbol id name"
+    "name": "geneid ensemblgeneid gene genes genename symbol genesymbol hgncsymbol id name "
+    "names featurename feature&group"
 }
 PROTEIN_TITLES = "peptide peptides aaseq proteinsequence"
 
@@ -140,7 +146,8 @@ _PEAK_TITLES = LABEL_TITLES | {
     "chrom": "chrom chr chromosome seqnames seqname sequencename contig genoname region&start",
     "start": "chromstart start genostart",
     "end": "chromend end stop genoend",
-    "region": "region regions locus loc coordinates",
+    "region": "region regions locus loc coordinates featurename&adjustedpvalue "
+    "names&pvalsadj gene&cluster&pvaladj",
     "name": "name peakid peakname id geneid&chr",
     "strand": "strand orientation",
     "signal": "signalvalue signal foldenrichment foldchange findpeaksscore",

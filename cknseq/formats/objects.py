@@ -1,14 +1,18 @@
 """What Python users hold, as the text that they would have saved. It is then read as a file is."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
+from numbers import Number
 from typing import Any
 
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile
+from cknseq.formats.layouts import REGION
 
 _LIST = "the list of sequences"
+_LETTERS = re.compile(r"(?i:[ACGTUN]++)|[A-Z*]{8,}|(?i:[ACGTUN]{8}[A-Z.\-]*+)")
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -30,9 +34,16 @@ def is_one_sequence(value: object) -> bool:
     )
 
 
-def is_record_dictionary(value: object) -> bool:
-    """As `Bio.SeqIO.to_dict` gives."""
-    return isinstance(value, Mapping) and any(map(is_one_sequence, value.values()))
+def is_sequence_dictionary(value: object) -> bool:
+    """Whether it has sequences or regions by name, as from `SeqIO.to_dict`, rather than inputs."""
+
+    def is_item(item: object) -> bool:
+        if not isinstance(item, str):
+            return is_one_sequence(item)
+        is_spelled = _LETTERS.fullmatch(item) or (":" in item and re.fullmatch(REGION, item))
+        return bool(is_spelled) and not os.path.exists(item)  # noqa: PTH110
+
+    return isinstance(value, Mapping) and any(map(is_item, value.values()))
 
 
 def as_table(source: Any) -> TextFile:
@@ -49,23 +60,42 @@ def as_table(source: Any) -> TextFile:
 
 
 def as_sequences(source: Any) -> TextFile | list[str]:
-    """Text, or sequences that have no names."""
+    """Text, or sequences that have no names. Strings such as `chr1:5-90` are peaks."""
     if isinstance(source, str | os.PathLike) or is_frame(source):
         return as_table(source)
     if type(source) is bytes or (not hasattr(source, "__iter__") and not is_one_sequence(source)):
         raise DataError(
             f"give a path, a data frame or a list of sequences, not {type(source).__name__}"
         )
+    if isinstance(source, Mapping) and _lists_its_keys(source):
+        source = list(source)
+    elif isinstance(source, Mapping) and not is_sequence_dictionary(source):
+        raise DataError(
+            "a dictionary must hold a sequence for each name; only `train` and `discover` take an "
+            "input for each task. Give one input at a time, and columns as a data frame"
+        )
     has_names = is_instance(source, "pandas", "Series") and source.index.dtype.kind not in "iu"
-    if has_names or is_record_dictionary(source):
-        pairs = [("_".join(str(name).split()), one) for name, one in source.items()]
+    if has_names or isinstance(source, Mapping):
+        names = ["_".join(str(name).split()) for name, _ in source.items()]
+        items = [item for _, item in source.items()]
     else:
         items = [source] if is_one_sequence(source) else list(source)
-        if not items or not all(map(is_record, items)):
-            return [_letters(one, number) for number, one in enumerate(items, 1)]
-        pairs = [(_header(one), one) for one in items]
-    records = (f">{name}\n{_letters(one, number)}\n" for number, (name, one) in enumerate(pairs, 1))
-    return TextFile.of_text("".join(records), _LIST)
+        names = list(map(_header, items)) if all(map(is_record, items)) else []
+    texts = [_letters(item, number) for number, item in enumerate(items, 1)]
+    if texts and all(re.fullmatch(REGION, text.strip()) for text in texts):
+        rows = ["region\tname", *map("{}\t{}".format, texts, names)] if names else texts
+        return TextFile.of_text("\n".join(rows), "the list of regions")
+    if not names:
+        return texts
+    return TextFile.of_text("".join(map(">{}\n{}\n".format, names, texts)), _LIST)
+
+
+def _lists_its_keys(mapping: Mapping[Any, Any]) -> bool:
+    """As a `Counter` of reads does, or a note for each sequence."""
+    if all(isinstance(value, Number) for value in mapping.values()):
+        return True
+    are_sequences = all(len(str(key)) >= 8 and _LETTERS.fullmatch(str(key)) for key in mapping)
+    return are_sequences and not any(map(is_one_sequence, mapping.values()))
 
 
 def _header(record: Any) -> str:

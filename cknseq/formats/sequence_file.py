@@ -104,7 +104,8 @@ class Reader:
             table, roles = _find_table(head, file.name, plain, bool(self.genome), self.alphabet)
             records = self._read_table(table := table.of(lines_of(chunks)), roles, plain)
             if split := split_rows(table, choices):
-                records = replace(records.select(split[0]), labels=split[1])
+                records, labels = records.select(split[0]), split[1]
+                records = records if labels is None else replace(records, labels=labels)
         return replace(records, sha256=file.digest.hexdigest())
 
     def _read_strings(self, strings: list[str], choices: Choices) -> Records:
@@ -113,10 +114,10 @@ class Reader:
             raise DataError(
                 f"{source} holds the name of a file; give several files as `Path` objects"
             )
-        if any(choices[:3]) or choices.split or choices.values:
+        if any(choices[:3]) or choices.split or choices.values or choices.cluster is not None:
             raise OptionError(
-                f"{source} has no columns; leave layout, columns, positive and contrast out, "
-                "and give any values as numbers"
+                f"{source} has no columns; leave layout, columns, positive, contrast and cluster "
+                "out, and give any values as numbers"
             )
         if self.promoters:
             lines = list(enumerate(strings, 1))
@@ -131,8 +132,9 @@ class Reader:
     ) -> Records:
         if choices.layout:
             raise OptionError(f"{source} holds sequences, and --layout is for peaks")
-        if choices.split:
-            raise OptionError(f"{source} holds sequences, and --contrast is for tables")
+        if choices.split or choices.cluster is not None:
+            flag = "--contrast" if choices.split else "--cluster"
+            raise OptionError(f"{source} holds sequences, and {flag} is for tables")
         if _is_fastq(head):
             entries = fasta.parse_fastq(chunks, source)
         else:
@@ -299,6 +301,8 @@ def _foreign_symbol(text: str, alphabet: Alphabet) -> str:
     if alphabet is not PROTEIN and is_word and _AMINO_ACIDS_ONLY & set(text.upper()):
         symbol = min(_AMINO_ACIDS_ONLY & set(text.upper()), key=text.upper().index)
         remedy = "this looks like protein, not DNA, and needs --alphabet protein"
+    elif re.fullmatch(REGION, text.strip()):
+        remedy = "this is a region, but not every record is one of the form chr:start-end"
     elif symbol in "-.":
         remedy = "if it is an alignment gap, remove the gaps"
     elif symbol == ">":

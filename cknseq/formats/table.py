@@ -6,11 +6,12 @@ The csv module splits them, since importing pandas would add half to a small `pr
 import csv
 import logging
 import re
+import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import compress, takewhile
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ import numpy as np
 from cknseq import limits
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
+from cknseq.formats.extra_cells import wide_rows
 
 log = logging.getLogger(__name__)
 
@@ -45,13 +47,14 @@ class Table:
     def of(self, lines: Iterable[Line], is_trial: bool = False) -> Self:
         """The table of these lines. Quoted cells may hold the delimiter and line breaks."""
         rows, numbers, hidden = [], [], 0
-        pending: list[int] = []
+        pending: list[Line] = []
+        padded: set[int] = set()
 
         def texts() -> Iterator[str]:
             nonlocal hidden
             for number, text in lines:
                 if number >= self.first_line and (pending or not self.comment.match(text)):
-                    pending.append(number)
+                    pending.append((number, text))
                     yield text
                 elif number >= self.first_line and len(self.titles) > 1:
                     cells = split_line(text.lstrip("# "), self.delimiter)
@@ -59,16 +62,31 @@ class Table:
 
         for cells in _split(texts(), self.delimiter):
             if not is_trial and "\n" in "".join(cells) and self._swallows_rows(cells):
-                raise DataError.at(self.source, pending[0], 'a quote (") is not closed; remove it')
+                raise DataError.at(
+                    self.source, pending[0][0], 'a quote (") is not closed; remove it'
+                )
             if cells and cells != self.titles:  # Tables joined with `cat` repeat their titles.
+                if len(cells) == len(self.titles) and pending[-1][1][-1:] == self.delimiter == ",":
+                    padded.add(len(rows))
                 rows.append(cells)
-                numbers.append(pending[0])
+                numbers.append(pending[0][0])
             if len(rows) > limits.MAX_RECORDS:
                 raise DataError(f"{self.source} is over the limit of {limits.MAX_RECORDS:,} rows")
             pending.clear()
         if hidden and not is_trial:
             log.warning(f"{self.source}: {hidden:,} row(s) start with '#', and are skipped")
-        return replace(self, rows=rows, lines=numbers)
+        table = replace(self, rows=rows, lines=numbers)
+        if not is_trial:
+            table._check_extra_cells([*self.rows, *table.sample.rows], padded)
+        return table
+
+    def _check_extra_cells(self, sample: Sequence[Sequence[str]], padded: set[int]) -> None:
+        wide = list(wide_rows(self.rows, sample, len(self.titles), padded))
+        if refused := next((row for row in wide if row.is_refused), None):
+            raise self._width_error(refused.row, refused.width, refused.row in padded)
+        if wide:
+            error = self._width_error(wide[0].row, wide[0].width)
+            log.warning(f"{error}. {len(wide):,} such row(s) are read from the left")
 
     def _swallows_rows(self, cells: Sequence[str]) -> bool:
         further = (text for cell in cells for text in cell.split("\n")[1:])
@@ -88,6 +106,16 @@ class Table:
     def sample(self) -> Self:
         step = len(self.rows) // 500 + 1
         return replace(self, rows=self.rows[::step], lines=self.lines[::step])
+
+    @property
+    def regular(self) -> Self:
+        """Without the rows that are wider than most."""
+        usual = statistics.median_low([len(cells) for cells in self.rows] or [0])
+        return self.select(np.array([len(cells) <= usual for cells in self.rows]))
+
+    def select(self, kept: np.ndarray) -> Self:
+        """The rows that a mask marks."""
+        return replace(self, rows=[*compress(self.rows, kept)], lines=[*compress(self.lines, kept)])
 
     def cells(self, column: int | None) -> list[str]:
         index = self.width if column is None else column
@@ -130,8 +158,12 @@ class Table:
     def check_width(self, needed: int, total: int) -> None:
         for row, cells in enumerate(self.rows):
             if not needed <= len(cells) <= total:
-                problem = f"this row has {len(cells)} column(s) where the table has {total}"
-                raise self.error(row, f"{problem}; put quotes around a cell that holds a separator")
+                raise self._width_error(row, total)
+
+    def _width_error(self, row: int, total: int, is_padded: bool = False) -> DataError:
+        count = len(self.rows[row]) + is_padded
+        problem = f"this row has {count} column(s) where the table has {total}"
+        return self.error(row, f"{problem}; put quotes around a cell that holds a separator")
 
     def error(self, row: int, problem: str) -> DataError:
         where = f"line {self.lines[row]}" if self.lines else f"record {row + 1}"
@@ -189,9 +221,9 @@ def _top(
 
 def _with_row_names(table: Table, head: Sequence[Line]) -> Iterator[Table]:
     """R gives them no title, so where one title is lacking, that reading comes first."""
-    first = next((text for number, text in head if number in table.lines[:1]), "")
-    width = len(split_line(first + "x", table.delimiter))  # With a last cell that is empty.
-    if table.titles and width == len(table.titles) + 1:
+    texts = (text + "x" for number, text in head if number in table.lines)  # A last empty cell.
+    widths = [len(split_line(text, table.delimiter)) for text in texts] if table.titles else []
+    if 2 * widths.count(len(table.titles) + 1) > len(widths):
         yield replace(table, titles=("", *table.titles))
     yield table
 

@@ -55,12 +55,13 @@ def read_variants(file: TextFile, choices: Choices = Choices()) -> Iterator[Vari
             f"{file.name} is no VCF, nor a table of variants in a known layout; title its columns "
             "chrom, pos, ref and alt, or name them with --column"
         )
+    table = table.of(head)
     (layout, first, _), roles = assign_roles(table, VARIANTS, choices)
     if not is_vcf or choices.columns:
         named = ", ".join(f"{role} from {table.name(one)}" for role, one in roles.items())
         log.info(f"{file.name}: read as {layout}, counted from {first}; {named}")
-    rest = chain(head, lines)
-    while some := list(islice(rest, _ROWS_AT_ONCE)):
+    yield from _variants(table, roles, first)
+    while some := list(islice(lines, _ROWS_AT_ONCE)):
         yield from _variants(table.of(some), roles, first)
 
 

@@ -158,3 +158,35 @@ def test_motifs_go_to_biopython_and_back(peaks):
         assert len(function(ours))
         assert function(theirs).equals(function([ours]))
     assert cknseq.enrich(frame(peaks), database=[theirs]).q[0] < 1e-10
+
+
+def test_a_dictionary_of_sequences_is_one_input(peaks, model_path):
+    named = dict(frame(peaks).to_numpy())
+    assert cknseq.predict(model_path, named).equals(cknseq.predict(model_path, peaks))
+    options = {"database": [cknseq.Motif("m", matrix_of(WORD, 0.1))], "threads": 1}
+    assert cknseq.enrich(named, **options).equals(cknseq.enrich(peaks, **options))
+    assert cknseq.train(named, filters=2, top=20).tasks == ("task",)
+    counted = dict.fromkeys(named.values(), 1)
+    assert cknseq.shuffle(counted) == cknseq.shuffle(list(named.values()))
+
+
+@pytest.mark.parametrize("value", ["peaks.fa", [WORD, WORD], pd.DataFrame({"seq": [WORD]})])
+def test_a_dictionary_of_inputs_is_for_training_only(value, model_path):
+    for call in cknseq.enrich, cknseq.shuffle, lambda source: cknseq.predict(model_path, source):
+        with pytest.raises(cknseq.CknseqError, match="only `train` and `discover` take an input"):
+            call({"a": value})
+
+
+def test_a_list_of_regions_is_peaks(world, genomic_model):
+    regions = [f"{name}:{at - 9}-{at + 9}" for name, at in world.summits[:5]]
+    expected = cknseq.predict(
+        genomic_model, [world.window(*summit) for summit in world.summits[:5]]
+    )
+    for source in regions, pd.Index(regions), dict(zip("abcde", regions, strict=True)):
+        scores = cknseq.predict(genomic_model, source, genome=world.genome)
+        np.testing.assert_array_equal(scores, expected)
+    assert scores.index.tolist() == list("abcde")
+    with pytest.raises(cknseq.CknseqError, match="peak coordinates, add --genome"):
+        cknseq.enrich(regions)
+    with pytest.raises(cknseq.CknseqError, match="not every record is one of the form chr:"):
+        cknseq.enrich([*regions, "chr1:5"], genome=world.genome)
