@@ -60,6 +60,9 @@ def users_folder(world, rng, tmp_path, monkeypatch):
         for n, (name, at, _) in enumerate(places)
     )
     (tmp_path / "genes.gtf").write_text("".join(genes))
+    (tmp_path / "markers.csv").write_text(
+        "gene,cluster\n" + "".join(f"g{n},{n % 2}\n" for n in range(80))
+    )
     (tmp_path / "genes.txt").write_text("".join(f"g{n}\n" for n in range(0, 80, 2)))
     # Its one file is there already, so nothing is downloaded.
     (tmp_path / "peaks").mkdir()

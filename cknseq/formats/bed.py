@@ -3,16 +3,18 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cknseq.files.reading import Line
+from cknseq.formats.blocks import joined_offsets, read_introns
 from cknseq.formats.columns import Roles, assign_roles, find_layout_table, summit_positions
 from cknseq.formats.layouts import PEAKS, PLACEHOLDER, REGION, Choices
 from cknseq.formats.table import Table
 from cknseq.formats.values import read_numbers
 from cknseq.sequences import Indices, Mask
+from cknseq.sequences.introns import Introns
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +25,11 @@ _is_placeholder = re.compile(PLACEHOLDER).fullmatch
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """0-based and half-open. A name may be empty, and a signal NaN."""
+    """0-based and half-open. A name may be empty, and a signal NaN.
+
+    Attributes:
+        centres: For a spliced interval, where the centre would be without the introns.
+    """
 
     chromosomes: list[str]
     starts: Indices
@@ -34,6 +40,12 @@ class Intervals:
     signals: np.ndarray
     layout: str
     roles: Roles
+    introns: Introns = field(default_factory=Introns)
+
+    @property
+    def lengths(self) -> Indices:
+        """Of the joined blocks."""
+        return self.ends - self.starts - self.introns.totals(len(self.starts))
 
 
 def find_intervals(head: Sequence[Line], source: str, choices: Choices) -> Table | None:
@@ -55,16 +67,22 @@ def parse_intervals(table: Table, choices: Choices) -> Intervals:
     strands = (
         table.cells(roles["strand"]) if "strand" in roles else places.cells(columns.get("strand"))
     )
+    centres, starts = _centres(table, roles, starts, ends, first), starts - first
+    if introns := read_introns(table, roles, ends - starts, choices):
+        middles = (ends - starts - introns.totals(len(starts))) // 2
+        is_given = table.whole_numbers(roles.get("summit")) >= 0
+        centres = starts + np.where(is_given, joined_offsets(introns, centres - starts), middles)
     return Intervals(
         places.cells(columns["chrom"]),
-        starts - first,
+        starts,
         ends,
-        _centres(table, roles, starts, ends, first),
+        centres,
         ["" if cell == "." else cell for cell in table.cells(roles.get("name"))],
         np.isin(np.array(strands, "U3"), _MINUS + ["1"] * (layout == "HOMER")),
         signals,
         f"{layout}, counted from {first}",
         roles,
+        introns,
     )
 
 

@@ -47,7 +47,8 @@ def _chosen_rows(table: Table, column: int | None, cluster: str) -> Mask:
             f"{table.source} has no column of clusters that cknseq knows; add --column "
             "cluster=TITLE"
         )
-    rows = np.array([cell == cluster for cell in table.cells(column)], bool)
+    # pandas writes 3.0 once a column of numbers has a gap.
+    rows = np.array([cell in (cluster, f"{cluster}.0") for cell in table.cells(column)], bool)
     if not rows.any():
         raise OptionError(f"{table.source} has no cluster {cluster!r}: {_contents(table, column)}")
     log.info(f"{table.source}: {rows.sum():,} rows have {cluster!r} in {table.name(column)}")

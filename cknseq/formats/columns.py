@@ -118,7 +118,7 @@ def find_layout_table(
         guessing = choices._replace(layout=None)
         return any(
             _mostly_fits(rows, reading)
-            for rows in (table, table.regular)
+            for rows in dict.fromkeys([table, table.regular])
             for reading in _readings(rows, schema, guessing)
         )
 

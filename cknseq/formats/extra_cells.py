@@ -26,7 +26,7 @@ def wide_rows(
     Args:
         sample: Rows that stand for the table. Where most are wider than the titles, these name
             only the first columns.
-        padded: The rows that fill the titles' columns, and then end in a comma: an extra empty cell.
+        padded: The rows that fill the titles' columns and then have an empty cell.
     """
     widths = Counter(map(len, sample))
     usual = max(sorted(widths), key=widths.__getitem__, default=0)

@@ -6,8 +6,8 @@ import re
 import numpy as np
 
 from cknseq.errors import OptionError
-from cknseq.formats.columns import Roles
-from cknseq.formats.layouts import CHANGE_TITLES, Choices
+from cknseq.formats.columns import Roles, named_columns
+from cknseq.formats.layouts import CHANGE_TITLES, CLUSTER_TITLES, Choices
 from cknseq.formats.table import Table
 from cknseq.sequences import Mask
 from cknseq.sequences.regions import some_names
@@ -34,14 +34,19 @@ def holds_labels(table: Table, column: int) -> bool:
 def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> Mask | None:
     """Also says what was understood, after `summary`, and names the columns that are not used."""
     are_peaks, labels = "start" in roles or "region" in roles, None
+    selecting = named_columns(table, _selecting_titles(choices), Choices())
     if choices.top and choices.top < len(table.lines) and not (choices.split or "signal" in roles):
-        _warn_of_order(table.sample, roles, are_peaks)
+        rows = table
+        if "cluster" in selecting:
+            rows = table.select(np.array(table.cells(selecting["cluster"])) == str(choices.cluster))
+        _warn_of_order(rows.sample, roles, are_peaks)
     if choices.values:
         log.info(f"{table.source}: {len(table.rows):,} {summary}")
         return None
     if "label" in roles and choices.reads_labels:
         labels = _labels(table, roles["label"], choices, are_peaks)
     used = {column for role, column in roles.items() if role != "label" or labels is not None}
+    used.update(selecting.values())
     unused = [column for column in range(min(table.width, 100)) if column not in used]
     if labels is not None:
         counts = f"{labels.sum():,} positive, {(~labels).sum():,} negative"
@@ -58,6 +63,12 @@ def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> M
     if labels is not None or (table.lines and table.width > 1) or "region" in roles:
         log.info(f"{table.source}: {len(table.rows):,} {summary}")
     return labels
+
+
+def _selecting_titles(choices: Choices) -> dict[str, str]:
+    """Those of the columns by which `--contrast` and `--cluster` take rows."""
+    titles = CHANGE_TITLES if choices.split else {}
+    return titles if choices.cluster is None else titles | CLUSTER_TITLES
 
 
 def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mask | None:

@@ -127,7 +127,7 @@ _PEAK_LAYOUTS = {
     "SAF": Layout("name chrom start end strand", 1, "geneid"),
     "SAF+": Layout("name:word chrom start end strand ...", 1),  # A number may be UCSC's bin.
     "gappedPeak": Layout(f"{_BED6} centre_start centre_end any blocks any any {_STATISTICS}"),
-    "BED12": Layout(f"{_BED6} any any any blocks any any ..."),
+    "BED12": Layout(f"{_BED6} any any any blocks block_sizes block_starts ..."),
     **{f"BED{n}": Layout(f"{_BED6} thick thick {'any ' * (n - 8)}...") for n in (11, 10, 9, 8)},
     "narrowPeak": Layout(f"{_BED6} {_STATISTICS} summit ..."),
     "broadPeak": Layout(f"{_BED6} {_STATISTICS} ..."),
@@ -155,6 +155,8 @@ _PEAK_TITLES = LABEL_TITLES | {
     "summit": "abssummit summit relativesummitposition summitposition summitoffset pointsource "
     "peak&signalvalue peak&pvalue peak&qvalue",
     "length": "length width",
+    "block_sizes": "blocksizes",
+    "block_starts": "blockstarts chromstarts",
 }
 # A role that an option names, and those that would otherwise take precedence or stand in.
 RIVALS = {"score": ["signal"], "summit": ["centre_region", "centre_start", "centre_end"]}

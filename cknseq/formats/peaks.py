@@ -17,6 +17,7 @@ from cknseq.formats.table import Table, first_lines
 from cknseq.formats.values import read_values
 from cknseq.limits import MAX_BASES
 from cknseq.sequences import MISSING, Chromosomes, Coordinates, Indices, Records, Regions
+from cknseq.sequences.introns import Introns
 from cknseq.sequences.records import Peaks
 from cknseq.sequences.regions import some_names
 
@@ -42,38 +43,42 @@ def cut_peaks(
 def cut_intervals(
     intervals: Intervals, source: str, genome: Genome, window: int | str, mask_lowercase: bool
 ) -> Records:
-    starts, lengths = intervals.starts, intervals.ends - intervals.starts
+    starts, lengths, introns = intervals.starts, intervals.lengths, intervals.introns
     width, summits = int(np.median(lengths)), (intervals.centres - starts) / np.maximum(lengths, 1)
     if not isinstance(window, str):
-        starts, lengths = intervals.centres - window // 2, np.full(len(starts), window)
-        summits = np.full(len(starts), 0.5)
+        starts, introns = introns.moved(starts, intervals.centres - window // 2 - starts)
+        lengths, summits = np.full(len(starts), window), np.full(len(starts), 0.5)
     if lengths.sum() > MAX_BASES:
         raise DataError(
             f"{source}: {len(starts):,} windows of {lengths.mean():,.0f} are over the limit of "
             f"{MAX_BASES:,} letters; choose a shorter --window, or split the file"
         )
     chromosomes, numbers = _locate(intervals, genome, source)
-    is_inside = (starts >= 0) & (starts + lengths <= chromosomes.lengths[numbers])
+    ends = introns.ends(starts, lengths)
+    is_inside = (starts >= 0) & (ends <= chromosomes.lengths[numbers])
     _account_for_losses(
         intervals, numbers, placed := (numbers != MISSING) & is_inside, genome, source
     )
     positions = np.where(placed, chromosomes.offsets[numbers] + starts, 0)
-    sequences = genome.fetch(positions, lengths * placed, mask_lowercase).oriented(
-        intervals.reverse
-    )
+    exon_starts, exon_lengths = introns.exons(positions, lengths * placed)
+    exons = genome.fetch(exon_starts, exon_lengths, mask_lowercase)
+    sequences = exons.of_lengths(exons.codes, lengths * placed, exons.alphabet)
+    sequences = sequences.oriented(intervals.reverse)
     # One name for all, as `scan` writes its task, tells no row from another.
     is_same = len(set(intervals.names)) == 1 < len(intervals.names)
-    places = zip(intervals.chromosomes, starts.tolist(), (starts + lengths).tolist(), strict=True)
+    places = zip(intervals.chromosomes, starts.tolist(), ends.tolist(), strict=True)
     names = [
         (name if not is_same else "") or "{}:{}-{}".format(*place)
         for name, place in zip(intervals.names, places, strict=True)
     ]
-    windows = Regions.covering(positions, positions + sequences.lengths)
-    covered = _regions(intervals, chromosomes, numbers) | windows
+    windows = Regions.covering(exon_starts, exon_starts + exon_lengths)
+    covered = _regions(intervals, chromosomes, numbers, intervals.introns) | windows
     peaks = Peaks(
         covered, width, np.where(intervals.reverse, 1 - summits, summits), intervals.signals
     )
     located = Coordinates(chromosomes, positions, intervals.reverse)
+    if introns:
+        located = replace(located, introns=introns)
     return Records(names, sequences, None, source, "", located, peaks)
 
 
@@ -92,7 +97,7 @@ def read_regions(path: PathLike, genome: Genome) -> Regions:
     """What the intervals of a file cover. Chromosomes that the genome lacks do no harm."""
     intervals, source = read_intervals(path), as_table(path).name
     chromosomes, numbers = _locate(intervals, genome, source)
-    missing, regions = numbers == MISSING, _regions(intervals, chromosomes, numbers)
+    missing, regions = numbers == MISSING, _regions(intervals, chromosomes, numbers, Introns())
     if len(numbers) and missing.all():
         log.warning(f"{source} covers nothing: {_lacking(intervals.chromosomes, genome)}")
     elif not len(numbers):
@@ -115,12 +120,18 @@ def _summary(table: Table, intervals: Intervals, window: int | str) -> str:
     )
     size = "whole peaks" if isinstance(window, str) else f"windows of {window} bp"
     windows = f"{size} around {centre or 'the midpoints'}"
-    return f"peaks, as {intervals.layout}; {windows}; {order}"
+    spliced = len(np.unique(intervals.introns.rows))
+    joined = f"; the blocks of {spliced:,} are joined" * bool(spliced)
+    return f"peaks, as {intervals.layout}{joined}; {windows}; {order}"
 
 
 def _warn_of_poor_centres(table: Table, intervals: Intervals, window: int | str) -> None:
-    roles, widths = intervals.roles, intervals.ends - intervals.starts
-    margins = np.minimum(intervals.centres - intervals.starts, intervals.ends - intervals.centres)
+    roles, widths, offsets = (
+        intervals.roles,
+        intervals.lengths,
+        intervals.centres - intervals.starts,
+    )
+    margins = np.minimum(offsets, widths - offsets)
     at_edge = (10 * margins < widths - 20).sum()  # By chance, a fifth lie in the outer tenths.
     if "summit" in roles and 2 * at_edge > len(widths) > 2:
         log.warning(
@@ -142,10 +153,15 @@ def _locate(intervals: Intervals, genome: Genome, source: str) -> tuple[Chromoso
     return genome.chromosomes.spelled(found), numbers
 
 
-def _regions(intervals: Intervals, chromosomes: Chromosomes, numbers: Indices) -> Regions:
-    lengths = np.where(numbers == MISSING, 0, chromosomes.lengths[numbers])
-    starts, ends = (np.clip(bounds, 0, lengths) for bounds in (intervals.starts, intervals.ends))
-    return Regions.covering(*(chromosomes.offsets[numbers] + one for one in (starts, ends)))
+def _regions(
+    intervals: Intervals, chromosomes: Chromosomes, numbers: Indices, left_out: Introns
+) -> Regions:
+    lengths = intervals.ends - intervals.starts - left_out.totals(len(numbers))
+    starts, lengths = left_out.exons(intervals.starts, lengths)
+    numbers = numbers.repeat(1 + np.bincount(left_out.rows, minlength=len(numbers)))
+    limits = np.where(numbers == MISSING, 0, chromosomes.lengths[numbers])
+    bounds = (np.clip(bound, 0, limits) for bound in (starts, starts + lengths))
+    return Regions.covering(*(chromosomes.offsets[numbers] + bound for bound in bounds))
 
 
 def _lacking(names: list[str], genome: Genome) -> str:

@@ -46,7 +46,8 @@ class Table:
 
     def of(self, lines: Iterable[Line], is_trial: bool = False) -> Self:
         """The table of these lines. Quoted cells may hold the delimiter and line breaks."""
-        rows, numbers, hidden = [], [], 0
+        rows: list[tuple[str, ...]] = []
+        numbers, hidden = [], 0
         pending: list[Line] = []
         padded: set[int] = set()
 
@@ -111,7 +112,8 @@ class Table:
     def regular(self) -> Self:
         """Without the rows that are wider than most."""
         usual = statistics.median_low([len(cells) for cells in self.rows] or [0])
-        return self.select(np.array([len(cells) <= usual for cells in self.rows]))
+        kept = np.array([len(cells) <= usual for cells in self.rows])
+        return self if kept.all() else self.select(kept)
 
     def select(self, kept: np.ndarray) -> Self:
         """The rows that a mask marks."""

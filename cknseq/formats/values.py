@@ -40,7 +40,7 @@ def read_numbers(table: Table, column: int) -> np.ndarray:
     if not _may_be_thousands(table.sample, column) or not _may_be_thousands(table, column):
         return table.numbers(column)
     cells = table.cells(column)
-    example = max(cells, key=lambda cell: cell.count(".") + cell.count(","))
+    example = max(cells, key=lambda cell: cell.count(".") + cell.count(","), default="")
     if example.count(".") + example.count(",") == 0 or example.count(",") > 1:
         return table.numbers(column)
     marks = _decimal_marks(table.sample)

@@ -11,6 +11,7 @@ import cknseq
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import TextFile
 from cknseq.formats.layouts import Choices, Split
+from cknseq.formats.peaks import read_intervals
 from cknseq.formats.sequence_file import Reader
 from cknseq.formats.variants import read_variants
 
@@ -131,6 +132,10 @@ def test_top_by_order_beside_unused_numbers(text, remedy, read, caplog):
     assert "--top" not in caplog.text
     read(text, top=1)
     assert remedy in caplog.text if remedy else "--top" not in caplog.text
+
+
+def test_a_column_of_no_numbers(saved):
+    assert read_intervals(saved("chrom start end signal")).chromosomes == []
 
 
 def test_commands_pass_top_on(world, run, tmp_path):

@@ -94,6 +94,19 @@ def test_a_cluster_keeps_its_labels_and_values():
     assert Reader().read(table, chosen).values["label"].tolist() == [0, 1]
 
 
+def test_a_chosen_cluster_is_judged_by_its_own_rows(caplog):
+    table = pd.DataFrame({"seq": ["ACGTTGCAACGT"] * 4, "cluster": [0, 0, 1, 1], "n": [5, 4, 2, 9]})
+    Reader().read(table, Choices(cluster=0, top=1))
+    assert "WARNING" not in caplog.text
+    Reader().read(table, Choices(cluster=1, top=1))
+    assert "highest numbers in 'n'" in caplog.text
+
+
+def test_a_clusters_number_from_pandas():
+    table = pd.DataFrame({"seq": ["ACGTTGCAACGT"] * 3, "cluster": [3, None, 3]})
+    assert Reader().read(table, Choices(cluster=3)).names == ["1", "3"]
+
+
 def test_inputs_without_columns_have_no_clusters(peaks):
     for source in peaks, ["ACGTTGCAACGT"]:
         with pytest.raises(OptionError, match="cluster"):

@@ -22,7 +22,7 @@ LAYOUTS = {
     "broadPeak": "{c}\t{s}\t{e}\t.\t0\t.\t2.5\t-1\t-1",
     "BED3": "{c}\t{s}\t{e}",
     "BED10": "{c}\t{s}\t{e}\tp\t0\t+\t{s}\t{e}\t0\t1",
-    "BED12": "{c}\t{s}\t{e}\tp q\t0\t+\t{s}\t{e}\t255,0,0\t2\t5,5,\t0,55,",
+    "BED12": "{c}\t{s}\t{e}\tp q\t0\t+\t{s}\t{e}\t255,0,0\t2\t5,55,\t0,5,",
     "summits": "{c}\t{at}\t{next}\tp\t3.5",
     "spaces": " {c}  {s} {e} ",
     "CSV": '"{c}",{s},{e},,',
