@@ -157,8 +157,8 @@ def _regions(
     intervals: Intervals, chromosomes: Chromosomes, numbers: Indices, left_out: Introns
 ) -> Regions:
     lengths = intervals.ends - intervals.starts - left_out.totals(len(numbers))
+    numbers = numbers.repeat(left_out.exon_counts(lengths))
     starts, lengths = left_out.exons(intervals.starts, lengths)
-    numbers = numbers.repeat(1 + np.bincount(left_out.rows, minlength=len(numbers)))
     limits = np.where(numbers == MISSING, 0, chromosomes.lengths[numbers])
     bounds = (np.clip(bound, 0, limits) for bound in (starts, starts + lengths))
     return Regions.covering(*(chromosomes.offsets[numbers] + bound for bound in bounds))

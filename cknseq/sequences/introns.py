@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.sequences.collection import Indices, steps_within
+from cknseq.sequences.collection import Indices, Mask, steps_within
 
 Intron = tuple[int, int]  # Its offset and its size.
 
@@ -87,11 +87,13 @@ class Introns:
         """The starts and lengths of all the parts of sequences, in order."""
         if not self:
             return starts, lengths
-        is_inner = (self.offsets > 0) & (self.offsets < lengths[self.rows])
-        keys = np.sort(np.r_[_ROW_STEP * np.arange(len(starts)), self._keys[is_inner]])
+        keys = np.sort(np.r_[_ROW_STEP * np.arange(len(starts)), self._keys[self._within(lengths)]])
         rows, offsets = np.divmod(keys, _ROW_STEP)
         ends = np.where(np.diff(rows, append=-1) == 0, np.roll(offsets, -1), lengths[rows])
         return starts[rows] + offsets + self.skipped(offsets, rows), ends - offsets
+
+    def exon_counts(self, lengths: Indices) -> Indices:
+        return 1 + np.bincount(self.rows[self._within(lengths)], minlength=len(lengths))
 
     def placed(self, starts: Indices) -> list[tuple[Intron, ...]]:
         """For each sequence, those after its first base, with its start added to their offsets."""
@@ -100,6 +102,9 @@ class Introns:
         for row, position, size in np.column_stack(columns)[self.offsets > 0].tolist():
             by_row[row] += ((position, size),)
         return by_row
+
+    def _within(self, lengths: Indices) -> Mask:
+        return (self.offsets > 0) & (self.offsets < lengths[self.rows])
 
     def _size_up_to(self, keys: Indices) -> Indices:
         return self._running_sizes[np.searchsorted(self._keys, keys, side="right")]
