@@ -6,8 +6,8 @@ import re
 import numpy as np
 
 from cknseq.errors import OptionError
-from cknseq.formats.columns import Roles
-from cknseq.formats.layouts import Choices
+from cknseq.formats.columns import Roles, named_columns
+from cknseq.formats.layouts import CHANGE_TITLES, CLUSTER_TITLES, Choices
 from cknseq.formats.table import Table
 from cknseq.sequences import Mask
 from cknseq.sequences.regions import some_names
@@ -18,6 +18,7 @@ _POSITIVE = re.compile(r"\+?1([.,]0*)?(e\+0+)?|true|t|yes|pos|positive|bound", r
 _NEGATIVE = re.compile(r"([-−]1|0)([.,]0*)?(e\+0+)?|false|f|no|neg|negative|unbound", re.IGNORECASE)
 _VAGUE_TITLES = "class", "target", "y"  # These also name a factor, a category or a measurement.
 _VALUE_TITLES = re.compile(r"y|target|label|values?|.*(activity|expression|intensity).*")
+_P_TITLES = "p", "pval", "pvals", "pvalue", *CHANGE_TITLES["fdr"].split()
 _CLASS = re.compile(r"(?!chr)[A-Za-z_]{2,}")
 _REGRESSION = "`train` and `discover` learn numbers with --values COLUMN"
 
@@ -32,13 +33,20 @@ def holds_labels(table: Table, column: int) -> bool:
 
 def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> Mask | None:
     """Also says what was understood, after `summary`, and names the columns that are not used."""
+    are_peaks, labels = "start" in roles or "region" in roles, None
+    selecting = named_columns(table, _selecting_titles(choices), Choices())
+    if choices.top and choices.top < len(table.lines) and not (choices.split or "signal" in roles):
+        rows = table
+        if "cluster" in selecting:
+            rows = table.select(np.array(table.cells(selecting["cluster"])) == str(choices.cluster))
+        _warn_of_order(rows.sample, roles, are_peaks)
     if choices.values:
         log.info(f"{table.source}: {len(table.rows):,} {summary}")
         return None
-    are_peaks, labels = "start" in roles or "region" in roles, None
     if "label" in roles and choices.reads_labels:
         labels = _labels(table, roles["label"], choices, are_peaks)
     used = {column for role, column in roles.items() if role != "label" or labels is not None}
+    used.update(selecting.values())
     unused = [column for column in range(min(table.width, 100)) if column not in used]
     if labels is not None:
         counts = f"{labels.sum():,} positive, {(~labels).sum():,} negative"
@@ -47,7 +55,7 @@ def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> M
         raise OptionError(f"--positive needs labels in {table.source}; add --column label=TITLE")
     elif choices.reads_labels:
         summary, named = summary + "; no labels", [roles["name"]] if "name" in roles else []
-        _warn_of_unused(table.sample, unused + named, are_peaks)
+        _warn_of_unused(table, unused + named, are_peaks)
     if table.lines and unused:
         summary += (
             f"; not used: {', '.join(map(table.name, unused[:8]))}{', …' * (len(unused) > 8)}"
@@ -55,6 +63,12 @@ def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> M
     if labels is not None or (table.lines and table.width > 1) or "region" in roles:
         log.info(f"{table.source}: {len(table.rows):,} {summary}")
     return labels
+
+
+def _selecting_titles(choices: Choices) -> dict[str, str]:
+    """Those of the columns by which `--contrast` and `--cluster` take rows."""
+    titles = CHANGE_TITLES if choices.split else {}
+    return titles if choices.cluster is None else titles | CLUSTER_TITLES
 
 
 def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mask | None:
@@ -68,6 +82,7 @@ def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mas
     if None not in labels.values():
         return np.array([labels[cell] for cell in cells], bool)
     is_vague = are_peaks or (table.keys[column] in _VAGUE_TITLES and len(labels) != 2)
+    is_vague |= not table.lines and set(labels.values()) == {None}  # FASTA headers are free text.
     if (
         is_vague
         and not {True, False} <= set(labels.values())
@@ -85,11 +100,34 @@ def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mas
     )
 
 
+def _warn_of_order(table: Table, roles: Roles, are_peaks: bool) -> None:
+    """`--top` takes the first rows, which are the best only in a sorted file."""
+    used = {column for role, column in roles.items() if role != "name"}
+    unsorted = []
+    for column in sorted(set(range(min(table.width, 100))) - used):
+        numbers = table.numbers(column)
+        numbers = numbers[~np.isnan(numbers)]
+        numbers_rows = column == 0 and (np.diff(table.whole_numbers(0)) > 0).all()
+        if len(set(numbers.tolist())) < 2 or 2 * len(numbers) < len(table.rows) or numbers_rows:
+            continue
+        are_p_values = 0 <= numbers.min() <= numbers.max() <= 1 and table.keys[column] in _P_TITLES
+        if (numbers == np.sort(numbers)[:: 1 if are_p_values else -1]).all():
+            return
+        unsorted.append(column)
+    if unsorted:
+        remedy = f"add --column signal={unsorted[0] + 1}" if are_peaks else "sort the file"
+        log.warning(
+            f"{table.source}: --top takes the first rows, in the file's order; to take those with "
+            f"the highest numbers in {table.name(unsorted[0])}, {remedy}"
+        )
+
+
 def _warn_of_unused(table: Table, columns: list[int], are_peaks: bool) -> None:
     """Beside peaks, a column of numbers is usually a statistic."""
     classes, values = [], []
+    table, keys = table.sample, table.keys  # The sample may lack the widest row.
     for column in columns:
-        words, key = set(table.cells(column)) - {""}, table.keys[column]
+        words, key = set(table.cells(column)) - {""}, keys[column]
         numbers = {one for one in table.numbers(column).tolist() if np.isfinite(one)}
         has_decimals = any(one % 1 for one in numbers) and (not are_peaks or table.width == 4)
         are_two_words = len(words) == 2 < len(table.rows) and all(map(_CLASS.fullmatch, words))

@@ -26,7 +26,7 @@ class Split:
 
 
 class Choices(NamedTuple):
-    """`--layout`, `--column`, `--positive`, how a table of changes is split, and `--values`."""
+    """`--layout`, `--column`, `--positive`, the split, `--values`, `--top` and `--cluster`."""
 
     layout: str | None = None
     columns: Columns | None = None
@@ -34,6 +34,8 @@ class Choices(NamedTuple):
     reads_labels: bool = True
     split: Split | None = None
     values: tuple[str, ...] = ()
+    top: int | None = None
+    cluster: str | int | None = None
 
     @property
     def by_title(self) -> "Choices":
@@ -75,6 +77,7 @@ _BOUND = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"
 REGION = rf"([^\s,;]+)[:_-]{_BOUND}(?:[_-]|\.\.){_BOUND}(?:[(:]([+.-])\)?)?"
 PLACEHOLDER = r"\.?|(?i:#?N/?A|NaN)|-1(\.0*)?"
 _DIGITS = r"\d[\d,.'\u2019 \xa0\u202f]*+([eE][+-]?\d+)?"
+_POSITION = rf"(?!\d++[.,](?!0*+$|\d{{3}}$)\d++$){_DIGITS}"  # No fraction, but 1.0 and 1,200.
 CELLS = {
     "chrom": r"[1-9]\d?|\d*+\D.*",  # Beyond the first column, where it might be a start.
     "strand": r"[-+.*−–]?|'-|NA",
@@ -84,7 +87,7 @@ CELLS = {
     "alt": r"(?!rs\d)\D.*|0",
     "id:no_allele": r"(?i)(?![ACGTUN,]+$).*",
     **dict.fromkeys(["a1", "a2"], r"(?i)[ACGTUN]+|[-0.ID*]|<.+>"),
-    **dict.fromkeys(["pos", "start", "end", "centre_start", "centre_end"], _DIGITS),
+    **dict.fromkeys(["pos", "start", "end", "centre_start", "centre_end"], _POSITION),
     **dict.fromkeys(
         ["score", "signal", "signal:fractional", "number"],
         rf"[-+−]?\.?{_DIGITS}|-?[Ii]nf|{PLACEHOLDER}",
@@ -98,12 +101,17 @@ SEQUENCE_TITLES = LABEL_TITLES | {
     "sequence": "sequence seq sequences seqs dna dnasequence",
     "name": "id name eventid seqid sequenceid peakid peak header",
 }
-CHANGE_TITLES = {  # Those of DESeq2, edgeR and limma, DiffBind, and Seurat.
-    "change": "log2foldchange logfc log2fc fold&fdr avglog2fc lfc",
-    "fdr": "padj fdr adjpval pvaladj qvalue qval",
+CHANGE_TITLES = {  # Those of DESeq2, edgeR, limma, DiffBind, Seurat, scanpy and SnapATAC2.
+    "change": "log2foldchange logfc log2fc fold&fdr avglog2fc lfc logfoldchanges",
+    "fdr": "padj fdr adjpval pvaladj qvalue qval pvalsadj adjustedpvalue",
+}
+CLUSTER_TITLES = {  # Seurat's first. scanpy, presto and ArchR speak of groups.
+    "cluster": "cluster group&names group&feature groupname clusters clusterid seuratclusters "
+    "leiden louvain celltype"
 }
 GENE_TITLES = {
-    "name": "geneid ensemblgeneid gene genes genename symbol genesymbol hgncsymbol id name"
+    "name": "geneid ensemblgeneid gene genes genename symbol genesymbol hgncsymbol id name "
+    "names featurename feature&group"
 }
 PROTEIN_TITLES = "peptide peptides aaseq proteinsequence"
 
@@ -119,7 +127,7 @@ _PEAK_LAYOUTS = {
     "SAF": Layout("name chrom start end strand", 1, "geneid"),
     "SAF+": Layout("name:word chrom start end strand ...", 1),  # A number may be UCSC's bin.
     "gappedPeak": Layout(f"{_BED6} centre_start centre_end any blocks any any {_STATISTICS}"),
-    "BED12": Layout(f"{_BED6} any any any blocks any any ..."),
+    "BED12": Layout(f"{_BED6} any any any blocks block_sizes block_starts ..."),
     **{f"BED{n}": Layout(f"{_BED6} thick thick {'any ' * (n - 8)}...") for n in (11, 10, 9, 8)},
     "narrowPeak": Layout(f"{_BED6} {_STATISTICS} summit ..."),
     "broadPeak": Layout(f"{_BED6} {_STATISTICS} ..."),
@@ -138,7 +146,8 @@ _PEAK_TITLES = LABEL_TITLES | {
     "chrom": "chrom chr chromosome seqnames seqname sequencename contig genoname region&start",
     "start": "chromstart start genostart",
     "end": "chromend end stop genoend",
-    "region": "region regions locus loc coordinates",
+    "region": "region regions locus loc coordinates featurename&adjustedpvalue "
+    "names&pvalsadj gene&cluster&pvaladj",
     "name": "name peakid peakname id geneid&chr",
     "strand": "strand orientation",
     "signal": "signalvalue signal foldenrichment foldchange findpeaksscore",
@@ -146,7 +155,11 @@ _PEAK_TITLES = LABEL_TITLES | {
     "summit": "abssummit summit relativesummitposition summitposition summitoffset pointsource "
     "peak&signalvalue peak&pvalue peak&qvalue",
     "length": "length width",
+    "block_sizes": "blocksizes",
+    "block_starts": "blockstarts chromstarts",
 }
+# A role that an option names, and those that would otherwise take precedence or stand in.
+RIVALS = {"score": ["signal"], "summit": ["centre_region", "centre_start", "centre_end"]}
 PEAKS = Schema(_PEAK_LAYOUTS, _PEAK_TITLES, (_BED3, "region"))
 
 # a1 and a2 are alleles of which the table does not say which is REF.
