@@ -18,7 +18,7 @@ COMPUTE = "--threads --device --backend --mask-lowercase"
 GENOME = "--genome --window --layout --column"
 TRAINING = f"""--negatives --top --name --holdout --unsupervised --filters --width --sigma --kernel
     --strands --alphabet --seed --exclude --init --subsampling --embedding {GENOME} {COMPUTE}"""
-DIFFERENCES = "--contrast --fdr --min-change --gtf --promoter"
+DIFFERENCES = "--contrast --cluster --fdr --min-change --gtf --promoter"
 MOTIFS = "--expect --database --max-motifs --evalue --min-share --format"
 VALUES = "--values --log-values"
 OPTIONS = {

@@ -92,7 +92,8 @@ def test_a_vcf_gives_a_row_for_each_allele(saved, rows):
     lines = format_tsv(
         ["#CHROM", "POS", "ID", "REF", "ALT"], [(*row[:4], ",".join(row[4])) for row in rows]
     )
-    assert samples.variants(saved(lines)) == [(*row[:4], alt, ()) for row in rows for alt in row[4]]
+    expected = [(*row[:4], alt, (), "") for row in rows for alt in row[4]]
+    assert samples.variants(saved(lines)) == expected
 
 
 @pytest.mark.parametrize("writer", [format_meme, format_jaspar, format_homer, format_transfac])
@@ -177,4 +178,4 @@ def test_mutated_files_get_errors_for_users(tmp_path):
 
 def test_a_number_too_long_for_python_is_no_position():
     name = f"chr1:{'9' * 5000}-18"
-    assert locate(name, 8) == (name, 0, 8, False)
+    assert locate(name, 8) == (name, 0, 8, False, ())

@@ -41,6 +41,7 @@ def enrich(
     positive: str | None = None,
     exclude: Paths = (),
     contrast: str | None = None,
+    cluster: str | int | None = None,
     fdr: float = Split.fdr,
     min_change: float = Split.min_change,
     gtf: PathLike | None = None,
@@ -79,6 +80,7 @@ def enriched_rows(
     positive: str | None,
     exclude: Paths,
     contrast: str | None,
+    cluster: str | int | None,
     fdr: float,
     min_change: float,
     gtf: PathLike | None,
@@ -92,7 +94,8 @@ def enriched_rows(
     """Importing pandas would take the command as long as its work."""
     check_range("seed", seed, (0, 2**64))
     check_range("top", 1 if top is None else top, (1, 2**62))
-    choices = Choices(layout, columns, positive, split=split_of(contrast, fdr, min_change))
+    split = split_of(contrast, fdr, min_change)
+    choices = Choices(layout, columns, positive, split=split, top=top, cluster=cluster)
     motifs, workers = as_motifs(database), thread_count(threads)
     both_strands = uses_both_strands(strands, motifs)
     reader = Reader.of(genome, window, mask_lowercase).with_genes(gtf, promoter, window)

@@ -21,6 +21,7 @@ from cknseq.sequences import (
     Regions,
     Sequences,
 )
+from cknseq.sequences.introns import Introns
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 log = logging.getLogger(__name__)
@@ -220,4 +221,8 @@ def _joined_coordinates(classes: tuple[Records, ...]) -> Coordinates | None:
     for one in classes:
         starts.append(one.coordinates.starts if one.coordinates else np.full(len(one), MISSING))
         reverse.append(one.coordinates.reverse if one.coordinates else np.zeros(len(one), bool))
-    return Coordinates(located.chromosomes, np.concatenate(starts), np.concatenate(reverse))
+    parts = [one.coordinates.introns if one.coordinates else Introns() for one in classes]
+    introns = Introns.join(parts, list(map(len, classes)))
+    return Coordinates(
+        located.chromosomes, np.concatenate(starts), np.concatenate(reverse), introns
+    )

@@ -12,6 +12,8 @@ from cknseq.sequences.hashing import fingerprints, minimizers
 
 log = logging.getLogger(__name__)
 
+Windows = tuple[Indices, Indices, Indices]  # The record, start and end of each exon.
+
 # A background has so many times as many records of its own as the positives have of theirs.
 _BACKGROUND_RATIO = 2
 # Sequences that overlap by this much share a minimizer, and report it at the same place.
@@ -59,10 +61,7 @@ def _overlapping(positives: Records, negatives: Records, is_thorough: bool) -> t
         width = positives.peaks.width if positives.peaks else 0
         margin = search_margin(width, int(positives.sequences.lengths.max(initial=0)))
         ours, theirs = _windows(positives, margin), _windows(negatives, margin)
-        return (
-            Regions.covering(*theirs).overlaps(*ours) > 0,
-            Regions.covering(*ours).overlaps(*theirs) > 0,
-        )
+        return _meeting(ours, theirs), _meeting(theirs, ours)
     # A background outnumbers its positives, and no other case is worth the time.
     if is_thorough and len(negatives) > len(positives) and positives.sequences.alphabet.size == 4:
         # Either an end of the negative lies within the positive, or it holds the whole positive.
@@ -73,11 +72,19 @@ def _overlapping(positives: Records, negatives: Records, is_thorough: bool) -> t
     return np.zeros(len(positives), bool), np.zeros(len(negatives), bool)
 
 
-def _windows(records: Records, margin: int) -> tuple[Indices, Indices]:
+def _windows(records: Records, margin: int) -> Windows:
     assert records.coordinates is not None
     starts, lengths = records.coordinates.starts, records.sequences.lengths
     margins = margin * (lengths > 0)
-    return starts - margins, starts + lengths + margins
+    starts, introns = records.coordinates.introns.moved(starts, -margins)
+    lengths = lengths + 2 * margins
+    rows = np.arange(len(starts)).repeat(introns.exon_counts(lengths))
+    starts, lengths = introns.exons(starts, lengths)
+    return rows, starts, starts + lengths
+
+
+def _meeting(ours: Windows, theirs: Windows) -> Mask:
+    return np.bincount(ours[0], Regions.covering(*theirs[1:]).overlaps(*ours[1:])) > 0
 
 
 def _ends_within(guests: Sequences, hosts: Sequences) -> tuple[Mask, Mask]:

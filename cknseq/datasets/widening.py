@@ -33,14 +33,18 @@ def widened(dataset: Dataset, genome: Genome | None, mask_lowercase: bool) -> Da
     room = np.minimum(
         located.starts - offsets[numbers], offsets[numbers + 1] - located.starts - lengths
     )
-    starts, lengths = located.starts - room.clip(max=reach), lengths + 2 * room.clip(max=reach)
+    growth = (room - located.introns.totals(len(room))).clip(0, reach)
+    (starts, introns), lengths = (
+        located.introns.moved(located.starts, -growth),
+        lengths + 2 * growth,
+    )
+    exon_starts, exon_lengths = introns.exons(starts, lengths)
+    exons = genome.fetch(exon_starts, exon_lengths, mask_lowercase)
+    windows = Regions.covering(exon_starts, exon_starts + exon_lengths)
     background = dataset.background
     return replace(
         dataset,
-        sequences=genome.fetch(starts, lengths, mask_lowercase).oriented(located.reverse),
-        coordinates=replace(located, starts=starts),
-        background=background
-        and replace(
-            background, regions=background.regions - Regions.covering(starts, starts + lengths)
-        ),
+        sequences=exons.of_lengths(exons.codes, lengths, exons.alphabet).oriented(located.reverse),
+        coordinates=replace(located, starts=starts, introns=introns),
+        background=background and replace(background, regions=background.regions - windows),
     )

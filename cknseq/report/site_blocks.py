@@ -14,6 +14,7 @@ from cknseq.motifs.matrix import Motif
 from cknseq.motifs.sites import Sites
 from cknseq.report.sites import SITE_COLUMNS, bed_score
 from cknseq.sequences import Codes, Indices, Mask
+from cknseq.sequences.introns import Introns
 
 _ROWS_AT_ONCE = 100_000
 _LETTERS = np.frombuffer(b"ACGT", np.uint8)
@@ -31,26 +32,28 @@ class Places:
     names: np.ndarray
     origins: Indices
     reverse: Mask
+    introns: Introns
     in_genome: "Places | None" = None
 
     @classmethod
     def of(cls, loci: Sequence[Locus], offsets: Indices) -> Self:
-        names, starts, ends, reverse = zip(*loci, strict=True)
+        names, starts, ends, reverse, introns = zip(*loci, strict=True)
         origins = np.where(reverse, ends + offsets[:-1], starts - offsets[:-1])
-        return cls(np.array(names, object), origins, np.array(reverse))
+        return cls(np.array(names, object), origins, np.array(reverse), Introns.of(introns))
 
     def within_genes(self, genes: Sequence[str], offsets: Indices) -> "Places":
-        return Places(np.array(genes, object), -offsets[:-1], np.zeros(len(genes), bool), self)
+        reverse = np.zeros(len(genes), bool)
+        return Places(np.array(genes, object), -offsets[:-1], reverse, Introns(), self)
 
     @property
     def titles(self) -> tuple[str, ...]:
         return SITE_COLUMNS + (_GENOME_COLUMNS if self.in_genome else ())
 
-    def locate(self, sites: Sites, width: int) -> tuple[Indices, Mask]:
-        """Each site's 0-based start, and whether it is on the minus strand."""
+    def locate(self, sites: Sites, width: int) -> tuple[Indices, Indices, Mask]:
+        """Each site's 0-based start and its end, and whether it is on the minus strand."""
         origins, reverse = self.origins[sites.rows], self.reverse[sites.rows]
         starts = origins + np.where(reverse, -sites.starts - width, sites.starts)
-        return starts, reverse != sites.reverse
+        return *self.introns.spans(sites.rows, starts, width), reverse != sites.reverse
 
 
 class _Piece(NamedTuple):
@@ -97,9 +100,9 @@ class SiteBlock(NamedTuple):
             yield lines[: _lines(cells, kinds, letters, pool, ends, lines)].tobytes().decode()
 
     def _place_columns(self, places: Places) -> list[np.ndarray]:
-        starts, reverse = places.locate(self.sites, self.motif.width)
+        starts, ends, reverse = places.locate(self.sites, self.motif.width)
         names = places.names[self.sites.rows]
-        return [names, starts + 1, starts + self.motif.width, np.where(reverse, "-", "+")]
+        return [names, starts + 1, ends, np.where(reverse, "-", "+")]
 
     def _table_pieces(self) -> list[_Piece]:
         places, motif = self.places, f"{as_cell(self.motif.name)}\t{as_cell(self.motif.label)}"
@@ -128,8 +131,8 @@ class SiteBlock(NamedTuple):
         return _Piece(_TEXT, numbers, list(map(spell, places.names[rows])))
 
     def _interval(self, places: Places, first_position: int) -> list[_Piece]:
-        starts, reverse = places.locate(self.sites, self.motif.width)
-        bounds = starts + first_position, starts + self.motif.width
+        starts, ends, reverse = places.locate(self.sites, self.motif.width)
+        bounds = starts + first_position, ends
         return [*(_Piece(_NUMBER, bound) for bound in bounds), _Piece(_TEXT, reverse, "+-")]
 
     def _scores(self, spell: Callable[[float, float, float], str]) -> _Piece:

@@ -87,7 +87,8 @@ def loci_of(records: Records) -> list[Locus]:
         return list(map(locate, records.names, lengths.tolist()))
     names, starts = records.coordinates.named()
     columns = starts, starts + lengths, records.coordinates.reverse
-    return list(map(Locus, names, *(column.tolist() for column in columns)))
+    introns = records.coordinates.introns.placed(starts)
+    return list(map(Locus, names, *(column.tolist() for column in columns), introns))
 
 
 def _sites(finding: Finding, records: Records, loci: list[Locus], strands: int) -> Iterator[Site]:

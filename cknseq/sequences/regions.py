@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cknseq.sequences.chromosome_names import ACCESSION, FALLBACKS, are_usual, chromosome_keys
 from cknseq.sequences.collection import Indices, steps_within
+from cknseq.sequences.introns import Introns
 
 log = logging.getLogger(__name__)
 
@@ -88,9 +89,11 @@ class Coordinates:
     chromosomes: Chromosomes
     starts: Indices
     reverse: NDArray[np.bool_]
+    introns: Introns = field(default_factory=Introns)
 
     def __getitem__(self, rows: NDArray[Any]) -> Self:
-        return replace(self, starts=self.starts[rows], reverse=self.reverse[rows])
+        starts, reverse = self.starts[rows], self.reverse[rows]
+        return replace(self, starts=starts, reverse=reverse, introns=self.introns[rows])
 
     def named(self) -> tuple[list[str], Indices]:
         """Each place's chromosome, and its start within it."""

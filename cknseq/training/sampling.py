@@ -187,8 +187,8 @@ class _Epochs:
 
 
 def _with_flanks(dataset: Dataset) -> Sequences:
-    """The sequences, with room to shift them where their coordinates are known."""
-    if dataset.background is None or dataset.coordinates is None:
+    """The sequences, with room to shift them where their coordinates are known and unspliced."""
+    if dataset.background is None or dataset.coordinates is None or dataset.coordinates.introns:
         return dataset.sequences
     starts, lengths = dataset.coordinates.starts, dataset.sequences.lengths
     reach = (SHIFT_FRACTION * lengths).astype(np.int64)

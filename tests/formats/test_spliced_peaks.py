@@ -175,3 +175,13 @@ def test_discover_reports_sites_across_junctions(spliced, tmp_path):
     sites = found.tables["sites"].query("motif_id == 'motif_1'")
     assert len(sites) > 50
     assert spliced.check(sites).max() > 200
+
+
+def test_a_background_overlaps_by_exons(spliced, tmp_path):
+    spliced.path.write_text("c\t1000\t2050\tp\t0\t+\t1000\t1000\t0\t2\t50,50\t0,1000\n")
+    starts = 2020, 1060, 5000, 6000, 7000
+    (others := tmp_path / "others.bed").write_text(
+        "".join(f"c\t{start}\t{start + 100}\tn{start}\n" for start in starts)
+    )
+    dataset = read_dataset(spliced.path, others, Reader.of(spliced.genome, "given"))
+    assert dataset.negatives.names == ["n1060", "n5000", "n6000", "n7000"]
