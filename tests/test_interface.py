@@ -26,7 +26,8 @@ OPTIONS = {
     "train": f"{TRAINING} {DIFFERENCES} {VALUES}",
     "enrich": f"""--database --grouped --negatives --positive --exclude --top --strands --seed
         --threads --mask-lowercase {GENOME} {DIFFERENCES}""",
-    "sites": f"--p-value --background --format --counts --spacings --strands --threads {GENOME}",
+    "sites": f"""--p-value --background --format --counts --spacings --strands --threads --gtf
+        --promoter {GENOME}""",
     "logos": f"""--sequences --negatives --per-filter --seed --threads --device {MOTIFS} {GENOME}
         --exclude --task {VALUES}""",
     "predict": f"{COMPUTE} {GENOME}",
@@ -43,7 +44,7 @@ OPTIONS = {
         --strands --alphabet --embedding --seed --threads --mask-lowercase {GENOME}""",
     "sheet": "--assembly --downloads",
     "evaluate": f"--negatives --seed --exclude --task {COMPUTE} {GENOME} {VALUES}",
-    "compare": "--max-q --threads",
+    "compare": "--max-q --strands --threads",
     "shuffle": f"--copies --alphabet --seed --threads {GENOME}",
     "info": "",
 }

@@ -31,6 +31,7 @@ from cknseq.discovery.search import MotifSearch
 from cknseq.errors import DataError, OptionError, OutputError
 from cknseq.files.reading import PathLike, Paths, as_paths
 from cknseq.formats.layouts import Choices, Columns, Split
+from cknseq.formats.motif_file import motif_files
 from cknseq.formats.sequence_file import Source
 from cknseq.inference.scoring import assess
 from cknseq.model.storage import serialise
@@ -127,7 +128,7 @@ def discovered(
         negatives,
         options.genome,
         options.gtf,
-        motif_options.database,
+        motif_files(motif_options.database),
         *as_paths(options.exclude),
     )
     check_output_folder(output, names, *inputs)
@@ -213,7 +214,7 @@ def logos(
         raise OptionError("--values needs --sequences, and no negatives")
     options = options_from(MotifOptions, locals())
     tested = () if sequences is None else (*folder.EVALUATION_FILES, *folder.OPTIONAL_FILES)
-    inputs = model, sequences, negatives, genome, gtf, *as_paths(exclude), database
+    inputs = model, sequences, negatives, genome, gtf, *as_paths(exclude), motif_files(database)
     check_output_folder(output, folder.MOTIF_FILES + tested, *inputs)
     if sequences is None and output is not None and holds_tested_motifs(output):
         raise OutputError(

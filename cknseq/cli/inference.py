@@ -141,8 +141,9 @@ def variants(model: str, vcf: str, genome: str, output: str, **given: Any) -> No
       cknseq variants model.ckn calls.vcf.gz --genome hg38.fa -o effects.tsv
     """
     from cknseq.api.variants import variant_tables
+    from cknseq.formats.motif_file import motif_files
 
-    check_output(output, model, vcf, genome, given["database"])
+    check_output(output, model, vcf, genome, motif_files(given["database"]))
     tables = variant_tables(model, vcf, genome, **given)
     first = next(tables)
     parts = (table.to_numpy(object).tolist() for table in chain([first], tables))

@@ -12,7 +12,6 @@ from cknseq.cli.options import PATH, option
 from cknseq.cli.output import check_output, command_line, emit
 from cknseq.cli.training_options import negatives_options
 from cknseq.errors import OptionError
-from cknseq.formats.layouts import PROMOTER
 from cknseq.formats.tsv import format_tsv
 from cknseq.options import SITE_P_VALUE, SITE_STRANDS
 
@@ -131,11 +130,7 @@ def enrich(source: str, output: str, **given: Any) -> None:
 @option("--spacings FILE", "Also write the enriched gaps between the motifs.", PATH)
 @options.genome
 @option("--gtf FILE", "The genome's genes: scan promoters, and name the sites by gene.", PATH)
-@option(
-    "--promoter BEFORE,AFTER",
-    "In bp from a gene's start.  [default: {},{}]".format(*PROMOTER),
-    callback=options._as_pair,
-)
+@options.promoter
 @_strands
 @options.mask
 @options.threads

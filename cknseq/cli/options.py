@@ -11,7 +11,7 @@ from click.shell_completion import CompletionItem
 from cknseq.checks import WHOLE_PEAKS, WINDOW
 from cknseq.formats.layouts import CONTRASTS, PEAKS, PROMOTER, Split
 from cknseq.formats.taxa import TAXA
-from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, SITE_STRANDS, MotifOptions
+from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, MotifOptions
 
 Target = TypeVar("Target", bound=Callable[..., Any])
 
@@ -132,6 +132,11 @@ def _as_pair(ctx: click.Context, parameter: click.Parameter, given: Any) -> Any:
     return given and tuple(click.INT.convert(one, parameter, ctx) for one in given.split(","))
 
 
+promoter = option(
+    "--promoter BEFORE,AFTER",
+    "In bp from a gene's start.  [default: {},{}]".format(*PROMOTER),
+    callback=_as_pair,
+)
 differences = together(
     option(
         "--contrast",
@@ -141,12 +146,12 @@ differences = together(
     option("--cluster NAME", "Use only this cluster's rows, in a table of several."),
     option("--fdr X", "With --contrast: a row has changed up to this FDR.", default=Split.fdr),
     option("--min-change X", "And from this log2 fold change on.", default=Split.min_change),
-    option("--gtf FILE", "The genome's genes: INPUT lists genes, for their promoters.", PATH),
     option(
-        "--promoter BEFORE,AFTER",
-        "In bp from a gene's start.  [default: {},{}]".format(*PROMOTER),
-        callback=_as_pair,
+        "--gtf FILE",
+        "Genes as GTF, GFF3 or BED, or their promoters as FASTA: INPUT then lists genes.",
+        PATH,
     ),
+    promoter,
 )
 values = together(
     option(
@@ -157,11 +162,10 @@ values = together(
     option("--log-values", "Work on the logarithms of the values.", is_flag=True),
 )
 top = option("--top N", "Use the N strongest peaks, or first records.", COUNT)
-strands = option("--strands", "Where sites may lie.", click.Choice(SITE_STRANDS), default="both")
 task = option("--task NAME", "Use this task of a multitask model.")
 database = option(
-    "--database FILE|TAXON",
-    "The known motifs: a motif file, or a part of JASPAR; see `cknseq compare`.",
+    "--database MOTIFS",
+    "The known motifs: a file, a folder, a part of JASPAR or factors; see `cknseq compare`.",
     default=MotifOptions.database,
     shell_complete=words_or_files(*TAXA),
 )

@@ -24,7 +24,7 @@ from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.layouts import REGION, SEQUENCE_TITLES, Choices
 from cknseq.formats.objects import as_sequences
 from cknseq.formats.peaks import cut_peaks
-from cknseq.formats.promoters import Promoters
+from cknseq.formats.promoters import Promoters, open_promoters
 from cknseq.formats.sequence_table import find_sequences, parse_sequences
 from cknseq.formats.table import Table, first_lines
 from cknseq.formats.values import read_values
@@ -79,16 +79,10 @@ class Reader:
         self, gtf: PathLike | None, promoter: Sequence[int] | None, window: int | str | None = None
     ) -> Self:
         """With a GTF, inputs are lists of genes. `window` is what the user set."""
-        if gtf is None:
-            if promoter is not None:
-                raise OptionError("--promoter needs the genes' places; add --gtf")
-            return self
-        if self.genome is None:
-            raise OptionError("--gtf needs the genome that it annotates; add --genome")
-        if window not in (None, WHOLE_PEAKS):
-            raise OptionError("with --gtf, --promoter sets the window; leave --window out")
-        promoters = Promoters.of(gtf, self.genome, promoter, self.mask_lowercase)
-        return replace(self, promoters=promoters, window=WHOLE_PEAKS)
+        promoters = open_promoters(
+            gtf, self.genome, promoter, window, self.mask_lowercase, self.alphabet
+        )
+        return replace(self, promoters=promoters, window=WHOLE_PEAKS) if promoters else self
 
     def read(self, source: Source, choices: Choices = Choices()) -> Records:
         """Read a path, `-` for standard input, or what `formats.objects` takes."""

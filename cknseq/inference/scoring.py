@@ -27,16 +27,21 @@ def strand_scores(model: Weights, sequences: Sequences, backend: Backend) -> NDA
     scores = np.zeros((len(sequences), model.architecture.strand_count, len(model.tasks)))
     if model.profile is None:
         for rows, batch in backend.responses(model, sequences):
-            # In single precision, a sum's rounding would depend on the size of the batch.
-            scores[rows] = np.tensordot(batch.astype(np.float64), model.head, (2, 1))
+            scores[rows] = _apply_heads(batch, model.head)
             if model.architecture.is_deep:  # A short sequence may fall between its samples.
                 scores[rows[~np.all(batch.any(2), 1)]] = np.nan
     else:
         heads = model.head[:, None] + model.profile
         for rows, strand, number, batch in binned_responses(model, sequences, backend):
-            scores[rows, strand] += batch.astype(np.float64) @ heads[:, number].T
+            scores[rows, strand] += _apply_heads(batch, heads[:, number])
     scores[sequences.window_counts(model.architecture.width) == 0] = np.nan
     return scores + model.bias
+
+
+def _apply_heads(pooled: Floats, heads: Floats) -> NDArray[np.float64]:
+    """Row by row, since a matrix product's rounding depends on the size of the batch."""
+    rows, columns = (np.ascontiguousarray(array, np.float64) for array in (pooled, heads))
+    return np.vecdot(rows[..., None, :], columns)
 
 
 def binned_responses(

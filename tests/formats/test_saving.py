@@ -164,7 +164,6 @@ def test_what_is_ambiguous_or_foreign_is_named(read, content, cause, saved):
 REFUSED = {
     "fa01": "alignment gap",
     "Arnt.sites": "holds sequences",
-    "hocomoco.txt": "log-odds",
     "meme_custom_alph.txt": "alphabet is ACGMTm",
 }
 
