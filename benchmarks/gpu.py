@@ -25,19 +25,17 @@ from common import (
 from cknseq.formats.genome import Genome
 from cknseq.model.storage import read_weights
 
-DEVICES = "cpu", "cuda"
+DEVICES = {"cpu": ["--threads", 1], "cuda": ["--device", "cuda"]}
 VARIANTS = 100_000
 MAX_SCORE_GAP = 1e-3  # In logits. Tables are written with fewer digits than the kernels have.
 MAX_METRIC_GAP = 0.01  # Training magnifies rounding, so two models differ as those of two seeds do.
 
 
 def on_both(*arguments, output: str) -> list[float]:
-    """Wall seconds of a command on each device, once its kernels are compiled."""
+    """Wall seconds of a command on each device."""
     return [
-        run_cknseq(
-            *arguments, "-o", f"{device}.{output}", "--device", device, "--threads", 1
-        ).wall_seconds
-        for device in DEVICES
+        run_cknseq(*arguments, "-o", f"{device}.{output}", *options).wall_seconds
+        for device, options in DEVICES.items()
     ]
 
 

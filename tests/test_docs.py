@@ -55,6 +55,9 @@ def users_folder(world, rng, tmp_path, monkeypatch):
     ]
     rows = (f"{name}:{at}-{at + 1},{1 - is_far},{is_far}\n" for name, at, is_far in places)
     (tmp_path / "deseq2.csv").write_text("peak,log2FoldChange,padj\n" + "".join(rows))
+    for file, step in ("induced.bed", 2), ("all_peaks.bed", 1):
+        rows = (f"{name}\t{at}\t{at + 1}\n" for name, at, _ in places[::step])
+        (tmp_path / file).write_text("".join(rows))
     genes = (
         f'{name}\tx\tgene\t{at}\t{at}\t.\t+\t.\tgene_id "g{n}";\n'
         for n, (name, at, _) in enumerate(places)

@@ -77,17 +77,26 @@ def is_path(key: str, value: Any) -> bool:
     return key in _FILE_KEYS and Path(value).is_absolute()
 
 
+def split_choice(database: str) -> tuple[Path, str]:
+    """A collection of motifs, and any choice from it with its colon, as in `hocomoco.meme:CTCF`."""
+    parts = database.split(":")
+    paths = (":".join(parts[:count]) for count in range(len(parts), 0, -1))
+    path = next((path for path in paths if Path(path).exists()), database)
+    return Path(path), database.removeprefix(path)
+
+
 def absence(path: str) -> str:
     """What stands for a file that cannot be read."""
     return f"no {Path(path).name}"
 
 
 def _with_digests(given: Mapping[str, Any], results: Path) -> dict[str, Any]:
-    files = {key: value for key, value in given.items() if is_path(key, value)}
-    digests = {
-        key: content_digest(Path(file), results) or absence(file) for key, file in files.items()
-    }
-    return {**given, **digests}
+    def digest(key: str, file: str) -> str:
+        path, choice = split_choice(file) if key == "database" else (Path(file), "")
+        return (content_digest(path, results) or absence(str(path))) + choice
+
+    files = {key: digest(key, value) for key, value in given.items() if is_path(key, value)}
+    return {**given, **files}
 
 
 def _faults(folder: Path) -> dict[str, int]:

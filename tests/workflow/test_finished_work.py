@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, contents
 
-from cknseq.workflow.basis import packed_genome
+from cknseq.workflow.basis import experiment_basis, packed_genome
 from cknseq.workflow.layout import shared_factors
 from cknseq.workflow.review import Review
 from cknseq.workflow.sheet import read_sheet
@@ -196,3 +196,14 @@ def test_a_second_run_is_refused_and_a_killed_one_leaves_no_lock(project):
             os.killpg(first.pid, signal.SIGKILL)
     Path("late.fa").unlink()
     assert "2 of 3 experiments worked" in batch()
+
+
+def test_a_choice_of_motifs_counts_by_its_names_and_its_file(tmp_path):
+    def basis(content, names):
+        (tmp_path / "known.meme").write_text(content)
+        settings = {"database": f"{tmp_path}/known.meme:{names}"}
+        return experiment_basis({"experiment": "peaks"}, settings, tmp_path)["settings"]
+
+    first = basis("a", "MAX::MYC")
+    assert first == basis("a", "MAX::MYC")
+    assert first not in [basis("ab", "MAX::MYC"), basis("a", "MAX")]

@@ -91,7 +91,7 @@ def test_every_experiment_has_its_row(project):
     table = summary(folder)
     assert table.status.to_dict() == {"a": "ok", ODD: "ok", "late": "failed", "broken": "failed"}
     assert "No such file" in table.reason["late"]
-    assert "no DNA" in table.reason["broken"]
+    assert "no column of sequences" in table.reason["broken"]
     assert table.negatives_kind[:2].tolist() == ["genomic", "shuffle"]
     scores = table.loc[ODD, ["auroc", "test_auroc", "multitask_auroc", "multitask_test_auroc"]]
     assert (scores > 0.95).all()

@@ -16,7 +16,7 @@ from cknseq.files.naming import SAFE_NAME, safe_name
 from cknseq.files.writing import exclusive
 from cknseq.formats.genome_checksums import is_intact
 from cknseq.formats.taxa import PARTS
-from cknseq.workflow.basis import packed_genome
+from cknseq.workflow.basis import packed_genome, split_choice
 from cknseq.workflow.layout import (
     STATE_FOLDER,
     STATUS_FILE,
@@ -85,9 +85,10 @@ def load_settings():
     if "exclude" in config:
         settings["exclude"] = config_path("exclude")
     if "database" in config:
-        path = Path(config_path("database"))
-        is_path = path.is_file() or (path.is_dir() and config["database"] not in PARTS)
-        settings["database"] = str(path) if is_path else config["database"]
+        path, choice = split_choice(config_path("database"))
+        is_taxon = str(config["database"]).removesuffix(choice) in PARTS
+        is_path = path.is_file() or (path.is_dir() and not is_taxon)
+        settings["database"] = f"{path}{choice}" if is_path else config["database"]
     return settings
 
 
