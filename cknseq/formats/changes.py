@@ -62,6 +62,9 @@ def _contrasted(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
     if (is_odd := (fdrs < 0) | (fdrs > 1)).any():
         raise table.error(int(is_odd.argmax()), f"{table.name(roles['fdr'])} is no p-value here")
     _check_logarithms(table, roles["change"], changes, "change" in columns)
+    if table.keys[roles["change"]] == "avglogfc":  # Seurat's, before version 4.
+        log.info(f"{table.source}: {table.name(roles['change'])} is read as natural logarithms")
+        changes = changes / np.log(2)
     is_changed = (fdrs <= split.fdr) & (np.abs(changes) >= split.min_change)
     sides = {
         "up": is_changed & (changes > 0),

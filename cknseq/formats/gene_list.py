@@ -15,7 +15,7 @@ from cknseq.formats.columns import check_choices, named_columns
 from cknseq.formats.genes import Fit, GeneIndex, Match
 from cknseq.formats.labels import read_labels
 from cknseq.formats.layouts import CHANGE_TITLES, GENE_TITLES, LABEL_TITLES, Choices
-from cknseq.formats.table import Table, find_table
+from cknseq.formats.table import Table, find_table, split_line
 from cknseq.formats.values import read_values
 from cknseq.sequences import Indices, Mask
 from cknseq.sequences.regions import some_names
@@ -61,6 +61,10 @@ class GeneListReader:
         if "name" not in roles:
             column = self._column_of_names(table)
             roles["name"] = _plain_column(table) if column is None else column
+        elif "name" not in (plain.columns or ()) and not table.keys[0]:
+            # Symbols that were added to a table of identifiers have gaps.
+            is_fuller = 0 < self._known(table, roles["name"]) < self._known(table, 0)
+            roles["name"] = 0 if is_fuller else roles["name"]
         summary = f"genes from {table.name(roles['name'])}; {remark}"
         labels = read_labels(table, roles, plain, summary)
         rows, sides = split_rows(table, choices) or (np.arange(len(table.rows)), None)
@@ -121,6 +125,8 @@ class GeneListReader:
             titles, first = found.rows[0], found.lines[0]
             row_names = ("",) * (len(found.rows[1]) > len(titles))  # R gives them no title.
             found = replace(found, titles=(*row_names, *titles), first_line=first + 1)
+        elif self._lacks_last_title(found, dict(head).get(found.first_line - 1, "")):
+            found = replace(found, titles=found.titles[1:])
         if not (table := found.of(lines)).rows:
             raise DataError(f"{source} lists no genes")
         if len(table.rows) == 1 and not table.titles:  # All on one line.
@@ -128,11 +134,24 @@ class GeneListReader:
             return replace(table, rows=[[n] for n in names], lines=[*table.lines] * len(names))
         return table
 
+    def _lacks_last_title(self, table: Table, header: str) -> bool:
+        """A header that ends in an empty cell may be R's from a spreadsheet, so the genes tell."""
+        column = named_columns(table, GENE_TITLES, Choices()).get("name")
+        is_padded = header.removesuffix('""').endswith(table.delimiter)
+        if not (column and is_padded and not table.titles[0]):
+            return False
+        is_shifted = split_line(header, table.delimiter)[0] != ""
+        return is_shifted and self._known(table, column - 1) > 0 == self._known(table, column)
+
+    def _known(self, table: Table, column: int) -> int:
+        """How many of a sample's names are. Numbers may be row names or counts, so are none."""
+        cells = table.sample.cells(column)
+        return sum(not _is_number(cell) and bool(self._match(cell).genes) for cell in cells)
+
     def _column_of_names(self, table: Table) -> int | None:
-        """The first with many known names. Numbers may be row names or counts, so are none."""
+        """The first with many known names."""
         for column in range(min(table.width, 100)):
-            cells = table.sample.cells(column)
-            known = sum(not _is_number(cell) and bool(self._match(cell).genes) for cell in cells)
+            cells, known = table.sample.cells(column), self._known(table, column)
             if 2 * known > len(cells) and 2 * len(set(cells)) > min(len(cells), 20):
                 return column
         return None
@@ -188,6 +207,8 @@ class GeneListReader:
     def _remedy(self, table: Table, column: int) -> str:
         first, other = self.index.genes[0], self._column_of_names(table)
         known = f"It has names like {some_names(filter(None, (first.id, first.name)))}"
+        if other is None and table.cells(column)[0] in {one.chromosome for one in self.index.genes}:
+            return "These are chromosomes; if the file holds peaks, leave --gtf out"
         if other is None or other == column:
             return f"{known}; --column name=… picks others"
         return f"{known}, as in {table.name(other)}; add --column name={other + 1}"

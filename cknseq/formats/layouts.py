@@ -102,15 +102,15 @@ SEQUENCE_TITLES = LABEL_TITLES | {
     "name": "id name eventid seqid sequenceid peakid peak header",
 }
 CHANGE_TITLES = {  # Those of DESeq2, edgeR, limma, DiffBind, Seurat, scanpy and SnapATAC2.
-    "change": "log2foldchange logfc log2fc fold&fdr avglog2fc lfc logfoldchanges",
-    "fdr": "padj fdr adjpval pvaladj qvalue qval pvalsadj adjustedpvalue",
+    "change": "log2foldchange logfc log2fc fold&fdr avglog2fc lfc logfoldchanges avglogfc",
+    "fdr": "padj fdr adjpval pvaladj qvalue qval pvalsadj adjustedpvalue adjpvalue padjust",
 }
 CLUSTER_TITLES = {  # Seurat's first. scanpy, presto and ArchR speak of groups.
     "cluster": "cluster group&names group&feature groupname clusters clusterid seuratclusters "
     "leiden louvain celltype"
 }
-GENE_TITLES = {
-    "name": "geneid ensemblgeneid gene genes genename symbol genesymbol hgncsymbol id name "
+GENE_TITLES = {  # Beside SYMBOL, Bioconductor's GENENAME is a description.
+    "name": "geneid ensemblgeneid gene genes symbol genesymbol hgncsymbol genename id name "
     "names featurename feature&group"
 }
 PROTEIN_TITLES = "peptide peptides aaseq proteinsequence"

@@ -223,6 +223,9 @@ def _top(
 
 def _with_row_names(table: Table, head: Sequence[Line]) -> Iterator[Table]:
     """R gives them no title, so where one title is lacking, that reading comes first."""
+    if table.titles[:1] == ("",):  # They have their place, so it is the last title that lacks.
+        yield table
+        return
     texts = (text + "x" for number, text in head if number in table.lines)  # A last empty cell.
     widths = [len(split_line(text, table.delimiter)) for text in texts] if table.titles else []
     if 2 * widths.count(len(table.titles) + 1) > len(widths):

@@ -176,3 +176,31 @@ def test_enrich_needs_no_genome_with_a_fasta_of_promoters(tmp_path, rng):
     known = cknseq.enrich([f"g{n}" for n in range(40)], gtf=tmp_path / "promoters.fa", threads=1)
     assert "TGACTCA" in known["consensus"][0] or "TGAGTCA" in known["consensus"][0]
     assert known["q"][0] < 1e-10
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",logFC,FDR,\nAB1,2,0.01,0.9\nAB2,-2,0.01,0.9\n",
+        "gene,logFC,FDR,\nAB1,2,0.01,0.9\nAB2,-2,0.01,0.9\n",
+        "logFC,FDR,gene,\n2,0.01,AB1,new\n-2,0.01,AB2,old\n",
+        "logFC,FDR,\nAB1,2,0.01\nAB2,-2,0.01\n",  # R's row names, through a spreadsheet.
+        "gene,logFC,FDR,\nAB1,AB1,2,0.01\nAB2,AB2,-2,0.01\n",
+        "GENENAME,SYMBOL,logFC,FDR\na kinase,AB1,2,0.01\na channel,AB2,-2,0.01\n",
+        ",logFC,FDR,symbol\ng1,2,0.01,AB1\ng2,-2,0.01,NA\n",
+        "gene,logFC,p.adjust\nAB1,2,0.01\nAB2,-2,0.01\n",
+    ],
+)
+def test_added_columns_shift_no_title_and_cost_no_gene(read, text):
+    records = read(text, split=Split("up:down"))
+    assert (records.names, records.labels.tolist()) == (["AB1", "AB2"], [True, False])
+
+
+def test_the_changes_of_seurat_3_are_natural_logarithms(read):
+    text = ",avg_logFC,p_val_adj\nAB1,0.8,0.01\nAB2,-0.8,0.01\nAB3,0.6,0.01\n"
+    assert read(text, split=Split("up:down", min_change=1)).names == ["AB1", "AB2"]
+
+
+def test_peaks_in_place_of_genes_are_named(read):
+    with pytest.raises(DataError, match="if the file holds peaks, leave --gtf out"):
+        read("chr1\t1000\t1200\nchr1\t3000\t3200\n")
