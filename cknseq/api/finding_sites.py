@@ -18,6 +18,7 @@ from cknseq.files.reading import PathLike, TextFile, lines_of
 from cknseq.files.writing import check_file, paths_among, write_text
 from cknseq.formats.fasta import is_fasta
 from cknseq.formats.genome import Genome, is_packed
+from cknseq.formats.gtf import is_gtf
 from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.loci import locate
 from cknseq.formats.motif_file import motif_files
@@ -106,7 +107,7 @@ def site_blocks(
         check_file(output, paths_among([motifs, motif_files(motifs), target, genome, gtf]))
     known = as_motifs(motifs)
     both_strands = uses_both_strands(strands, known)
-    has_all_genes = gtf is not None and _is_own_genome(target, genome)
+    has_all_genes = gtf is not None and _is_own_genome(target, genome, gtf)
     reader = Reader.of(cast(PathLike, target) if has_all_genes else genome, window, mask_lowercase)
     reader = reader.with_genes(gtf, promoter, window)
     if gtf is None and isinstance(target, str | os.PathLike) and holds_chromosomes(target):
@@ -160,18 +161,27 @@ def site_blocks(
     return places.titles, blocks()
 
 
-def _is_own_genome(target: Source, genome: PathLike | None) -> bool:
-    """With a GTF, FASTA or 2bit can only be the genome. A pipe is not looked into."""
-    if not isinstance(target, str | os.PathLike) or not (path := Path(target)).is_file():
+def _is_own_genome(target: Source, genome: PathLike | None, gtf: PathLike) -> bool:
+    """With a GTF, FASTA or 2bit can only be the genome, or the FASTA of promoters itself."""
+    if not isinstance(target, str | os.PathLike) or not _holds_sequences(path := Path(target)):
         return False
-    if not (is_packed(path) or is_fasta(first_lines(lines_of(TextFile(path).chunks())))):
-        return False
+    rule = "with --gtf, TARGET is a list of genes, or the genome for all of them"
     if genome is not None and Path(genome).resolve() != path.resolve():
         raise OptionError(
-            f"with --gtf, TARGET is a list of genes, or the genome for all of them, but {target} "
-            "holds other sequences than --genome; leave out --genome, or --gtf"
+            f"{rule}, but {target} holds other sequences than --genome; leave out --genome, or "
+            "--gtf"
         )
+    if _holds_sequences(Path(gtf)) and not (path.samefile(gtf) or holds_chromosomes(path)):
+        raise OptionError(f"{rule}, but {target} holds other sequences; leave out --gtf")
     return True
+
+
+def _holds_sequences(path: Path) -> bool:
+    """A pipe is not looked into."""
+    if not path.is_file() or is_packed(path):
+        return path.is_file()
+    head = first_lines(lines_of(TextFile(path).chunks()))
+    return is_fasta(head) and not is_gtf(head)
 
 
 def _warn_of_unscanned_peaks(records: Records, window: int | str) -> None:

@@ -69,7 +69,7 @@ def read_dataset(
         return replace(
             Dataset.of(positives, own_negatives), negatives_kind=kind or "labelled", inputs=inputs
         )
-    others = reader.read(negatives)
+    others = reader.read(negatives, Choices(are_negatives=True))
     if others.sha256 == records.sha256 != "" and not len(own_negatives):
         raise DataError(f"the negatives in {others.source} are the input itself; give others")
     given = with_flanks_of(_as_negatives(others).strongest(None), positives)

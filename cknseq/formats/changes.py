@@ -46,7 +46,8 @@ def _contrasted(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
     check_choices(table, CHANGE_TITLES, Choices(columns=columns))
     roles, split = named_columns(table, CHANGE_TITLES, Choices(columns=columns)), choices.split
     if split is None:
-        if len(roles) == len(CHANGE_TITLES) and choices.reads_labels and not choices.values:
+        may_split = choices.reads_labels and not (choices.values or choices.are_negatives)
+        if len(roles) == len(CHANGE_TITLES) and may_split:
             log.warning(
                 f"{table.source}: {table.name(roles['change'])} is not used; to split the rows by "
                 "it, add --contrast up:unchanged or the like"

@@ -35,6 +35,8 @@ def cluster_rows(table: Table, choices: Choices) -> Mask | None:
         return None
     problem = f"{table.source}: {_contents(table, column)}"
     remedy = "choose one with --cluster NAME, or pool them with --column cluster=none"
+    if choices.are_negatives:
+        remedy = "to use only some as negatives, filter the file"
     if choices.split and known:
         raise DataError(f"{problem}, each with a test of its own; {remedy}")
     log.warning(f"{problem}, whose rows are pooled; {remedy}")

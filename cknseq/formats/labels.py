@@ -55,7 +55,8 @@ def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> M
         raise OptionError(f"--positive needs labels in {table.source}; add --column label=TITLE")
     elif choices.reads_labels:
         summary, named = summary + "; no labels", [roles["name"]] if "name" in roles else []
-        _warn_of_unused(table, unused + named, are_peaks)
+        if not choices.are_negatives:
+            _warn_of_unused(table, unused + named, are_peaks)
     if table.lines and unused:
         summary += (
             f"; not used: {', '.join(map(table.name, unused[:8]))}{', …' * (len(unused) > 8)}"

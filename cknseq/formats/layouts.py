@@ -36,6 +36,7 @@ class Choices(NamedTuple):
     values: tuple[str, ...] = ()
     top: int | None = None
     cluster: str | int | None = None
+    are_negatives: bool = False  # No option applies to their file, so no warning may ask for one.
 
     @property
     def by_title(self) -> "Choices":

@@ -23,6 +23,7 @@ from cknseq.sequences.regions import some_names
 
 log = logging.getLogger(__name__)
 
+PROMOTERS = "promoters"  # The layout of intervals that an annotation gives.
 _CENTRES = "summit", "centre_region", "centre_start", "centre_end"
 _WIDE = 8  # In windows. Beyond this, a window sees under an eighth of its peak.
 
@@ -181,15 +182,17 @@ def _account_for_losses(
         causes.append(f"{beyond.sum():,} lie beyond their chromosome's end")
     if at_edge := (~placed & ~missing & ~beyond).sum():
         causes.append(f"{at_edge:,} have a window that runs past a chromosome's end")
-    summary = f"{source}: of {len(placed):,} peaks, {'; '.join(causes)}"
+    are_genes = intervals.layout == PROMOTERS
+    noun, option = ("genes", "--promoter") if are_genes else ("peaks", "--window")
+    summary = f"{source}: of {len(placed):,} {noun}, {'; '.join(causes)}"
     if 2 * at_edge > len(placed):
-        raise DataError(f"{summary}; choose a shorter --window")
+        raise DataError(f"{summary}; choose a shorter {option}")
     if 2 * missing.sum() > len(placed) and genome.chromosomes.names_differ(names):
         raise DataError(f"{summary}. They name chromosomes differently; rename them in one file")
     if 2 * placed.sum() < len(placed):
         raise DataError(
-            f"{summary}. The peaks are probably from another assembly, or the genome is only a "
-            "part of theirs; give the genome that they were called on"
+            f"{summary}. The {noun} are probably from another assembly, or the genome is only a "
+            "part of theirs; give the genome that they belong to"
         )
     if causes:
         hint = "; they may be from another assembly" if beyond.any() else ""

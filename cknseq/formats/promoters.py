@@ -20,7 +20,7 @@ from cknseq.formats.genes import Gene, GeneIndex
 from cknseq.formats.genome import Genome
 from cknseq.formats.gtf import is_gtf, parse_gtf
 from cknseq.formats.layouts import PROMOTER, Choices
-from cknseq.formats.peaks import cut_intervals
+from cknseq.formats.peaks import PROMOTERS, cut_intervals
 from cknseq.formats.table import first_lines
 from cknseq.limits import WINDOW_RANGE
 from cknseq.sequences import DNA, MISSING, Alphabet, Indices, Records, Regions, Sequences
@@ -95,6 +95,11 @@ class Promoters(ABC):
         """One record for each gene on a chromosome that the genome has."""
         # With none, the error says how the two files name their chromosomes.
         numbers = self._available() or range(len(self.genes))
+        if lacking := len(self.genes) - len(numbers):
+            log.warning(
+                f"{self.source}: {lacking:,} of {len(self.genes):,} genes are on chromosomes that "
+                "the genome lacks, and are left out"
+            )
         return self._records(np.array(numbers), self.source)
 
     def others(self, listed: Records) -> Records:
@@ -197,7 +202,7 @@ class _GenomePromoters(Promoters):
             list(map(self._index.title, numbers.tolist())),
             reverse,
             np.full(len(genes), np.nan),
-            "promoters",
+            PROMOTERS,
             {},
         )
         records = cut_intervals(intervals, source, self.genome, WHOLE_PEAKS, self.mask_lowercase)

@@ -249,7 +249,8 @@ def _find_table(
         return peaks, None
     raise DataError(
         f"{source} has no column of sequences, and no peaks that cknseq can find; give FASTA, BED "
-        "or a table with titles, or name its columns with --column. A list of genes needs --gtf"
+        "or a table with titles, or name its columns with --column. A list of genes needs --gtf, "
+        "with an annotation or a FASTA of promoters"
     )
 
 

@@ -270,3 +270,10 @@ def test_a_bed_of_genes(world, promoters_of, kind):
 def test_what_is_no_annotation_is_refused(promoters_of, text, problem):
     with pytest.raises(DataError, match=problem):
         promoters_of(text)
+
+
+def test_genes_without_a_promoter_are_counted_as_genes(promoters_of, caplog):
+    rows = "chr1 1999 2900 A", "chr1 2999 3900 B", "chr1 5 900 C", "chrZ 1999 2900 D"
+    assert promoters_of("".join(f"{row} 0 +\n" for row in rows)).all().names == ["A", "B", "C"]
+    assert "1 of 4 genes are on chromosomes that the genome lacks" in caplog.text
+    assert "of 3 genes, 1 have a window" in caplog.text

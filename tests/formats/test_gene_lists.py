@@ -204,3 +204,20 @@ def test_the_changes_of_seurat_3_are_natural_logarithms(read):
 def test_peaks_in_place_of_genes_are_named(read):
     with pytest.raises(DataError, match="if the file holds peaks, leave --gtf out"):
         read("chr1\t1000\t1200\nchr1\t3000\t3200\n")
+
+
+def test_a_table_of_all_genes_is_a_background_without_a_warning(tmp_path, rng, caplog):
+    fasta = "".join(f">g{n}\n{random_dna(rng, 60)}\n" for n in range(9))
+    rows = "".join(f"g{n},{n}.5,0.{n}1\n" for n in range(9))
+    (tmp_path / "all.csv").write_text(f"gene,logFC,FDR\n{rows}")
+    reader = with_fasta(tmp_path / "promoters.fa", fasta)
+    assert read_dataset(["g1", "g2"], tmp_path / "all.csv", reader).targets.sum() == 2
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
+def test_sites_does_not_pass_over_a_target_for_a_fasta_of_promoters(tmp_path):
+    (promoters := tmp_path / "promoters.fa").write_text(">g1\nAATGACTCAA\n")
+    (tmp_path / "peaks.fa").write_text(">p1\nCCCCCCCCCC\n")
+    assert set(cknseq.sites("TGACTCA", promoters, gtf=promoters)["sequence_name"]) == {"g1"}
+    with pytest.raises(OptionError, match="holds other sequences; leave out --gtf"):
+        cknseq.sites("TGACTCA", tmp_path / "peaks.fa", gtf=promoters)
