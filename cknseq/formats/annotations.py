@@ -20,7 +20,11 @@ log = logging.getLogger(__name__)
 
 # Between the identifiers in a name. bedtools adds a place and a strand, and UCSC `_up_1000_…`.
 _SEPARATOR = re.compile(r'::|_up_\d+_|\([-+.]?\)|[\s|;,="]')
-_NO_STRAND = "", ".", "*", "NA"
+_IDENTIFIER_TITLE = re.compile(
+    r".*(gene|transcript).*(id|name)|genes?|.*symbol|.*entrez.*|locustag"
+)
+_FIRST_PROMOTER = re.compile(r"(?m)^(.+)_1$")  # EPD numbers a gene's promoters, the main one first.
+_EMPTY = "", ".", "*", "NA"
 _NO_SEQUENCE = "Sequenceunavailable"  # BioMart's.
 
 
@@ -34,7 +38,7 @@ def parse_bed_genes(head: Sequence[Line], lines: Iterable[Line], source: str) ->
         )
     intervals = parse_intervals(table := found.of(lines), Choices())
     strands = table.cells(intervals.roles.get("strand"))
-    if not (rows := [row for row, strand in enumerate(strands) if strand not in _NO_STRAND]):
+    if not (rows := [row for row, strand in enumerate(strands) if strand not in _EMPTY]):
         raise DataError(
             f"{source} gives no strands, which promoters need; BED has them in column 6"
         )
@@ -42,16 +46,20 @@ def parse_bed_genes(head: Sequence[Line], lines: Iterable[Line], source: str) ->
         log.warning(f"{source}: {len(strands) - len(rows):,} row(s) have no strand, so no promoter")
     starts = np.where(intervals.reverse, intervals.ends - 1, intervals.starts).tolist()
     unused = sorted(set(range(table.width)) - set(intervals.roles.values()))
-    further = [table.cells(column) for column in unused]
+    titled = [column for column in unused if _IDENTIFIER_TITLE.fullmatch(table.keys[column])]
+    names = intervals.names if "name" in intervals.roles else table.cells(next(iter(titled), None))
+    identifiers = [names, *map(table.cells, titled)]
+    further = [table.cells(column) for column in unused if column not in titled]
     genes: dict[tuple[str, str, bool], Gene] = {}
     for row in rows:
         chromosome, reverse = intervals.chromosomes[row], bool(intervals.reverse[row])
-        name = intervals.names[row] or f"{chromosome}:{starts[row] + 1}"
+        name = names[row] or f"{chromosome}:{starts[row] + 1}"
         new = Gene(name, chromosome=chromosome, start=starts[row], reverse=reverse)
         gene = genes.setdefault((name, chromosome, reverse), new)
         gene.start = (max if reverse else min)(gene.start, new.start)
-        gene.identifiers = "\n".join(_SEPARATOR.split(name))
-        gene.aliases += _words(" ".join(cells[row] for cells in further))
+        words = (word for cells in identifiers for word in _SEPARATOR.split(cells[row]))
+        gene.identifiers += "".join(f"\n{word}" for word in words if word not in _EMPTY)
+        gene.aliases += _words(" ".join([name, *(cells[row] for cells in further)]))
     if len(genes) < len(rows):
         log.info(f"{source}: {len(rows):,} rows give {len(genes):,} genes, each at its first start")
     return list(genes.values())
@@ -92,4 +100,5 @@ def parse_fasta_genes(
 
 def _words(text: str) -> str:
     """Those with a letter, each on a line. A number may be a score or a position."""
-    return "".join(f"\n{word}" for word in _SEPARATOR.split(text) if word.lower() != word.upper())
+    words = "".join(f"\n{word}" for word in _SEPARATOR.split(text) if word.lower() != word.upper())
+    return _FIRST_PROMOTER.sub(r"\g<0>\n\1", words)

@@ -19,6 +19,7 @@ from cknseq.sequences.introns import Introns
 log = logging.getLogger(__name__)
 
 _COMMENT = re.compile(r'\s*+"?(#|(track|browser)\b(?![_.\-]))', re.IGNORECASE)
+_FROM_1 = {"seqnames"}, {"chromosomescaffoldname", "genestart"}, {"chromosomename", "startposition"}
 _MINUS = ["-", "−", "–", "'-", "-1"]
 _is_placeholder = re.compile(PLACEHOLDER).fullmatch
 
@@ -58,9 +59,10 @@ def parse_intervals(table: Table, choices: Choices) -> Intervals:
     starts, ends = places.positions(columns["start"]), places.positions(columns["end"])
     if (backwards := ends < starts).any():
         raise table.error(int(backwards.argmax()), "the interval ends before it starts")
-    # R's ranges count from 1, and any table's lengths show how it counts.
+    # R's ranges and BioMart count from 1, and any table's lengths show how it counts.
     extra = set((table.whole_numbers(roles.get("length")) - (ends - starts)).tolist())
-    first = extra.pop() if extra in ({0}, {1}) else first or int("seqnames" in table.keys)
+    is_from_1 = any(titles <= set(table.keys) for titles in _FROM_1)
+    first = extra.pop() if extra in ({0}, {1}) else first or int(is_from_1)
     signals = _signals(table, roles, choices)
     if "summit" in roles and all(map(_is_placeholder, table.cells(roles["summit"]))):
         del roles["summit"]

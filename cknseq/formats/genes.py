@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 # What differs between two spellings of one identifier, in a text that has one on each line.
-_PREFIX = re.compile(r"\n(?:gene|transcript|rna|cds)[:-]")
+_PREFIX = re.compile(r"\n(?:gene|transcript|m?rna|cds)[:-]")
 # A version, with GENCODE's suffixes. AC000061.1 is too short to match, and is a gene's whole name.
 _VERSION = re.compile(r"\.(?<=.{3}\d{6}\.)\d+(?:_\d+)?(?:_par_y)?(?=\n)")
 

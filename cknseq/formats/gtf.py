@@ -209,7 +209,7 @@ def _join_strays(trees: list[_Tree]) -> None:
 
 
 def _attributes(text: str, level: _Level) -> list[tuple[str, str]]:
-    if (text := text.strip())[:1] == '"':  # As a spreadsheet quotes a cell.
+    if (text := text.replace("\xa0", " ").strip())[:1] == '"':  # As a spreadsheet quotes a cell.
         text = text[1:].removesuffix('"').replace('""', '"')
     if pairs := _ATTRIBUTE.findall(text):
         return pairs

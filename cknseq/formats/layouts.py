@@ -144,9 +144,11 @@ _PEAK_LAYOUTS = {
     "regions": Layout("region ..."),
 }
 _PEAK_TITLES = LABEL_TITLES | {
-    "chrom": "chrom chr chromosome seqnames seqname sequencename contig genoname region&start",
-    "start": "chromstart start genostart",
-    "end": "chromend end stop genoend",
+    "chrom": "chrom chr chromosome seqnames seqname sequencename contig genoname region&start "
+    "chromosomescaffoldname&genestart chromosomename&startposition",
+    "start": "chromstart start genostart genestart&chromosomescaffoldname "
+    "startposition&chromosomename",
+    "end": "chromend end stop genoend geneend&chromosomescaffoldname endposition&chromosomename",
     "region": "region regions locus loc coordinates featurename&adjustedpvalue "
     "names&pvalsadj gene&cluster&pvaladj",
     "name": "name peakid peakname id geneid&chr",

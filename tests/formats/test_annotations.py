@@ -246,6 +246,11 @@ BEDS = {
     "two names": "chr1\t1999\t2900\tg1|A\t0\t+\nchr1\t3100\t4000\tg2|B\t0\t-\n",
     "a further column": "chr1\t1999\t2900\tg1\t0\t+\tA\nchr1\t3100\t4000\tg2\t0\t-\tB\n",
     "titles": "gene,chrom,start,end,strand\nA,chr1,1999,2900,+\nB,chr1,3100,4000,-\n",
+    "EPD": "chr1 1999 2000 A_1 900 +\nchr1 3999 4000 B_1 900 -\n",
+    "BioMart": "Gene stable ID,Gene name,Chromosome/scaffold name,Gene start (bp),Gene end (bp),"
+    "Strand\ng1,A,chr1,2000,2900,1\ng2,B,chr1,3101,4000,-1\n",
+    "biomaRt": "hgnc_symbol,chromosome_name,start_position,end_position,strand\n"
+    "A,chr1,2000,2900,1\nB,chr1,3101,4000,-1\n",
 }
 
 
@@ -277,3 +282,18 @@ def test_genes_without_a_promoter_are_counted_as_genes(promoters_of, caplog):
     assert promoters_of("".join(f"{row} 0 +\n" for row in rows)).all().names == ["A", "B", "C"]
     assert "1 of 4 genes are on chromosomes that the genome lacks" in caplog.text
     assert "of 3 genes, 1 have a window" in caplog.text
+
+
+def test_titles_tell_a_table_s_identifiers(promoters_of):
+    text = "seqnames,start,end,strand,gene_id,symbol,count\nchr1,2000,2900,+,7157,A,672\n"
+    promoters = promoters_of(f"{text}chr1,3101,4000,-,672,B,7157\n")
+    assert read(promoters, "672", "A").names == ["672", "7157"]
+
+
+@pytest.mark.parametrize(
+    "row", ["mRNA 2000 2900 ID=mRNA:t1;Parent=gene:A", 'exon 2000 2900 gene_id\xa0"t1";']
+)
+def test_an_identifier_is_found_without_what_surrounds_it(promoters_of, row):
+    kind, left, right, attributes = row.split(" ")
+    promoters = promoters_of(f"chr1\tx\t{kind}\t{left}\t{right}\t.\t+\t.\t{attributes}\n")
+    assert len(read(promoters, "t1")) == 1
