@@ -10,6 +10,7 @@ from pathlib import Path
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line, PathLike, TextFile
+from cknseq.formats.cisbp import factor_tables, matrix_folder, read_factors
 from cknseq.formats.jaspar import is_jaspar, parse_jaspar
 from cknseq.formats.jaspar_core import bundled_motifs, with_families
 from cknseq.formats.meme import parse_meme, parse_meme_xml
@@ -63,7 +64,9 @@ def motif_files(motifs: object) -> list[Path]:
     """The files that `read_motifs` would open, which no output may replace."""
     if not isinstance(motifs, str | os.PathLike) or not (source := _split(motifs)[0]):
         return []
-    return _files_in(source) if Path(source).is_dir() else [Path(source)]
+    if not Path(source).is_dir():
+        return [Path(source)]
+    return _files_in(folder := matrix_folder(source)) + factor_tables(folder)
 
 
 def _split(given: PathLike) -> tuple[PathLike, str | None]:
@@ -78,7 +81,9 @@ def _split(given: PathLike) -> tuple[PathLike, str | None]:
 
 
 def _read_collection(path: PathLike) -> list[Motif]:
-    is_folder, name = path != "-" and Path(path).is_dir(), TextFile(path).name
+    if is_folder := path != "-" and Path(path).is_dir():
+        path = matrix_folder(path)
+    name = TextFile(path).name
     outcomes = _read_folder(path) if is_folder else list(_read_file(path, "matrix"))
     parsed = [outcome for outcome in outcomes if isinstance(outcome, Parsed)]
     faults = [outcome for outcome in outcomes if isinstance(outcome, DataError)]
@@ -98,7 +103,16 @@ def _read_collection(path: PathLike) -> list[Motif]:
             f"skipped: {' | '.join(causes)}"
         )
     _report(parsed, name)
-    return [entry.motif for entry in parsed]
+    motifs = [entry.motif for entry in parsed]
+    return _with_factors(motifs, factor_tables(path)) if is_folder else motifs
+
+
+def _with_factors(motifs: list[Motif], tables: list[Path]) -> list[Motif]:
+    factors = read_factors(tables)
+    if count := sum(motif.name in factors for motif in motifs):
+        names = some_names(table.name for table in tables)
+        log.info(f"{count:,} motif(s) get their factors' names from {names}")
+    return [replace(motif, label=motif.label or factors.get(motif.name, "")) for motif in motifs]
 
 
 def _report(parsed: list[Parsed], source: str) -> None:
@@ -113,7 +127,7 @@ def _report(parsed: list[Parsed], source: str) -> None:
 
 def _read_folder(folder: PathLike) -> list[Parsed | DataError]:
     outcomes: list[Parsed | DataError] = []
-    for path in _files_in(folder):
+    for path in sorted(set(_files_in(folder)) - set(factor_tables(folder))):
         try:
             outcomes += list(_read_file(path, _stem(path)))
         except DataError as error:

@@ -27,6 +27,8 @@ _LETTER_ROW = re.compile(rf"([{IUPAC_LETTERS}])[\s:|,;\[]++(.*)", re.IGNORECASE)
 _LETTER_COLUMNS = re.compile(r"(?:\w+[\s,;]+)?((?:[ACGTU](?:[\s,;]+|$)){4})", re.IGNORECASE)
 _LIKE_A_ROW = re.compile(r"[ACGTU]?[\s:|\[]*+[-−]?[\d.]++([\s,;]++[^\s,;]++){2}[\s,;]++[-−]?[\d.]")
 _HOMER_IN_SPACES = re.compile(rf"[{IUPAC_LETTERS}]{{4,}}+[ \xa0][^\t]*+$")
+_PWMSCAN = re.compile(r"(?:log-odds|letter-probability) matrix (\S.*?)(?:: alength=|$)")
+_RSAT_NUMBER = re.compile(r"^MATRIX \d+/\d+ : ")
 _NAME_KEYS = re.compile(r"(Motif|Gene|(?:TF|RBP)(?=\sName))(?:\sName)?\s+(\S.*)")
 
 
@@ -146,9 +148,12 @@ def _names(block: _Block) -> tuple[str, str, str]:
         cells = header.split() if _HOMER_IN_SPACES.match(header) else header.split("\t")
         if len(cells) >= 3 and numbers(cells[2]):  # HOMER: consensus, name and threshold.
             return cells[1], "", "" if cells[0].strip(IUPAC_LETTERS) else cells[0]
+        if pwmscan := _PWMSCAN.match(header):
+            header = pwmscan[1]
         name, *label = header.split()
-        return name, " ".join(label), ""
+        is_width = label == [str(len(block.grid.rows))]  # As in ATtRACT.
+        return name, "" if is_width else " ".join(label), ""
     if fields := block.fields:
         factor = fields.get("TF") or fields.get("RBP", "")
         return fields.get("Motif") or fields.get("Gene") or factor, factor, ""
-    return block.title.lstrip("#> "), "", ""
+    return _RSAT_NUMBER.sub("", block.title.lstrip("#> ")), "", ""

@@ -53,7 +53,7 @@ def _parse_record(record: list[Line], source: str) -> Parsed:
         raise DataError.at(source, record[0][0], "expected one matrix before each '//'")
     is_empty = all(map(is_matrix_header, texts))
     rows = [] if is_empty else read_with_biopython([*texts, "//"], "transfac", record[0], source)
-    name = fields.get("AC") or fields.get("ID", "")
+    name = fields.get("AC") or fields.get("ID") or fields.get("NA", "")
     labels = fields.get("NA"), fields.get("ID"), _described(fields.get("DE", ""), name, len(rows))
     label = next((text for text in labels if text and text != name), "")
     is_rna = "U" in fields.get("P0", fields.get("PO", "")).upper()

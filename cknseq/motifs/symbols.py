@@ -15,7 +15,8 @@ _COLLECTIONS = [
         r"\((.+?)\)_\(.+",  # CIS-BP, for the MEME Suite: (CTCF)_(Mus_musculus)_(DBD_1.00)
         r"(.+?)(?:_HUMAN|_MOUSE)?\.H\d\d[A-Z]+\..+",  # HOCOMOCO 10 on: CTCF.H12CORE.0.P.B
         r"([^_!]+)(?:!METH)?_(?:HUMAN|MOUSE|si|do|f[12])",  # UniProt, and HOCOMOCO 9: CTCF_f2
-        r"[^(]*,BestGuess:([^(/]+).*",  # HOMER, de novo: 1-TGASTCA,BestGuess:Fra1(bZIP)/BT549/Homer
+        # HOMER, de novo: 1-TGASTCA,BestGuess:Fra1(bZIP)/BT549/Homer or …:MA0476.1_FOS/Jaspar
+        r"[^(]*,BestGuess:(?:[A-Z]{2,3}\d{3,4}\.\d+_)?([^(/]+).*",
         r"([^(/]+)\([^/]*/.*",  # HOMER: CTCF(Zf)/CD4+-CTCF-ChIP-Seq/Homer
         r"MA\d{4}\.\d+[._](.+)",  # JASPAR, in one word: MA0139.1.CTCF
         r"[VIPFNB]\$([^_]+).*",  # TRANSFAC: V$CTCF_01

@@ -216,3 +216,34 @@ def test_a_square_that_fits_both_ways_gets_a_warning(text, read, caplog):
 def test_letters_that_are_neither_bases_nor_a_consensus_are_refused(read):
     with pytest.raises(DataError, match="four rows or four columns"):
         read(lettered(UNEVEN, "ACGG", BESIDE))
+
+
+@pytest.mark.parametrize("given", [".", "pwms_all_motifs"])
+def test_the_table_of_a_cisbp_download_names_its_matrices(tmp_path, given):
+    (tmp_path / "pwms_all_motifs").mkdir()
+    for number in 1, 2, 3:
+        (tmp_path / f"pwms_all_motifs/M{number}_2.00.txt").write_text(f"Pos A C G T\n{NUMBERED}")
+    rows = "Motif_ID TF_Name TF_Status", "M1_2.00 JUNB I", "M1_2.00 FOS D", "M2_2.00 ABC I", ". X N"
+    (tmp_path / "TF_Information.txt").write_text("\n".join(rows).replace(" ", "\t"))
+    (tmp_path / "README.txt").write_text("Words.")
+    found = [(motif.label, motif.family) for motif in read_database(tmp_path / given)]
+    assert found == [("FOS", "AP-1"), ("ABC", "ABC"), ("", "M3_2.00")]
+    assert [motif.name for motif in cknseq.read_motifs(f"{tmp_path / given}:FOS")] == ["M1_2.00"]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "family"),
+    [
+        (f">M1\t7\n{ROWS}", "M1", "M1"),
+        (f">letter-probability matrix M1 FOS: alength= 4 w= 7\n{ROWS}", "M1", "AP-1"),
+        ("; MATRIX 1/1 : FOS\n;\n" + lettered(MATRIX, "acgt", "{} | {}\n"), "FOS", "AP-1"),
+        (f"NA  FOS.p2\nP0  A C G T\n{NUMBERED}//\n", "FOS.p2", "AP-1"),
+        (f">{WORD}\t1,BestGuess:MA0476.1_FOS\t6\n{ROWS}", "1,BestGuess:MA0476.1_FOS", "AP-1"),
+    ],
+    ids=["ATtRACT", "PWMScan", "RSAT's tab", "SwissRegulon", "HOMER"],
+)
+def test_only_the_name_in_a_header_is_one(tmp_path, text, name, family):
+    (tmp_path / "motifs").write_text(text)
+    assert [(one.name, one.family) for one in read_database(tmp_path / "motifs")] == [
+        (name, family)
+    ]
