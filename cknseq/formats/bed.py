@@ -70,6 +70,11 @@ def parse_intervals(table: Table, choices: Choices) -> Intervals:
         table.cells(roles["strand"]) if "strand" in roles else places.cells(columns.get("strand"))
     )
     centres, starts = _centres(table, roles, starts, ends, first), starts - first
+    if layout == "BED11" and table.width > 11 and (table.whole_numbers(9) > 1).any():
+        log.warning(
+            f"{table.source}: columns 10 to 12 are no valid blocks, so none are joined; if a "
+            "spreadsheet made numbers of their lists, give the original file"
+        )
     if introns := read_introns(table, roles, ends - starts, choices):
         middles = (ends - starts - introns.totals(len(starts))) // 2
         is_given = table.whole_numbers(roles.get("summit")) >= 0

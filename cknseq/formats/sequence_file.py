@@ -25,7 +25,7 @@ from cknseq.formats.layouts import REGION, SEQUENCE_TITLES, Choices
 from cknseq.formats.objects import as_sequences
 from cknseq.formats.peaks import cut_peaks
 from cknseq.formats.promoters import Promoters, open_promoters
-from cknseq.formats.sequence_table import find_sequences, parse_sequences
+from cknseq.formats.sequence_table import find_sequences, parse_sequences, without_units
 from cknseq.formats.table import Table, first_lines
 from cknseq.formats.values import read_values
 from cknseq.limits import MAX_BASES, MAX_RECORDS, MAX_SEQUENCE_LENGTH, WINDOW_RANGE
@@ -96,7 +96,9 @@ class Reader:
         else:
             plain = for_other_columns(choices)
             table, roles = _find_table(head, file.name, plain, bool(self.genome), self.alphabet)
-            records = self._read_table(table := table.of(lines_of(chunks)), roles, plain)
+            table = table.of(lines_of(chunks))
+            table = without_units(table, roles["sequence"]) if roles else table
+            records = self._read_table(table, roles, plain)
             if split := split_rows(table, choices):
                 records, labels = records.select(split[0]), split[1]
                 records = records if labels is None else replace(records, labels=labels)

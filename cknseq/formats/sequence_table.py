@@ -1,16 +1,21 @@
 """Sequences in a column of a table: CSV, TSV, DeepBind's files, or one sequence a line."""
 
+import logging
 import re
 import statistics
 from collections.abc import Sequence
+
+import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
 from cknseq.formats.columns import Roles, check_choices, named_columns
 from cknseq.formats.labels import holds_labels, read_labels
-from cknseq.formats.layouts import PROTEIN_TITLES, SEQUENCE_TITLES, Choices
+from cknseq.formats.layouts import PLACEHOLDER, PROTEIN_TITLES, SEQUENCE_TITLES, Choices
 from cknseq.formats.table import Table, find_table
 from cknseq.sequences import Mask
+
+log = logging.getLogger(__name__)
 
 # Both take in a broken sequence, or one of the other kind, so that it is refused as that.
 _DNA = r"(?i:[ACGTUN]++|(?=\S*?[ACGTUN]{8})[^\s,;|]++|(?=.*[ACGTUN]{4})[A-Z]{12,})|[A-Z*]{15,}"
@@ -45,6 +50,22 @@ def find_sequences(
         kind, names = "protein" if is_protein else "DNA", " and ".join(map(table.name, found[:2]))
         raise DataError(f"{source}: {names} both hold {kind}; choose with --column sequence=…")
     return table, named_columns(table, titles, choices) | {"sequence": found[0]}
+
+
+def without_units(table: Table, column: int) -> Table:
+    """A first row without a sequence or a number, and with text above numbers, is no record."""
+    if not table.titles or len(table.rows) < 2 or table.cells(column)[0] not in ("", "-"):
+        return table
+    is_first = np.arange(len(table.rows)) == 0
+    first, rest = table.select(is_first), table.select(~is_first)
+    columns = range(min(first.width, 100))
+    is_units = all(np.isnan(first.numbers(one)[0]) for one in columns) and any(
+        not first.matching(one, PLACEHOLDER)[0] and np.isfinite(rest.sample.numbers(one)).all()
+        for one in columns
+    )
+    if is_units:
+        log.info(f"{table.source}, line {table.lines[0]}: skipped, as a row of units")
+    return rest if is_units else table
 
 
 def parse_sequences(

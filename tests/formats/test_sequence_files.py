@@ -148,3 +148,11 @@ def test_a_dot_in_a_read_is_an_uncalled_base(tmp_path, caplog):
     (path := tmp_path / "reads.fa").write_text(">a\nTGTCGT..CAGTAGAT\n>b\nTTTTATGATTGATTAC\n")
     assert next(iter(read_sequences(path).sequences.strings())) == "TGTCGTNNCAGTAGAT"
     assert "2 dots are read as N" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("row", "count"), [(",,(log2)", 2), ("-,-,RPM", 2), (",,-", 2), ("c,,3", 3), ("c,,NA", 3)]
+)
+def test_a_row_of_units_is_no_record(tmp_path, row, count):
+    (tmp_path / "table").write_text(f"id,seq,activity\n{row}\na,ACGTACGT,1.5\nb,TTGACGTA,2\n")
+    assert len(read_sequences(tmp_path / "table")) == count

@@ -185,3 +185,9 @@ def test_a_background_overlaps_by_exons(spliced, tmp_path):
     )
     dataset = read_dataset(spliced.path, others, Reader.of(spliced.genome, "given"))
     assert dataset.negatives.names == ["n1060", "n5000", "n6000", "n7000"]
+
+
+def test_blocks_that_a_spreadsheet_made_into_numbers_are_reported(world, tmp_path, caplog):
+    (tmp_path / "peaks").write_text("chr1 1000 2000 a 0 + 1000 2000 0 2 100200 800\n")
+    Reader.of(world.genome, None).read(tmp_path / "peaks")
+    assert "no valid blocks, so none are joined" in caplog.text
