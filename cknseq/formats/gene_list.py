@@ -61,6 +61,7 @@ class GeneListReader:
         if "name" not in roles:
             column = self._column_of_names(table)
             roles["name"] = _plain_column(table) if column is None else column
+            self._warn_of_other_genes(table, roles["name"])
         elif "name" not in (plain.columns or ()) and not table.keys[0]:
             # Symbols that were added to a table of identifiers have gaps.
             is_fuller = 0 < self._known(table, roles["name"]) < self._known(table, 0)
@@ -125,8 +126,8 @@ class GeneListReader:
             titles, first = found.rows[0], found.lines[0]
             row_names = ("",) * (len(found.rows[1]) > len(titles))  # R gives them no title.
             found = replace(found, titles=(*row_names, *titles), first_line=first + 1)
-        elif self._lacks_last_title(found, dict(head).get(found.first_line - 1, "")):
-            found = replace(found, titles=found.titles[1:])
+        else:
+            found = self._without_false_row_names(found, dict(head).get(found.first_line - 1, ""))
         if not (table := found.of(lines)).rows:
             raise DataError(f"{source} lists no genes")
         if len(table.rows) == 1 and not table.titles:  # All on one line.
@@ -134,14 +135,34 @@ class GeneListReader:
             return replace(table, rows=[[n] for n in names], lines=[*table.lines] * len(names))
         return table
 
-    def _lacks_last_title(self, table: Table, header: str) -> bool:
-        """A header that ends in an empty cell may be R's from a spreadsheet, so the genes tell."""
+    def _without_false_row_names(self, table: Table, header: str) -> Table:
+        """Rows with a cell more than the titles pass for R's, until the genes show otherwise."""
         column = named_columns(table, GENE_TITLES, Choices()).get("name")
-        is_padded = header.removesuffix('""').endswith(table.delimiter)
-        if not (column and is_padded and not table.titles[0]):
-            return False
-        is_shifted = split_line(header, table.delimiter)[0] != ""
-        return is_shifted and self._known(table, column - 1) > 0 == self._known(table, column)
+        if not column or table.titles[0] or split_line(header, table.delimiter)[:1] == ("",):
+            return table
+        if self._known(table, column) or not self._known(table, column - 1):
+            return table
+        unshifted = replace(table, titles=table.titles[1:])
+        if header.removesuffix('""').endswith(table.delimiter):  # The last column has no title.
+            return unshifted
+        if len(unshifted.titles) in map(len, table.rows):
+            unshifted.check_width(0, len(unshifted.titles))
+        return table
+
+    def _warn_of_other_genes(self, table: Table, column: int) -> None:
+        """As in a list that is wrapped, or has a column or a row for each set."""
+        ours = [self._match(cell).genes for cell in table.sample.cells(column)]
+        for other in range(min(table.width, 100)):
+            cells = table.sample.cells(other)
+            theirs = ([] if _is_number(cell) else self._match(cell).genes for cell in cells)
+            count = sum(bool(a and b) and a[0] not in b for a, b in zip(ours, theirs, strict=True))
+            if 2 * count > sum(map(bool, cells)):
+                log.warning(
+                    f"{table.source}: only the genes in {table.name(column)} are used, though "
+                    f"{table.name(other)} holds others; list one gene on each line, or choose "
+                    "with --column name=…"
+                )
+                return
 
     def _known(self, table: Table, column: int) -> int:
         """How many of a sample's names are. Numbers may be row names or counts, so are none."""

@@ -221,3 +221,22 @@ def test_sites_does_not_pass_over_a_target_for_a_fasta_of_promoters(tmp_path):
     assert set(cknseq.sites("TGACTCA", promoters, gtf=promoters)["sequence_name"]) == {"g1"}
     with pytest.raises(OptionError, match="holds other sequences; leave out --gtf"):
         cknseq.sites("TGACTCA", tmp_path / "peaks.fa", gtf=promoters)
+
+
+def test_an_extra_cell_in_most_rows_is_no_row_name(read):
+    with pytest.raises(DataError, match="line 3: this row has 4 column"):
+        read("gene,note,logFC\nAB1,a,1\nAB2,b, c,2\nAB3,d, e,3\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        ("AB1, AB2\nAB3, AB4\n", True),
+        ("up,down\nAB1,AB2\nAB3,\n", True),
+        ("set1\turl\tAB1\tAB2\nset2\turl\tAB3\tAB4\n", True),
+        ("AB1\tg1\t672\nAB3\tg3\t7157\n", False),
+    ],
+)
+def test_other_genes_beside_the_listed_ones_are_reported(read, text, warns, caplog):
+    assert read(text).names == ["AB1", "AB3"]
+    assert ("holds others" in caplog.text) == warns
