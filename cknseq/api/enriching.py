@@ -10,10 +10,10 @@ from cknseq.checks import check_range, thread_count
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
 from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.splitting import random_streams
-from cknseq.discovery import settings
-from cknseq.discovery.copies import Repeats
-from cknseq.discovery.known import by_family, known_motifs
-from cknseq.discovery.preparation import prepare
+from cknseq.enrichment.contrast import MIN_KNOWN
+from cknseq.enrichment.copies import Repeats
+from cknseq.enrichment.known import KNOWN_Q, by_family, known_motifs
+from cknseq.enrichment.preparation import prepare
 from cknseq.files.reading import PathLike, Paths
 from cknseq.formats.layouts import Choices, Columns, Split
 from cknseq.formats.sequence_file import Reader, Source
@@ -100,7 +100,7 @@ def enriched_rows(
     both_strands = uses_both_strands(strands, motifs)
     reader = Reader.of(genome, window, mask_lowercase).with_genes(gtf, promoter, window)
     dataset = read_dataset(source, negatives, reader, top, read_excluded(exclude, reader), choices)
-    dataset, sides = for_search(dataset.trainable(settings.MIN_KNOWN), reader, window), []
+    dataset, sides = for_search(dataset.trainable(MIN_KNOWN), reader, window), []
     for side in [dataset, dataset.swapped] if dataset.negatives else [dataset]:
         compared, matching = prepare(side, both_strands, random_streams(seed)[1])
         sides.append(known_motifs(motifs, compared, Repeats.of(side.positives.sequences), workers))
@@ -109,7 +109,7 @@ def enriched_rows(
     known, depleted = sides[0], sides[1] if dataset.negatives else []
     log.info(
         f"{sum(one.is_significant for one in known):,} of {len(known):,} motifs are enriched "
-        f"against {NEGATIVES_IN_WORDS[dataset.negatives_kind]}, with q ≤ {settings.KNOWN_Q:g}"
+        f"against {NEGATIVES_IN_WORDS[dataset.negatives_kind]}, with q ≤ {KNOWN_Q:g}"
     )
     for line in family_lines(known, "in the positives") + family_lines(
         depleted, "in the negatives"

@@ -11,8 +11,8 @@ import numpy as np
 
 from cknseq.api.comparing import Motifs, as_motifs, uses_both_strands
 from cknseq.checks import check_range, thread_count
-from cknseq.discovery.copies import in_microsatellites, in_repeats
-from cknseq.discovery.spacing import Placed, enriched_spacings
+from cknseq.enrichment.copies import in_microsatellites, in_repeats
+from cknseq.enrichment.spacing import Placed, enriched_spacings
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike, TextFile, lines_of
 from cknseq.files.writing import check_file, paths_among, write_text

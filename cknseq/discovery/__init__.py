@@ -1,1 +1,1 @@
-"""From a model's filters to motifs: candidates, refinement, held-out tests and names."""
+"""From pre-images and sequences to a short list of refined, tested and named motifs."""

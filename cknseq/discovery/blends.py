@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.fit import Fit
+from cknseq.enrichment.fit import Fit
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import with_floor
+
+MIN_SITES = 4  # Beyond chance. Fewer cannot be counted into a matrix.
+BLEND_BITS = 0.9  # What one letter tells of the rest. Two positions that differ give 1.
+BLEND_NOISE = 3  # Each position's share counts beyond so many times what chance gives.
 
 
 def blended_motifs(fit: Fit) -> list[Matrix]:
@@ -13,7 +16,7 @@ def blended_motifs(fit: Fit) -> list[Matrix]:
     contrast, width = fit.contrast, len(fit.probabilities)
     sites = fit.curve.sites
     sites = sites.select(contrast.is_positive[sites.rows] & (sites.scores >= fit.threshold))
-    if (count := len(sites.rows)) < 2 * settings.MIN_SITES:
+    if (count := len(sites.rows)) < 2 * MIN_SITES:
         return []
     words = contrast.sequences.subsequences(sites.starts, np.full(count, width))
     size = contrast.sequences.alphabet.size
@@ -23,9 +26,9 @@ def blended_motifs(fit: Fit) -> list[Matrix]:
     having = (one_hot.T @ one_hot).reshape(-1, width, size)
     shared_bits = (_entropy(total) - _entropy(having) - _entropy(total - having)) / count
     noise_bits = (size - 1) / (2 * np.log(2) * count)
-    gains = np.maximum(shared_bits - settings.BLEND_NOISE * noise_bits, 0)
+    gains = np.maximum(shared_bits - BLEND_NOISE * noise_bits, 0)
     gains = (gains * (1 - np.eye(width)).repeat(size, 0)).sum(1)
-    if gains.max() < settings.BLEND_BITS:
+    if gains.max() < BLEND_BITS:
         return []
     parts = having[gains.argmax()], total - having[gains.argmax()]
     return [with_floor(one.astype(float) / one.sum(1, keepdims=True)) for one in parts]

@@ -9,14 +9,12 @@ import numpy as np
 
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.metrics import Assessment
-from cknseq.discovery import settings
-from cknseq.discovery.candidates import Candidate
-from cknseq.discovery.centrality import Centrality, Positions
-from cknseq.discovery.known import Known
-from cknseq.discovery.naming import Expected
-from cknseq.discovery.preparation import Matching
-from cknseq.discovery.spacing import Spacing
+from cknseq.discovery.naming import SAME_MOTIF, Expected
 from cknseq.discovery.values import Effect
+from cknseq.enrichment.centrality import Centrality, Positions
+from cknseq.enrichment.known import Known
+from cknseq.enrichment.preparation import Matching
+from cknseq.enrichment.spacing import Spacing
 from cknseq.model.weights import Weights
 from cknseq.motifs import complexity
 from cknseq.motifs.alignment import whole_correlation
@@ -24,6 +22,7 @@ from cknseq.motifs.matching import Match
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.sites import SiteFinder, Sites, best_of_each
 from cknseq.options import MotifOptions
+from cknseq.preimages.candidates import Candidate
 
 
 @dataclass(frozen=True)
@@ -89,9 +88,7 @@ class Finding:
 
     def shows(self, known: Motif) -> bool:
         """Whether it is the whole of a known motif."""
-        return (
-            whole_correlation(known.probabilities, self.motif.probabilities) >= settings.SAME_MOTIF
-        )
+        return whole_correlation(known.probabilities, self.motif.probabilities) >= SAME_MOTIF
 
     @property
     def flags(self) -> tuple[str, ...]:

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from cknseq.discovery import settings
 from cknseq.motifs.alignment import Placement
 from cknseq.motifs.matching import Database, Match
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.names import Names
+
+SAME_MOTIF = 0.8  # Pearson's r over the whole of a known matrix.
+NAMING_Q, NAMING_CORRELATION = 0.1, 0.75  # A significant match may still look unlike the motif.
+RELATIVES_CORRELATION = 0.06  # Below the best match's: one family's matrices lie this close.
+MAX_MATCHES = 8  # Large families would fill the table.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,18 +62,18 @@ def best_named(matches: Sequence[Match], expected: Expected | None) -> list[Matc
     kept = [
         one
         for one in matches
-        if one.whole_correlation >= best.whole_correlation - settings.RELATIVES_CORRELATION
+        if one.whole_correlation >= best.whole_correlation - RELATIVES_CORRELATION
         or (one.target.name in own and one.target.family == best.target.family)
     ]
     kept.sort(key=lambda one: one.target.name not in own)
     family = kept[0].target.family
-    return sorted(kept, key=lambda one: one.target.family != family)[: settings.MAX_MATCHES]
+    return sorted(kept, key=lambda one: one.target.family != family)[:MAX_MATCHES]
 
 
 def _close_matches(probabilities: Matrix, database: Database) -> list[Match]:
     """By p-value alone, a long matrix that merely contains the motif would come first."""
-    found = database.search(probabilities, settings.NAMING_Q)
-    close = (match for match in found if match.correlation >= settings.NAMING_CORRELATION)
+    found = database.search(probabilities, NAMING_Q)
+    close = (match for match in found if match.correlation >= NAMING_CORRELATION)
     return sorted(close, key=lambda match: -match.whole_correlation)
 
 

@@ -6,13 +6,15 @@ from itertools import combinations_with_replacement, islice
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.copies import Repeats, in_microsatellites, masked
 from cknseq.discovery.findings import Finding
-from cknseq.discovery.known import Known, by_family
-from cknseq.discovery.spacing import Placed, Spacing, enriched_spacings
+from cknseq.discovery.naming import SAME_MOTIF
+from cknseq.enrichment.copies import Repeats, in_microsatellites, masked
+from cknseq.enrichment.known import Known, by_family
+from cknseq.enrichment.spacing import Placed, Spacing, enriched_spacings
 from cknseq.motifs.alignment import whole_correlation
 from cknseq.motifs.sites import MIN_WIDTH, SiteFinder
+
+SPACED_KNOWN = 8  # Families without a motif of their own that are paired with the found ones.
 
 
 def spacings_among(
@@ -53,7 +55,7 @@ def _pairs(
     others = list(
         islice(
             (one for one in leaders if not any(_stands_for(f, one) for f in found)),
-            settings.SPACED_KNOWN,
+            SPACED_KNOWN,
         )
     )
     motifs = [one.motif for one in found]
@@ -68,7 +70,5 @@ def _pairs(
 def _stands_for(finding: Finding, known: Known) -> bool:
     """Unless the known motif is but one part of it."""
     covered = whole_correlation(finding.motif.probabilities, known.motif.probabilities)
-    is_part = finding.shows(known.motif) and covered < settings.SAME_MOTIF
-    return not is_part and (
-        covered >= settings.SAME_MOTIF or finding.motif.family == known.motif.family
-    )
+    is_part = finding.shows(known.motif) and covered < SAME_MOTIF
+    return not is_part and (covered >= SAME_MOTIF or finding.motif.family == known.motif.family)

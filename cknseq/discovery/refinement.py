@@ -5,15 +5,22 @@ from typing import Self
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.blends import blended_motifs
-from cknseq.discovery.competition import NOBODY, Claims
-from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.fit import Fit
+from cknseq.discovery.blends import MIN_SITES, blended_motifs
+from cknseq.enrichment.competition import NOBODY, Claims
+from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.fit import COUNTING_ODDS, Fit
 from cknseq.motifs.counting import letter_counts
 from cknseq.motifs.matrix import Matrix, best_span, blurred
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.sites import MIN_WIDTH
+
+FIRST_BLUR = 0.25  # A seed has exact zeros, and sites with those bases would never count.
+SEED_SITES, PSEUDOCOUNT = 2, 0.5  # The prior: the seed counts as so many sites.
+ROUNDS, CONVERGED = 4, 0.02  # It ends when no probability changes by more.
+FLANK, OUTER_FLANK = 12, 5  # A motif may grow this far; the far ends give the local background.
+EDGE_BITS = 0.15  # What a position must carry to be worth its place.
+PLENTY_OF_SITES = 300  # From here on, a matrix's noise is small.
+MAX_CHANCE_FRACTION = 0.25  # Of negatives with a site, in counting. More would only add noise.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +34,7 @@ class Estimate:
     @classmethod
     def of(cls, seed: Matrix, contrast: Contrast) -> Self:
         padding = (0, max(0, MIN_WIDTH - len(seed))), (0, 0)
-        matrix = np.pad(
-            blurred(seed, settings.FIRST_BLUR), padding, constant_values=1 / seed.shape[1]
-        )
+        matrix = np.pad(blurred(seed, FIRST_BLUR), padding, constant_values=1 / seed.shape[1])
         return cls(seed, 0, Fit.of(matrix, contrast))
 
     def moved_to(self, contrast: Contrast) -> Self:
@@ -40,13 +45,13 @@ class Estimate:
         """Alternate between finding sites and counting them. A loss of enrichment is undone."""
         first = self.fit.against(claims, 0)
         current, won = self, first
-        for _ in range(settings.ROUNDS):
+        for _ in range(ROUNDS):
             before, current = current.fit.probabilities, current._counted(won)
             after, won = current.fit.probabilities, current.fit.against(claims, 0)
-            if before.shape == after.shape and np.abs(before - after).max() < settings.CONVERGED:
+            if before.shape == after.shape and np.abs(before - after).max() < CONVERGED:
                 break
         best, won = max((current, won), (self, first), key=lambda one: one[1].enrichment.bits)
-        for _ in range(settings.ROUNDS):
+        for _ in range(ROUNDS):
             if not (parts := blended_motifs(won)):
                 break
             best = best._narrowed_to(parts).recounted(claims)
@@ -65,17 +70,17 @@ class Estimate:
 
     def _counted(self, won: Fit) -> Self:
         found, chance = _counts(won)
-        if (found - chance)[settings.FLANK].sum() < settings.MIN_SITES:
+        if (found - chance)[FLANK].sum() < MIN_SITES:
             return self
         # Chance matches only echo the matrix that found them, so they are subtracted.
-        counts = np.maximum(found - chance, 0) + settings.PSEUDOCOUNT / found.shape[1]
-        positions = settings.FLANK + self.offset + np.arange(len(self.seed))
+        counts = np.maximum(found - chance, 0) + PSEUDOCOUNT / found.shape[1]
+        positions = FLANK + self.offset + np.arange(len(self.seed))
         inside = (positions >= 0) & (positions < len(counts))
-        counts[positions[inside]] += settings.SEED_SITES * self.seed[inside]
+        counts[positions[inside]] += SEED_SITES * self.seed[inside]
         profile = counts / counts.sum(axis=1, keepdims=True)
         span = _extent(profile, (found + chance + 1).sum(1) / counts.sum(1) ** 2, found)
         fit = Fit.of(with_floor(profile[span]), self.fit.contrast)
-        return replace(self, offset=self.offset + settings.FLANK - span.start, fit=fit)
+        return replace(self, offset=self.offset + FLANK - span.start, fit=fit)
 
 
 def _counts(fit: Fit) -> tuple[Matrix, Matrix]:
@@ -83,15 +88,13 @@ def _counts(fit: Fit) -> tuple[Matrix, Matrix]:
     contrast, curve = fit.contrast, fit.curve_at(fit.enrichment.spread)
     # Without weak sites a matrix only confirms itself. Chance sites add noise but no bias, so as
     # many are let in as there are real ones, and more where those are plenty.
-    excess = curve.excess(threshold := curve.threshold(settings.COUNTING_ODDS))
-    allowed = excess * max(1, excess * contrast.count / settings.PLENTY_OF_SITES)
-    affordable = curve.chance < min(allowed, settings.MAX_CHANCE_FRACTION)
+    excess = curve.excess(threshold := curve.threshold(COUNTING_ODDS))
+    allowed = excess * max(1, excess * contrast.count / PLENTY_OF_SITES)
+    affordable = curve.chance < min(allowed, MAX_CHANCE_FRACTION)
     sites = curve.sites.select(affordable | (curve.sites.scores >= threshold))
     is_positive = contrast.is_positive[sites.rows]
     first, second = (
-        letter_counts(
-            contrast.finder, one, contrast.weights[one.rows], fit.probabilities, settings.FLANK
-        )
+        letter_counts(contrast.finder, one, contrast.weights[one.rows], fit.probabilities, FLANK)
         for one in (sites.select(is_positive), sites.select(~is_positive))
     )
     return first, second
@@ -99,10 +102,10 @@ def _counts(fit: Fit) -> tuple[Matrix, Matrix]:
 
 def _extent(profile: Matrix, variances: np.ndarray, found: Matrix) -> slice:
     # Against the sites' own surroundings, a GC-rich region does not pass for a longer motif.
-    outer = found[: settings.OUTER_FLANK].sum(0) + found[-settings.OUTER_FLANK :].sum(0) + 1
+    outer = found[:OUTER_FLANK].sum(0) + found[-OUTER_FLANK:].sum(0) + 1
     background = (outer + (outer[::-1] if len(outer) == 4 else outer)) / (2 * outer.sum())
     bits = (profile * np.log2(profile / background)).sum(axis=1)
     noise_bits = (len(outer) - 1) / (2 * np.log(2)) * variances
     # A gap costs in full, so only a firm half-site beyond it extends the motif.
-    gains = bits - 2 * noise_bits - settings.EDGE_BITS
-    return best_span(np.where(gains > 0, gains, -settings.EDGE_BITS))
+    gains = bits - 2 * noise_bits - EDGE_BITS
+    return best_span(np.where(gains > 0, gains, -EDGE_BITS))

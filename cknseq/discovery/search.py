@@ -9,29 +9,33 @@ import numpy as np
 from cknseq.datasets.dataset import HELD_OUT, Dataset
 from cknseq.datasets.metrics import Assessment
 from cknseq.datasets.splitting import random_streams
-from cknseq.discovery import settings
-from cknseq.discovery.candidates import (
-    Candidate,
-    credited,
-    filter_candidates,
-    seed_preimages,
-    stitched_candidates,
-)
-from cknseq.discovery.copies import Repeats
 from cknseq.discovery.findings import Evaluation, Finding, Occurrences, Results
-from cknseq.discovery.known import Known, known_motifs
 from cknseq.discovery.naming import Expected, best_named, identify
 from cknseq.discovery.pairing import spacings_among
-from cknseq.discovery.preparation import Matching, prepare
 from cknseq.discovery.selection import Selection, refine_together
 from cknseq.discovery.values import extremes, held_out_effect
 from cknseq.discovery.verdicts import Verdict, flag_repeats, judge, judge_flanks
+from cknseq.enrichment.copies import Repeats
+from cknseq.enrichment.known import Known, known_motifs
+from cknseq.enrichment.preparation import Matching, prepare
 from cknseq.model.weights import Weights
 from cknseq.motifs import complexity
 from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Matrix, Motif, reverse_complement
 from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
+from cknseq.preimages.candidates import (
+    Candidate,
+    credited,
+    filter_candidates,
+    seed_preimages,
+    stitched_candidates,
+)
+
+MIN_IMPORTANCE = 0.01  # Without a test, nothing else keeps noise off the list.
+MAX_AGAINST = 3  # Motifs that lower the score are untested, so only the clearest are listed.
+SPARE_MOTIFS = 3  # Selected beyond `max_motifs`, since some will be dropped.
+MAX_NEAR_MISSES, NEAR_MISS_LOG10_EVALUE = 10, 3  # Chance alone gives larger E-values.
 
 
 class _Side(NamedTuple):
@@ -122,7 +126,7 @@ class MotifSearch:
     def _side(self, dataset: Dataset, seed: int, threads: int, against: bool) -> _Side:
         rng, options, positives = random_streams(seed)[1], self.options, dataset.positives.sequences
         contrast, matching = prepare(dataset, self._both_strands, rng)
-        selection = Selection(contrast.sample(rng), options.max_motifs + settings.SPARE_MOTIFS)
+        selection = Selection(contrast.sample(rng), options.max_motifs + SPARE_MOTIFS)
         selection.run(seed_preimages(self.model, against))
         verdicts = judge(refine_together(selection, contrast), contrast, options)
         verdicts += judge_flanks(positives, self._both_strands, options, rng)
@@ -134,9 +138,9 @@ class MotifSearch:
         missed += (
             one
             for one in verdicts
-            if one.rejection and _log10_evalue(one) <= settings.NEAR_MISS_LOG10_EVALUE
+            if one.rejection and _log10_evalue(one) <= NEAR_MISS_LOG10_EVALUE
         )
-        missed = sorted(missed, key=_log10_evalue)[: settings.MAX_NEAR_MISSES]
+        missed = sorted(missed, key=_log10_evalue)[:MAX_NEAR_MISSES]
 
         finder = SiteFinder(positives, self._both_strands)
         if self._has_a_leading_strand:
@@ -168,7 +172,7 @@ class MotifSearch:
         return self.model.architecture.strand_count == 2
 
     def _lowering(self) -> list[Finding]:
-        candidates = stitched_candidates(self.model, against=True)[: settings.MAX_AGAINST]
+        candidates = stitched_candidates(self.model, against=True)[:MAX_AGAINST]
         return self._numbered("against", _important(candidates))
 
     def _numbered(self, stem: str, candidates: list[Candidate]) -> list[Finding]:
@@ -211,7 +215,7 @@ class MotifSearch:
 
 
 def _important(candidates: list[Candidate]) -> list[Candidate]:
-    return [one for one in candidates if one.importance >= settings.MIN_IMPORTANCE]
+    return [one for one in candidates if one.importance >= MIN_IMPORTANCE]
 
 
 def _log10_evalue(verdict: Verdict) -> float:

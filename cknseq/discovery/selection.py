@@ -5,13 +5,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from cknseq.discovery import settings
-from cknseq.discovery.competition import Claims
-from cknseq.discovery.contrast import Contrast
 from cknseq.discovery.refinement import Estimate
-from cknseq.discovery.significance import rough_bits
 from cknseq.discovery.words import enriched_words
+from cknseq.enrichment.competition import Claims
+from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.fit import MARGIN_BITS
+from cknseq.enrichment.significance import rough_bits
 from cknseq.motifs.matrix import Matrix
+
+JOINT_ROUNDS = 2  # Of refining all motifs together.
+# These bound the time, and have no bearing on validity.
+MIN_SEED_BITS = 10  # Refinement does not lift a weaker seed to significance.
+DOUBTFUL_BITS = 15  # So far below significance in the sample, a motif is still tested.
+MAX_FAILURES = 8  # In one pass over the seeds.
 
 
 @dataclass(eq=False)
@@ -45,25 +51,25 @@ class Selection:
         waiting, failures = [Estimate.of(seed, self.contrast) for seed in seeds], 0
         # Claims only lower an enrichment, so only the head of the queue is scored again.
         queue = [(-math.inf, number, -1) for number in range(len(waiting))]
-        while queue and len(self.chosen) < self.count and failures < settings.MAX_FAILURES:
+        while queue and len(self.chosen) < self.count and failures < MAX_FAILURES:
             _, number, scored_at = heapq.heappop(queue)
             if scored_at == self.tried:
                 failures += not self._try(waiting[number])
                 continue
-            bits = waiting[number].fit.against(self._visited, settings.MARGIN_BITS).enrichment.bits
-            if bits >= settings.MIN_SEED_BITS:
+            bits = waiting[number].fit.against(self._visited, MARGIN_BITS).enrichment.bits
+            if bits >= MIN_SEED_BITS:
                 heapq.heappush(queue, (-bits, number, self.tried))
 
     def _try(self, seed: Estimate) -> bool:
         estimate, self.tried = seed.refined(self._claims), self.tried + 1
         fit, bits = estimate.fit, -math.inf
         if not fit.is_explained(self._claims):
-            bits = rough_bits(fit.against(self._claims, settings.MARGIN_BITS))
+            bits = rough_bits(fit.against(self._claims, MARGIN_BITS))
         fit.claim(self._visited, self.tried, None if bits > 0 else fit.threshold)
         if bits > 0:
             fit.claim(self._claims, len(self.chosen))
             self.chosen.append(estimate)
-        elif bits > -settings.DOUBTFUL_BITS:
+        elif bits > -DOUBTFUL_BITS:
             self.doubtful.append(estimate)
         return bits > 0
 
@@ -75,7 +81,7 @@ def refine_together(selection: Selection, contrast: Contrast) -> list[Estimate]:
     """
     sample = selection.contrast
     estimates = _without_explained(selection.chosen, sample)
-    for _ in range(settings.JOINT_ROUNDS):
+    for _ in range(JOINT_ROUNDS):
         claims = _claims(estimates, sample)
         estimates = [one.recounted(claims, number) for number, one in enumerate(estimates)]
     estimates = [one.moved_to(contrast) for one in _without_explained(estimates, sample)]

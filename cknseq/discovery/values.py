@@ -8,8 +8,11 @@ import numpy as np
 from cknseq.datasets.background import composition
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.metrics import mean_ranks
-from cknseq.discovery import settings
 from cknseq.sequences import Mask
+
+EXTREME_FRACTION, MAX_EXTREMES = 0.25, 500  # Searched at either end. More add mostly half-sites.
+EFFECT_TAIL = 0.01  # Values beyond this quantile count as the quantile, in a motif's effect.
+MIN_CARRIERS = 5  # Held-out sequences with a site, and without. Fewer give no effect.
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ def extremes(dataset: Dataset, lowest: bool) -> Dataset:
     values, middle = dataset.targets, np.median(dataset.targets)
     is_own = (values > middle if values.max() > middle else values >= middle) != lowest
     order = np.argsort(values if lowest else -values, kind="stable")
-    count = min(math.ceil(settings.EXTREME_FRACTION * len(values)), settings.MAX_EXTREMES)
+    count = min(math.ceil(EXTREME_FRACTION * len(values)), MAX_EXTREMES)
     own, others = order[is_own[order]][:count], np.flatnonzero(~is_own)
     return replace(
         dataset.select(np.r_[own, others]),
@@ -45,10 +48,10 @@ def held_out_effect(held_out: Dataset, has_site: Mask, lowers: bool) -> Effect |
     """At equal length, GC and CpG. Related sequences count once, and the test is on ranks."""
     rows = np.unique(held_out.groups, return_index=True)[1]
     values, carriers, sequences = held_out.targets[rows], has_site[rows], held_out.sequences[rows]
-    if min(carriers.sum(), (~carriers).sum()) < settings.MIN_CARRIERS:
+    if min(carriers.sum(), (~carriers).sum()) < MIN_CARRIERS:
         return None
     covariates = np.c_[np.ones(len(rows)), np.log(sequences.lengths), composition(sequences)]
-    bounded = values.clip(*np.quantile(values, [settings.EFFECT_TAIL, 1 - settings.EFFECT_TAIL]))
+    bounded = values.clip(*np.quantile(values, [EFFECT_TAIL, 1 - EFFECT_TAIL]))
     columns = np.c_[carriers, bounded, mean_ranks(values)]
     site, value, rank = (columns - covariates @ np.linalg.lstsq(covariates, columns)[0]).T
     if (spread := site @ site) < 1e-6 or not np.ptp(values):  # Length or composition tells all.

@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cknseq.datasets.flanks import constant_flanks
-from cknseq.discovery import settings
-from cknseq.discovery.competition import Claims
-from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.copies import Repeats
 from cknseq.discovery.findings import Evidence
-from cknseq.discovery.fit import Fit
 from cknseq.discovery.refinement import Estimate
-from cknseq.discovery.significance import log10_evalue
+from cknseq.enrichment.competition import Claims
+from cknseq.enrichment.contrast import MIN_SAMPLE, Contrast
+from cknseq.enrichment.copies import Repeats
+from cknseq.enrichment.fit import Fit
+from cknseq.enrichment.significance import log10_evalue
 from cknseq.motifs.alignment import whole_correlation
 from cknseq.motifs.complexity import CONSTANT_FLANK, REPEAT_LIKE
 from cknseq.motifs.matrix import Matrix
@@ -23,6 +22,10 @@ from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
 from cknseq.sequences import Sequences
+
+MIN_FOLD_OVER_SHUFFLES = 2  # Any DNA has many words up to twice as often as its shuffles.
+PART_CORRELATION, PART_EVIDENCE = 0.85, 0.5  # Over all of the part; of the whole's log E.
+WHOLE_ENRICHMENT = 0.9  # Of its part's, from which the whole motif replaces it.
 
 
 class Verdict(NamedTuple):
@@ -58,7 +61,7 @@ def judge(estimates: list[Estimate], contrast: Contrast, options: MotifOptions) 
 
 def _lies_within(part: Fit, whole: Fit) -> bool:
     """Where sites hardly vary, a part of a motif is as enriched as all of it, and may lead."""
-    if whole.enrichment.bits < settings.WHOLE_ENRICHMENT * part.enrichment.bits:
+    if whole.enrichment.bits < WHOLE_ENRICHMENT * part.enrichment.bits:
         return False
     whole.claim(claims := Claims(part.contrast), 0, whole.threshold)
     return part.is_explained(claims)
@@ -66,9 +69,9 @@ def _lies_within(part: Fit, whole: Fit) -> bool:
 
 def _is_fragment(verdict: Verdict, other: Verdict, both_strands: bool) -> bool:
     """A part of a motif stands alone, as Sox does beside Sox–Oct, only on comparable evidence."""
-    is_weak = verdict.evidence.log10_evalue > settings.PART_EVIDENCE * other.evidence.log10_evalue
+    is_weak = verdict.evidence.log10_evalue > PART_EVIDENCE * other.evidence.log10_evalue
     correlation = whole_correlation(verdict.probabilities, other.probabilities, both_strands)
-    return is_weak and correlation >= settings.PART_CORRELATION
+    return is_weak and correlation >= PART_CORRELATION
 
 
 def judge_flanks(
@@ -76,10 +79,10 @@ def judge_flanks(
 ) -> Iterator[Verdict]:
     """The search passes over constant flanks, so they are tested apart, against shuffles."""
     for positions in constant_flanks(positives):
-        letters = positives.codes[positions[: settings.MIN_SAMPLE, : MOTIF_WIDTHS[1]]]
+        letters = positives.codes[positions[:MIN_SAMPLE, : MOTIF_WIDTHS[1]]]
         counts = (letters[..., None] == np.arange(positives.alphabet.size)).sum(0)
         matrix = with_floor(counts / counts.sum(1, keepdims=True))
-        contrast = Contrast.of_shuffles(positives[: settings.MIN_SAMPLE], 1, both_strands, rng)
+        contrast = Contrast.of_shuffles(positives[:MIN_SAMPLE], 1, both_strands, rng)
         verdict = _verdict(matrix, Fit.of(matrix, contrast), Claims(contrast), options)
         yield verdict._replace(flags=(CONSTANT_FLANK,))
 
@@ -100,7 +103,7 @@ def _verdict(seed: Matrix, fit: Fit, claims: Claims, options: MotifOptions) -> V
     evidence, rejection = Evidence(found, chance, log10_evalue(fit, claims)), ""
     if evidence.log10_evalue > math.log10(options.evalue):
         rejection = "not significant"
-    elif fit.contrast.are_shuffles and found < settings.MIN_FOLD_OVER_SHUFFLES * chance:
+    elif fit.contrast.are_shuffles and found < MIN_FOLD_OVER_SHUFFLES * chance:
         rejection = "under twofold against shuffles"
     elif found - chance < options.min_share:
         rejection = "below --min-share"

@@ -4,13 +4,14 @@ from functools import cache
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.copies import masked
-from cknseq.discovery.enrichment import binomial_bits
+from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.copies import masked
+from cknseq.enrichment.statistics import binomial_bits
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix
 from cknseq.sequences import Codes, Indices, Mask
+
+WORDS = 20  # Each costs a pass over the sample.
 
 # The bases before a gap, the gap, and those after it.
 _SHAPES = [
@@ -41,7 +42,7 @@ def enriched_words(contrast: Contrast, free: Mask) -> list[Matrix]:
         is_folded = contrast.finder.both_strands and (before == after or not gap)
         _bits(totals, _opposites(size) if is_folded else np.arange(4**size), bits)
         bits -= size
-        for word in np.argpartition(-bits, settings.WORDS)[: settings.WORDS].tolist():
+        for word in np.argpartition(-bits, WORDS)[:WORDS].tolist():
             text = np.base_repr(word, 4).zfill(size)
             found.append((bits[word], text[:before] + "4" * gap + text[before:]))
     rows = np.r_[np.eye(4), np.full((1, 4), 0.25)]
@@ -74,7 +75,7 @@ def _distinct(words: list[str]) -> list[str]:
                 placements += [
                     (other << 4 * at, (mask & ~other) << 4 * at) for at in range(2 * _LONGEST)
                 ]
-        if len(kept) == settings.WORDS:
+        if len(kept) == WORDS:
             break
     return kept
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from cknseq.discovery.centrality import Centrality
 from cknseq.discovery.findings import Evaluation, Finding
 from cknseq.discovery.naming import Expected
+from cknseq.enrichment.centrality import Centrality
 from cknseq.formats.tsv import percent, scientific
 from cknseq.report.remarks import side_names
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
 from cknseq.datasets.metrics import Assessment
 from cknseq.discovery.findings import Evaluation, Finding, Results
-from cknseq.discovery.spacing import Spacing
+from cknseq.enrichment.spacing import Spacing
 from cknseq.report import settings
 from cknseq.report.known import short_name
 

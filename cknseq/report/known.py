@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cknseq.discovery.findings import Finding
-from cknseq.discovery.known import Known, by_family
-from cknseq.discovery.spacing import Spacing
+from cknseq.enrichment.known import Known, by_family
+from cknseq.enrichment.spacing import Spacing
 from cknseq.formats.tsv import Cell, scientific
 from cknseq.motifs.matrix import Motif
 from cknseq.report import settings

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
 from cknseq.discovery.findings import Evaluation, Results
-from cknseq.discovery.settings import KNOWN_Q
+from cknseq.enrichment.known import KNOWN_Q
 from cknseq.formats.meme import format_meme
 from cknseq.formats.motif_file import is_taxon
 from cknseq.formats.taxa import PARTS, RELEASES

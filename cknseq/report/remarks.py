@@ -2,7 +2,7 @@
 
 from cknseq.datasets.dataset import Dataset
 from cknseq.discovery.findings import Evaluation, Results
-from cknseq.discovery.preparation import Matching
+from cknseq.enrichment.preparation import Matching
 from cknseq.formats.tsv import scientific
 from cknseq.report import settings
 

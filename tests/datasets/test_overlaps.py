@@ -6,7 +6,7 @@ from helpers import planted, random_dna, reverse_complement, write_fasta
 
 import cknseq
 from cknseq.datasets.reading import read_dataset
-from cknseq.discovery.preparation import prepare
+from cknseq.enrichment.preparation import prepare
 from cknseq.formats.genome import Genome
 from cknseq.formats.layouts import Choices, Split
 from cknseq.formats.sequence_file import Reader

@@ -7,12 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.enrichment import tail_bits
+from cknseq.enrichment.statistics import tail_bits
 from cknseq.motifs.matrix import Motif, centred
 from cknseq.motifs.sites import Sites
 from cknseq.sequences import Indices
 from cknseq.sequences.collection import steps_within
+
+MAX_GAP, NEIGHBOURING_GAPS = 100, 8  # In bp. A gap is compared with so many on either side.
+MAX_OVERLAP = 4  # In bp. The halves of a composite site share their flanks.
+MIN_GAP_FOLD = 1.5  # Over those, since sites that gather at a summit favour all short gaps.
+SYMMETRY = 0.9  # With its reverse complement, from which a matrix has no strand.
 
 # Where the second site lies as the first one reads, and on which strand.
 ORIENTATIONS = [
@@ -86,8 +90,8 @@ def _histograms(
     A pair is its row times the number of gaps, plus its gap's index.
     """
     ours, theirs, widths = first.sites, second.sites, (first.motif.width, second.motif.width)
-    begins = np.searchsorted(theirs.starts, ours.starts - widths[1] - settings.MAX_GAP)
-    counts = np.searchsorted(theirs.starts, ours.starts + widths[0] + settings.MAX_GAP + 1) - begins
+    begins = np.searchsorted(theirs.starts, ours.starts - widths[1] - MAX_GAP)
+    counts = np.searchsorted(theirs.starts, ours.starts + widths[0] + MAX_GAP + 1) - begins
     ours = ours.select(np.arange(len(counts)).repeat(counts))
     theirs = theirs.select(begins.repeat(counts) + steps_within(counts))
     is_after = 2 * theirs.starts + widths[1] > 2 * ours.starts + widths[0]
@@ -105,10 +109,10 @@ def _histograms(
             continue
         if strand == 1 and not both_strands:
             continue
-        overlap = 0 if first is second else min(settings.MAX_OVERLAP, min(widths) // 2)
+        overlap = 0 if first is second else min(MAX_OVERLAP, min(widths) // 2)
         span, odds = (
-            np.arange(-overlap, settings.MAX_GAP + 1),
-            np.ones(overlap + settings.MAX_GAP + 1),
+            np.arange(-overlap, MAX_GAP + 1),
+            np.ones(overlap + MAX_GAP + 1),
         )
         other = second.motif.reverse_complement() if strand == 1 else second.motif
         left, right = (other, first.motif) if is_upstream else (first.motif, other)
@@ -125,12 +129,12 @@ def _peaks(
 
     The neighbours get no `odds`: only chance sites follow them, so they could understate a rate.
     """
-    reach = settings.NEIGHBOURING_GAPS
+    reach = NEIGHBOURING_GAPS
     window = np.r_[np.ones(reach), 0, np.ones(reach)]
     others, their_room = (np.convolve(one, window, "same") for one in (counts, room))
     expected = odds * others * room / np.maximum(their_room, 1)
-    for at in np.flatnonzero((counts > settings.MIN_GAP_FOLD * expected + 2) & (their_room > 0)):
-        own = settings.MIN_GAP_FOLD * odds[at] * room[at]
+    for at in np.flatnonzero((counts > MIN_GAP_FOLD * expected + 2) & (their_room > 0)):
+        own = MIN_GAP_FOLD * odds[at] * room[at]
         chance, total = own / (own + their_room[at]), counts[at] + others[at]
         bits = tail_bits(np.array([chance]), np.ones(1), np.array([total]), float(counts[at]))
         if (log10_p := -bits * math.log10(2)) <= max_log10_p:
@@ -145,4 +149,4 @@ def _agreement(left: Motif, right: Motif, size: int) -> float:
 
 def _is_symmetric(motif: Motif) -> bool:
     values = centred(motif.probabilities)
-    return bool((values * values[::-1, ::-1]).sum() >= settings.SYMMETRY * (values**2).sum())
+    return bool((values * values[::-1, ::-1]).sum() >= SYMMETRY * (values**2).sum())

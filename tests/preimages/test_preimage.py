@@ -2,7 +2,7 @@ import numpy as np
 from helpers import random_model
 from scipy.optimize import minimize
 
-from cknseq.discovery.preimage import embedded_preimages, preimages
+from cknseq.preimages.single_layer import embedded_preimages, preimages
 
 
 def test_the_preimage_of_a_matrix_is_that_matrix(rng):

@@ -6,11 +6,14 @@ import numpy as np
 
 from cknseq.datasets.background import composition
 from cknseq.datasets.dataset import Dataset
-from cknseq.discovery import settings
-from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.copies import copied, masked, without_flanks
+from cknseq.enrichment.contrast import LEADING_PEAKS, MIN_SAMPLE, Contrast
+from cknseq.enrichment.copies import NEGATIVE_BASES, copied, masked, without_flanks
 from cknseq.sequences import Indices, Sequences
 from cknseq.sequences.shuffle import dinucleotide_shuffle
+
+POSITIVE_BASES = 10_000_000  # In a contrast. It bounds the time.
+MAX_NEGATIVES, MAX_STAND_INS = 100, 20  # For each positive. More add little power.
+GC_GAP, CPG_GAP = 0.03, 0.01  # Between the classes, from which the user is told.
 
 
 @dataclass(frozen=True)
@@ -32,31 +35,24 @@ class Matching:
 
     @property
     def has_gap(self) -> bool:
-        return (
-            abs(self.gc[0] - self.gc[1]) > settings.GC_GAP
-            or abs(self.cpg[0] - self.cpg[1]) > settings.CPG_GAP
-        )
+        return abs(self.gc[0] - self.gc[1]) > GC_GAP or abs(self.cpg[0] - self.cpg[1]) > CPG_GAP
 
 
 def prepare(
     dataset: Dataset, both_strands: bool, rng: np.random.Generator
 ) -> tuple[Contrast, Matching]:
-    rows = _affordable(dataset.positives.sequences, settings.POSITIVE_BASES, rng)
+    rows = _affordable(dataset.positives.sequences, POSITIVE_BASES, rng)
     records, summits = dataset.positives.select(rows), dataset.summits[dataset.class_rows[0][rows]]
     positives, lacking = without_flanks(records.sequences), np.empty(0, np.int64)
-    copies = int(
-        np.clip(settings.NEGATIVE_BASES // len(positives.codes), 1, settings.MAX_NEGATIVES)
-    )
+    copies = int(np.clip(NEGATIVE_BASES // len(positives.codes), 1, MAX_NEGATIVES))
     if dataset.background:
         windows, lacking = dataset.background.matched_for_cpg(records, copies, rng)
-        shuffles = dinucleotide_shuffle(
-            positives[lacking.repeat(min(copies, settings.MAX_STAND_INS))], rng
-        )
+        shuffles = dinucleotide_shuffle(positives[lacking.repeat(min(copies, MAX_STAND_INS))], rng)
         negatives = Sequences.join([windows, shuffles])
     elif dataset.negatives:
         given = dataset.negatives.sequences
         negatives = without_flanks(
-            given[_affordable(given, max(settings.NEGATIVE_BASES, len(positives.codes)), rng)]
+            given[_affordable(given, max(NEGATIVE_BASES, len(positives.codes)), rng)]
         )
     else:
         contrast = Contrast.of_shuffles(
@@ -70,10 +66,8 @@ def prepare(
 
 def _affordable(sequences: Sequences, bases: int, rng: np.random.Generator) -> Indices:
     """In order: the leading sequences, and others at random."""
-    priorities = np.where(
-        np.arange(len(sequences)) < settings.LEADING_PEAKS, -1, rng.random(len(sequences))
-    )
-    count = max(int(bases / sequences.lengths.mean()), settings.MIN_SAMPLE)
+    priorities = np.where(np.arange(len(sequences)) < LEADING_PEAKS, -1, rng.random(len(sequences)))
+    count = max(int(bases / sequences.lengths.mean()), MIN_SAMPLE)
     return np.sort(priorities.argsort(kind="stable")[:count])
 
 

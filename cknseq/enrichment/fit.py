@@ -7,12 +7,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.competition import NOBODY, Claims
-from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.enrichment import Enrichment, best_sites, enrichment
+from cknseq.enrichment.competition import NOBODY, Claims
+from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.statistics import MIN_SCORE, Enrichment, best_sites, enrichment
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.sites import Sites
+
+# How much more common a score is in positives, where it makes a site. At 2, half are real.
+THRESHOLD_ODDS, COUNTING_ODDS, CLAIMING_ODDS = 2.5, 2, 1.25
+MARGIN_BITS = 5  # Two variants of one motif seldom differ by more on a site.
+MIN_OWN_FRACTION = 0.35  # Of a motif's sites beyond chance, which no other motif may explain.
 
 
 class Curve(NamedTuple):
@@ -25,13 +29,13 @@ class Curve(NamedTuple):
     def threshold(self, odds: float) -> float:
         """The score at which a best site is `odds` times as common in positives as in negatives."""
         if not len(scores := self.sites.scores):
-            return settings.MIN_SCORE
+            return MIN_SCORE
         return _floor(scores[(self.found - odds * self.chance).argmax()])
 
     def median(self) -> float:
         """The score that half of the sites beyond chance reach."""
         if not len(excess := self.found - self.chance):
-            return settings.MIN_SCORE
+            return MIN_SCORE
         return _floor(self.sites.scores[(excess >= excess.max() / 2).argmax()])
 
     def fractions(self, threshold: float) -> tuple[float, float]:
@@ -55,9 +59,7 @@ class Fit:
 
     @classmethod
     def of(cls, probabilities: Matrix, contrast: Contrast) -> Self:
-        return cls(
-            probabilities, contrast, contrast.finder.windows(probabilities, settings.MIN_SCORE)
-        )
+        return cls(probabilities, contrast, contrast.finder.windows(probabilities, MIN_SCORE))
 
     def against(self, claims: Claims, margin: float, owner: int = NOBODY) -> Self:
         won = claims.won(owner, self.hits, len(self.probabilities), margin)
@@ -65,13 +67,13 @@ class Fit:
 
     def is_explained(self, claims: Claims, owner: int = NOBODY) -> bool:
         """Whether most of its sites beyond chance are no better than other motifs' sites there."""
-        threshold = self.curve.threshold(settings.CLAIMING_ODDS)
-        own = self.against(claims, settings.MARGIN_BITS, owner).curve.excess(threshold)
-        return own < settings.MIN_OWN_FRACTION * self.curve.excess(threshold)
+        threshold = self.curve.threshold(CLAIMING_ODDS)
+        own = self.against(claims, MARGIN_BITS, owner).curve.excess(threshold)
+        return own < MIN_OWN_FRACTION * self.curve.excess(threshold)
 
     def claim(self, claims: Claims, owner: int, threshold: float | None = None) -> None:
         """By default weak sites too, or they would come back as a variant of the motif."""
-        threshold = threshold or self.curve.threshold(settings.CLAIMING_ODDS)
+        threshold = threshold or self.curve.threshold(CLAIMING_ODDS)
         claims.add(owner, self.probabilities, self.hits.select(self.hits.scores >= threshold))
 
     @cached_property
@@ -88,7 +90,7 @@ class Fit:
 
         Against shuffles a weak enrichment means little, so there it is never lowered.
         """
-        strict = self.curve.threshold(settings.THRESHOLD_ODDS)
+        strict = self.curve.threshold(THRESHOLD_ODDS)
         return strict if self.contrast.are_shuffles else min(strict, self.curve.median())
 
     def curve_at(self, spread: float) -> Curve:

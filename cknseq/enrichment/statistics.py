@@ -9,16 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.contrast import Contrast
+from cknseq.enrichment.contrast import Contrast
 from cknseq.jit import compiled
 from cknseq.jit.scratch import few_zeros
 from cknseq.motifs.sites import Sites, best_of_each
 from cknseq.sequences import Indices, Mask
 
-LEVELS = settings.THRESHOLDS + settings.MAX_POINTS - 1  # Of scores, a bit apart.
+MIN_SCORE, THRESHOLDS = 5.0, 8  # The lowest score of a site, in bits; how many are tried.
+MAX_POINTS = 6  # A site gets a point for each bit from a threshold on.
+SPREADS = math.inf, 50.0, 20.0, 8.0  # In bp: how fast sites may thin out from the summit.
+DISTAL_FRACTION = 0.05  # The density of sites far from it, relative to that at the summit.
+MAX_NEWTON_STEPS = 30
 
-_SPREADS = len(settings.SPREADS)
+LEVELS = THRESHOLDS + MAX_POINTS - 1  # Of scores, a bit apart.
+
+_SPREADS = len(SPREADS)
 
 
 class Enrichment(NamedTuple):
@@ -41,20 +46,18 @@ def best_sites(contrast: Contrast, hits: Sites, width: int, spread: float) -> Si
 
 
 def enrichment(contrast: Contrast, hits: Sites, width: int) -> Enrichment:
-    rows, scores = np.empty_like(hits.rows), np.empty((len(settings.SPREADS), len(hits.rows)))
+    rows, scores = np.empty_like(hits.rows), np.empty((len(SPREADS), len(hits.rows)))
     places = hits, contrast.centres, width / 2, _ALL_PENALTIES
     rows = rows[: _best_scores(*places, rows, scores)]
     choice = _best_choice(rows, scores, contrast.is_positive, contrast.chances)
-    spread, level = divmod(choice, settings.THRESHOLDS)
-    (chances, kinds), levels = contrast.distinct_chances, settings.MAX_POINTS + 1
-    points = np.floor(scores[spread, : len(rows)] - (settings.MIN_SCORE + level) + 1).clip(
-        0, levels - 1
-    )
+    spread, level = divmod(choice, THRESHOLDS)
+    (chances, kinds), levels = contrast.distinct_chances, MAX_POINTS + 1
+    points = np.floor(scores[spread, : len(rows)] - (MIN_SCORE + level) + 1).clip(0, levels - 1)
     counts = np.bincount(kinds[rows] * levels + points.astype(np.int64)).astype(float)
     kinds, values = np.divmod(cells := np.flatnonzero(counts), levels)
     observed = float(points @ contrast.is_positive[rows])
     bits = tail_bits(chances[kinds], values.astype(float), counts[cells], observed)
-    return Enrichment(bits, settings.SPREADS[spread])
+    return Enrichment(bits, SPREADS[spread])
 
 
 @compiled
@@ -89,7 +92,7 @@ def _best_choice(rows: Indices, scores: np.ndarray, is_positive: Mask, chances: 
     for spread in range(len(scores)):
         bits, level = best_threshold(rows, scores[spread], is_positive, chances)
         if bits > best:
-            best, choice = bits, spread * settings.THRESHOLDS + level
+            best, choice = bits, spread * THRESHOLDS + level
     return choice
 
 
@@ -105,7 +108,7 @@ def best_threshold(
         is_last = (hit + 1 == len(rows)) | (
             rows[np.uintp(min(hit + 1, len(rows) - 1))] != rows[hit]
         )
-        level = min(max(int(top - settings.MIN_SCORE + 1), 0), LEVELS) * is_last
+        level = min(max(int(top - MIN_SCORE + 1), 0), LEVELS) * is_last
         cell, top = np.uintp(4 * level + (hit & 3)), 0.0 if is_last else top
         found[cell] += is_positive[row]
         expected[cell] += chances[row]
@@ -132,10 +135,10 @@ def best_first_level(
     best, best_level, points = 0.0, 0, few_zeros(levels)
     for level in range(levels):
         expected[level] /= max(counts[level], 1)
-    for first in range(settings.THRESHOLDS):
+    for first in range(THRESHOLDS):
         observed = 0.0
         for level in range(levels):
-            points[level] = max(0, min(level - first + 1, settings.MAX_POINTS))
+            points[level] = max(0, min(level - first + 1, MAX_POINTS))
             observed += points[level] * found[level]
         bits = tail_bits(expected, points, counts, observed)
         if bits > best:
@@ -162,8 +165,8 @@ def tail_bits(
     Each entry stands for `counts` independent trials, which win `points` with their chance.
     """
     tilt, variance, log_scale = 0.0, 0.0, 0.0
-    odds = few_zeros(settings.MAX_POINTS + 1)
-    for _ in range(settings.MAX_NEWTON_STEPS):  # To the tilt at which `observed` is the mean.
+    odds = few_zeros(MAX_POINTS + 1)
+    for _ in range(MAX_NEWTON_STEPS):  # To the tilt at which `observed` is the mean.
         mean, variance, factor, odds[0] = 0.0, 0.0, math.exp(tilt), 1.0
         for value in range(1, len(odds)):
             odds[value] = odds[value - 1] * factor
@@ -189,11 +192,11 @@ def tail_bits(
 @cache
 def _penalties(spread: float) -> np.ndarray:
     """In bits, by distance. The last holds for all beyond."""
-    floor = settings.DISTAL_FRACTION
+    floor = DISTAL_FRACTION
     return np.log2(floor + (1 - floor) * np.exp(-np.arange(1000) / spread))
 
 
-_ALL_PENALTIES = np.stack(list(map(_penalties, settings.SPREADS)), axis=1)
+_ALL_PENALTIES = np.stack(list(map(_penalties, SPREADS)), axis=1)
 
 
 def _distances(contrast: Contrast, hits: Sites, width: int) -> Indices:

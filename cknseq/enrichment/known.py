@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.centrality import Centrality, Positions
-from cknseq.discovery.competition import NOBODY, Claims
-from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.copies import Repeats
-from cknseq.discovery.enrichment import LEVELS, best_first_level
-from cknseq.discovery.fit import Fit
+from cknseq.enrichment.centrality import Centrality, Positions
+from cknseq.enrichment.competition import NOBODY, Claims
+from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.copies import Repeats
+from cknseq.enrichment.fit import MIN_OWN_FRACTION, Fit
+from cknseq.enrichment.statistics import LEVELS, MIN_SCORE, THRESHOLDS, best_first_level
 from cknseq.jit import compiled
 from cknseq.motifs import complexity
 from cknseq.motifs.bank import Bank, Words
@@ -23,6 +22,10 @@ from cknseq.motifs.sites import MIN_WIDTH, SiteFinder, Sites, best_of_each
 from cknseq.progress import progress, tracked
 from cknseq.sequences import Codes, Indices
 from cknseq.threads import in_threads
+
+KNOWN_Q = 0.01  # From which a known motif counts as enriched.
+KNOWN_FOLD_OVER_SHUFFLES = 1.5  # The null hypothesis, since any DNA differs from its shuffles.
+MIN_SCORE_RANGE = 3.0  # In bits, from the lowest threshold to a matrix's best score.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ class Known:
 
     @property
     def is_significant(self) -> bool:
-        return self.log10_q <= math.log10(settings.KNOWN_Q)
+        return self.log10_q <= math.log10(KNOWN_Q)
 
 
 def known_motifs(
@@ -78,10 +81,10 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     words = Words.of(contrast.sequences, max(one.width for one in motifs))
     weights = [log_odds(one.probabilities) for one in motifs]
     # A faint matrix is given the same range of scores as the others.
-    lowest = np.array([one.max(1).sum() - settings.MIN_SCORE_RANGE for one in weights])
-    lowest = lowest.clip(max=settings.MIN_SCORE)
+    lowest = np.array([one.max(1).sum() - MIN_SCORE_RANGE for one in weights])
+    lowest = lowest.clip(max=MIN_SCORE)
     banks = Bank.all_of(weights, lowest, contrast.finder.both_strands)
-    (chances, kinds), fold = contrast.distinct_chances, settings.KNOWN_FOLD_OVER_SHUFFLES
+    (chances, kinds), fold = contrast.distinct_chances, KNOWN_FOLD_OVER_SHUFFLES
     # Rows of one class and one chance count alike. These are the sums that each such row adds to.
     kinds, is_positive = 2 * kinds + contrast.is_positive, np.tile([0, 1], len(chances))
     others = (chances / np.maximum(1 - chances, 1e-9)).repeat(2) * (1 - is_positive)
@@ -110,7 +113,7 @@ def _known(motif: Motif, lowest: float, sums: np.ndarray, positives: int) -> Kno
     _best_level(sums, outcome := np.empty(2))
     bits, level = float(outcome[0]), int(outcome[1])
     found, chance = (sums[:2, level:].sum(1) / max(positives, 1)).tolist()
-    log10_p = min(math.log10(settings.THRESHOLDS) - bits * math.log10(2), 0)
+    log10_p = min(math.log10(THRESHOLDS) - bits * math.log10(2), 0)
     return Known(motif, lowest + level, found, chance, log10_p)
 
 
@@ -140,7 +143,7 @@ def _with_sites(significant: list[Known], contrast: Contrast) -> list[Known]:
         own = signed[_distinct(rows[owners == NOBODY])].sum()
         taken = owners[(owners != NOBODY) & contrast.is_positive[rows]]
         leader = None
-        if len(taken) and own < settings.MIN_OWN_FRACTION * signed[_distinct(rows)].sum():
+        if len(taken) and own < MIN_OWN_FRACTION * signed[_distinct(rows)].sum():
             leader = significant[np.bincount(taken).argmax()].motif
         elif width >= MIN_WIDTH:
             Fit.of(one.motif.probabilities, contrast).claim(claims, number)

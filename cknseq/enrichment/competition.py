@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.contrast import Contrast
+from cknseq.enrichment.contrast import Contrast
 from cknseq.jit import compiled
 from cknseq.jit.byte_lanes import FULL, LANES, below, load
 from cknseq.motifs.matrix import Matrix, informative_span
 from cknseq.motifs.sites import Sites
 from cknseq.sequences import Codes, Indices, Mask
+
+CORE_BITS = 0.3  # Fainter flanks are not claimed.
 
 NOBODY = -1
 
@@ -31,7 +32,7 @@ class Claims:
 
     def add(self, owner: int, probabilities: Matrix, sites: Sites) -> None:
         """A motif's faint flanks claim nothing, since a neighbour may lie in them."""
-        core = informative_span(probabilities, settings.CORE_BITS)
+        core = informative_span(probabilities, CORE_BITS)
         starts = sites.starts + np.where(sites.reverse, len(probabilities) - core.stop, core.start)
         units = (sites.scores * _UNITS_PER_BIT).clip(1, 255).astype(np.uint8)
         _add(self._best, self._second, self._owners, owner, starts, core.stop - core.start, units)

@@ -1,7 +1,7 @@
 import numpy as np
 from helpers import encode, random_dna, reverse_complement
 
-from cknseq.discovery.copies import copied, without_flanks
+from cknseq.enrichment.copies import copied, without_flanks
 
 
 def fractions(strings):

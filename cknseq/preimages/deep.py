@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 
 from cknseq.core import KernelLayer, Signal
-from cknseq.discovery.preimage import ascend, preimages
 from cknseq.model.network import Model
 from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Matrix
+from cknseq.preimages.single_layer import ascend, preimages
 from cknseq.sequences import Floats
 
 

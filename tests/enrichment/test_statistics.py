@@ -5,9 +5,9 @@ import pytest
 from helpers import encode, matrix_of, planted, random_dna
 from scipy import stats
 
-from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.enrichment import tail_bits
-from cknseq.discovery.fit import Fit
+from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.fit import Fit
+from cknseq.enrichment.statistics import tail_bits
 
 
 def contrast_of(positives, negatives, rng):

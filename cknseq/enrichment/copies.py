@@ -7,10 +7,16 @@ from typing import Self
 import numpy as np
 
 from cknseq.datasets.flanks import constant_flanks
-from cknseq.discovery import settings
 from cknseq.jit import compiled
 from cknseq.sequences import Codes, Indices, Mask, Sequences
 from cknseq.sequences.hashing import fingerprints, mix
+
+NEGATIVE_BASES = 4_000_000  # In a contrast. It bounds the time.
+COPY_SCORE, COPY_DROP = 34, 8  # Matches less mismatches: more than two sites of one motif reach.
+READ_SCORE = 0.8  # For each base of a short read, which may so have 10% errors.
+COPY_KMER_BITS = 24  # Diverged copies of a repeat still share such a k-mer.
+REPEAT_EXCESS = 0.3  # Of the sites beyond chance: the fraction in repeats that is flagged.
+MICROSATELLITE = 14  # So many bases in a row repeat a unit of up to four.
 
 
 def masked(sequences: Sequences, hidden: Mask) -> Sequences:
@@ -35,7 +41,7 @@ class Repeats:
 
     @classmethod
     def of(cls, sequences: Sequences) -> Self:
-        sample = sequences[: np.searchsorted(sequences.offsets, settings.NEGATIVE_BASES)]
+        sample = sequences[: np.searchsorted(sequences.offsets, NEGATIVE_BASES)]
         if sequences.alphabet.size != 4:  # Related proteins are no repeats.
             return cls(sample, np.zeros(len(sample.codes), bool))
         return cls(sample, in_repeats(sample))
@@ -53,7 +59,7 @@ class Repeats:
             self.mask[middles].sum() / max(len(middles), 1),
             1 - chance / max(found, 1e-9),
         )
-        return bool(inside - self._fraction > settings.REPEAT_EXCESS * real)
+        return bool(inside - self._fraction > REPEAT_EXCESS * real)
 
 
 def in_repeats(sequences: Sequences) -> Mask:
@@ -62,7 +68,7 @@ def in_repeats(sequences: Sequences) -> Mask:
 
 
 def in_microsatellites(sequences: Sequences) -> Mask:
-    codes, run = sequences.codes, settings.MICROSATELLITE
+    codes, run = sequences.codes, MICROSATELLITE
     covered = np.zeros(len(codes) + 1, np.int32)
     for unit in 3, 4:  # A repeat of one or two bases is also one of four.
         breaks = np.flatnonzero(np.r_[True, codes[unit:] != codes[:-unit], True])
@@ -81,8 +87,8 @@ def copied(sequences: Sequences) -> tuple[Mask, Mask]:
     length = int(np.median(known))
     letters = sequences.alphabet.size
     # One error spares a half of a read.
-    k = min(max(length // 2, 4), int(settings.COPY_KMER_BITS / np.log2(letters)))
-    stride = 1 if length < 2 * settings.COPY_SCORE else 4
+    k = min(max(length // 2, 4), int(COPY_KMER_BITS / np.log2(letters)))
+    stride = 1 if length < 2 * COPY_SCORE else 4
     slots = 1 << (2 * len(sequences.codes) // stride + 1).bit_length()
     later, earlier = np.zeros((2, len(sequences.codes)), np.bool_)
     table = np.full((min(slots, 1 << 23), 2), -1, np.int32)
@@ -141,12 +147,9 @@ def _mark_copies(
                     right, gain = _extend(codes, letters, at + 1, mate + step, 1, step, own, theirs)
                     left, score = _extend(codes, letters, at, mate, -1, -step, own, theirs)
                     is_whole = (
-                        left + right >= known[row]
-                        and score + gain >= settings.READ_SCORE * known[row]
+                        left + right >= known[row] and score + gain >= READ_SCORE * known[row]
                     )
-                    if (is_whole or score + gain >= settings.COPY_SCORE) and (
-                        step == 1 or letters == 4
-                    ):
+                    if (is_whole or score + gain >= COPY_SCORE) and (step == 1 or letters == 4):
                         for shift in range(1 - left, right + 1):
                             later[at + shift] = earlier[mate + step * shift] = True
             table[slot, 0], table[slot, 1] = row, at
@@ -173,6 +176,6 @@ def _extend(
         at, mate, length = at + step, mate + mate_step, length + 1
         if score > best:
             best, best_length = score, length
-        elif score < best - settings.COPY_DROP:
+        elif score < best - COPY_DROP:
             return best_length, best
-    return (length, best) if score >= best - settings.COPY_DROP // 2 else (best_length, best)
+    return (length, best) if score >= best - COPY_DROP // 2 else (best_length, best)

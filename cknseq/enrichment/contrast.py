@@ -7,11 +7,18 @@ from typing import Self
 import numpy as np
 
 from cknseq.datasets.background import composition, ranks_within
-from cknseq.discovery import settings
-from cknseq.discovery.copies import copied, masked
+from cknseq.enrichment.copies import copied, masked
 from cknseq.motifs.sites import SiteFinder
 from cknseq.sequences import Indices, Mask, Sequences
 from cknseq.sequences.shuffle import dinucleotide_shuffle
+
+SAMPLE_BASES = 900_000  # Of the part that is searched. It bounds the time.
+MIN_SAMPLE = 2000  # Positives in the part that is searched, however long they are.
+SAMPLE_RATIO = 1.5  # Its negatives for each positive.
+LEADING_PEAKS = 1000  # Peak files are sorted by strength, and the strongest pick the first motif.
+STRATUM_SIZE, MIN_STRATA = 4, 16  # The size counts the smaller class.
+MIN_SPREAD = 0.02  # A feature that varies less, such as an equal length, splits no stratum.
+MIN_KNOWN = 6  # With a shorter run of known letters, a sequence holds no motif.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +42,7 @@ class Contrast:
         cls, positives: Sequences, copies: int, both_strands: bool, rng: np.random.Generator
     ) -> Self:
         """A positive and its shuffles are a stratum."""
-        rows = np.flatnonzero(positives.window_counts(settings.MIN_KNOWN))
+        rows = np.flatnonzero(positives.window_counts(MIN_KNOWN))
         shuffles = dinucleotide_shuffle(positives[rows.repeat(copies)], rng)
         finder = SiteFinder(Sequences.join([positives[rows], shuffles]), both_strands)
         strata = np.r_[rows, rows.repeat(copies)]
@@ -61,11 +68,9 @@ class Contrast:
         pooled = Sequences.join(classes)[order]
         pooled = masked(pooled, copied(pooled)[0])
         summits = np.r_[summits, rng.choice(summits, len(negatives))][order]
-        is_positive, known = order < len(positives), pooled.window_counts(settings.MIN_KNOWN)
+        is_positive, known = order < len(positives), pooled.window_counts(MIN_KNOWN)
         features = np.c_[np.log(known + 1), composition(pooled)]
-        size = len(order) * min(
-            settings.STRATUM_SIZE / min(map(len, classes)), 1 / settings.MIN_STRATA
-        )
+        size = len(order) * min(STRATUM_SIZE / min(map(len, classes)), 1 / MIN_STRATA)
         strata = np.zeros(len(order), np.int64)
         strata[known > 0] = 1 + _stratify(features[known > 0], size)
         whole = cls(SiteFinder(pooled, both_strands), is_positive, strata, summits, order)
@@ -82,7 +87,7 @@ class Contrast:
 
     @cached_property
     def is_leading(self) -> Mask:
-        return self.is_positive & (self.ranks < settings.LEADING_PEAKS)
+        return self.is_positive & (self.ranks < LEADING_PEAKS)
 
     @cached_property
     def chances(self) -> np.ndarray:
@@ -111,7 +116,7 @@ class Contrast:
 
     def sample(self, rng: np.random.Generator) -> Self:
         """The leading positives and others at random, with some negatives of their strata."""
-        wanted = max(settings.SAMPLE_BASES / self._length, settings.MIN_SAMPLE)
+        wanted = max(SAMPLE_BASES / self._length, MIN_SAMPLE)
         priorities = np.where(self.is_leading, -1, rng.random(len(self.strata)))
         rows = np.flatnonzero(self.is_positive)
         kept = np.zeros(len(self.strata), bool)
@@ -123,9 +128,7 @@ class Contrast:
         return self._with_some_negatives(self.is_positive.copy())
 
     def _with_some_negatives(self, kept: Mask) -> Self:
-        ratio = max(
-            settings.SAMPLE_RATIO, settings.SAMPLE_BASES / self._length / max(kept.sum(), 1)
-        )
+        ratio = max(SAMPLE_RATIO, SAMPLE_BASES / self._length / max(kept.sum(), 1))
         room = np.ceil(ratio * np.bincount(self.strata, kept))[self.strata]
         negatives = np.flatnonzero(~self.is_positive)
         kept[negatives] = ranks_within(self.strata[negatives]) < room[negatives]
@@ -147,9 +150,9 @@ class Contrast:
 
 def _stratify(features: np.ndarray, size: float) -> Indices:
     """Halve each group along its widest feature, until the groups have about `size` rows."""
-    features = features / np.maximum(features.std(0) if len(features) else 1, settings.MIN_SPREAD)
+    features = features / np.maximum(features.std(0) if len(features) else 1, MIN_SPREAD)
     groups, strata = [np.arange(len(features))], np.zeros(len(features), np.int64)
-    while len(groups[0]) > 1.5 * max(size, 2 * settings.STRATUM_SIZE):
+    while len(groups[0]) > 1.5 * max(size, 2 * STRATUM_SIZE):
         axes = (features[rows].std(0).argmax() for rows in groups)
         ordered = (
             rows[features[rows, axis].argsort(kind="stable")]

@@ -7,10 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.discovery import settings
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix
 from cknseq.sequences import Indices
+
+# The prior on patterns. Any prior gives valid E-values, and one that fits real motifs gives power.
+SYMBOLS = (  # The probabilities of the leading letters, and the prior of all such symbols.
+    ((0.95,), 0.54),
+    ((0.7,), 0.16),
+    ((0.47, 0.47), 0.15),
+    ((0.72, 0.24), 0.1),
+    ((0.32, 0.32, 0.32), 0.05),
+)
+GAP_OPENS, GAP_GOES_ON, PATTERN_GOES_ON, PALINDROMES = 0.15, 0.7, 0.88, 0.25
 
 BLANK = 0
 
@@ -31,7 +40,7 @@ class Symbols(NamedTuple):
 def symbols_of(letters: int) -> Symbols:
     """Proteins have only single letters, of which there are enough."""
     rows, bits = [np.full(letters, 1 / letters)], [0.0]
-    for leading, prior in settings.SYMBOLS:
+    for leading, prior in SYMBOLS:
         if letters == 4 or len(leading) == 1:
             rest = (1 - sum(leading)) / (letters - len(leading))
             kind = {
@@ -58,19 +67,19 @@ def prior_bits(
     is_palindrome = both_strands
     for at in range(first, last + 1):
         is_palindrome &= pattern[at] == complements[pattern[first + last - at]]
-    total, chance = bits[pattern[first]], 1 - settings.PATTERN_GOES_ON
+    total, chance = bits[pattern[first]], 1 - PATTERN_GOES_ON
     for at in range(first + 1, (first + last) // 2 + 1 if is_palindrome else last + 1):
-        gap = settings.GAP_GOES_ON if pattern[at - 1] == BLANK else settings.GAP_OPENS
+        gap = GAP_GOES_ON if pattern[at - 1] == BLANK else GAP_OPENS
         total += bits[pattern[at]]
         chance *= gap if pattern[at] == BLANK else 1 - gap
-        chance *= 1 if pattern[at] == BLANK else settings.PATTERN_GOES_ON
+        chance *= 1 if pattern[at] == BLANK else PATTERN_GOES_ON
     if is_palindrome:  # Its width is odd or even, and its half may end in a gap.
         chance *= (
-            settings.PALINDROMES
+            PALINDROMES
             / 2
-            * (1 - settings.GAP_OPENS)
-            * (1 - settings.GAP_GOES_ON if pattern[(first + last) // 2] == BLANK else 1)
+            * (1 - GAP_OPENS)
+            * (1 - GAP_GOES_ON if pattern[(first + last) // 2] == BLANK else 1)
         )
     elif both_strands:  # The other strand's pattern is the same test.
-        chance *= 2 * (1 - settings.PALINDROMES)
+        chance *= 2 * (1 - PALINDROMES)
     return total - math.log2(chance)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.discovery import settings
 from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Matrix
 from cknseq.sequences import Floats
+
+PREIMAGE_STEPS, PREIMAGE_STEP_SIZE = 60, 0.3  # Of gradient ascent, where there is no closed form.
 
 _GRID, _ZOOMS = np.linspace(0, 1, 17), 6  # Each zoom narrows the scale eightfold.
 _LOG_SCALE_RANGE = (-3.0, 12.0)  # From a blank matrix to a consensus.
@@ -53,12 +54,12 @@ def embedded_preimages(model: Weights) -> Matrix:
 def ascend(matrices: Floats, objective: Callable[[Floats], tuple[Floats, Floats]]) -> Matrix:
     """Projected gradient ascent from (filters, letters, length), to (filters, length, letters)."""
     best, best_values = matrices.copy(), np.full(len(matrices), -np.inf)
-    for step in range(settings.PREIMAGE_STEPS):
+    for step in range(PREIMAGE_STEPS):
         values, slopes = objective(matrices)
         best[values > best_values] = matrices[values > best_values]
         best_values = np.maximum(values, best_values)
         slopes -= slopes.mean(1, keepdims=True)
-        size = settings.PREIMAGE_STEP_SIZE * (1 - step / settings.PREIMAGE_STEPS)
+        size = PREIMAGE_STEP_SIZE * (1 - step / PREIMAGE_STEPS)
         scales = 1 / np.abs(slopes).max((1, 2), keepdims=True).clip(min=1e-30) * size
         matrices = project_on_simplex((matrices + scales * slopes).mT).mT.astype(np.float32)
     return best.mT.astype(np.float64)

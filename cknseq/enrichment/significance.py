@@ -8,11 +8,10 @@ import math
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.competition import Claims
-from cknseq.discovery.enrichment import best_threshold, penalties_of
-from cknseq.discovery.fit import Fit
-from cknseq.discovery.patterns import Symbols, prior_bits, symbols_of
+from cknseq.enrichment.competition import Claims
+from cknseq.enrichment.fit import MARGIN_BITS, Fit
+from cknseq.enrichment.patterns import Symbols, prior_bits, symbols_of
+from cknseq.enrichment.statistics import SPREADS, THRESHOLDS, best_threshold, penalties_of
 from cknseq.jit import compiled
 from cknseq.motifs.alignment import align
 from cknseq.motifs.matrix import Matrix, centred, reverse_complement
@@ -20,21 +19,25 @@ from cknseq.motifs.scoring import log_odds
 from cknseq.motifs.sites import MIN_WIDTH
 from cknseq.sequences import Codes, Indices, Mask
 
-_CHOICE_BITS = math.log2(settings.THRESHOLDS * len(settings.SPREADS))
+BITS_PER_SITE = 3  # About what a site adds to the evidence.
+POLISHING_WINDOWS, PALINDROME_CORRELATION = 5000, 0.6
+CERTAIN_BITS = 70  # Beyond this evidence, no better pattern is sought.
+
+_CHOICE_BITS = math.log2(THRESHOLDS * len(SPREADS))
 
 
 def log10_evalue(fit: Fit, claims: Claims) -> float:
     """On the sites that `claims` do not explain."""
     bits = _evidence(_rounded(fit), fit, claims)
-    if bits < settings.CERTAIN_BITS:
+    if bits < CERTAIN_BITS:
         bits = max(
             bits,
-            _evidence(_polished(fit.against(claims, settings.MARGIN_BITS), False), fit, claims),
+            _evidence(_polished(fit.against(claims, MARGIN_BITS), False), fit, claims),
         )
-    if bits < settings.CERTAIN_BITS and (symmetric := _symmetric(fit)):
-        pattern = _polished(symmetric.against(claims, settings.MARGIN_BITS), True)
+    if bits < CERTAIN_BITS and (symmetric := _symmetric(fit)):
+        pattern = _polished(symmetric.against(claims, MARGIN_BITS), True)
         bits = max(bits, _evidence(pattern, fit, claims))
-    return -max(bits, -settings.CERTAIN_BITS) * math.log10(2)
+    return -max(bits, -CERTAIN_BITS) * math.log10(2)
 
 
 def rough_bits(fit: Fit) -> float:
@@ -47,9 +50,7 @@ def _symbols(fit: Fit) -> Symbols:
 
 
 def _rounded(fit: Fit) -> Indices:
-    return _symbols(fit).rounded(
-        fit.probabilities, fit.enrichment.bits / settings.BITS_PER_SITE + 1
-    )
+    return _symbols(fit).rounded(fit.probabilities, fit.enrichment.bits / BITS_PER_SITE + 1)
 
 
 def _cost(pattern: Indices, fit: Fit) -> float:
@@ -61,7 +62,7 @@ def _evidence(pattern: Indices, fit: Fit, claims: Claims) -> float:
     if len(pattern := np.trim_zeros(pattern)) < MIN_WIDTH:
         return -math.inf
     own = Fit.of(_symbols(fit).probabilities[pattern], fit.contrast)
-    return own.against(claims, settings.MARGIN_BITS).enrichment.bits - _cost(pattern, fit)
+    return own.against(claims, MARGIN_BITS).enrichment.bits - _cost(pattern, fit)
 
 
 def _symmetric(fit: Fit) -> Fit | None:
@@ -72,7 +73,7 @@ def _symmetric(fit: Fit) -> Fit | None:
     padded = np.pad(
         fit.probabilities, ((max(-offset, 0), max(offset, 0)), (0, 0)), constant_values=0.25
     )
-    is_alike = likeness > settings.PALINDROME_CORRELATION
+    is_alike = likeness > PALINDROME_CORRELATION
     return Fit.of((padded + reverse_complement(padded)) / 2, fit.contrast) if is_alike else None
 
 
@@ -80,9 +81,7 @@ def _polished(fit: Fit, is_palindrome: bool) -> Indices:
     """The best pattern near the matrix, judged on the matrix's own windows."""
     contrast, width, symbols = fit.contrast, len(fit.probabilities), _symbols(fit)
     penalties = penalties_of(contrast, fit.hits, width, fit.enrichment.spread)
-    kept = np.sort(
-        np.argsort(-fit.hits.scores - penalties, kind="stable")[: settings.POLISHING_WINDOWS]
-    )
+    kept = np.sort(np.argsort(-fit.hits.scores - penalties, kind="stable")[:POLISHING_WINDOWS])
     hits, pattern = fit.hits.select(kept), _rounded(fit)
     words = contrast.sequences.subsequences(hits.starts, np.full(len(kept), width)).oriented(
         hits.reverse

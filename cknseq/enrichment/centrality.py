@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.enrichment import tail_bits
+from cknseq.enrichment.statistics import tail_bits
+
+# Positions. Sites of a bound factor lie within some tens of bp of the summit.
+CENTRAL_RADII, CENTRAL_P = (5, 10, 20, 35, 50, 75, 100, 150, 250), 0.001
+MAX_CENTRAL_CHANCE = 0.6  # A wider window is no centre.
 
 
 class Centrality(NamedTuple):
@@ -19,7 +22,7 @@ class Centrality(NamedTuple):
 
     @property
     def is_central(self) -> bool:
-        return self.log10_p <= math.log10(settings.CENTRAL_P)
+        return self.log10_p <= math.log10(CENTRAL_P)
 
 
 class Positions(NamedTuple):
@@ -46,13 +49,13 @@ class Positions(NamedTuple):
 
     def centrality(self) -> Centrality:
         """A binomial test at each radius that leaves a part outside, corrected for their number."""
-        radii, count = np.array(settings.CENTRAL_RADII), max(len(self.distances), 1)
+        radii, count = np.array(CENTRAL_RADII), max(len(self.distances), 1)
         chances = (self.expected_below(radii + 0.25) - self.expected_below(-radii)) / count
         inside = (np.abs(self.distances) <= radii[:, None]).sum(1)
         tests = [
             (tail_bits(np.array([chance]), np.ones(1), np.array([count], float), found), row)
             for row, (chance, found) in enumerate(zip(chances, inside.astype(float), strict=True))
-            if row == 0 or chance <= settings.MAX_CENTRAL_CHANCE
+            if row == 0 or chance <= MAX_CENTRAL_CHANCE
         ]
         bits, row = max(tests)
         log10_p = min(math.log10(len(tests)) - bits * math.log10(2), 0)

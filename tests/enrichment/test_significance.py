@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from helpers import encode, planted
 
-from cknseq.discovery import settings
-from cknseq.discovery.competition import Claims
-from cknseq.discovery.contrast import Contrast
-from cknseq.discovery.patterns import BLANK, prior_bits, symbols_of
 from cknseq.discovery.selection import Selection
-from cknseq.discovery.significance import log10_evalue
+from cknseq.enrichment.competition import Claims
+from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.patterns import BLANK, prior_bits, symbols_of
+from cknseq.enrichment.significance import log10_evalue
 
 
 @pytest.mark.parametrize("letters", [4, 20])
@@ -22,8 +21,8 @@ def test_symbols_are_distributions_under_a_prior(letters):
 @pytest.mark.parametrize("both_strands", [True, False])
 def test_the_priors_of_all_patterns_sum_to_at_most_one(both_strands, monkeypatch):
     """Two complementary symbols and one that is its own complement stand for all."""
-    monkeypatch.setattr(settings, "PATTERN_GOES_ON", 0.4)
-    monkeypatch.setattr(settings, "GAP_GOES_ON", 0.3)
+    monkeypatch.setattr("cknseq.enrichment.patterns.PATTERN_GOES_ON", 0.4)
+    monkeypatch.setattr("cknseq.enrichment.patterns.GAP_GOES_ON", 0.3)
     bits, complements, total = -np.log2([1, 0.4, 0.4, 0.2]), np.array([0, 2, 1, 3]), 0
     for pattern in (
         np.array(one) for width in range(1, 8) for one in product(range(4), repeat=width)
@@ -35,7 +34,7 @@ def test_the_priors_of_all_patterns_sum_to_at_most_one(both_strands, monkeypatch
 
 
 def test_a_matrix_that_is_fitted_to_noise_is_not_significant(rng, monkeypatch):
-    monkeypatch.setattr(settings, "DOUBTFUL_BITS", 1000)
+    monkeypatch.setattr("cknseq.discovery.selection.DOUBTFUL_BITS", 1000)
     contrast = Contrast.of_shuffles(encode(planted(rng, 300, {})), 10, True, rng)
     (selection := Selection(contrast, 10)).run([])
     fits = [one.fit for one in selection.chosen + selection.doubtful]

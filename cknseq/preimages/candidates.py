@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cknseq.discovery import settings
-from cknseq.discovery.preimage import embedded_preimages, preimages
 from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Matrix, information
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.settings import FILTERS
 from cknseq.motifs.similarity import same_motif
 from cknseq.motifs.stitching import stitch
+from cknseq.preimages.single_layer import embedded_preimages, preimages
+
+MAX_PREIMAGES = 40  # Each costs a pass over the sample.
+MAX_WHOLE_SEED, SEED_CORE = 12, 8  # A wider filter buries a short motif in noise, so it is cut.
 
 _LATEST: dict[object, Matrix] = {}
 
@@ -58,7 +60,7 @@ def _preimages(model: Weights, count: int) -> Matrix:
 
 def _solve(model: Weights, count: int) -> Matrix:
     if model.architecture.is_deep:
-        from cknseq.discovery.deep_preimage import deep_preimages
+        from cknseq.preimages.deep import deep_preimages
 
         return deep_preimages(model)
     is_plain = model.embedding is None
@@ -83,17 +85,17 @@ def stitched_candidates(model: Weights, against: bool = False) -> list[Candidate
 
 def seed_preimages(model: Weights, against: bool) -> list[Matrix]:
     """Stitched ones, and single ones, since one odd filter can spoil a stitched motif."""
-    stitched = stitched_candidates(model, against)[: settings.MAX_PREIMAGES // 2]
+    stitched = stitched_candidates(model, against)[: MAX_PREIMAGES // 2]
     alone = {one.filters for one in stitched}
     singles = [one.probabilities for one in _helpful(model, against) if one.filters not in alone]
-    if model.architecture.width > settings.MAX_WHOLE_SEED:
+    if model.architecture.width > MAX_WHOLE_SEED:
         singles = [_core(one.probabilities) for one in _helpful(model, against)]
-    return [*(one.probabilities for one in stitched), *singles][: settings.MAX_PREIMAGES]
+    return [*(one.probabilities for one in stitched), *singles][:MAX_PREIMAGES]
 
 
 def _core(matrix: Matrix) -> Matrix:
-    start = np.convolve(information(matrix), np.ones(settings.SEED_CORE), "valid").argmax()
-    return matrix[start : start + settings.SEED_CORE]
+    start = np.convolve(information(matrix), np.ones(SEED_CORE), "valid").argmax()
+    return matrix[start : start + SEED_CORE]
 
 
 def credited(

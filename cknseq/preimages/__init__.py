@@ -1,0 +1,1 @@
+"""From a model's filters to probability matrices, without any sequences."""
