@@ -25,7 +25,7 @@ from common import (
 from cknseq.formats.genome import Genome
 from cknseq.model.storage import read_weights
 
-DEVICES = {"cpu": ["--threads", 1], "cuda": ["--device", "cuda"]}
+DEVICES = {"cpu": ["--threads", 1], "cuda": ["--device", "cuda", "--backend", "fused"]}
 VARIANTS = 100_000
 MAX_SCORE_GAP = 1e-3  # In logits. Tables are written with fewer digits than the kernels have.
 MAX_METRIC_GAP = 0.01  # Training magnifies rounding, so two models differ as those of two seeds do.

@@ -20,7 +20,8 @@ def choose_backend(
     check_choice("backend", name, BACKENDS)
     check_choice("device", device, DEVICES)
     if device == "cuda":
-        obstacle = _obstacle_on_gpu(architecture)
+        # The GPU's kernels have run only in an interpreter, so they are not the default.
+        obstacle = _obstacle_on_gpu(architecture) if name == "fused" else "is untested on a GPU"
     else:
         obstacle = obstacle_to_tables(architecture) if trains or architecture.is_deep else None
     if name == "fused" and obstacle:
@@ -30,7 +31,7 @@ def choose_backend(
         from cknseq.backends.torch.backend import TorchBackend, choose_device
 
         backend = TorchBackend(backend.threads, choose_device(device))
-        if name != "reference" and not obstacle:
+        if name == "fused":
             from cknseq.backends.cuda.backend import CudaBackend
 
             backend = CudaBackend(backend.threads, backend.device)

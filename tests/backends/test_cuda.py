@@ -93,11 +93,11 @@ def test_steps_equal_those_in_torch(problem):
     ("options", "cause"),
     [({"filters": (2, 2)}, "one layer"), ({"alphabet": "protein"}, "DNA"), ({"width": 3}, "width")],
 )
-def test_a_gpu_takes_the_kernels_where_they_fit(options, cause, monkeypatch):
+def test_a_gpu_takes_the_kernels_on_request_where_they_fit(options, cause, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     plain, other = TrainingOptions().architecture, TrainingOptions(**options).architecture
-    assert isinstance(choose_backend(plain, "auto", "cuda", 1), CudaBackend)
+    assert isinstance(choose_backend(plain, "fused", "cuda", 1), CudaBackend)
     assert choose_backend(plain, "reference", "cuda", 1).name == "reference"
-    assert choose_backend(other, "auto", "cuda", 1).name == "reference"
+    assert choose_backend(plain, "auto", "cuda", 1).name == "reference"
     with pytest.raises(OptionError, match=cause):
         choose_backend(other, "fused", "cuda", 1)
