@@ -174,7 +174,7 @@ def regulons() -> Iterator[MotifSet]:
             "source": write_rows(Path(f"{factor}.txt"), genes[:, None]),
             "genome": packed(folder / "NC_000913.3.fa.gz"),
             "gtf": folder / "NC_000913.3.gff3.gz",
-            "promoter": (-200, 50),
+            "promoter": (200, 50),
         }
         yield MotifSet(factor, factor, arguments, [Consensus.of(site)])
 
@@ -201,13 +201,13 @@ def dap() -> Iterator[MotifSet]:
     genome = Genome(packed(folder / "chr1.fa.gz"))
 
     def windows(starts):
+        starts = starts[(starts >= 0) & (starts + 101 <= genome.chromosomes.total)]
         return list(genome.fetch(starts, np.full(len(starts), 101), False).strings())
 
     for name, rows in peaks_by_name(folder / "peaks.bed.gz").items():
         starts = np.array([int(row[1]) for row in rows])
         tested = starts[1::2][:DAP_TESTS]
         flanks = np.r_[tested - DAP_SHIFT, tested + DAP_SHIFT]
-        flanks = flanks[(flanks >= 0) & (flanks + 101 <= genome.chromosomes.total)]
         arguments = {"source": windows(starts[::2][:DAP_TRAINING])}
         yield MotifSet(name, name.split(".")[0], arguments, [], (windows(tested), windows(flanks)))
 
