@@ -8,6 +8,7 @@ import numpy as np
 
 from cknseq.datasets.flanks import constant_flanks
 from cknseq.jit import compiled
+from cknseq.motifs.settings import REPEAT_COPIES
 from cknseq.sequences import Codes, Indices, Mask, Sequences
 from cknseq.sequences.hashing import fingerprints, mix
 
@@ -16,7 +17,8 @@ COPY_SCORE, COPY_DROP = 34, 8  # Matches less mismatches: more than two sites of
 READ_SCORE = 0.8  # For each base of a short read, which may so have 10% errors.
 COPY_KMER_BITS = 24  # Diverged copies of a repeat still share such a k-mer.
 REPEAT_EXCESS = 0.3  # Of the sites beyond chance: the fraction in repeats that is flagged.
-MICROSATELLITE = 14  # So many bases in a row repeat a unit of up to four.
+MICROSATELLITE = 14  # In bp. Shorter tandem repeats arise by chance.
+SHORT_UNITS, LONG_UNITS = (3, 4), (5, 6)  # A repeat of one or two bases is also one of four.
 
 
 def masked(sequences: Sequences, hidden: Mask) -> Sequences:
@@ -34,7 +36,11 @@ def without_flanks(sequences: Sequences) -> Sequences:
 
 @dataclass(frozen=True, eq=False)
 class Repeats:
-    """The first of some sequences, and the positions in them that another sequence has too."""
+    """The first of some sequences, and the repeats in them that a matrix may not reveal.
+
+    These are the positions that another sequence has too, and microsatellites of a long unit,
+    of which a matrix may hold too few copies to be flagged as periodic.
+    """
 
     sequences: Sequences
     mask: Mask
@@ -44,7 +50,8 @@ class Repeats:
         sample = sequences[: np.searchsorted(sequences.offsets, NEGATIVE_BASES)]
         if sequences.alphabet.size != 4:  # Related proteins are no repeats.
             return cls(sample, np.zeros(len(sample.codes), bool))
-        return cls(sample, in_repeats(sample))
+        tandem = in_microsatellites(sample, LONG_UNITS) & ~in_microsatellites(sample, SHORT_UNITS)
+        return cls(sample, in_repeats(sample) | tandem)
 
     @cached_property
     def _fraction(self) -> float:
@@ -67,10 +74,13 @@ def in_repeats(sequences: Sequences) -> Mask:
     return np.logical_or(*copied(without_flanks(sequences)))
 
 
-def in_microsatellites(sequences: Sequences) -> Mask:
-    codes, run = sequences.codes, MICROSATELLITE
+def in_microsatellites(
+    sequences: Sequences, units: tuple[int, ...] = SHORT_UNITS + LONG_UNITS
+) -> Mask:
+    codes = sequences.codes
     covered = np.zeros(len(codes) + 1, np.int32)
-    for unit in 3, 4:  # A repeat of one or two bases is also one of four.
+    for unit in units:
+        run = max(MICROSATELLITE, unit * REPEAT_COPIES[unit])
         breaks = np.flatnonzero(np.r_[True, codes[unit:] != codes[:-unit], True])
         long = np.flatnonzero(np.diff(breaks) - 1 + unit >= run)
         covered[breaks[long]] += 1

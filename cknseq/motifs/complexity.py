@@ -23,7 +23,9 @@ def flags(probabilities: Matrix, has_sites: bool = False) -> tuple[str, ...]:
 
 def _is_periodic(probabilities: Matrix) -> bool:
     """A homopolymer or a microsatellite resembles itself a few positions on."""
-    for unit in range(1, min(settings.MAX_REPEAT_UNIT, len(probabilities) // 3) + 1):
+    for unit, copies in settings.REPEAT_COPIES.items():
+        if len(probabilities) < unit * copies:
+            break
         early, late = centred(probabilities[:-unit]), centred(probabilities[unit:])
         norms = np.linalg.norm(early) * np.linalg.norm(late)
         if (early * late).sum() > settings.PERIODIC_CORRELATION * norms:
