@@ -9,6 +9,7 @@ import numpy as np
 
 from cknseq.datasets import settings
 from cknseq.datasets.background import Background, gc_fractions
+from cknseq.datasets.flanks import are_reads
 from cknseq.errors import DataError
 from cknseq.limits import MAX_TRAINING_LENGTH
 from cknseq.sequences import (
@@ -49,6 +50,7 @@ class Dataset:
         groups: Rows of one group are copies or overlap, and stay in one fold.
         folds: `TRAINING` or `HELD_OUT`.
         sources: What messages call the positives' input and the negatives'.
+        are_ranked: For each class, whether its strongest rows may come first. Reads have no order.
         negatives_kind: A key of `NEGATIVES_IN_WORDS`, or `VALUES`.
         inputs: The name, size and digest of each input.
         background: Where genomic negatives are drawn.
@@ -68,6 +70,7 @@ class Dataset:
     groups: Indices
     folds: Indices
     sources: tuple[str, ...]
+    are_ranked: tuple[bool, ...]
     negatives_kind: str = "shuffle"
     inputs: tuple[dict[str, Any], ...] = ()
     background: Background | None = None
@@ -93,6 +96,7 @@ class Dataset:
             groups=np.arange(sum(sizes)),
             folds=np.full(sum(sizes), TRAINING),
             sources=tuple(one.source for one in classes),
+            are_ranked=tuple(not are_reads(one) for one in classes),
             peak_width=classes[0].peaks.width if classes[0].peaks else 0,
         )
 
@@ -128,7 +132,8 @@ class Dataset:
     @property
     def swapped(self) -> Self:
         """The given negatives as the positives."""
-        return replace(self, targets=1 - self.targets, sources=self.sources[::-1])
+        sources, are_ranked = self.sources[::-1], self.are_ranked[::-1]
+        return replace(self, targets=1 - self.targets, sources=sources, are_ranked=are_ranked)
 
     @cached_property
     def training(self) -> Self:

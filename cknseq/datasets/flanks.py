@@ -19,6 +19,14 @@ def constant_flanks(sequences: Sequences) -> list[Indices]:
     return [side[sequences.lengths > side.shape[1]] for side in sides if side.shape[1]]
 
 
+def are_reads(records: Records) -> bool:
+    """By their format, or by inserts that are too short to be windows around peaks."""
+    if records.are_reads or records.coordinates or not len(records):
+        return records.are_reads
+    flanks = sum(map(len, _consensus_flanks(records.sequences)))
+    return bool(np.median(records.sequences.lengths) - flanks <= settings.MAX_INSERT)
+
+
 def with_flanks_of(negatives: Records, positives: Records) -> Records:
     """Each round of SELEX may have its own barcode, which would be all that a model learns."""
     ours, theirs = (_consensus_flanks(one.sequences) for one in (positives, negatives))

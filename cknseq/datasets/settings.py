@@ -8,8 +8,9 @@ MAX_KMER_COPIES = 50  # A k-mer in more sequences of a task is a repeat or an ad
 MAX_MINIMIZERS = 8_000_000  # More are taken in several passes, to bound memory.
 GROUPING_BASES = 10_000_000  # Hashed at once, for the same reason.
 
-# The constant flanks of reads.
+# Reads, and their constant flanks.
 CONSTANT_FRACTION, MIN_FLANK, MAX_FLANK = 0.9, 6, 200  # Allows for sequencing errors.
+MAX_INSERT = 40  # In bp, between the flanks: the longest random region of common SELEX libraries.
 
 # The held-out fold.
 MAX_HELD_OUT = 5000  # Positives. More would add little precision, and be lost to training.

@@ -40,6 +40,7 @@ def extremes(dataset: Dataset, lowest: bool) -> Dataset:
         dataset.select(np.r_[own, others]),
         targets=np.repeat(np.array([1, 0], np.float32), [len(own), len(others)]),
         sources=2 * dataset.sources,
+        are_ranked=(True, False),
         negatives_kind="labelled",
     )
 

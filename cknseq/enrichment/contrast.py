@@ -28,6 +28,7 @@ class Contrast:
     Attributes:
         summits: Where each sequence is centred, as a fraction of its length.
         ranks: Of the positives, in the input's order.
+        is_ranked: Whether that order is one of strength.
     """
 
     finder: SiteFinder
@@ -36,6 +37,7 @@ class Contrast:
     summits: np.ndarray
     ranks: Indices
     are_shuffles: bool = False
+    is_ranked: bool = True
 
     @classmethod
     def of_shuffles(
@@ -87,7 +89,8 @@ class Contrast:
 
     @cached_property
     def is_leading(self) -> Mask:
-        return self.is_positive & (self.ranks < LEADING_PEAKS)
+        """The strongest positives, or all of them where the order means nothing."""
+        return self.is_positive & ((self.ranks < LEADING_PEAKS) | (not self.is_ranked))
 
     @cached_property
     def chances(self) -> np.ndarray:
@@ -117,7 +120,7 @@ class Contrast:
     def sample(self, rng: np.random.Generator) -> Self:
         """The leading positives and others at random, with some negatives of their strata."""
         wanted = max(SAMPLE_BASES / self._length, MIN_SAMPLE)
-        priorities = np.where(self.is_leading, -1, rng.random(len(self.strata)))
+        priorities = rng.random(len(self.strata)) - self.is_leading
         rows = np.flatnonzero(self.is_positive)
         kept = np.zeros(len(self.strata), bool)
         kept[rows[np.argsort(priorities[rows], kind="stable")[: int(wanted)]]] = True

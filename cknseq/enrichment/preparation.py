@@ -41,7 +41,8 @@ class Matching:
 def prepare(
     dataset: Dataset, both_strands: bool, rng: np.random.Generator
 ) -> tuple[Contrast, Matching]:
-    rows = _affordable(dataset.positives.sequences, POSITIVE_BASES, rng)
+    is_ranked = dataset.are_ranked[0]
+    rows = _affordable(dataset.positives.sequences, POSITIVE_BASES, is_ranked, rng)
     records, summits = dataset.positives.select(rows), dataset.summits[dataset.class_rows[0][rows]]
     positives, lacking = without_flanks(records.sequences), np.empty(0, np.int64)
     copies = int(np.clip(NEGATIVE_BASES // len(positives.codes), 1, MAX_NEGATIVES))
@@ -50,23 +51,25 @@ def prepare(
         shuffles = dinucleotide_shuffle(positives[lacking.repeat(min(copies, MAX_STAND_INS))], rng)
         negatives = Sequences.join([windows, shuffles])
     elif dataset.negatives:
-        given = dataset.negatives.sequences
-        negatives = without_flanks(
-            given[_affordable(given, max(NEGATIVE_BASES, len(positives.codes)), rng)]
-        )
+        given, bases = dataset.negatives.sequences, max(NEGATIVE_BASES, len(positives.codes))
+        negatives = without_flanks(given[_affordable(given, bases, dataset.are_ranked[1], rng)])
     else:
         contrast = Contrast.of_shuffles(
             masked(positives, copied(positives)[0]), copies, both_strands, rng
         )
-        contrast = replace(contrast, summits=summits[contrast.ranks])
+        contrast = replace(contrast, summits=summits[contrast.ranks], is_ranked=is_ranked)
         return contrast, _matching(contrast, positives, positives, 0)
     contrast = Contrast.of_classes(positives, negatives, summits, both_strands, rng)
+    contrast = replace(contrast, is_ranked=is_ranked)
     return contrast, _matching(contrast, positives, negatives, len(lacking))
 
 
-def _affordable(sequences: Sequences, bases: int, rng: np.random.Generator) -> Indices:
-    """In order: the leading sequences, and others at random."""
-    priorities = np.where(np.arange(len(sequences)) < LEADING_PEAKS, -1, rng.random(len(sequences)))
+def _affordable(
+    sequences: Sequences, bases: int, is_ranked: bool, rng: np.random.Generator
+) -> Indices:
+    """In order: the leading sequences of a ranking, and others at random."""
+    priorities = rng.random(len(sequences))
+    priorities[: LEADING_PEAKS * is_ranked] = -1
     count = max(int(bases / sequences.lengths.mean()), MIN_SAMPLE)
     return np.sort(priorities.argsort(kind="stable")[:count])
 

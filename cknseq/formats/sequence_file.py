@@ -131,7 +131,7 @@ class Reader:
         if choices.split or choices.cluster is not None:
             flag = "--contrast" if choices.split else "--cluster"
             raise OptionError(f"{source} holds sequences, and {flag} is for tables")
-        if _is_fastq(head):
+        if are_reads := _is_fastq(head):
             entries = fasta.parse_fastq(chunks, source)
         else:
             entries = fasta.parse_fasta(chunks, source, partial(self._check, source))
@@ -139,7 +139,7 @@ class Reader:
         names = [(header.split(maxsplit=1) or [""])[0] for header in headers]
         labels = fasta.header_labels(headers, names, source, choices)
         values = fasta.header_values(headers, source, choices)
-        return Records(names, sequences, labels, source, "", values=values)
+        return Records(names, sequences, labels, source, "", values=values, are_reads=are_reads)
 
     def _read_table(self, table: Table, roles: Roles | None, choices: Choices) -> Records:
         if roles is not None:

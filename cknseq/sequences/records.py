@@ -37,6 +37,7 @@ class Records:
         sha256: The digest of the input as it was stored.
         values: Measurements by their title, with NaN for a missing one.
         genes: For promoters, the number of each one's gene in the annotation.
+        are_reads: Whether the format is a sequencer's.
     """
 
     names: list[str]
@@ -48,6 +49,7 @@ class Records:
     peaks: Peaks | None = None
     values: dict[str, np.ndarray] = field(default_factory=dict)
     genes: Indices | None = None
+    are_reads: bool = False
 
     def __len__(self) -> int:
         return len(self.names)

@@ -1,0 +1,67 @@
+"""Which sequences enter a contrast, and which of them lead."""
+
+import numpy as np
+import pytest
+from helpers import likeness, matrix_of, planted, random_dna, write_fasta
+
+import cknseq
+from cknseq.datasets.reading import read_dataset
+from cknseq.datasets.values import read_value_datasets
+from cknseq.discovery.values import extremes
+from cknseq.enrichment import contrast as contrasts
+from cknseq.enrichment import preparation
+from cknseq.enrichment.preparation import prepare
+from cknseq.formats.layouts import Choices
+from cknseq.formats.sequence_file import Reader
+
+
+def write_fastq(path, reads):
+    path.write_text("".join(f"@read\n{one}\n+\n{'I' * len(one)}\n" for one in reads))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("write", "length", "flank", "leading"),
+    [
+        (write_fasta, 80, 0, 1000),
+        (write_fastq, 80, 0, 1200),
+        (write_fasta, 30, 0, 1200),
+        (write_fasta, 30, 25, 1200),
+    ],
+)
+def test_all_reads_lead_and_only_the_first_peaks(write, length, flank, leading, rng, tmp_path):
+    adapter = random_dna(rng, flank)
+    path = write(tmp_path / "input", [adapter + one for one in planted(rng, 1200, {}, length)])
+    assert prepare(read_dataset(path, None), True, rng)[0].is_leading.sum() == leading
+
+
+def test_each_class_has_its_own_kind_of_order(rng, tmp_path):
+    reads = write_fastq(tmp_path / "reads", planted(rng, 20, {}))
+    dataset = read_dataset(planted(rng, 20, {}), reads)
+    assert (dataset.are_ranked, dataset.swapped.are_ranked) == ((True, False), (False, True))
+
+
+def test_values_rank_reads(rng):
+    values = {"y": rng.normal(size=40)}
+    (dataset,) = read_value_datasets(planted(rng, 40, {}, 20), values, False, Reader(), Choices())
+    assert extremes(dataset, lowest=False).are_ranked[0]
+
+
+@pytest.mark.parametrize(("write", "share"), [(write_fasta, 0.5), (write_fastq, 0.2)])
+@pytest.mark.parametrize("limit", [(preparation, "POSITIVE_BASES"), (contrasts, "SAMPLE_BASES")])
+def test_a_sample_favours_the_first_peaks_and_no_reads(
+    write, share, limit, rng, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(*limit, 1)
+    word = "TGACGCAATC"
+    path = write(tmp_path / "input", planted(rng, 1000, {word: 1}, 50) + planted(rng, 4000, {}, 50))
+    sample = prepare(read_dataset(path, None), True, rng)[0].sample(rng)
+    has_word = sample.finder.best(matrix_of(word)).scores > 19
+    assert np.mean(has_word[sample.is_positive]) == pytest.approx(share, abs=0.04)
+
+
+def test_the_first_motif_of_reads_is_that_of_most_reads(rng):
+    early, common = "TGACGCAATC", "GGATTACCGT"
+    reads = planted(rng, 1000, {early: 0.6}, 30) + planted(rng, 2000, {common: 0.8}, 30)
+    first = cknseq.discover(reads, filters=16).motifs[0]
+    assert likeness(matrix_of(common), first.probabilities) > 0.9
