@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from cknseq.api.arguments import for_search
 from cknseq.api.comparing import Motifs, as_motifs, uses_both_strands
 from cknseq.checks import check_range, thread_count
-from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
 from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.splitting import random_streams
 from cknseq.enrichment.contrast import MIN_KNOWN
@@ -20,7 +19,7 @@ from cknseq.formats.sequence_file import Reader, Source
 from cknseq.formats.tsv import Cell
 from cknseq.options import MotifOptions, split_of
 from cknseq.report.known import KNOWN_COLUMNS, family_lines, known_rows
-from cknseq.report.remarks import matching_remarks
+from cknseq.report.remarks import matching_remarks, negatives_in_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,7 +108,7 @@ def enriched_rows(
     known, depleted = sides[0], sides[1] if dataset.negatives else []
     log.info(
         f"{sum(one.is_significant for one in known):,} of {len(known):,} motifs are enriched "
-        f"against {NEGATIVES_IN_WORDS[dataset.negatives_kind]}, with q ≤ {KNOWN_Q:g}"
+        f"against {negatives_in_words(matching, dataset)}, with q ≤ {KNOWN_Q:g}"
     )
     for line in family_lines(known, "in the positives") + family_lines(
         depleted, "in the negatives"

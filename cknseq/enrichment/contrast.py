@@ -29,6 +29,7 @@ class Contrast:
         summits: Where each sequence is centred, as a fraction of its length.
         ranks: Of the positives, in the input's order.
         is_ranked: Whether that order is one of strength.
+        stand_ins: The negatives that are shuffles, in place of windows that a genome lacks.
     """
 
     finder: SiteFinder
@@ -38,6 +39,7 @@ class Contrast:
     ranks: Indices
     are_shuffles: bool = False
     is_ranked: bool = True
+    stand_ins: Mask | None = None
 
     @classmethod
     def of_shuffles(
@@ -61,8 +63,9 @@ class Contrast:
         summits: np.ndarray,
         both_strands: bool,
         rng: np.random.Generator,
+        shuffles: int = 0,
     ) -> Self:
-        """Sequences of similar length, GC and CpG are a stratum."""
+        """Sequences of similar length, GC and CpG are a stratum. The last `shuffles` stand in."""
         negatives = _lengthen(negatives, positives)
         classes = _crop_to(positives, negatives), _crop_to(negatives, positives)
         # The order is blind to the class, so which copy of a repeat is kept favours neither.
@@ -76,6 +79,7 @@ class Contrast:
         strata = np.zeros(len(order), np.int64)
         strata[known > 0] = 1 + _stratify(features[known > 0], size)
         whole = cls(SiteFinder(pooled, both_strands), is_positive, strata, summits, order)
+        whole = replace(whole, stand_ins=order >= len(order) - shuffles) if shuffles else whole
         return whole._select((known > 0) & (whole.chances > 0) & (whole.chances < 1))
 
     @property
@@ -102,6 +106,14 @@ class Contrast:
     def distinct_chances(self) -> tuple[np.ndarray, Indices]:
         """The few values of `chances`, and which of them each row has."""
         return np.unique(self.chances, return_inverse=True)
+
+    @cached_property
+    def shuffled_fractions(self) -> np.ndarray:
+        """Of the negatives in each row's stratum."""
+        if self.stand_ins is None:
+            return np.full(len(self.strata), float(self.are_shuffles))
+        negatives = np.maximum(np.bincount(self.strata, ~self.is_positive), 1)
+        return (np.bincount(self.strata, self.stand_ins) / negatives)[self.strata]
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -148,6 +160,7 @@ class Contrast:
             strata=self.strata[kept],
             summits=self.summits[kept],
             ranks=self.ranks[kept],
+            stand_ins=None if self.stand_ins is None else self.stand_ins[kept],
         )
 
 

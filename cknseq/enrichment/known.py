@@ -84,12 +84,13 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     lowest = np.array([one.max(1).sum() - MIN_SCORE_RANGE for one in weights])
     lowest = lowest.clip(max=MIN_SCORE)
     banks = Bank.all_of(weights, lowest, contrast.finder.both_strands)
-    (chances, kinds), fold = contrast.distinct_chances, KNOWN_FOLD_OVER_SHUFFLES
-    # Rows of one class and one chance count alike. These are the sums that each such row adds to.
+    # As complex numbers, the pairs are sorted many times faster.
+    pairs, kinds = np.unique(contrast.chances + 1j * _null_folds(contrast), return_inverse=True)
+    chances, folds = pairs.real, pairs.imag
+    # Rows of one class, chance and fold count alike. These are the sums that each such row adds to.
     kinds, is_positive = 2 * kinds + contrast.is_positive, np.tile([0, 1], len(chances))
     others = (chances / np.maximum(1 - chances, 1e-9)).repeat(2) * (1 - is_positive)
-    if contrast.are_shuffles:
-        chances = fold * chances / (1 + (fold - 1) * chances)
+    chances = folds * chances / (1 + (folds - 1) * chances)
     terms, results = np.array([is_positive, others, chances.repeat(2), np.ones(len(others))]), {}
 
     def work(start: int, stop: int) -> None:
@@ -106,6 +107,11 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     with progress("testing known motifs", len(motifs), "motif") as advance:
         in_threads(work, len(banks), threads)
     return [results[row] for row in range(len(motifs))]
+
+
+def _null_folds(contrast: Contrast) -> np.ndarray:
+    """By how much a site may raise a row's odds of being a positive, and yet mean nothing."""
+    return 1 / (1 - contrast.shuffled_fractions * (1 - 1 / KNOWN_FOLD_OVER_SHUFFLES))
 
 
 def _known(motif: Motif, lowest: float, sums: np.ndarray, positives: int) -> Known:

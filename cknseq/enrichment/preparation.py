@@ -46,9 +46,10 @@ def prepare(
     records, summits = dataset.positives.select(rows), dataset.summits[dataset.class_rows[0][rows]]
     positives, lacking = without_flanks(records.sequences), np.empty(0, np.int64)
     copies = int(np.clip(NEGATIVE_BASES // len(positives.codes), 1, MAX_NEGATIVES))
+    stand_ins = min(copies, MAX_STAND_INS)
     if dataset.background:
         windows, lacking = dataset.background.matched_for_cpg(records, copies, rng)
-        shuffles = dinucleotide_shuffle(positives[lacking.repeat(min(copies, MAX_STAND_INS))], rng)
+        shuffles = dinucleotide_shuffle(positives[lacking.repeat(stand_ins)], rng)
         negatives = Sequences.join([windows, shuffles])
     elif dataset.negatives:
         given, bases = dataset.negatives.sequences, max(NEGATIVE_BASES, len(positives.codes))
@@ -59,7 +60,9 @@ def prepare(
         )
         contrast = replace(contrast, summits=summits[contrast.ranks], is_ranked=is_ranked)
         return contrast, _matching(contrast, positives, positives, 0)
-    contrast = Contrast.of_classes(positives, negatives, summits, both_strands, rng)
+    contrast = Contrast.of_classes(
+        positives, negatives, summits, both_strands, rng, stand_ins * len(lacking)
+    )
     contrast = replace(contrast, is_ranked=is_ranked)
     return contrast, _matching(contrast, positives, negatives, len(lacking))
 

@@ -17,6 +17,7 @@ _TITLES = {
     "status": "Status",
     "positives": "Positives",
     "negatives_kind": "Negatives",
+    "shuffled": "Unmatched, so shuffled",
     "auroc": "Held-out auROC",
     "pearson": "Held-out r",
     "test_auroc": "Test auROC",
@@ -34,6 +35,8 @@ def render_overview(
     script = (files("cknseq.report") / "templates/sorting.js").read_text("utf-8")
     facts = [pair for entry in entries for pair in entry.facts.items()]
     shown = {key for key, fact in facts if fact is not None}
+    if not any(entry.facts.get("shuffled") for entry in entries):
+        shown.discard("shuffled")
     numeric = {key for key, fact in facts if isinstance(fact, int | float)}
     titles = _TITLES | ({"positives": "Sequences"} if "pearson" in shown else {})
     ranks = ranks_of(catalogue)

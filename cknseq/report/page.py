@@ -15,7 +15,12 @@ from cknseq.report import settings
 from cknseq.report.answer import answer, centrality_in_words
 from cknseq.report.charts import shown_spacings
 from cknseq.report.known import enriched_families, headline, short_name
-from cknseq.report.remarks import matching_remarks, reasons_for_no_motif, side_names
+from cknseq.report.remarks import (
+    matching_remarks,
+    negatives_in_words,
+    reasons_for_no_motif,
+    side_names,
+)
 from cknseq.report.tables import motif_row
 from cknseq.report.templating import render
 
@@ -43,6 +48,7 @@ def render_page(
         has_values=evaluation.dataset.has_values,
         sides_of=partial(side_names, evaluation.dataset),
         negatives=NEGATIVES_IN_WORDS,
+        compared_with=partial(negatives_in_words, evaluation.matching, evaluation.dataset),
         is_named=results.model.architecture.alphabet == "dna" or not is_taxon(database),
         citation=is_taxon(database) and RELEASES[PARTS[str(database)][1]],
         database="JASPAR {1} CORE, {0}".format(*PARTS[str(database)])

@@ -1,6 +1,6 @@
 """What a reader should know about a search, in sentences for the log and the report."""
 
-from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.dataset import NEGATIVES_IN_WORDS, Dataset
 from cknseq.discovery.findings import Evaluation, Results
 from cknseq.enrichment.preparation import Matching
 from cknseq.formats.tsv import scientific
@@ -14,6 +14,13 @@ def side_names(dataset: Dataset, against: bool = False) -> tuple[str, str]:
     return ("negatives", "positives") if against else ("positives", "negatives")
 
 
+def negatives_in_words(matching: Matching, dataset: Dataset) -> str:
+    """Those of the motif test."""
+    if not matching.shuffled:
+        return NEGATIVES_IN_WORDS[dataset.negatives_kind]
+    return f"genomic windows, and shuffles for {matching.shuffled:,} that the genome cannot match"
+
+
 def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
     remarks, (ours, theirs) = [], side_names(dataset)
     if matching.has_gap and (dataset.negatives or dataset.has_values):
@@ -23,10 +30,11 @@ def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
             f"and {their_cpg:.1%}; motifs are tested only among sequences of like composition, "
             "but a model's scores include this gap"
         )
-    if matching.shuffled > settings.NOTABLE_FRACTION * matching.positives:
+    if matching.shuffled:
         remarks.append(
-            f"the genome has few windows with the GC and CpG of {matching.shuffled:,} positives, "
-            "as for CpG islands, so their shuffles are among the negatives of the motif test"
+            f"the genome has too few windows to match the GC and CpG of {matching.shuffled:,} of "
+            f"{matching.positives:,} positives, as for CpG islands, so their shuffles stand in "
+            "as negatives of the motif test"
         )
     if matching.independent < (1 - 2 * settings.NOTABLE_FRACTION) * matching.positives:
         remarks.append(

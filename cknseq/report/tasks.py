@@ -111,6 +111,7 @@ def _entry(results: Results) -> Entry:
             key: evaluation.assessment.scores.get(key)
             for key in ("negatives_kind", "auroc", "pearson")
         },
+        "shuffled": evaluation.matching.shuffled,
         "motifs": len(members),
         "expected_motif": expected and expected.status,
     }

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import likeness, matrix_of, planted, random_dna, write_fasta
+from helpers import encode, likeness, matrix_of, planted, random_dna, write_fasta
 
 import cknseq
 from cknseq.datasets.reading import read_dataset
@@ -10,6 +10,9 @@ from cknseq.datasets.values import read_value_datasets
 from cknseq.discovery.values import extremes
 from cknseq.enrichment import contrast as contrasts
 from cknseq.enrichment import preparation
+from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.copies import Repeats
+from cknseq.enrichment.known import known_motifs
 from cknseq.enrichment.preparation import prepare
 from cknseq.formats.layouts import Choices
 from cknseq.formats.sequence_file import Reader
@@ -65,3 +68,25 @@ def test_the_first_motif_of_reads_is_that_of_most_reads(rng):
     reads = planted(rng, 1000, {early: 0.6}, 30) + planted(rng, 2000, {common: 0.8}, 30)
     first = cknseq.discover(reads, filters=16).motifs[0]
     assert likeness(matrix_of(common), first.probabilities) > 0.9
+
+
+def test_a_few_shuffles_that_stand_in_are_announced(world, rng, run, tmp_path):
+    islands = [random_dna(rng, 101, "CCCCGGGGAT") for _ in range(3)]
+    peaks = write_fasta(tmp_path / "peaks.fa", islands + planted(rng, 100, {}, 101))
+    arguments, words = (peaks, "--genome", world.genome), "that the genome cannot match"
+    messages = run("enrich", *arguments).stderr
+    assert ("too few windows" in messages, words in messages) == (True, True)
+    assert "windows of matched GC" not in messages
+    assert "too few windows" in run("discover", *arguments, "-o", tmp_path, "--filters", 16).stderr
+    assert words in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(("share", "is_enriched"), [(0.42, False), (0.7, True)])
+def test_shuffles_that_stand_in_get_the_null_of_shuffles(share, is_enriched, rng):
+    word = "TGACGCAATC"
+    positives, negatives = (encode(planted(rng, 3000, {word: one})) for one in (share, 0.3))
+    motifs, summits = [cknseq.Motif("word", matrix_of(word, 0.05))], np.full(3000, 0.5)
+    for shuffles, expected in (0, True), (3000, is_enriched):
+        contrast = Contrast.of_classes(positives, negatives, summits, True, rng, shuffles)
+        (known,) = known_motifs(motifs, contrast, Repeats.of(positives), 1)
+        assert known.is_significant == expected
