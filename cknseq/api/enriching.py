@@ -11,8 +11,9 @@ from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.splitting import random_streams
 from cknseq.enrichment.contrast import MIN_KNOWN
 from cknseq.enrichment.copies import Repeats
-from cknseq.enrichment.known import KNOWN_Q, by_family, known_motifs
+from cknseq.enrichment.known import KNOWN_Q, Known, by_family, known_motifs
 from cknseq.enrichment.preparation import prepare
+from cknseq.enrichment.sides import Side, reconciled
 from cknseq.files.reading import PathLike, Paths
 from cknseq.formats.layouts import Choices, Columns, Split
 from cknseq.formats.sequence_file import Reader, Source
@@ -102,10 +103,14 @@ def enriched_rows(
     dataset, sides = for_search(dataset.trainable(MIN_KNOWN), reader, window), []
     for side in [dataset, dataset.swapped] if dataset.negatives else [dataset]:
         compared, matching = prepare(side, both_strands, random_streams(seed)[1])
-        sides.append(known_motifs(motifs, compared, Repeats.of(side.positives.sequences), workers))
+        repeats = Repeats.of(side.positives.sequences)
+        sides.append(Side(compared, repeats, known_motifs(motifs, compared, repeats, workers)))
         for remark in matching_remarks(matching, side) if side is dataset else ():
             log.info(remark)
-    known, depleted = sides[0], sides[1] if dataset.negatives else []
+    known, depleted = sides[0].known, list[Known]()
+    if dataset.negatives:
+        both = reconciled(sides[0], sides[1], random_streams(seed)[1], workers)
+        known, depleted = (side.known for side in both)
     log.info(
         f"{sum(one.is_significant for one in known):,} of {len(known):,} motifs are enriched "
         f"against {negatives_in_words(matching, dataset)}, with q ≤ {KNOWN_Q:g}"

@@ -142,7 +142,9 @@ def discovered(
     if not assessments:
         raise _nothing_to_test(plan.datasets[weights.tasks[0]])
     for task, dataset in plan.datasets.items():
-        search = MotifSearch(weights.only(task), known, motif_options)
+        search = MotifSearch(
+            weights.only(task), known, motif_options, options.backend == "reference"
+        )
         if task in assessments:
             searched = for_search(dataset, plan.reader, options.window)
             results.append(

@@ -1,1 +1,1 @@
-"""From pre-images and sequences to a short list of refined, tested and named motifs."""
+"""From pre-images and sequences to a short list of fitted, tested and named motifs."""

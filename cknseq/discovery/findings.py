@@ -23,15 +23,23 @@ from cknseq.motifs.matrix import Motif
 from cknseq.motifs.sites import SiteFinder, Sites, best_of_each
 from cknseq.options import MotifOptions
 from cknseq.preimages.candidates import Candidate
+from cknseq.sequences import Mask
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Evidence:
-    """The fractions of positives and of matched negatives with a site, and the E-value."""
+    """The fractions of positives and of matched negatives with a site, and the E-value.
+
+    Attributes:
+        source: The known matrix whose E-value it is, where the motif's own was too large.
+        has_site: For each of the tested positives.
+    """
 
     positive_fraction: float
     negative_fraction: float
     log10_evalue: float
+    source: str
+    has_site: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +76,8 @@ class Finding:
         site_flags: What the places of its sites suggest.
         rejection: Why a near miss is not reported.
         effect: On held-out values, where enough sequences have a site.
+        explains: The tested positives with a site that no other motif scores far better.
+        combined_fraction: Of the positives with a site of it or of a variant, where it has one.
     """
 
     motif: Motif
@@ -79,6 +89,8 @@ class Finding:
     rejection: str = ""
     effect: Effect | None = None
     direction: str = ""  # "raises" or "lowers", for values.
+    explains: Mask | None = None
+    combined_fraction: float | None = None
 
     @property
     def names(self) -> list[str]:
@@ -100,7 +112,7 @@ class Finding:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """The model's held-out test, and a search that refined `tried` seeds on `dataset`.
+    """The model's held-out test, and a search that trained `tried` seeds on `dataset`.
 
     Attributes:
         known: The database's motifs in the positives.

@@ -36,11 +36,10 @@ class Expected:
         return list(dict.fromkeys(one.family for one in self.matrices))
 
 
-def identify(
-    motif: Motif, database: Database | None, may_reverse: bool
-) -> tuple[Motif, list[Match]]:
-    """A motif on the strand on which the database has its best match, and all close matches."""
-    matches = _close_matches(motif.probabilities, database) if database else []
+def oriented(
+    motif: Motif, matches: Sequence[Match], may_reverse: bool
+) -> tuple[Motif, Sequence[Match]]:
+    """On the strand on which the database has its best match."""
     reverse = motif.reverse_complement()
     if may_reverse and (
         matches[0].placement.reverse if matches else reverse.consensus < motif.consensus
@@ -70,9 +69,9 @@ def best_named(matches: Sequence[Match], expected: Expected | None) -> list[Matc
     return sorted(kept, key=lambda one: one.target.family != family)[:MAX_MATCHES]
 
 
-def _close_matches(probabilities: Matrix, database: Database) -> list[Match]:
+def close_matches(probabilities: Matrix, database: Database | None) -> list[Match]:
     """By p-value alone, a long matrix that merely contains the motif would come first."""
-    found = database.search(probabilities, NAMING_Q)
+    found = database.search(probabilities, NAMING_Q) if database else []
     close = (match for match in found if match.correlation >= NAMING_CORRELATION)
     return sorted(close, key=lambda match: -match.whole_correlation)
 

@@ -1,4 +1,7 @@
-"""From a model, and perhaps its sequences, to a short list of motifs."""
+"""From a model, and perhaps its sequences, to a short list of motifs.
+
+With sequences, the steps are: seed, fit, test, rank, name, group.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,19 +12,21 @@ import numpy as np
 from cknseq.datasets.dataset import HELD_OUT, Dataset
 from cknseq.datasets.metrics import Assessment
 from cknseq.datasets.splitting import random_streams
+from cknseq.discovery import verdicts
 from cknseq.discovery.findings import Evaluation, Finding, Occurrences, Results
-from cknseq.discovery.naming import Expected, best_named, identify
+from cknseq.discovery.growth import Growth
+from cknseq.discovery.naming import Expected, best_named, close_matches, oriented
+from cknseq.discovery.occupancy import Layout
 from cknseq.discovery.pairing import spacings_among
-from cknseq.discovery.selection import Selection, refine_together
+from cknseq.discovery.ranking import grouped, ranked
 from cknseq.discovery.values import extremes, held_out_effect
-from cknseq.discovery.verdicts import Verdict, flag_repeats, judge, judge_flanks
 from cknseq.enrichment.copies import Repeats
-from cknseq.enrichment.known import Known, known_motifs
+from cknseq.enrichment.known import known_motifs
 from cknseq.enrichment.preparation import Matching, prepare
+from cknseq.enrichment.sides import Side, reconciled
 from cknseq.model.weights import Weights
-from cknseq.motifs import complexity
 from cknseq.motifs.matching import Database
-from cknseq.motifs.matrix import Matrix, Motif, reverse_complement
+from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
 from cknseq.preimages.candidates import (
@@ -34,19 +39,18 @@ from cknseq.preimages.candidates import (
 
 MIN_IMPORTANCE = 0.01  # Without a test, nothing else keeps noise off the list.
 MAX_AGAINST = 3  # Motifs that lower the score are untested, so only the clearest are listed.
-SPARE_MOTIFS = 3  # Selected beyond `max_motifs`, since some will be dropped.
+SPARE_MOTIFS = 3  # Fitted beyond `max_motifs`, since some will be dropped.
 MAX_NEAR_MISSES, NEAR_MISS_LOG10_EVALUE = 10, 3  # Chance alone gives larger E-values.
 
 
-class _Side(NamedTuple):
-    """What one class has more often than the other."""
+class _Searched(NamedTuple):
+    """One class of a dataset against the other. `findings` include the rejected ones."""
 
+    dataset: Dataset
+    side: Side
     findings: list[Finding]
-    missed: list[Verdict]
     tried: int
     matching: Matching
-    known: list[Known]
-    repeats: Repeats
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +58,11 @@ class MotifSearch:
     model: Weights
     database: Database | None
     options: MotifOptions
+    uses_torch: bool = False
 
     def per_filter(self) -> Results:
         findings = [
-            self._identify(f"filter_{one.filters[0]}", one.probabilities, one, False)
+            self._named(self._finding(one.probabilities, one), f"filter_{one.filters[0]}", False)
             for one in filter_candidates(self.model, joins_pairs=False)
         ]
         return Results(self.model, self.options, findings, [])
@@ -72,36 +77,99 @@ class MotifSearch:
         return self._numbered("motif", strong[: self.options.max_motifs])
 
     def tested(self, dataset: Dataset, assessment: Assessment, seed: int, threads: int) -> Results:
-        """The motifs of all of `dataset` that pass the test. The model supplies seeds."""
-        searched = extremes(dataset.training, lowest=False) if dataset.has_values else dataset
-        ours, depleted = self._side(searched, seed, threads, against=False), []
-        findings = ours.findings
+        """The motifs of all of `dataset` that pass the test, for each class that can have any."""
         if dataset.has_values:
-            theirs = self._side(
-                extremes(dataset.training, lowest=True), seed, threads, against=True
-            )
-            findings = self._with_effects(ours.findings, theirs.findings, dataset)
-            against, depleted = [], theirs.known
-        elif dataset.negatives:
-            theirs = self._side(dataset.swapped, seed, threads, against=True)
-            against, depleted = theirs.findings, theirs.known
+            classes = [extremes(dataset.training, lowest) for lowest in (False, True)]
         else:
-            against = self._lowering() if ours.findings else []
+            classes = [dataset, dataset.swapped] if dataset.negatives else [dataset]
+        sides = [self._searched(one, seed, threads, one is not classes[0]) for one in classes]
+        if len(sides) > 1:
+            sides = self._without_displaced(sides, seed, threads)
+        ours, (findings, missed) = sides[0], self._reported(sides[0], "motif")
+        against = self._reported(sides[1], "against")[0] if len(sides) > 1 else []
+        if dataset.has_values:
+            findings, against = self._with_effects(findings, against, dataset), []
+        elif dataset.negatives:
+            against = grouped(against, self._both_strands)
+        elif findings:
+            against = self._lowering()
+        findings = grouped(findings, self._both_strands)
         raising = [one for one in findings if not one.candidate.against]
+        known, repeats = ours.side.known, ours.side.repeats
         evaluation = Evaluation(
             dataset,
             assessment,
             ours.tried,
             ours.matching,
-            self._findings("candidate", ours.missed, against=False),
-            ours.known,
-            depleted,
-            spacings_among(
-                raising, ours.known, ours.repeats, self._both_strands, self.options.evalue
-            ),
+            missed,
+            known,
+            sides[1].side.known if len(sides) > 1 else [],
+            spacings_among(raising, known, repeats, self._both_strands, self.options.evalue),
             self._expected,
         )
         return Results(self.model, self.options, findings, against, evaluation)
+
+    def _searched(self, dataset: Dataset, seed: int, threads: int, against: bool) -> _Searched:
+        """Seed, fit and test."""
+        rng, options, positives = random_streams(seed)[1], self.options, dataset.positives.sequences
+        contrast, matching = prepare(dataset, self._both_strands, rng)
+
+        seeds = seed_preimages(self.model, against)
+
+        layout = Layout(contrast.sample(rng), self.uses_torch)
+        (growth := Growth(layout, options.max_motifs + SPARE_MOTIFS)).run(seeds)
+        findings = [
+            self._finding(one.motif, Candidate(one.seed, (), 0, against))
+            for network in growth.networks
+            for one in network.filters
+        ]
+
+        findings = verdicts.judged(findings, contrast, options, self.database)
+        for matrix in verdicts.flank_matrices(positives):
+            flank = self._finding(matrix, Candidate(matrix, (), 0, against))
+            findings += [verdicts.judged_flank(flank, positives, self._both_strands, options, rng)]
+        repeats, database = Repeats.of(positives), self.database
+        finder = SiteFinder(repeats.sequences, self._both_strands)
+        findings = [verdicts.with_repeat_flag(one, repeats, finder) for one in findings]
+
+        known = known_motifs(database.targets, contrast, repeats, threads) if database else []
+        side = Side(contrast, repeats, known, [one.motif for one in findings if not one.rejection])
+        return _Searched(dataset, side, findings, growth.tried, matching)
+
+    def _without_displaced(self, both: list[_Searched], seed: int, threads: int) -> list[_Searched]:
+        sides = reconciled(both[0].side, both[1].side, random_streams(seed)[1], threads)
+        return [
+            searched._replace(
+                side=side,
+                findings=[
+                    verdicts.unless_displaced(one, side, self.options) for one in searched.findings
+                ],
+            )
+            for searched, side in zip(both, sides, strict=True)
+        ]
+
+    def _reported(self, searched: _Searched, stem: str) -> tuple[list[Finding], list[Finding]]:
+        """Rank and name: the motifs with their sites, and the near misses."""
+        dataset, count = searched.dataset, self.options.max_motifs
+        passed = [one for one in searched.findings if not one.rejection]
+        passed = ranked(passed, searched.side.contrast, are_measured=bool(self.model.scales))
+        missed = [replace(one, rejection="beyond --max-motifs") for one in passed[count:]]
+        missed += (
+            one
+            for one in searched.findings
+            if one.rejection and _log10_evalue(one) <= NEAR_MISS_LOG10_EVALUE
+        )
+        missed = sorted(missed, key=_log10_evalue)[:MAX_NEAR_MISSES]
+
+        finder, reported = (
+            SiteFinder(dataset.positives.sequences, self._both_strands),
+            passed[:count],
+        )
+        if self._has_a_leading_strand:
+            reported = [self._as_most_sites_read(one, finder) for one in reported]
+        summits = dataset.summits[dataset.class_rows[0]]
+        located = [_with_sites(one, finder, summits) for one in self._credited(stem, reported)]
+        return located, self._credited("candidate", missed)
 
     def _with_effects(
         self, raising: list[Finding], lowering: list[Finding], dataset: Dataset
@@ -122,36 +190,6 @@ class MotifSearch:
                 located = replace(located, effect=effect)
             findings.append(located)
         return findings
-
-    def _side(self, dataset: Dataset, seed: int, threads: int, against: bool) -> _Side:
-        rng, options, positives = random_streams(seed)[1], self.options, dataset.positives.sequences
-        contrast, matching = prepare(dataset, self._both_strands, rng)
-        selection = Selection(contrast.sample(rng), options.max_motifs + SPARE_MOTIFS)
-        selection.run(seed_preimages(self.model, against))
-        verdicts = judge(refine_together(selection, contrast), contrast, options)
-        verdicts += judge_flanks(positives, self._both_strands, options, rng)
-        significant, repeats = [one for one in verdicts if not one.rejection], Repeats.of(positives)
-        flagged = flag_repeats(significant, repeats, self._both_strands)
-        passed = _best_first(flagged, are_measured=bool(self.model.scales))
-        reported = passed[: options.max_motifs]
-        missed = [one._replace(rejection="beyond --max-motifs") for one in passed[len(reported) :]]
-        missed += (
-            one
-            for one in verdicts
-            if one.rejection and _log10_evalue(one) <= NEAR_MISS_LOG10_EVALUE
-        )
-        missed = sorted(missed, key=_log10_evalue)[:MAX_NEAR_MISSES]
-
-        finder = SiteFinder(positives, self._both_strands)
-        if self._has_a_leading_strand:
-            reported = [_as_most_sites_read(one, finder) for one in reported]
-        findings = [
-            _with_sites(one, finder, dataset.summits[dataset.class_rows[0]])
-            for one in self._findings("against" if against else "motif", reported, against)
-        ]
-        database = self.database
-        known = known_motifs(database.targets, contrast, repeats, threads) if database else []
-        return _Side(findings, missed, selection.tried, matching, known, repeats)
 
     @cached_property
     def _expected(self) -> Expected | None:
@@ -177,70 +215,47 @@ class MotifSearch:
 
     def _numbered(self, stem: str, candidates: list[Candidate]) -> list[Finding]:
         return [
-            self._identify(f"{stem}_{rank}", one.probabilities, one, self._may_reverse)
+            self._named(self._finding(one.probabilities, one), f"{stem}_{rank}", self._may_reverse)
             for rank, one in enumerate(candidates, 1)
         ]
 
-    def _identify(self, name: str, matrix: Matrix, source: Candidate, may_reverse: bool) -> Finding:
-        motif = Motif(name, matrix, letters=self.model.alphabet.letters)
-        motif, matches = identify(motif, self.database, may_reverse)
-        matches = best_named(matches, self._expected)
-        if matches:
+    def _credited(self, stem: str, findings: list[Finding]) -> list[Finding]:
+        """Numbered, and each with the large network's filters that spell it."""
+        seeds, matrices = [f.candidate for f in findings], [f.motif.probabilities for f in findings]
+        sources = zip(findings, credited(self.model, seeds, matrices), strict=True)
+        return [
+            self._named(replace(one, candidate=source), f"{stem}_{rank}", self._may_reverse)
+            for rank, (one, source) in enumerate(sources, 1)
+        ]
+
+    def _finding(self, matrix: Matrix, source: Candidate) -> Finding:
+        motif = Motif("", matrix, letters=self.model.alphabet.letters)
+        direction = ("lowers" if source.against else "raises") if self.model.scales else ""
+        return Finding(motif, source, close_matches(matrix, self.database), direction=direction)
+
+    def _named(self, finding: Finding, name: str, may_reverse: bool) -> Finding:
+        motif, matches = oriented(replace(finding.motif, name=name), finding.matches, may_reverse)
+        if matches := best_named(matches, self._expected):
             best = matches[0].target
             motif = replace(motif, family=best.family, match=best.title, match_id=best.name)
-        direction = ("lowers" if source.against else "raises") if self.model.scales else ""
-        return Finding(motif, source, matches, direction=direction)
+        return replace(finding, motif=motif, matches=matches)
 
-    def _findings(self, stem: str, verdicts: list[Verdict], against: bool) -> list[Finding]:
-        findings = []
-        sources = credited(
-            self.model,
-            [one.seed for one in verdicts],
-            [one.probabilities for one in verdicts],
-            against,
+    def _as_most_sites_read(self, finding: Finding, finder: SiteFinder) -> Finding:
+        reverse = finder.all(finding.motif.probabilities, finding.motif.threshold or 0).reverse
+        if 2 * reverse.sum() <= len(reverse):
+            return finding
+        motif = finding.motif.reverse_complement()
+        return replace(
+            finding, motif=motif, matches=close_matches(motif.probabilities, self.database)
         )
-        for rank, (one, source) in enumerate(zip(verdicts, sources, strict=True), 1):
-            finding = self._identify(f"{stem}_{rank}", one.probabilities, source, self._may_reverse)
-            motif = replace(finding.motif, log10_evalue=_log10_evalue(one), threshold=one.threshold)
-            findings.append(
-                replace(
-                    finding,
-                    motif=motif,
-                    evidence=one.evidence,
-                    site_flags=one.flags,
-                    rejection=one.rejection,
-                )
-            )
-        return findings
 
 
 def _important(candidates: list[Candidate]) -> list[Candidate]:
     return [one for one in candidates if one.importance >= MIN_IMPORTANCE]
 
 
-def _log10_evalue(verdict: Verdict) -> float:
-    return verdict.evidence.log10_evalue
-
-
-def _best_first(passed: list[Verdict], are_measured: bool) -> list[Verdict]:
-    """The motif that explains most of the leading positives, then by E-value; flagged ones last.
-
-    Among measured sequences, a simple motif such as the TATA box is no artefact of the negatives.
-    """
-
-    def is_flagged(one: Verdict) -> bool:
-        is_simple = not are_measured and complexity.flags(one.probabilities, has_sites=True)
-        return bool(one.flags or is_simple)
-
-    ranked = sorted(passed, key=lambda one: (is_flagged(one), -one.leading_excess))
-    return ranked[:1] + sorted(ranked[1:], key=lambda one: (is_flagged(one), _log10_evalue(one)))
-
-
-def _as_most_sites_read(verdict: Verdict, finder: SiteFinder) -> Verdict:
-    reverse = finder.all(verdict.probabilities, verdict.threshold).reverse
-    if 2 * reverse.sum() <= len(reverse):
-        return verdict
-    return verdict._replace(probabilities=reverse_complement(verdict.probabilities))
+def _log10_evalue(finding: Finding) -> float:
+    return finding.motif.log10_evalue or 0
 
 
 def _with_sites(finding: Finding, finder: SiteFinder, summits: np.ndarray) -> Finding:

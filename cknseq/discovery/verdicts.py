@@ -1,112 +1,127 @@
-"""Testing refined motifs, and telling findings from near misses."""
+"""Testing fitted motifs, and telling findings from near misses."""
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from cknseq.datasets.flanks import constant_flanks
-from cknseq.discovery.findings import Evidence
-from cknseq.discovery.refinement import Estimate
+from cknseq.discovery.findings import Evidence, Finding
+from cknseq.discovery.naming import SAME_MOTIF
 from cknseq.enrichment.competition import Claims
 from cknseq.enrichment.contrast import MIN_SAMPLE, Contrast
 from cknseq.enrichment.copies import Repeats
-from cknseq.enrichment.fit import Fit
-from cknseq.enrichment.significance import log10_evalue
-from cknseq.motifs.alignment import whole_correlation
+from cknseq.enrichment.fit import MARGIN_BITS, Fit
+from cknseq.enrichment.sides import Side
+from cknseq.enrichment.significance import known_log10_evalue, log10_evalue
 from cknseq.motifs.complexity import CONSTANT_FLANK, REPEAT_LIKE
+from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
-from cknseq.sequences import Sequences
+from cknseq.sequences import Mask, Sequences
 
 MIN_FOLD_OVER_SHUFFLES = 2  # Any DNA has many words up to twice as often as its shuffles.
-PART_CORRELATION, PART_EVIDENCE = 0.85, 0.5  # Over all of the part; of the whole's log E.
-WHOLE_ENRICHMENT = 0.9  # Of its part's, from which the whole motif replaces it.
+STAND_INS = 3  # Matches whose evidence is tried. Each costs a pass.
 
 
-class Verdict(NamedTuple):
-    """`leading_excess` is the fraction of the leading positives with a site, beyond chance."""
-
-    seed: Matrix
-    probabilities: Matrix
-    threshold: float
-    evidence: Evidence
-    leading_excess: float
-    rejection: str
-    flags: tuple[str, ...] = ()
-
-
-def judge(estimates: list[Estimate], contrast: Contrast, options: MotifOptions) -> list[Verdict]:
+def judged(
+    findings: list[Finding], contrast: Contrast, options: MotifOptions, database: Database | None
+) -> list[Finding]:
     """Each is tested without the sites of those that passed before it, so none borrows a signal."""
-    claims, both_strands = Claims(contrast), contrast.finder.both_strands
-    passed: list[tuple[Verdict, Fit]] = []
-    missed = []
-    for owner, estimate in enumerate(estimates):
-        if (fit := estimate.fit).is_explained(claims):
+    claims, results = Claims(contrast), {}
+    fits = [Fit.of(one.motif.probabilities, contrast) for one in findings]
+    for number in sorted(range(len(fits)), key=lambda number: -fits[number].enrichment.bits):
+        if (fit := fits[number]).is_explained(claims):
             continue
-        verdict = _verdict(estimate.seed, fit, claims, options)
-        if any(_is_fragment(verdict, one, both_strands) for one, _ in passed):
-            continue
-        if verdict.rejection:
-            missed.append(verdict)
-            continue
-        fit.claim(claims, owner)
-        passed = [one for one in passed if not _lies_within(one[1], fit)] + [(verdict, fit)]
-    return [verdict for verdict, _ in passed] + missed
+        evalue, source = log10_evalue(fit, claims), ""
+        if database and evalue > math.log10(options.evalue):
+            evalue, source = min(
+                [(evalue, ""), *_known_evalues(findings[number], fit, claims, database)]
+            )
+        results[number] = _with_verdict(findings[number], fit, evalue, source, options)
+        if not results[number].rejection:
+            fit.claim(claims, number)
+    # A half-site also lies in every whole site, but does not explain those.
+    own = {at: fits[at].against(claims, -MARGIN_BITS, at) for at in results}
+    return [
+        replace(one, explains=_has_site(own[at], fits[at].threshold)) for at, one in results.items()
+    ]
 
 
-def _lies_within(part: Fit, whole: Fit) -> bool:
-    """Where sites hardly vary, a part of a motif is as enriched as all of it, and may lead."""
-    if whole.enrichment.bits < WHOLE_ENRICHMENT * part.enrichment.bits:
-        return False
-    whole.claim(claims := Claims(part.contrast), 0, whole.threshold)
-    return part.is_explained(claims)
-
-
-def _is_fragment(verdict: Verdict, other: Verdict, both_strands: bool) -> bool:
-    """A part of a motif stands alone, as Sox does beside Sox–Oct, only on comparable evidence."""
-    is_weak = verdict.evidence.log10_evalue > PART_EVIDENCE * other.evidence.log10_evalue
-    correlation = whole_correlation(verdict.probabilities, other.probabilities, both_strands)
-    return is_weak and correlation >= PART_CORRELATION
-
-
-def judge_flanks(
-    positives: Sequences, both_strands: bool, options: MotifOptions, rng: np.random.Generator
-) -> Iterator[Verdict]:
-    """The search passes over constant flanks, so they are tested apart, against shuffles."""
+def flank_matrices(positives: Sequences) -> Iterator[Matrix]:
     for positions in constant_flanks(positives):
         letters = positives.codes[positions[:MIN_SAMPLE, : MOTIF_WIDTHS[1]]]
         counts = (letters[..., None] == np.arange(positives.alphabet.size)).sum(0)
-        matrix = with_floor(counts / counts.sum(1, keepdims=True))
-        contrast = Contrast.of_shuffles(positives[:MIN_SAMPLE], 1, both_strands, rng)
-        verdict = _verdict(matrix, Fit.of(matrix, contrast), Claims(contrast), options)
-        yield verdict._replace(flags=(CONSTANT_FLANK,))
+        yield with_floor(counts / counts.sum(1, keepdims=True))
 
 
-def flag_repeats(verdicts: list[Verdict], repeats: Repeats, both_strands: bool) -> list[Verdict]:
-    finder, flagged = SiteFinder(repeats.sequences, both_strands), []
-    for one in verdicts:
-        middles = finder.all(one.probabilities, one.threshold).starts + len(one.probabilities) // 2
-        fractions = one.evidence.positive_fraction, one.evidence.negative_fraction
-        is_repeat = not one.flags and repeats.hold(middles, *fractions)
-        flagged.append(one._replace(flags=(REPEAT_LIKE,)) if is_repeat else one)
-    return flagged
+def judged_flank(
+    flank: Finding,
+    positives: Sequences,
+    both_strands: bool,
+    options: MotifOptions,
+    rng: np.random.Generator,
+) -> Finding:
+    """A contrast masks constant flanks, so they are tested apart, against shuffles."""
+    contrast = Contrast.of_shuffles(positives[:MIN_SAMPLE], 1, both_strands, rng)
+    fit = Fit.of(flank.motif.probabilities, contrast)
+    flank = replace(flank, site_flags=(CONSTANT_FLANK,))
+    return _with_verdict(flank, fit, log10_evalue(fit, Claims(contrast)), "", options)
 
 
-def _verdict(seed: Matrix, fit: Fit, claims: Claims, options: MotifOptions) -> Verdict:
-    threshold, is_leading = fit.threshold, fit.contrast.is_leading
-    found, chance = fit.curve.fractions(threshold)
-    evidence, rejection = Evidence(found, chance, log10_evalue(fit, claims)), ""
-    if evidence.log10_evalue > math.log10(options.evalue):
+def unless_displaced(finding: Finding, side: Side, options: MotifOptions) -> Finding:
+    if finding.rejection or finding.site_flags == (CONSTANT_FLANK,):
+        return finding
+    is_displaced = side.is_displaced(finding.motif, options.evalue)
+    return replace(finding, rejection="the other class's sites take its room" * is_displaced)
+
+
+def with_repeat_flag(finding: Finding, repeats: Repeats, finder: SiteFinder) -> Finding:
+    motif, evidence = finding.motif, finding.evidence
+    if finding.rejection or finding.site_flags:
+        return finding
+    assert evidence
+    assert motif.threshold is not None
+    middles = finder.all(motif.probabilities, motif.threshold).starts + motif.width // 2
+    is_repeat = repeats.hold(middles, evidence.positive_fraction, evidence.negative_fraction)
+    return replace(finding, site_flags=(REPEAT_LIKE,) * is_repeat)
+
+
+def _known_evalues(
+    finding: Finding, fit: Fit, claims: Claims, database: Database
+) -> Iterator[tuple[float, str]]:
+    """A few dozen sites cannot pay for a search of all patterns, but can for one of a database."""
+    for match in finding.matches[:STAND_INS]:
+        if match.whole_correlation >= SAME_MOTIF:
+            known = Fit.of(
+                with_floor(match.placement.orient(match.target.probabilities)), fit.contrast
+            )
+            yield known_log10_evalue(known, claims, len(database.targets)), match.target.name
+
+
+def _with_verdict(
+    finding: Finding, fit: Fit, evalue: float, source: str, options: MotifOptions
+) -> Finding:
+    contrast, rejection = fit.contrast, ""
+    found, chance = fit.curve.fractions(fit.threshold)
+    if evalue > math.log10(options.evalue):
         rejection = "not significant"
-    elif fit.contrast.are_shuffles and found < MIN_FOLD_OVER_SHUFFLES * chance:
+    elif contrast.are_shuffles and 1 - found > (1 - chance) ** MIN_FOLD_OVER_SHUFFLES:
+        # Shares level off where most sequences have a site, so the sites per sequence count.
         rejection = "under twofold against shuffles"
     elif found - chance < options.min_share:
         rejection = "below --min-share"
-    rows = fit.curve.sites.rows[fit.curve.sites.scores >= threshold]
-    leading = is_leading[rows].sum() / max(is_leading.sum(), 1) - chance
-    return Verdict(seed, fit.probabilities, threshold, evidence, leading, rejection)
+    evidence = Evidence(found, chance, evalue, source, _has_site(fit, fit.threshold))
+    motif = replace(finding.motif, log10_evalue=evalue, threshold=fit.threshold)
+    return replace(finding, motif=motif, evidence=evidence, rejection=rejection)
+
+
+def _has_site(fit: Fit, threshold: float) -> Mask:
+    """For each positive."""
+    has_site = np.zeros(len(fit.contrast.strata), bool)
+    has_site[fit.hits.rows[fit.hits.scores >= threshold]] = True
+    return has_site[fit.contrast.is_positive]

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.copies import masked
@@ -60,31 +61,17 @@ def _opposites(size: int) -> Indices:
 
 def _distinct(words: list[str]) -> list[str]:
     """A word adds nothing if it agrees with a better one where they overlap, and that is most."""
-    kept: list[str] = []
-    placements: list[tuple[int, int]] = []
-    for word in words:
-        bases = _as_bits(word)[0] << 4 * _LONGEST
-        needed = max(5, len(word.replace("4", "")) - 2)
-        if not any(
-            not bases & others and (bases & same).bit_count() >= needed
-            for same, others in placements
-        ):
-            kept.append(word)
-            for strand in word, word[::-1].translate(str.maketrans("0123", "3210")):
-                other, mask = _as_bits(strand)
-                placements += [
-                    (other << 4 * at, (mask & ~other) << 4 * at) for at in range(2 * _LONGEST)
-                ]
-        if len(kept) == WORDS:
-            break
+    spelled = np.array([list(map(int, word.ljust(_LONGEST, "4"))) for word in words])
+    bases, letters = np.eye(5, 4, dtype=np.float32)[spelled], (spelled < 4).sum(1)
+    is_left, kept = np.ones(len(words), bool), list[str]()
+    while is_left.any() and len(kept) < WORDS:
+        kept.append(words[best := int(is_left.argmax())])
+        strands = np.pad([bases[best], bases[best, ::-1, ::-1]], ((0, 0), (_LONGEST,) * 2, (0, 0)))
+        placed = sliding_window_view(strands, bases.shape[1:], (1, 2)).reshape(-1, _LONGEST, 4)
+        others = placed.sum(2, keepdims=True) - placed
+        same, different = (np.tensordot(bases, one, ((1, 2), (1, 2))) for one in (placed, others))
+        is_left &= ~((different == 0) & (same >= np.maximum(5, letters - 2)[:, None])).any(1)
     return kept
-
-
-def _as_bits(word: str) -> tuple[int, int]:
-    """A hexadecimal digit for each position: its base, and all bits where it has one."""
-    return int(word.translate(str.maketrans("01234", "12480")), 16), int(
-        word.translate(str.maketrans("01234", "ffff0")), 16
-    )
 
 
 @compiled

@@ -1,6 +1,7 @@
 """Which motif a stretch of sequence belongs to: the one that scores it best."""
 
 import math
+from copy import copy
 
 import numpy as np
 
@@ -25,6 +26,12 @@ class Claims:
         self._size = len(contrast.sequences.codes)
         self._best, self._second = (np.zeros(self._size + LANES, np.uint8) for _ in range(2))
         self._owners = np.zeros(self._size, np.int16)
+
+    def snapshot(self) -> "Claims":
+        """As they stand now, for a motif that owns none of them. It needs only the best scores."""
+        frozen = copy(self)
+        frozen._best = self._best.copy()
+        return frozen
 
     @property
     def free(self) -> Mask:

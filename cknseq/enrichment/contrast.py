@@ -14,7 +14,7 @@ from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 SAMPLE_BASES = 900_000  # Of the part that is searched. It bounds the time.
 MIN_SAMPLE = 2000  # Positives in the part that is searched, however long they are.
-SAMPLE_RATIO = 1.5  # Its negatives for each positive.
+SAMPLE_RATIO, MAX_SAMPLE_RATIO = 1.5, 8  # Its negatives for each positive.
 LEADING_PEAKS = 1000  # Peak files are sorted by strength, and the strongest pick the first motif.
 STRATUM_SIZE, MIN_STRATA = 4, 16  # The size counts the smaller class.
 MIN_SPREAD = 0.02  # A feature that varies less, such as an equal length, splits no stratum.
@@ -73,13 +73,19 @@ class Contrast:
         pooled = Sequences.join(classes)[order]
         pooled = masked(pooled, copied(pooled)[0])
         summits = np.r_[summits, rng.choice(summits, len(negatives))][order]
-        is_positive, known = order < len(positives), pooled.window_counts(MIN_KNOWN)
-        features = np.c_[np.log(known + 1), composition(pooled)]
-        size = len(order) * min(STRATUM_SIZE / min(map(len, classes)), 1 / MIN_STRATA)
-        strata = np.zeros(len(order), np.int64)
-        strata[known > 0] = 1 + _stratify(features[known > 0], size)
-        whole = cls(SiteFinder(pooled, both_strands), is_positive, strata, summits, order)
-        whole = replace(whole, stand_ins=order >= len(order) - shuffles) if shuffles else whole
+        finder, is_positive = SiteFinder(pooled, both_strands), order < len(positives)
+        stand_ins = order >= len(order) - shuffles if shuffles else None
+        whole = cls(finder, is_positive, np.zeros_like(order), summits, order, stand_ins=stand_ins)
+        return whole.restratified(pooled)
+
+    def restratified(self, sequences: Sequences) -> Self:
+        """With these sequences for its rows, in strata of similar length, GC and CpG."""
+        known, count = sequences.window_counts(MIN_KNOWN), len(sequences)
+        features = np.c_[np.log(known + 1), composition(sequences)]
+        size = count * min(STRATUM_SIZE / min(self.count, count - self.count), 1 / MIN_STRATA)
+        strata = np.zeros(count, np.int64)
+        strata[known > 0] = 1 + stratify(features[known > 0], size)
+        whole = replace(self, finder=replace(self.finder, sequences=sequences), strata=strata)
         return whole._select((known > 0) & (whole.chances > 0) & (whole.chances < 1))
 
     @property
@@ -136,14 +142,14 @@ class Contrast:
         rows = np.flatnonzero(self.is_positive)
         kept = np.zeros(len(self.strata), bool)
         kept[rows[np.argsort(priorities[rows], kind="stable")[: int(wanted)]]] = True
-        return self._with_some_negatives(kept)
+        return self._with_some_negatives(kept, MAX_SAMPLE_RATIO)
 
     def thinned(self) -> Self:
         """All positives, with as many negatives as a sample would have for them."""
-        return self._with_some_negatives(self.is_positive.copy())
+        return self._with_some_negatives(self.is_positive.copy(), np.inf)
 
-    def _with_some_negatives(self, kept: Mask) -> Self:
-        ratio = max(SAMPLE_RATIO, SAMPLE_BASES / self._length / max(kept.sum(), 1))
+    def _with_some_negatives(self, kept: Mask, max_ratio: float) -> Self:
+        ratio = np.clip(SAMPLE_BASES / self._length / max(kept.sum(), 1), SAMPLE_RATIO, max_ratio)
         room = np.ceil(ratio * np.bincount(self.strata, kept))[self.strata]
         negatives = np.flatnonzero(~self.is_positive)
         kept[negatives] = ranks_within(self.strata[negatives]) < room[negatives]
@@ -164,7 +170,7 @@ class Contrast:
         )
 
 
-def _stratify(features: np.ndarray, size: float) -> Indices:
+def stratify(features: np.ndarray, size: float) -> Indices:
     """Halve each group along its widest feature, until the groups have about `size` rows."""
     features = features / np.maximum(features.std(0) if len(features) else 1, MIN_SPREAD)
     groups, strata = [np.arange(len(features))], np.zeros(len(features), np.int64)

@@ -1,6 +1,5 @@
 """A matrix with its sites in a contrast, and the thresholds that they suggest."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,12 +8,12 @@ import numpy as np
 
 from cknseq.enrichment.competition import NOBODY, Claims
 from cknseq.enrichment.contrast import Contrast
-from cknseq.enrichment.statistics import MIN_SCORE, Enrichment, best_sites, enrichment
+from cknseq.enrichment.statistics import MIN_SCORE, Enrichment, enrichment
 from cknseq.motifs.matrix import Matrix
-from cknseq.motifs.sites import Sites
+from cknseq.motifs.sites import Sites, best_of_each
 
 # How much more common a score is in positives, where it makes a site. At 2, half are real.
-THRESHOLD_ODDS, COUNTING_ODDS, CLAIMING_ODDS = 2.5, 2, 1.25
+THRESHOLD_ODDS, CLAIMING_ODDS = 2.5, 1.25
 MARGIN_BITS = 5  # Two variants of one motif seldom differ by more on a site.
 MIN_OWN_FRACTION = 0.35  # Of a motif's sites beyond chance, which no other motif may explain.
 
@@ -81,10 +80,6 @@ class Fit:
         return enrichment(self.contrast, self.hits, len(self.probabilities))
 
     @cached_property
-    def curve(self) -> Curve:
-        return self.curve_at(math.inf)
-
-    @cached_property
     def threshold(self) -> float:
         """Where a site is more likely real than not, unless that would lose most real ones.
 
@@ -93,9 +88,10 @@ class Fit:
         strict = self.curve.threshold(THRESHOLD_ODDS)
         return strict if self.contrast.are_shuffles else min(strict, self.curve.median())
 
-    def curve_at(self, spread: float) -> Curve:
+    @cached_property
+    def curve(self) -> Curve:
         contrast = self.contrast
-        best = best_sites(contrast, self.hits, len(self.probabilities), spread)
+        best = self.hits.select(best_of_each(self.hits.rows, self.hits.scores))
         best = best.select(_descending(best.scores))
         is_positive, total = contrast.is_positive[best.rows], max(contrast.count, 1)
         chance = (contrast.weights[best.rows] * ~is_positive).cumsum()

@@ -11,7 +11,7 @@ from cknseq.enrichment.competition import NOBODY, Claims
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.copies import Repeats
 from cknseq.enrichment.fit import MIN_OWN_FRACTION, Fit
-from cknseq.enrichment.statistics import LEVELS, MIN_SCORE, THRESHOLDS, best_first_level
+from cknseq.enrichment.statistics import LEVELS, MAX_POINTS, MIN_SCORE, THRESHOLDS, best_first_level
 from cknseq.jit import compiled
 from cknseq.motifs import complexity
 from cknseq.motifs.bank import Bank, Words
@@ -53,11 +53,19 @@ class Known:
 
 
 def known_motifs(
-    motifs: Sequence[Motif], contrast: Contrast, repeats: Repeats, threads: int
+    motifs: Sequence[Motif],
+    contrast: Contrast,
+    repeats: Repeats,
+    threads: int,
+    control: Contrast | None = None,
 ) -> list[Known]:
-    """All of them, most enriched first."""
+    """All of them, most enriched first. With a `control`, the larger of two p-values counts."""
     contrast = contrast.thinned()
-    tested = sorted(_tested(motifs, contrast, threads), key=lambda one: one.log10_p)
+    tested = _tested(motifs, contrast, threads)
+    if control:
+        pairs = zip(tested, _tested(motifs, control.thinned(), threads), strict=True)
+        tested = [replace(one, log10_p=max(one.log10_p, again.log10_p)) for one, again in pairs]
+    tested.sort(key=lambda one: one.log10_p)
     # Benjamini and Hochberg's, in logarithms, since p-values go below the smallest float.
     scaled = [one.log10_p + math.log10(len(tested) / rank) for rank, one in enumerate(tested, 1)]
     log10_q = np.minimum.accumulate(np.minimum(scaled[::-1], 0))[::-1].tolist()
@@ -118,9 +126,15 @@ def _known(motif: Motif, lowest: float, sums: np.ndarray, positives: int) -> Kno
     """At each level: the positives, the negatives' weight, the chances and the sequences."""
     _best_level(sums, outcome := np.empty(2))
     bits, level = float(outcome[0]), int(outcome[1])
-    found, chance = (sums[:2, level:].sum(1) / max(positives, 1)).tolist()
     log10_p = min(math.log10(THRESHOLDS) - bits * math.log10(2), 0)
-    return Known(motif, lowest + level, found, chance, log10_p)
+    found, chance = sums[:2, ::-1].cumsum(1)[:, ::-1] / max(positives, 1)
+    # The points also grow above the threshold, so the excess may show only at a higher one.
+    shows_excess = (found > chance)[level : level + MAX_POINTS]
+    if not shows_excess.any():
+        log10_p = 0
+    elif log10_p < 0:
+        level += int(shows_excess.argmax())
+    return Known(motif, lowest + level, float(found[level]), float(chance[level]), log10_p)
 
 
 @compiled

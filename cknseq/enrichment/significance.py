@@ -13,14 +13,15 @@ from cknseq.enrichment.fit import MARGIN_BITS, Fit
 from cknseq.enrichment.patterns import Symbols, prior_bits, symbols_of
 from cknseq.enrichment.statistics import SPREADS, THRESHOLDS, best_threshold, penalties_of
 from cknseq.jit import compiled
-from cknseq.motifs.alignment import align
-from cknseq.motifs.matrix import Matrix, centred, reverse_complement
+from cknseq.motifs.alignment import as_palindrome
+from cknseq.motifs.matrix import Matrix, centred
 from cknseq.motifs.scoring import log_odds
 from cknseq.motifs.sites import MIN_WIDTH
 from cknseq.sequences import Codes, Indices, Mask
 
+KNOWN_PRIOR = 0.1  # Shared by the matrices of a database. The patterns share the rest.
 BITS_PER_SITE = 3  # About what a site adds to the evidence.
-POLISHING_WINDOWS, PALINDROME_CORRELATION = 5000, 0.6
+POLISHING_WINDOWS = 5000
 CERTAIN_BITS = 70  # Beyond this evidence, no better pattern is sought.
 
 _CHOICE_BITS = math.log2(THRESHOLDS * len(SPREADS))
@@ -34,15 +35,17 @@ def log10_evalue(fit: Fit, claims: Claims) -> float:
             bits,
             _evidence(_polished(fit.against(claims, MARGIN_BITS), False), fit, claims),
         )
-    if bits < CERTAIN_BITS and (symmetric := _symmetric(fit)):
-        pattern = _polished(symmetric.against(claims, MARGIN_BITS), True)
+    symmetric = as_palindrome(fit.probabilities) if fit.contrast.finder.both_strands else None
+    if bits < CERTAIN_BITS and symmetric is not None:
+        pattern = _polished(Fit.of(symmetric, fit.contrast).against(claims, MARGIN_BITS), True)
         bits = max(bits, _evidence(pattern, fit, claims))
     return -max(bits, -CERTAIN_BITS) * math.log10(2)
 
 
-def rough_bits(fit: Fit) -> float:
-    """About −log₂ E, without a scan."""
-    return fit.enrichment.bits - _cost(_rounded(fit), fit)
+def known_log10_evalue(known: Fit, claims: Claims, count: int) -> float:
+    """Of one of a database's `count` matrices."""
+    cost = _CHOICE_BITS - math.log2(KNOWN_PRIOR / count)
+    return (cost - known.against(claims, MARGIN_BITS).enrichment.bits) * math.log10(2)
 
 
 def _symbols(fit: Fit) -> Symbols:
@@ -54,7 +57,8 @@ def _rounded(fit: Fit) -> Indices:
 
 
 def _cost(pattern: Indices, fit: Fit) -> float:
-    return prior_bits(pattern, *_symbols(fit)[1:], fit.contrast.finder.both_strands) + _CHOICE_BITS
+    bits = prior_bits(pattern, *_symbols(fit)[1:], fit.contrast.finder.both_strands)
+    return bits + _CHOICE_BITS - math.log2(1 - KNOWN_PRIOR)
 
 
 def _evidence(pattern: Indices, fit: Fit, claims: Claims) -> float:
@@ -63,18 +67,6 @@ def _evidence(pattern: Indices, fit: Fit, claims: Claims) -> float:
         return -math.inf
     own = Fit.of(_symbols(fit).probabilities[pattern], fit.contrast)
     return own.against(claims, MARGIN_BITS).enrichment.bits - _cost(pattern, fit)
-
-
-def _symmetric(fit: Fit) -> Fit | None:
-    """The mean of a matrix and its reverse complement, if the two are alike."""
-    if not fit.contrast.finder.both_strands:
-        return None
-    (offset, _), likeness = align(fit.probabilities, reverse_complement(fit.probabilities), False)
-    padded = np.pad(
-        fit.probabilities, ((max(-offset, 0), max(offset, 0)), (0, 0)), constant_values=0.25
-    )
-    is_alike = likeness > PALINDROME_CORRELATION
-    return Fit.of((padded + reverse_complement(padded)) / 2, fit.contrast) if is_alike else None
 
 
 def _polished(fit: Fit, is_palindrome: bool) -> Indices:

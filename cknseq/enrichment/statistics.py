@@ -12,7 +12,7 @@ import numpy as np
 from cknseq.enrichment.contrast import Contrast
 from cknseq.jit import compiled
 from cknseq.jit.scratch import few_zeros
-from cknseq.motifs.sites import Sites, best_of_each
+from cknseq.motifs.sites import Sites
 from cknseq.sequences import Indices, Mask
 
 MIN_SCORE, THRESHOLDS = 5.0, 8  # The lowest score of a site, in bits; how many are tried.
@@ -36,13 +36,6 @@ class Enrichment(NamedTuple):
 def penalties_of(contrast: Contrast, hits: Sites, width: int, spread: float) -> np.ndarray:
     """How many bits each hit loses for its distance from the summit."""
     return _penalties(spread).take(_distances(contrast, hits, width), mode="clip")
-
-
-def best_sites(contrast: Contrast, hits: Sites, width: int, spread: float) -> Sites:
-    """One for each sequence that has any, with the penalty in its score."""
-    if spread < math.inf:
-        hits = hits._replace(scores=hits.scores + penalties_of(contrast, hits, width, spread))
-    return hits.select(best_of_each(hits.rows, hits.scores))
 
 
 def enrichment(contrast: Contrast, hits: Sites, width: int) -> Enrichment:

@@ -10,6 +10,7 @@ from cknseq.motifs.matrix import Matrix, centred, reverse_complement
 from cknseq.sequences.collection import steps_within
 
 TINY = 1e-12
+PALINDROME_CORRELATION = 0.6
 
 
 class Placement(NamedTuple):
@@ -84,3 +85,10 @@ def align(reference: Matrix, other: Matrix, both_strands: bool = True) -> tuple[
 
 def whole_correlation(reference: Matrix, other: Matrix, both_strands: bool = True) -> float:
     return align(reference, other, both_strands)[1]
+
+
+def as_palindrome(matrix: Matrix) -> Matrix | None:
+    """The mean of a matrix and its reverse complement, if the two are alike."""
+    (offset, _), likeness = align(matrix, reverse_complement(matrix), False)
+    padded = np.pad(matrix, ((max(-offset, 0), max(offset, 0)), (0, 0)), constant_values=0.25)
+    return (padded + reverse_complement(padded)) / 2 if likeness > PALINDROME_CORRELATION else None

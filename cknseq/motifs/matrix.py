@@ -36,6 +36,7 @@ class Motif:
         letters: What the columns stand for: ACGT, ACGU or the 20 amino acids.
         family: What such a site is commonly called, such as AP-1, where that is known.
         match: The name of the closest known motif, and `match_id` its identifier.
+        parent: For a half-site, dimer or other variant, the name of the motif that it belongs to.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Motif:
     family: str = ""
     match: str = ""
     match_id: str = ""
+    parent: str = ""
 
     @property
     def title(self) -> str:

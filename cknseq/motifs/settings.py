@@ -32,14 +32,13 @@ MIN_OVERLAP_BALANCE = 0.3  # Or a faint flank would pull in a second, whole moti
 FLANK_SHRINKAGE = 0.15  # A flank that few filters cover is drawn towards uniform.
 STITCHED_EDGE_BITS = 0.25  # Pre-images are noisy, so fainter ends are cut.
 MOTIF_WIDTHS = (5, 30)  # Narrower is no motif, and wider is a repeat.
-MAX_PALINDROME_SHIFT = 6  # In bp, between a site's two readings; each is looked for that far.
 
 # Flags.
 # How many copies of a unit make a tandem repeat, by its length in bp. Units of 5 or 6 may be
 # half-sites, of which nuclear receptors bind two in a row, and IRF and DOF factors three.
 REPEAT_COPIES = {1: 3, 2: 3, 3: 3, 4: 3, 5: 4, 6: 4}
 PERIODIC_CORRELATION = 0.76  # With itself, shifted by a unit. GC boxes stay below it.
-REPEAT_WIDTH = 28  # Refinement stops at 30, where a repeat would go on.
+REPEAT_WIDTH = 28  # A motif stops at 30, where a repeat would go on.
 REPEAT_BITS = 32  # Even the long sites of REST and CTCF hold under 25.
 
 MIN_PROBABILITY = 0.001  # So that one mismatch does not rule a site out.

@@ -1,6 +1,6 @@
 """The motifs that a model's filters spell, before any sequence is consulted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -98,11 +98,9 @@ def _core(matrix: Matrix) -> Matrix:
     return matrix[start : start + SEED_CORE]
 
 
-def credited(
-    model: Weights, seeds: list[Matrix], motifs: list[Matrix], against: bool
-) -> list[Candidate]:
+def credited(model: Weights, seeds: list[Candidate], motifs: list[Matrix]) -> list[Candidate]:
     """Each motif's seed, with the filters that spell that motif and no earlier one."""
-    free, candidates = _helpful(model, against), []
+    free, candidates = _helpful(model, seeds[0].against) if seeds else [], []
     for seed, motif in zip(seeds, motifs, strict=True):
         matrices, both_strands = (
             [one.probabilities for one in free],
@@ -111,7 +109,9 @@ def credited(
         same = same_motif(motif, matrices, FILTERS, both_strands) if free else {}
         own = [one for row, one in enumerate(free) if row in same]
         numbers = tuple(number for one in own for number in one.filters)
-        candidates.append(Candidate(seed, numbers, sum(one.importance for one in own), against))
+        candidates.append(
+            replace(seed, filters=numbers, importance=sum(one.importance for one in own))
+        )
         free = [one for row, one in enumerate(free) if row not in same]
     return candidates
 

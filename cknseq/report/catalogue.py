@@ -71,7 +71,7 @@ def make_catalogue(entries: Sequence[Entry], both_strands: bool = True) -> list[
     for rank, rows in enumerate(groups, 1):
         best, name = found[rows[0]][1], f"motif_{rank}"
         log10_evalue = best.log10_evalue if best.row["evalue"] else None
-        motif = replace(best.motif, name=name, log10_evalue=log10_evalue)
+        motif = replace(best.motif, name=name, log10_evalue=log10_evalue, parent="")
         catalogue.append(CatalogueMotif(Member(motif, best.row | {"motif": name})))
         for user, member in (found[row] for row in rows):
             catalogue[-1].uses.setdefault(user, []).append(member)

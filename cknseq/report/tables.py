@@ -23,6 +23,8 @@ LATER_COLUMNS = (
     *("family", "central_log10_p", "central_radius"),
     *("direction", "effect", "effect_error", "effect_p"),
 )
+# These refer to other rows or to the database of one run, so a catalogue leaves them out.
+RUN_COLUMNS = "evalue_from", "combined_share", "parent"
 CANDIDATE_COLUMNS = (
     *("candidate", "consensus", "reason", "evalue", "positives_share", "negatives_share"),
     *("flags", "match", "match_id", "task", "family"),
@@ -32,7 +34,7 @@ CANDIDATE_COLUMNS = (
 def motif_row(finding: Finding) -> dict[str, Cell]:
     """What was not measured is `None`."""
     motif, candidate = finding.motif, finding.candidate
-    row: dict[str, Cell] = dict.fromkeys(MOTIF_COLUMNS + LATER_COLUMNS)
+    row: dict[str, Cell] = dict.fromkeys(MOTIF_COLUMNS + LATER_COLUMNS + RUN_COLUMNS)
     row.update(
         motif=motif.name,
         consensus=motif.consensus,
@@ -42,12 +44,15 @@ def motif_row(finding: Finding) -> dict[str, Cell]:
         threshold=motif.threshold,
         model_share=round(candidate.importance, 4),
         filters=" ".join(map(str, candidate.filters)),
+        parent=motif.parent or None,
+        combined_share=finding.combined_fraction and round(finding.combined_fraction, 4),
     )
     if finding.evidence:
         row.update(
             evalue=scientific(finding.evidence.log10_evalue),
             positives_share=round(finding.evidence.positive_fraction, 4),
             negatives_share=round(finding.evidence.negative_fraction, 4),
+            evalue_from=finding.evidence.source or None,
         )
     if finding.occurrences:
         row.update(
@@ -82,19 +87,24 @@ def summary_line(finding: Finding) -> str:
     parts = [f"{finding.motif.name:<9}", f"{finding.motif.core:<24}"]
     if evidence := finding.evidence:
         parts.append(f"E={scientific(evidence.log10_evalue):<9}")
-        parts.append(f"in {evidence.positive_fraction:>4.0%}")
+        side = " of the lowest" if finding.direction else " of the negatives"
+        parts.append(f"in {evidence.positive_fraction:>4.0%}{side * finding.candidate.against}")
     if effect := finding.effect:
         parts.append(f"effect {effect.size:<+8.3g} held-out p={scientific(effect.log10_p):<9}")
     elif finding.occurrences:
         parts.append("central" if finding.occurrences.centrality.is_central else " " * 7)
     if finding.matches:
         parts.append(f"like {headline(finding.motif.family, finding.names)}")
+    if evidence and evidence.source:
+        parts.append(f"tested as {evidence.source}")
+    if finding.motif.parent:
+        parts.append(f"variant of {finding.motif.parent}")
     return "  ".join([*parts, *finding.flags]).rstrip()
 
 
 def motif_table(findings: Sequence[Finding]) -> Iterator[str]:
     rows = (list(motif_row(one).values()) for one in findings)
-    return format_tsv(MOTIF_COLUMNS + LATER_COLUMNS, rows)
+    return format_tsv(MOTIF_COLUMNS + LATER_COLUMNS + RUN_COLUMNS, rows)
 
 
 def candidate_table(tasks: Sequence[Results]) -> Iterator[str]:

@@ -133,3 +133,16 @@ def test_wide_peaks_get_a_longer_search_window_than_the_model(wide_peaks, world,
     for site in pd.read_csv(tmp_path / "sites.tsv", sep="\t").itertuples():
         text = world.chromosomes[site.sequence_name][site.start - 1 : site.stop].upper()
         assert site.matched_sequence == (text if site.strand == "+" else reverse_complement(text))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_conserved_block_of_thirty_amino_acids_comes_out_whole(rng):
+    def peptide(length):
+        return random_dna(rng, length, "ACDEFGHIKLMNPQRSTVWY")
+
+    block = peptide(30)
+    proteins = [
+        peptide(40) + (peptide(30) if row % 4 else block) + peptide(40) for row in range(200)
+    ]
+    (motif,) = cknseq.discover(proteins, alphabet="protein", filters=8).motifs
+    assert motif.consensus == block

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from helpers import encode, planted
 
-from cknseq.discovery.selection import Selection
+from cknseq.discovery.growth import Growth
+from cknseq.discovery.occupancy import Layout
 from cknseq.enrichment.competition import Claims
 from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.fit import Fit
 from cknseq.enrichment.patterns import BLANK, prior_bits, symbols_of
 from cknseq.enrichment.significance import log10_evalue
 
@@ -34,9 +36,9 @@ def test_the_priors_of_all_patterns_sum_to_at_most_one(both_strands, monkeypatch
 
 
 def test_a_matrix_that_is_fitted_to_noise_is_not_significant(rng, monkeypatch):
-    monkeypatch.setattr("cknseq.discovery.selection.DOUBTFUL_BITS", 1000)
+    monkeypatch.setattr("cknseq.discovery.network.COLUMN_COST", 0.2)
     contrast = Contrast.of_shuffles(encode(planted(rng, 300, {})), 10, True, rng)
-    (selection := Selection(contrast, 10)).run([])
-    fits = [one.fit for one in selection.chosen + selection.doubtful]
+    (growth := Growth(Layout(contrast), 10)).run([])
+    fits = [Fit.of(one.filters[0].preimage, contrast) for one in growth.networks]
     assert max(fit.enrichment.bits for fit in fits) > 15
     assert min(log10_evalue(fit, Claims(contrast)) for fit in fits) > -1

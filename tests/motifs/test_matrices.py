@@ -7,7 +7,6 @@ from scipy.stats import false_discovery_control
 
 from cknseq.motifs.alignment import whole_correlation
 from cknseq.motifs.complexity import flags
-from cknseq.motifs.counting import letter_counts
 from cknseq.motifs.matrix import consensus
 from cknseq.motifs.scoring import NullScores, log_odds, q_values
 from cknseq.motifs.sites import SiteFinder
@@ -70,13 +69,6 @@ def test_all_sites_neither_overlap_nor_span_sequences():
     strings = ["CACGTGTTCACGTGCAC", "GTGAAACACGTN"]
     sites = SiteFinder(encode(strings)).all(matrix_of("CACGTG", 0.1), 8)
     assert (sites.rows.tolist(), sites.starts.tolist()) == ([0, 0], [0, 8])
-
-
-def test_counts_are_in_the_motifs_orientation():
-    finder, matrix = SiteFinder(encode(["CGATAAGT", "ACTTATCG"])), matrix_of("GATAAG", 0.01)
-    counts = letter_counts(finder, finder.best(matrix), np.ones(2), matrix, flank=2)
-    np.testing.assert_allclose(counts[1:-1], 2 * matrix_of("CGATAAGT"), atol=0.01)
-    assert counts[[0, -1]].sum() < 0.01
 
 
 def test_p_values_against_enumeration(rng):

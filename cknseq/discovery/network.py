@@ -1,0 +1,180 @@
+"""The motif network: a small CKN whose filters are one motif and its variants.
+
+A positive has a site of one of the filters, or none. So a sequence's likelihood ratio is
+
+    ratio = (1 + Σ gamma · occupancy) / (1 + Σ gamma)
+    logit = stratum's logit + bias + log ratio.
+
+Training maximises `score`, the log likelihood less a penalty on each filter's columns.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cknseq.discovery.lbfgs import minimise
+from cknseq.discovery.occupancy import Filter, Layout, softmax
+from cknseq.enrichment.competition import Claims
+from cknseq.motifs.matrix import Matrix, information
+
+# The logistic loss learns nothing more from a site once that is certain, so on its own it leaves
+# the letters of a long motif vague. So the log of a ratio beyond the knee counts as well.
+KNEE = 10
+COLUMN_COST, COLUMN_SCALE = 2, 0.5  # A Student's t prior: faint columns vanish, firm ones stay.
+SPREAD_PRIOR = 0.2  # The precision of a Gaussian prior on the logits of the spreads.
+MARGIN = 6  # Columns by which a filter may grow, on each side and in each round.
+# These bound the time.
+ROUNDS, CALLS, TOLERANCE = 4, 15, 0.5
+
+
+class Loss(NamedTuple):
+    """In nats, with its gradients by the head and by each sequence's weighted sum."""
+
+    value: float
+    by_head: np.ndarray
+    by_sums: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class MotifNetwork:
+    """It sees only the windows that other motifs' `claims` leave.
+
+    Attributes:
+        occupancies: Shape (filters, sequences).
+        head: Each filter's log gamma, and then the bias.
+    """
+
+    layout: Layout
+    claims: Claims
+    filters: tuple[Filter, ...]
+    occupancies: np.ndarray
+    head: np.ndarray
+
+    @classmethod
+    def empty(cls, layout: Layout, claims: Claims) -> Self:
+        return cls(layout, claims, (), np.empty((0, len(layout.shares))), np.zeros(1))
+
+    @cached_property
+    def gain(self) -> float:
+        """The log likelihood, over that of the strata alone."""
+        return -self._loss(self.occupancies, self.head).value
+
+    @cached_property
+    def score(self) -> float:
+        return self.gain - sum(penalty(one)[0] for one in self.filters)
+
+    @cached_property
+    def sites(self) -> np.ndarray:
+        """For each filter, how many positives it explains beyond chance."""
+        weighted = np.exp(self.head[:-1, None]) * self.occupancies
+        posteriors, signs = weighted / (1 + weighted.sum(0)), self.layout.targets[2]
+        chance = posteriors @ np.maximum(-signs, 0) / self.layout.contrast.count
+        return np.maximum(posteriors @ signs, 0) / np.maximum(1 - chance, 0.1)
+
+    def with_filter(self, added: Filter) -> Self:
+        occupancy = self.layout.windows(added.preimage, self.claims).forward(added)[0]
+        log_gamma = np.log((1 + np.exp(self.head[:-1]).sum()) / 5)
+        return replace(
+            self,
+            filters=(*self.filters, added),
+            occupancies=np.vstack([self.occupancies, occupancy]),
+            head=np.insert(self.head, -1, log_gamma),
+        )._with_best_head()
+
+    def without(self, number: int) -> Self:
+        return replace(
+            self,
+            filters=self.filters[:number] + self.filters[number + 1 :],
+            occupancies=np.delete(self.occupancies, number, 0),
+            head=np.delete(self.head, number),
+        )._with_best_head()
+
+    def trained(self, number: int, rounds: int = ROUNDS) -> Self:
+        """With one filter and the head fitted. Each round finds the filter's windows anew."""
+        network = self
+        for _ in range(rounds):
+            before, network = network, network._trained_once(number)
+            if network.score - before.score < 2 + 0.02 * network.score:
+                break
+        return network
+
+    def _loss(self, occupancies: np.ndarray, head: np.ndarray) -> Loss:
+        labels, prior_odds, signs = self.layout.targets
+        gammas, bias = np.exp(head[:-1]), head[-1]
+        sums, total = 1 + gammas @ occupancies, 1 + gammas.sum()
+        ratios = sums / total
+        odds = prior_odds * ratios * np.exp(bias)
+        logistic = np.log((1 + odds) / (1 + prior_odds)) - labels * np.log(ratios)
+        generative = signs * np.log((KNEE + ratios) / (KNEE + 1))
+        value = (logistic - generative).sum() - self.layout.contrast.count * bias
+        errors = odds / (1 + odds) - labels
+        by_log_ratios = errors - signs * ratios / (KNEE + ratios)
+        by_sums = by_log_ratios / sums
+        by_gammas = occupancies @ by_sums - by_log_ratios.sum() / total
+        return Loss(value, np.append(gammas * by_gammas, errors.sum()), by_sums)
+
+    @property
+    def _head_curvatures(self) -> np.ndarray:
+        shares = softmax(np.append(self.head[:-1], 0))[:-1]
+        return 1 + 0.5 * self.layout.contrast.count * np.append(shares * (1 - shares), 1)
+
+    def _with_best_head(self) -> Self:
+        def objective(head: np.ndarray) -> tuple[float, np.ndarray]:
+            return self._loss(self.occupancies, head)[:2]
+
+        head = minimise(objective, self.head, self._head_curvatures, TOLERANCE, CALLS)
+        return replace(self, head=head)
+
+    def _trained_once(self, number: int) -> Self:
+        """Pad the filter, fit it, and cut off the columns that say nothing."""
+        start, occupancies = self.filters[number].padded(MARGIN), self.occupancies.copy()
+        windows = self.layout.windows(self.filters[number].preimage, self.claims, MARGIN)
+
+        def parts(point: np.ndarray) -> tuple[Filter, np.ndarray]:
+            size, head = start.weights.size, len(point) - len(self.head)
+            weights = point[:size].reshape(start.weights.shape)
+            return start._replace(weights=weights, spreads=point[size:head]), point[head:]
+
+        def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+            fitted, head = parts(point)
+            occupancies[number], odds = windows.forward(fitted)
+            loss, (cost, prior) = self._loss(occupancies, head), penalty(fitted)
+            gradient = windows.backward(fitted, odds, loss.by_sums * np.exp(head[number])) + prior
+            if start.is_palindrome:  # Flat weights, reversed, are the reverse complement.
+                by_weights = gradient[: start.weights.size]
+                by_weights[:] = (by_weights + by_weights[::-1]) / 2
+            return loss.value + cost, np.concatenate([gradient, loss.by_head])
+
+        point = np.r_[start.weights.ravel(), start.spreads, self.head]
+        curvatures = np.r_[_curvatures(start, self.sites[number]), self._head_curvatures]
+        fitted, head = parts(minimise(objective, point, curvatures, TOLERANCE, CALLS))
+        span = fitted.span(information(fitted.preimage))
+        blanked, filters = np.zeros_like(fitted.weights), list(self.filters)
+        blanked[span] = fitted.weights[span]
+        occupancies[number] = windows.forward(fitted._replace(weights=blanked))[0]
+        filters[number] = fitted._replace(weights=fitted.weights[span])
+        return replace(self, filters=tuple(filters), occupancies=occupancies, head=head)
+
+
+def penalty(fitted: Filter) -> tuple[float, np.ndarray]:
+    """−log prior, and its gradient by the weights and then the spreads."""
+    weights, sizes = _columns(fitted)
+    spreads = fitted.spreads - Filter._field_defaults["spreads"]
+    cost = COLUMN_COST / (1 + fitted.is_palindrome)
+    value = cost * np.log(sizes / COLUMN_SCALE**2).sum()
+    gradient = (2 * cost * weights / sizes).ravel(), SPREAD_PRIOR * spreads
+    return value + SPREAD_PRIOR / 2 * spreads @ spreads, np.concatenate(gradient)
+
+
+def _columns(fitted: Filter) -> tuple[Matrix, Matrix]:
+    weights = fitted.weights - fitted.weights.mean(1, keepdims=True)
+    return weights, COLUMN_SCALE**2 + np.square(weights).sum(1, keepdims=True)
+
+
+def _curvatures(start: Filter, sites: float) -> np.ndarray:
+    """Roughly Fisher's information, so that the first steps have the right size."""
+    counts = 0.7 * sites * start.preimage * (1 - start.preimage)
+    weights = counts + 2 * COLUMN_COST / _columns(start)[1]
+    return np.r_[weights.ravel(), np.full(len(start.spreads), 0.5 + sites / 40)]

@@ -1,0 +1,252 @@
+"""A filter's occupancy of each sequence, and its gradient, from the few windows that matter.
+
+    occupancy = mean over windows and strands of  exp(weights · window) / Z · density(distance)
+
+Z is the mean of the exponential over random windows of the sequence's composition, and the density
+has the mean 1 too, so that any filter's occupancy of any random sequence is about 1.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cknseq.enrichment.competition import NOBODY, Claims
+from cknseq.enrichment.contrast import Contrast, stratify
+from cknseq.enrichment.fit import MARGIN_BITS
+from cknseq.enrichment.statistics import MIN_SCORE
+from cknseq.jit import compiled
+from cknseq.motifs.matrix import (
+    Matrix,
+    best_span,
+    blurred,
+    information,
+    informative_span,
+    reverse_complement,
+)
+from cknseq.motifs.scoring import with_floor
+from cknseq.motifs.settings import MOTIF_WIDTHS
+from cknseq.motifs.sites import SiteFinder, Sites
+from cknseq.sequences import Codes, Indices
+
+SEED_BLUR = 0.2  # A seed has exact zeros.
+EDGE_BITS = 0.2  # What the columns at the ends must hold, on average.
+FAINT_BITS, CONTEXT_PRIOR = 0.5, 8  # Such columns give the context, with so many uniform ones.
+SPREADS = np.inf, 50, 20, 8  # In bp: the Gaussians about the summit of which a density is mixed.
+COMPOSITIONS = 16  # Groups of sequences that share a Z.
+
+_SYMBOLS = 125  # A symbol is three letters of five, a distance, or a composition.
+_DISTANCE_STEP = 2
+
+
+class Filter(NamedTuple):
+    """`weights` (width, letters) are log odds. `spreads` are the logits of `SPREADS`.
+
+    The weights of a palindrome are tied to their reverse complement.
+    """
+
+    seed: Matrix
+    weights: Matrix
+    spreads: np.ndarray = np.array([1.0, 0, -1, -2])
+    is_palindrome: bool = False
+
+    @classmethod
+    def of(cls, seed: Matrix) -> Self:
+        return cls(seed, np.log(blurred(seed[informative_span(seed, EDGE_BITS)], SEED_BLUR)))
+
+    @property
+    def preimage(self) -> Matrix:
+        """The matrix whose likelihood ratio the filter's kernel is."""
+        return softmax(self.weights)
+
+    @property
+    def motif(self) -> Matrix:
+        """The pre-image, without flanks that only show the composition around the sites."""
+        matrix, bits = self.preimage, information(self.preimage)
+        uniform = np.full((CONTEXT_PRIOR, matrix.shape[1]), 1 / matrix.shape[1])
+        context = np.r_[matrix[bits < FAINT_BITS], uniform].mean(0)
+        bits = np.minimum(bits, (matrix * np.log2(matrix / context)).sum(1))
+        return with_floor(matrix[self.span(bits * (bits > EDGE_BITS))])
+
+    def span(self, bits: np.ndarray) -> slice:
+        """Without the ends that hold too few `bits`."""
+        span, width = best_span(bits - EDGE_BITS), len(bits)
+        edge = max(min(span.start, width - span.stop), (width - MOTIF_WIDTHS[1] + 1) // 2)
+        return slice(edge, width - edge) if self.is_palindrome else span
+
+    def padded(self, columns: int) -> Self:
+        return self._replace(weights=np.pad(self.weights, ((columns, columns), (0, 0))))
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits)
+    return odds / odds.sum(-1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What all filters share: each sequence's composition and size, and the densities."""
+
+    contrast: Contrast
+    uses_torch: bool = False
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """Each sequence's label, its stratum's odds, and its weight with the sign of its class."""
+        labels, chances = self.contrast.is_positive, self.contrast.chances
+        odds = chances / (1 - chances)
+        return np.array([labels, odds, np.where(labels, 1, -odds)])
+
+    @cached_property
+    def groups(self) -> tuple[Indices, Matrix]:
+        """Each sequence's group, and each group's letter frequencies."""
+        counts = self.contrast.sequences.letter_counts() + 1.0
+        if self.contrast.finder.both_strands:
+            counts = counts + counts[:, ::-1]
+        frequencies = counts / counts.sum(1, keepdims=True)
+        groups = stratify(frequencies, len(counts) / COMPOSITIONS)
+        sums = np.array([np.bincount(groups, column) for column in frequencies.T]).T
+        return groups, sums / sums.sum(1, keepdims=True)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """One over each sequence's windows."""
+        strands = 1 + self.contrast.finder.both_strands
+        return 1 / (strands * np.maximum(self.contrast.sequences.window_counts(6), 1))
+
+    @cached_property
+    def densities(self) -> Matrix:
+        """Shape (spreads, distances)."""
+        contrast, edges = self.contrast, np.r_[np.arange(_SYMBOLS) * _DISTANCE_STEP, np.inf]
+        before = contrast.summits * contrast.sequences.lengths
+        sides = np.r_[before, contrast.sequences.lengths - before]
+        sides = np.quantile(sides, np.linspace(0.01, 0.99, 50))
+        positions = np.diff(np.minimum.outer(edges, sides).sum(1))
+        shapes = np.exp(-0.5 * np.divide.outer(edges[:-1] + 1, SPREADS).T ** 2)
+        return shapes / (shapes @ positions)[:, None] * positions.sum()
+
+    @cached_property
+    def _finder(self) -> SiteFinder:
+        return replace(self.contrast.finder, both_strands=False)
+
+    def windows(self, core: Matrix, claims: Claims, margin: int = 0) -> "Windows":
+        """Where the matrix `core` scores well, with `margin` more letters on each side.
+
+        Weaker windows add too little to be worth their time.
+        """
+        contrast, width = self.contrast, len(core) + 2 * margin
+        strands = [core, reverse_complement(core)][: 1 + contrast.finder.both_strands]
+        found = [self._finder.windows(one, MIN_SCORE) for one in strands]
+        found = [claims.won(NOBODY, one, len(core), MARGIN_BITS) for one in found]
+        rows, letters = np.concatenate([one.rows for one in found]), core.shape[1]
+        size = len(spelling_of(letters).T) // letters
+        symbols = np.empty((len(rows), -(-width // size) + 2), np.uint8)
+        places = contrast.sequences.offsets, contrast.centres, self.groups[0]
+        parts = np.split(symbols, [len(found[0].rows)])
+        for is_reverse, (sites, part) in enumerate(zip(found, parts, strict=False)):
+            shape = width, margin, size, letters, is_reverse
+            _spell(contrast.sequences.codes, sites, places, shape, part)
+        if self.uses_torch:
+            from cknseq.discovery.occupancy_torch import TorchWindows
+
+            return TorchWindows(self, rows, symbols)
+        return Windows(self, rows, symbols)
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """`symbols` (windows, parts) spell each one, and end with its distance and its composition."""
+
+    layout: Layout
+    rows: Indices
+    symbols: Codes
+
+    def forward(self, fitted: Filter) -> tuple[np.ndarray, np.ndarray]:
+        """Each sequence's occupancy, and each window's odds."""
+        width, letters = fitted.weights.shape
+        spelling, frequencies = spelling_of(letters), self.layout.groups[1]
+        padded = np.zeros((self.symbols.shape[1] - 2, len(spelling.T)))
+        preimage = fitted.preimage * letters
+        padded.flat[: width * letters] = np.log(preimage)
+        factors = np.ones((self.symbols.shape[1], _SYMBOLS))
+        factors[:-2] = np.exp(padded @ spelling.T)
+        factors[-2] = softmax(fitted.spreads) @ self.layout.densities
+        factors[-1, : len(frequencies)] = 1 / (frequencies @ preimage.T).prod(1)
+        totals, odds = np.zeros(len(self.layout.shares)), np.empty(len(self.rows))
+        _forward(self.rows, self.symbols, factors, odds, totals)
+        return totals * self.layout.shares, odds
+
+    def backward(self, fitted: Filter, odds: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+        """The gradient by the weights and then the spreads, from that by the occupancies."""
+        preimage, frequencies = fitted.preimage, self.layout.groups[1]
+        sums = np.zeros((self.symbols.shape[1], _SYMBOLS))
+        _backward(self.rows, self.symbols, odds, upstream * self.layout.shares, sums)
+        letters = preimage.shape[1]
+        weights = (sums[:-2] @ spelling_of(letters)).reshape(-1, letters)[: len(preimage)]
+        weights -= (
+            sums[-1, : len(frequencies)] / (preimage @ frequencies.T) @ frequencies * preimage
+        )
+        weights -= weights.sum(1, keepdims=True) * preimage
+        mixture, densities = softmax(fitted.spreads), self.layout.densities
+        spreads = mixture * (densities @ (sums[-2] / (mixture @ densities)) - sums[-2].sum())
+        return np.concatenate([weights.ravel(), spreads])
+
+
+@cache
+def spelling_of(letters: int) -> Matrix:
+    """Each symbol's letters, one-hot. An unknown one is uniform.
+
+    So a firm column loses on a site that it overhangs, and motifs stay within short reads.
+    """
+    size = 3 if letters == 4 else 1
+    digits = np.arange(_SYMBOLS)[:, None] // (letters + 1) ** np.arange(size)[::-1] % (letters + 1)
+    return np.r_[np.eye(letters), np.full((1, letters), 1 / letters)][digits].reshape(_SYMBOLS, -1)
+
+
+@compiled
+def _spell(
+    codes: Codes,
+    sites: Sites,
+    places: tuple[Indices, np.ndarray, Indices],
+    shape: tuple[int, int, int, int, int],
+    symbols: Codes,
+) -> None:
+    (offsets, centres, groups), (width, margin, size, letters, is_reverse) = places, shape
+    parts = symbols.shape[1] - 2
+    for site in range(len(symbols)):
+        row, start = sites.rows[site], sites.starts[site] - margin
+        first, end, at = offsets[row], offsets[row + 1], start + (width - 1) * is_reverse
+        for part in range(parts):
+            symbol = 0
+            for _ in range(size):
+                code = int(codes[np.uintp(at)]) if first <= at < end else letters
+                symbol = symbol * (letters + 1) + (
+                    code ^ 3 * is_reverse if code < letters else letters
+                )
+                at += 1 - 2 * is_reverse
+            symbols[site, part] = symbol
+        distance = int(abs(start + width / 2 - centres[row]) / _DISTANCE_STEP)
+        symbols[site, parts], symbols[site, parts + 1] = min(distance, _SYMBOLS - 1), groups[row]
+
+
+@compiled
+def _forward(
+    rows: Indices, symbols: Codes, factors: Matrix, odds: np.ndarray, totals: np.ndarray
+) -> None:
+    for window in range(len(rows)):
+        product = 1.0
+        for part in range(len(factors)):
+            product *= factors[part, symbols[window, part]]
+        odds[window] = product
+        totals[np.uintp(rows[window])] += product
+
+
+@compiled
+def _backward(
+    rows: Indices, symbols: Codes, odds: np.ndarray, upstream: np.ndarray, sums: Matrix
+) -> None:
+    for window in range(len(rows)):
+        share = odds[window] * upstream[np.uintp(rows[window])]
+        for part in range(len(sums)):
+            sums[part, symbols[window, part]] += share

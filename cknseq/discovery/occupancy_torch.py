@@ -1,0 +1,35 @@
+"""The readable twin of `occupancy.Windows`: the formula on one-hot windows, with autograd."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cknseq.discovery.occupancy import Filter, Windows, spelling_of
+
+
+class TorchWindows(Windows):
+    def forward(self, fitted: Filter) -> tuple[np.ndarray, np.ndarray]:
+        occupancies, odds = self._forward(
+            torch.tensor(fitted.weights), torch.tensor(fitted.spreads)
+        )
+        return occupancies.numpy(), odds.numpy()
+
+    def backward(self, fitted: Filter, odds: np.ndarray, upstream: np.ndarray) -> np.ndarray:
+        leaves = [torch.tensor(one, requires_grad=True) for one in (fitted.weights, fitted.spreads)]
+        with torch.enable_grad():
+            total = (self._forward(*leaves)[0] * torch.tensor(upstream)).sum()
+        return torch.cat([one.flatten() for one in torch.autograd.grad(total, leaves)]).numpy()
+
+    def _forward(self, weights: Tensor, spreads: Tensor) -> tuple[Tensor, Tensor]:
+        layout, letters = self.layout, weights.shape[1]
+        one_hot = torch.tensor(spelling_of(letters)[self.symbols[:, :-2]]).flatten(1)
+        distances, groups = torch.tensor(self.symbols[:, -2:]).long().T
+
+        ratios = letters * weights.softmax(1)
+        kernel = torch.exp(one_hot[:, : ratios.numel()] @ ratios.log().flatten())
+        normalisers = (torch.tensor(layout.groups[1]) @ ratios.T).prod(1)
+        density = spreads.softmax(0) @ torch.tensor(layout.densities)
+        odds = kernel / normalisers[groups] * density[distances]
+
+        shares = torch.tensor(layout.shares)
+        return shares * torch.zeros_like(shares).index_add(0, torch.tensor(self.rows), odds), odds
