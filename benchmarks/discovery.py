@@ -2,61 +2,37 @@
 
 A peer gets the windows that cknseq searches, and two GC-matched genomic windows for each. Peers
 are slow, so they get every third of the human experiments.
-Defaults were chosen on the first, third, fifth and further such factors in alphabetical order.
 """
 
 import argparse
-import gzip
 import logging
 import subprocess
 import tempfile
-from collections import Counter, defaultdict
+import time
+from collections import Counter
 from contextlib import chdir
+from functools import partial
+from itertools import permutations
 from pathlib import Path
-from typing import NamedTuple
 
+import motif_sets as sets
 import numpy as np
 import pandas as pd
 from common import chr20, data_folder, print_header, print_row
+from motif_sets import OWN_R, best_r, jaspar, packed, panel_names
 
 import cknseq
 from cknseq.datasets.reading import read_dataset
 from cknseq.datasets.widening import widened
 from cknseq.formats.fasta import format_fasta
-from cknseq.formats.genome import pack_genome
-from cknseq.formats.motif_file import read_database
 from cknseq.formats.sequence_file import Reader
-from cknseq.motifs.alignment import whole_correlation
-from cknseq.motifs.matrix import information
 
-JASPAR = read_database("vertebrates-2024")
-OWN_R, PANEL_R = 0.8, 0.85
-WITHOUT_A_MOTIF = "EP300", "TAF1", "ARID3A"
-STAND_INS = {
-    "ZNF143": "THAP11",
-    "ATF3": "ATF7 FOS::JUN",
-    "JUND": "FOS::JUND",
-    "CREB1": "ATF1",
-    "MYC": "MAX",
-    "MAX": "MYC",
-    "NANOG": "POU5F1::SOX2 SOX2",
-    "E2F1": "E2F4 E2F6",
-    "E2F6": "E2F4",
-    "RFX5": "RFX1",
-}
-PANEL = """CTCF SP1 NFYA ELK4 NRF1 FOS::JUN ATF1 GATA1 HNF4A FOXA1 CEBPB HNF1A IRF1 SPI1 RUNX3 EBF1
-    RELA TEAD4 SOX2 POU5F1::SOX2 POU2F2 ZIC3 NFIC GRHL2 TFAP2C YY1 USF1 THAP11 REST RFX1"""
 PEERS = {
     "streme": "streme --p peaks.fa --n others.fa --dna --nmotifs {} --oc .",
     "homer": "homer2 denovo -i peaks.fa -b others.fa -len 10 -S {} -p 1 -o homer.txt",
 }
 HOMER_LOG_P = np.log(1e-12)  # HOMER marks weaker motifs as possibly false.
-
-
-class Found(NamedTuple):
-    probabilities: np.ndarray
-    is_significant: bool
-    family: str = ""
+LEVEL = 0.005  # Two auROCs that differ by less are level.
 
 
 def write_windows(peaks, genome) -> None:
@@ -68,14 +44,11 @@ def write_windows(peaks, genome) -> None:
         Path(f"{name}.fa").write_text("".join(format_fasta(names, sequences.strings())))
 
 
-def run(tool, peaks, genome, count) -> list[Found]:
-    """`count` is how many motifs a peer is asked for."""
+def run(tool, one: sets.MotifSet, count: int) -> list:
+    """The significant motifs. `count` is how many a peer is asked for."""
     if tool == "cknseq":
-        return [
-            Found(m.probabilities, True, m.family)
-            for m in cknseq.discover(peaks, genome=genome, threads=1).motifs
-        ]
-    write_windows(peaks, genome)
+        return cknseq.discover(**one.arguments, threads=1).motifs
+    write_windows(one.arguments["source"], one.arguments["genome"])
     subprocess.run(PEERS[tool].format(count).split(), capture_output=True, check=True)
     text = (path := Path(f"{tool}.txt")).read_text()
     if tool == "homer":
@@ -90,100 +63,73 @@ def run(tool, peaks, genome, count) -> list[Found]:
             for words in summaries
         ]
     motifs = cknseq.read_motifs(path) if flags else []
-    return [Found(one.probabilities, flag) for one, flag in zip(motifs, flags, strict=True)]
+    return [motif for motif, flag in zip(motifs, flags, strict=True) if flag]
 
 
-def jaspar(names):
-    return [one for one in JASPAR if one.label.upper() in names.split()]
-
-
-def best_r(known, found) -> float:
-    return max(
-        (whole_correlation(one.probabilities, m.probabilities) for one in known for m in found),
-        default=0,
-    )
-
-
-def own_motifs(tool, inputs, genome, step=1) -> None:
-    """`inputs` are (factor, title, peaks, known matrices)."""
-    factors, counts = sorted({factor for factor, *_ in inputs}), defaultdict(Counter)
-    print_header("missed", "best r")
-    for number, (factor, title, peaks, known) in enumerate(inputs):
-        if tool != "cknseq" and number % step:
-            continue
-        found = run(tool, peaks, genome, 3)
-        significant = [one for one in found if one.is_significant]
-        outcomes = {"runs": True} | {
-            name: best_r(known, some) >= OWN_R
-            for name, some in (
-                ("significant", significant),
-                ("first", significant[:1]),
-                ("listed", found),
-            )
+def own_motifs(source, tool) -> None:
+    every = list(source())
+    chosen = every[::3] if tool != "cknseq" and source is sets.human else every
+    print_header("not first", "best r", "first motif")
+    outcomes = {}
+    for one in chosen:
+        start, motifs = time.process_time(), run(tool, one, 3)
+        own = next((motif for motif in motifs if best_r(one.known, [motif]) >= OWN_R), None)
+        outcomes[one.name] = {
+            "runs": 1,
+            "reported": own is not None,
+            "first": own is not None and own is motifs[0],
+            "named": bool(own and own.family and own.family in {m.family for m in one.known}),
+            "split": sets.is_split(one.known, motifs),
+            "CPU s": time.process_time() - start,
         }
-        shown = next((one for one in significant if best_r(known, [one]) >= OWN_R), None)
-        outcomes["named"] = bool(
-            shown and shown.family and shown.family in {one.family for one in known}
-        )
-        if shown and shown.family and known[0].family and not outcomes["named"]:
-            print_row(title, f"named {shown.family}")
-        counts["other" if factors.index(factor) % 2 else "development"].update(outcomes)
-        if step > 1 and number % step == 0:
-            counts["every third"].update(outcomes)
-        if not outcomes["significant"]:
-            print_row(title, f"{best_r(known, found):.2f}")
-    print_header("half", "runs", "significant", "first", "listed", "named")
-    for half, own in counts.items():
-        print_row(
-            half, *(int(own[key]) for key in ("runs", "significant", "first", "listed", "named"))
-        )
+        if not outcomes[one.name]["first"]:
+            print_row(one.name, best_r(one.known, motifs), motifs[0].core if motifs else "")
+    print_header("sets", *outcomes[one.name])
+    for title, some in (sets.halves(every) | {"every third": every[::3]}).items():
+        totals = Counter()
+        for one in some:
+            totals.update(outcomes.get(one.name, {}))
+        print_row(title, *map(round, totals.values()))
 
 
-def human_experiments():
-    inputs = []
-    for path in sorted((data_folder() / "chr20/peaks").glob("ChIPseq.*")):
-        _, cell, factor, *_ = path.name.split(".")
-        known = jaspar(f"{factor} {STAND_INS.get(factor, '')}")
-        inputs += [(factor, f"{factor} {cell}", path, known)] * (factor not in WITHOUT_A_MOTIF)
-    return inputs
-
-
-def human(tool) -> None:
-    own_motifs(tool, human_experiments(), packed(chr20()), step=3)
-
-
-def yeast(tool) -> None:
-    folder, peaks, inputs = data_folder() / "yeast", defaultdict(list), []
-    known = {one.name: one.probabilities for one in cknseq.read_motifs(folder / "macisaac.meme.gz")}
-    with gzip.open(folder / "chipexo_peaks.bed.gz", "rt") as file:
-        for line in file:
-            peaks[line.split()[3]].append(line)
-    for factor, lines in peaks.items():
-        (path := Path(f"{factor}.bed")).write_text("".join(lines))
-        first, *_, last = np.flatnonzero(information(matrix := known[factor.upper()]) > 0.4)
-        inputs.append((factor, factor, path, [cknseq.Motif(factor, matrix[first : last + 1])]))
-    own_motifs(tool, inputs, packed(folder / "sacCer3.fa.gz"))
-
-
-def panel_names(motifs) -> list[str]:
-    """Each motif counts for its nearest matrix of the panel."""
-    nearest = (
-        max(
-            (whole_correlation(one.probabilities, m.probabilities), one.label)
-            for one in jaspar(PANEL)
-        )
-        for m in motifs
-    )
-    return list(dict.fromkeys(name for r, name in nearest if r >= PANEL_R))
+def first_motifs(source, tool) -> None:
+    """Beside Dimont's first motif, on the sets for which the data has it."""
+    every, dimont = list(source()), sets.matrices_in("peers/dimont.meme")
+    print_header("set", "auROC", "Dimont", "CPU s", "first motif")
+    rows = {}
+    for one in (one for one in every if one.name in dimont):
+        start, motifs = time.process_time(), run(tool, one, 1)
+        seconds = time.process_time() - start
+        aurocs = (sets.occupancy_auroc(some, *one.tests) for some in (motifs, [dimont[one.name]]))
+        rows[one.name] = *aurocs, seconds
+        print_row(one.name, *rows[one.name], motifs[0].core if motifs else "")
+    print_header("sets", "runs", "auROC", "Dimont", "CPU s", "ahead", "level", "behind")
+    for title, some in (sets.halves(every) | {"all": every}).items():
+        table = np.array([rows[one.name] for one in some if one.name in rows])
+        standings = np.digitize(table[:, 1] - table[:, 0], [-LEVEL, LEVEL])
+        print_row(title, len(table), *table.mean(0), *np.bincount(standings, minlength=3))
 
 
 def open_chromatin(tool) -> None:
-    print_header("peaks", "listed", "significant", "those")
-    genome = packed(chr20())
-    for path in sorted((data_folder() / "open_chromatin").glob("DNase.*")):
-        found = run(tool, path, genome, 10)
-        names = panel_names(one for one in found if one.is_significant)
-        print_row(path.name.split(".")[1], len(panel_names(found)), len(names), ", ".join(names))
+    print_header("peaks", "panel motifs", "those")
+    for one in sets.open_chromatin():
+        names = panel_names(run(tool, one, 10))
+        print_row(one.name, len(names), ", ".join(names))
+
+
+def recurrence(_) -> None:
+    """For each motif with E < 1e-10, and each other seed: whether that run has it too."""
+    outcomes = []
+    for one in list(sets.human())[::3]:
+        runs = [cknseq.discover(**one.arguments, seed=seed, threads=1).motifs for seed in range(3)]
+        outcomes += (
+            best_r([motif], other) >= sets.PANEL_R
+            for motifs, other in permutations(runs, 2)
+            for motif in motifs
+            if motif.log10_evalue < -10
+        )
+    print_header("pairs", "recur")
+    print_row(len(outcomes), np.mean(outcomes))
 
 
 def others(_) -> None:
@@ -216,13 +162,19 @@ def others(_) -> None:
         print_row(name, "; ".join(cells))
 
 
-def packed(genome) -> Path:
-    pack_genome(genome, "genome.2bit")
-    return Path("genome.2bit")
-
-
 if __name__ == "__main__":
-    tables = {"human": human, "yeast": yeast, "open-chromatin": open_chromatin, "others": others}
+    tables = {
+        "human": partial(own_motifs, sets.human),
+        "factors": partial(own_motifs, sets.factors),
+        "yeast": partial(own_motifs, sets.yeast),
+        "regulons": partial(own_motifs, sets.regulons),
+        "dap-peaks": partial(own_motifs, sets.dap_peaks),
+        "dap": partial(first_motifs, sets.dap),
+        "flanked": partial(first_motifs, sets.flanked),
+        "open-chromatin": open_chromatin,
+        "recurrence": recurrence,
+        "others": others,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--tool", choices=["cknseq", *PEERS], default="cknseq")

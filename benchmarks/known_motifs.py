@@ -14,10 +14,12 @@ import numpy as np
 import pandas as pd
 from calibration import SIZES, as_strings, null_inputs, random_codes
 from common import chr20, data_folder, print_header, print_row, run_process
-from discovery import human_experiments, jaspar, packed, write_windows
+from discovery import write_windows
+from motif_sets import human, jaspar, packed
 
 import cknseq
 from cknseq.formats.fasta import format_fasta
+from cknseq.formats.genome import pack_genome
 from cknseq.formats.homer import format_homer
 from cknseq.formats.meme import format_meme
 from cknseq.formats.motif_file import read_database
@@ -44,15 +46,15 @@ def first_of_homer() -> str:
 
 
 def own_factor() -> None:
-    genome, counts = packed(chr20()), Counter()
+    counts = Counter()
     print_header("q above 0.01", "q")
-    for _, title, peaks, own in human_experiments():
-        table = cknseq.enrich(peaks, genome=genome, threads=1)
+    for experiment in human():
+        table, own = cknseq.enrich(**experiment.arguments, threads=1), experiment.known
         q = table.q[table.name.str.upper().isin({one.label.upper() for one in own})].min()
         is_first = table.family[0] in {one.family for one in own}
         counts.update({"runs": 1, "q ≤ 0.01": int(q <= 0.01), "family first": int(is_first)})
         if q > 0.01:
-            print_row(title, f"{q:.2g}")
+            print_row(experiment.name, f"{q:.2g}")
     print_header(*counts)
     print_row(*counts.values())
 
@@ -67,7 +69,8 @@ def first_family() -> None:
     Path("jaspar.meme").write_text(format_meme(DATABASE))
     Path("jaspar.homer").write_text(format_homer(DATABASE))
     print_header("experiment", "its family", "cknseq", *peers)
-    for _, title, peaks, own in human_experiments()[::12]:
+    for experiment in list(human())[::12]:
+        title, peaks, own = experiment.name, experiment.arguments["source"], experiment.known
         write_windows(peaks, genome)
         ours = cknseq.enrich(peaks, genome=genome, threads=1).family[0]
         wanted = ", ".join(sorted({one.family for one in own}))
@@ -75,7 +78,7 @@ def first_family() -> None:
 
 
 def nulls() -> None:
-    packed(chr20())
+    pack_genome(chr20(), "genome.2bit")
     print_header("input", "runs", "with any q ≤ 0.01")
     for title, make in null_inputs().items():
         inputs = [make(np.random.default_rng(n), SIZES[n % len(SIZES)]) for n in range(20)]

@@ -1,7 +1,6 @@
-"""Motifs on the ENCODE experiments: against JASPAR, against STREME, and from seed to seed."""
+"""Motifs on the ENCODE experiments: against JASPAR and against STREME."""
 
 import argparse
-from collections import Counter
 from itertools import permutations
 
 import numpy as np
@@ -77,30 +76,8 @@ def first_motifs() -> None:
     print_row(f"mean of {len(pairs)}", "", *np.mean(pairs, axis=0), "", "")
 
 
-def seeds() -> None:
-    """For the first three motifs of each seed: the best r in each other seed's list."""
-    print_header("experiment", "least r, whole list", "least r, first three")
-    stable = Counter()
-    for experiment in experiments():
-        runs = [cknseq.discover(experiment.train, seed=seed, threads=1).motifs for seed in range(5)]
-        least = [
-            min(
-                max(
-                    whole_correlation(motif.probabilities, other.probabilities)
-                    for other in others[:depth]
-                )
-                for motifs, others in permutations(runs, 2)
-                for motif in motifs[:3]
-            )
-            for depth in (None, 3)
-        ]
-        stable.update(column for column, r in enumerate(least) if r >= 0.9)
-        print_row(experiment.short_name, *least)
-    print_row("experiments with r ≥ 0.9", stable[0], stable[1])
-
-
 if __name__ == "__main__":
-    tables = {"preimages": preimages, "first": first_motifs, "seeds": seeds}
+    tables = {"preimages": preimages, "first": first_motifs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     tables[parser.parse_args().table]()

@@ -56,7 +56,7 @@ REGULON_SITES = {
     "Crp": "TGTGANNNNNNTCACA",
     "Fnr": "TTGATNNNNATCAA",
     "Fur": "AATGATAATNATTATCATT",
-    "LexA": "CTGTNNNNNNNNACAG",
+    "LexA": "CTGTATATATATACAG",
     "PurR": "GCAAACGTTTNC",
 }
 DAP_TRAINING, DAP_TESTS, DAP_SHIFT = 400, 600, 500
@@ -64,7 +64,7 @@ DAP_TRAINING, DAP_TESTS, DAP_SHIFT = 400, 600, 500
 
 @dataclass
 class MotifSet:
-    """`arguments` are those of `discover`. `tests` are positives and negatives that it never sees."""
+    """`arguments` are those of `discover`. `tests` are unseen positives and negatives."""
 
     name: str
     group: str
@@ -99,7 +99,7 @@ def panel_names(motifs) -> list[str]:
 
 
 def is_split(known, motifs) -> bool:
-    leading = [one for one in motifs if not getattr(one, "parent", "")]
+    leading = [one for one in motifs if not one.parent]
     return sum(best_r(known, [one]) >= PIECE_R for one in leading) > 1
 
 
