@@ -40,7 +40,7 @@ def test_unlike_motifs_have_no_parent(discovered):
 
 def test_the_large_network_seeds_a_motif_that_no_word_shows(rng):
     word = "RNYNSNWNKNMNYNRNWNSNMNKNR"
-    (motif,) = cknseq.discover(planted(rng, 1000, {word: 0.5}, 60)).motifs
+    (motif,) = cknseq.discover(planted(rng, 1000, {word: 0.4}, 60)).motifs
     assert likeness(matrix_of(word), motif.probabilities) > 0.9
 
 
