@@ -26,7 +26,7 @@ ABLATIONS = {
     "splitting blends": ("growth._unblended", lambda network: network),
     "variants": ("growth._joined", lambda old, _: old),
     "cutting off the context": ("occupancy.Filter.motif", property(lambda one: one.preimage)),
-    "known matrices' evidence": ("verdicts.STAND_INS", 0),
+    "known matrices' evidence": ("verdicts.TESTED_MATCHES", 0),
     "the order of peaks": ("ranking.HALF_WEIGHT_RANK", np.inf),
 }
 

@@ -10,7 +10,7 @@ from cknseq.datasets.flanks import constant_flanks
 from cknseq.discovery.findings import Evidence, Finding
 from cknseq.discovery.naming import SAME_MOTIF
 from cknseq.enrichment.competition import Claims
-from cknseq.enrichment.contrast import MIN_SAMPLE, Contrast
+from cknseq.enrichment.contrast import MIN_FOLD_OVER_SHUFFLES, MIN_SAMPLE, Contrast
 from cknseq.enrichment.copies import Repeats
 from cknseq.enrichment.fit import MARGIN_BITS, Fit
 from cknseq.enrichment.sides import Side
@@ -24,8 +24,7 @@ from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
 from cknseq.sequences import Mask, Sequences
 
-MIN_FOLD_OVER_SHUFFLES = 2  # Any DNA has many words up to twice as often as its shuffles.
-STAND_INS = 3  # Matches whose evidence is tried. Each costs a pass.
+TESTED_MATCHES = 3  # Each costs a pass.
 
 
 def judged(
@@ -95,7 +94,7 @@ def _known_evalues(
     finding: Finding, fit: Fit, claims: Claims, database: Database
 ) -> Iterator[tuple[float, str]]:
     """A few dozen sites cannot pay for a search of all patterns, but can for one of a database."""
-    for match in finding.matches[:STAND_INS]:
+    for match in finding.matches[:TESTED_MATCHES]:
         if match.whole_correlation >= SAME_MOTIF:
             known = Fit.of(
                 with_floor(match.placement.orient(match.target.probabilities)), fit.contrast

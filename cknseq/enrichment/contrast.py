@@ -15,7 +15,8 @@ from cknseq.sequences.shuffle import dinucleotide_shuffle
 SAMPLE_BASES = 900_000  # Of the part that is searched. It bounds the time.
 MIN_SAMPLE = 2000  # Positives in the part that is searched, however long they are.
 SAMPLE_RATIO, MAX_SAMPLE_RATIO = 1.5, 8  # Its negatives for each positive.
-LEADING_PEAKS = 1000  # Peak files are sorted by strength, and the strongest pick the first motif.
+LEADING_PEAKS = 1000  # Peak files are sorted by strength, and the strongest are always searched.
+MIN_FOLD_OVER_SHUFFLES = 2  # Any DNA has many words up to twice as often as its shuffles.
 STRATUM_SIZE, MIN_STRATA = 4, 16  # The size counts the smaller class.
 MIN_SPREAD = 0.02  # A feature that varies less, such as an equal length, splits no stratum.
 MIN_KNOWN = 6  # With a shorter run of known letters, a sequence holds no motif.

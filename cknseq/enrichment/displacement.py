@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cknseq.enrichment.contrast import MIN_SAMPLE, Contrast
+from cknseq.enrichment.contrast import MIN_FOLD_OVER_SHUFFLES, MIN_SAMPLE, Contrast
 from cknseq.enrichment.copies import masked
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.sites import MIN_WIDTH, SiteFinder
@@ -20,7 +20,6 @@ from cknseq.sequences import Indices, Mask, Sequences
 from cknseq.sequences.collection import steps_within
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
-MIN_FOLD = 2  # Any DNA has many words up to twice as often as its shuffles.
 MIN_ERRORS = 2  # The room that is lost, in standard errors of a share. Less misleads no test.
 
 
@@ -72,7 +71,7 @@ def control_of(
 
 def _is_richer(finder: SiteFinder, other: SiteFinder, motif: Motif) -> bool:
     ours, theirs = (_covered(one, [motif]).mean() for one in (finder, other))
-    return bool(ours > MIN_FOLD * theirs)
+    return bool(ours > MIN_FOLD_OVER_SHUFFLES * theirs)
 
 
 def _covered(finder: SiteFinder, motifs: Sequence[Motif]) -> Mask:
