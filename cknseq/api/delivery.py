@@ -25,7 +25,7 @@ def check_task_outputs(output: PathLike | None, is_multitask: bool, *inputs: obj
     recorded = (name for files in (read_record(output) or {}).values() for name in files)
     if not is_multitask and not any(name.startswith("tasks/") for name in recorded):
         return
-    check_output_folder(output, [folder.USAGE_FILE], *inputs)
+    check_output_folder(output, [folder.USAGE_FILE, folder.ENRICHMENT_FILE], *inputs)
     for path in paths_among(inputs):
         if Path(path).resolve().is_relative_to(Path(output, "tasks").resolve()):
             raise OutputError(
@@ -69,9 +69,13 @@ def deliver(
 
 
 def deliver_tasks(
-    results: list[Results], output: PathLike | None, command: str | None, extras: dict[str, bytes]
+    results: list[Results],
+    output: PathLike | None,
+    command: str | None,
+    extras: dict[str, bytes],
+    seed: int = 0,
 ) -> tuple[TaskResults, dict[str, bytes]]:
-    together = TaskResults(results)
+    together = TaskResults(results, seed)
     files = together.files(command) | extras
     if output is not None:
         _write(output, files)

@@ -153,7 +153,7 @@ def discovered(
         else:  # One small task must not stop the others.
             results.append(Results(search.model, motif_options, [], []))
     if len(results) > 1:
-        together, files = deliver_tasks(results, output, command, extras)
+        together, files = deliver_tasks(results, output, command, extras, options.seed)
         return weights, together.motifs, together.metrics(), files
     (single,) = results
     files = deliver(single, output, command, extras)

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from cknseq.model.network import Model
 
 # A name such as 007 or NA must stay text.
-_NAMES = "id", "sequence_name", "task", "source", "motif_alt_id", "motif_id", "name", "filters"
+_NAMES = (
+    *("id", "sequence_name", "task", "experiment", "source"),
+    *("motif_alt_id", "motif_id", "name", "filters"),
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Discovery:
     Attributes:
         tables: The tables of the output folder as data frames, by their names without `.tsv`:
             motifs, sites, records, known, spacings and candidates; against, for given negatives;
-            and for several tasks, usage in place of records.
+            and for several tasks, usage and enrichment in place of records.
     """
 
     model: "Model"

@@ -105,6 +105,17 @@ def plan_training(
     start: Weights | None,
     is_discovery: bool = False,
 ) -> Plan:
+    datasets, options, reader = read_tasks(sources, negatives, options, start)
+    return make_plan(datasets, options, reader, start, is_discovery)
+
+
+def read_tasks(
+    sources: dict[str, Source],
+    negatives: Sources | None,
+    options: TrainingOptions,
+    start: Weights | None,
+) -> tuple[dict[str, Dataset], TrainingOptions, Reader]:
+    """Also gives the options with what `start` adds to them, and the reader."""
     given_window = options.window
     if start:  # Inputs are read as its own were, or it would not know them again.
         mask = options.mask_lowercase or start.metadata.mask_lowercase
@@ -116,9 +127,7 @@ def plan_training(
     if options.values:
         if negatives is not None or as_paths(options.exclude):
             raise OptionError("--values needs no negatives; leave --negatives and --exclude out")
-        return make_plan(
-            _value_tasks(sources, options, reader), options, reader, start, is_discovery
-        )
+        return _value_tasks(sources, options, reader), options, reader
     if options.log_values:
         raise OptionError("--log-values needs --values COLUMN")
     excluded = read_excluded(options.exclude, reader)
@@ -126,7 +135,7 @@ def plan_training(
         task: read_dataset(sources[task], own, reader, options.top, excluded, options.choices)
         for task, own in zip(sources, _for_each_task(negatives, sources), strict=True)
     }
-    return make_plan(datasets, options, reader, start, is_discovery)
+    return datasets, options, reader
 
 
 def named_sources(source: Sources, options: TrainingOptions) -> dict[str, Source]:

@@ -82,7 +82,7 @@ def batch(
     """
     from cknseq.api.arguments import check_output_folder
     from cknseq.workflow.launch import run_snakemake
-    from cknseq.workflow.layout import SUMMARY_FILES
+    from cknseq.workflow.layout import ENRICHMENT_FILE, SUMMARY_FILES
 
     if further and not further[0].startswith("-"):
         raise OptionError("give one sheet; Snakemake's own options follow --")
@@ -100,6 +100,8 @@ def batch(
         config | ({"database": database} if database else {}), cores, profile, further
     ):
         raise DataError("the workflow stopped; Snakemake's messages above say why")
+    if Path(output, SUMMARY_FILES[0]).exists() and not Path(output, ENRICHMENT_FILE).exists():
+        log.info(f"{output} has no {ENRICHMENT_FILE}; -- --forcerun summary writes it")
 
 
 _FOLDER = click.Path(path_type=Path)
@@ -165,13 +167,14 @@ def genome(source: Path, target: Path) -> None:
 @job.command()
 @click.argument("sheet", type=_FOLDER)
 @click.option("--multitask", type=bool, required=True)
-def summary(sheet: Path, multitask: bool) -> None:
+@_settings_option
+def summary(sheet: Path, multitask: bool, settings: dict[str, Any]) -> None:
     from cknseq.workflow.layout import shared_factors
     from cknseq.workflow.sheet import read_sheet
     from cknseq.workflow.summary import summarise
 
     samples = list(read_sheet(sheet).values())
-    entries = summarise(samples, list(shared_factors(samples)) if multitask else [], ".")
+    entries = summarise(samples, list(shared_factors(samples)) if multitask else [], ".", settings)
     failed = [one for one in entries if one.facts["status"] != "ok"]
     for entry in failed:
         log.warning(f"{entry.name}: {entry.facts['reason']}")

@@ -8,7 +8,7 @@ import numpy as np
 from cknseq.datasets.background import composition
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.metrics import mean_ranks
-from cknseq.sequences import Mask
+from cknseq.sequences import Indices, Mask
 
 EXTREME_FRACTION, MAX_EXTREMES = 0.25, 500  # Searched at either end. More add mostly half-sites.
 EFFECT_TAIL = 0.01  # Values beyond this quantile count as the quantile, in a motif's effect.
@@ -31,11 +31,24 @@ class Effect:
 
 def extremes(dataset: Dataset, lowest: bool) -> Dataset:
     """The highest or lowest values as positives, from the end inwards, against the other half."""
-    values, middle = dataset.targets, np.median(dataset.targets)
+    return _as_classes(dataset, *_end_and_other_half(dataset.targets, lowest))
+
+
+def highest_against_lowest(dataset: Dataset) -> Dataset:
+    """The positives of both `extremes`, so that a motif shows whichever way it acts."""
+    highest, lowest = (_end_and_other_half(dataset.targets, end)[0] for end in (False, True))
+    return _as_classes(dataset, highest, lowest)
+
+
+def _end_and_other_half(values: np.ndarray, lowest: bool) -> tuple[Indices, Indices]:
+    middle = np.median(values)
     is_own = (values > middle if values.max() > middle else values >= middle) != lowest
     order = np.argsort(values if lowest else -values, kind="stable")
     count = min(math.ceil(EXTREME_FRACTION * len(values)), MAX_EXTREMES)
-    own, others = order[is_own[order]][:count], np.flatnonzero(~is_own)
+    return order[is_own[order]][:count], np.flatnonzero(~is_own)
+
+
+def _as_classes(dataset: Dataset, own: Indices, others: Indices) -> Dataset:
     return replace(
         dataset.select(np.r_[own, others]),
         targets=np.repeat(np.array([1, 0], np.float32), [len(own), len(others)]),

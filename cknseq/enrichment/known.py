@@ -66,15 +66,21 @@ def known_motifs(
         pairs = zip(tested, _tested(motifs, control.thinned(), threads), strict=True)
         tested = [replace(one, log10_p=max(one.log10_p, again.log10_p)) for one, again in pairs]
     tested.sort(key=lambda one: one.log10_p)
-    # Benjamini and Hochberg's, in logarithms, since p-values go below the smallest float.
-    scaled = [one.log10_p + math.log10(len(tested) / rank) for rank, one in enumerate(tested, 1)]
-    log10_q = np.minimum.accumulate(np.minimum(scaled[::-1], 0))[::-1].tolist()
+    log10_q = log10_q_values([known.log10_p for known in tested])
     tested = [replace(one, log10_q=q) for one, q in zip(tested, log10_q, strict=True)]
     count = sum(one.is_significant for one in tested)
     if not count:
         return tested
     significant = _with_sites(tested[:count], contrast)
     return _flagged(significant, repeats, contrast.finder.both_strands) + tested[count:]
+
+
+def log10_q_values(log10_p: Sequence[float]) -> list[float]:
+    """Benjamini and Hochberg's, in logarithms, since p-values go below the smallest float."""
+    order, log10_q = np.argsort(log10_p, kind="stable"), np.empty(len(log10_p))
+    scaled = np.take(log10_p, order) + np.log10(len(order) / np.arange(1, len(order) + 1))
+    log10_q[order] = np.minimum.accumulate(np.minimum(scaled[::-1], 0))[::-1]
+    return log10_q.tolist()
 
 
 def by_family(known: Sequence[Known]) -> dict[str, list[Known]]:
@@ -93,7 +99,7 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     lowest = lowest.clip(max=MIN_SCORE)
     banks = Bank.all_of(weights, lowest, contrast.finder.both_strands)
     # As complex numbers, the pairs are sorted many times faster.
-    pairs, kinds = np.unique(contrast.chances + 1j * _null_folds(contrast), return_inverse=True)
+    pairs, kinds = np.unique(contrast.chances + 1j * null_folds(contrast), return_inverse=True)
     chances, folds = pairs.real, pairs.imag
     # Rows of one class, chance and fold count alike. These are the sums that each such row adds to.
     kinds, is_positive = 2 * kinds + contrast.is_positive, np.tile([0, 1], len(chances))
@@ -117,7 +123,7 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     return [results[row] for row in range(len(motifs))]
 
 
-def _null_folds(contrast: Contrast) -> np.ndarray:
+def null_folds(contrast: Contrast) -> np.ndarray:
     """By how much a site may raise a row's odds of being a positive, and yet mean nothing."""
     return 1 / (1 - contrast.shuffled_fractions * (1 - 1 / KNOWN_FOLD_OVER_SHUFFLES))
 

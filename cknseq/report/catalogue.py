@@ -5,11 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cknseq.formats.tsv import format_tsv
+from cknseq.enrichment.known import Known
+from cknseq.formats.tsv import Cell, format_tsv
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.similarity import cluster
-from cknseq.report.known import headline
+from cknseq.report.known import as_number, headline
 from cknseq.report.tables import LATER_COLUMNS, MOTIF_COLUMNS
+
+ENRICHMENT_COLUMNS = (
+    *("experiment", "motif", "family", "positives_share", "negatives_share", "q"),
+    *("log10_p", "discovered"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +46,19 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One experiment or task. `facts` are the cells of its row in the overview."""
+    """One experiment or task.
+
+    Attributes:
+        facts: The cells of its row in the overview.
+        members: The motifs that were discovered in it.
+        measured: Each motif of the catalogue in its sequences, or `None` if those are not at hand.
+    """
 
     name: str
     facts: dict[str, Any]
     members: Sequence[Member] = ()
     report: str | None = None
+    measured: Sequence[Known] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +67,6 @@ class CatalogueMotif:
 
     best: Member
     uses: dict[str, list[Member]] = field(default_factory=dict)
-
-    def support_in(self, entry: Entry) -> float | None:
-        return max((one.support for one in self.uses.get(entry.name, ())), default=None)
 
 
 def make_catalogue(entries: Sequence[Entry], both_strands: bool = True) -> list[CatalogueMotif]:
@@ -71,7 +81,10 @@ def make_catalogue(entries: Sequence[Entry], both_strands: bool = True) -> list[
     for rank, rows in enumerate(groups, 1):
         best, name = found[rows[0]][1], f"motif_{rank}"
         log10_evalue = best.log10_evalue if best.row["evalue"] else None
-        motif = replace(best.motif, name=name, log10_evalue=log10_evalue, parent="")
+        threshold = best.row["threshold"]  # A motif that was read from a file has none.
+        motif = replace(
+            best.motif, name=name, log10_evalue=log10_evalue, threshold=threshold, parent=""
+        )
         catalogue.append(CatalogueMotif(Member(motif, best.row | {"motif": name})))
         for user, member in (found[row] for row in rows):
             catalogue[-1].uses.setdefault(user, []).append(member)
@@ -109,3 +122,32 @@ def usage_table(
         for name, one, motif in pairs
     )
     return format_tsv((noun, "motif", "own_motif", "consensus", "share", "evalue"), rows)
+
+
+def enrichment_table(
+    catalogue: Sequence[CatalogueMotif], entries: Sequence[Entry]
+) -> Iterator[str]:
+    """A row for each motif of the catalogue in each entry."""
+    rows = (
+        [
+            *(entry.name, listed.best.motif.name, listed.best.row.get("family")),
+            *_measured_cells(entry.measured[number] if entry.measured else None),
+            _discovery(listed, entry),
+        ]
+        for entry in entries
+        for number, listed in enumerate(catalogue)
+    )
+    return format_tsv(ENRICHMENT_COLUMNS, rows)
+
+
+def _measured_cells(measured: Known | None) -> list[Cell]:
+    if measured is None:
+        return [None] * 4
+    shares = round(measured.positive_fraction, 4), round(measured.negative_fraction, 4)
+    return [*shares, as_number(measured.log10_q), round(measured.log10_p, 2)]
+
+
+def _discovery(listed: CatalogueMotif, entry: Entry) -> str | None:
+    if entry.report is None:  # It was never searched.
+        return None
+    return "yes" if entry.name in listed.uses else "no"

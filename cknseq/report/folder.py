@@ -28,11 +28,12 @@ EVALUATION_FILES = ("sites.tsv", "metrics.json", "report.html")
 SITES_BED, CANDIDATES_FILE, USAGE_FILE = "sites.bed", "candidates.tsv", "usage.tsv"
 KNOWN_FILE, SPACINGS_FILE = "known.tsv", "spacings.tsv"
 RECORDS_FILE, AGAINST_FILE = "records.tsv", "against.tsv"
+ENRICHMENT_FILE = "enrichment.tsv"
 # A folder of tested motifs may lack these.
 OPTIONAL_FILES = SITES_BED, CANDIDATES_FILE, KNOWN_FILE, SPACINGS_FILE, RECORDS_FILE, AGAINST_FILE
 # Files that a reader would take for part of the latest results in their folder.
 LOOKALIKES = (
-    *(*MOTIF_FILES, *EVALUATION_FILES, *OPTIONAL_FILES, USAGE_FILE),
+    *(*MOTIF_FILES, *EVALUATION_FILES, *OPTIONAL_FILES, USAGE_FILE, ENRICHMENT_FILE),
     *(f"logos/{kind}_*" for kind in ("motif", "against", "filter")),
     *(f"figures/{kind}_*" for kind in ("positions", "spacing", "model")),
     "tasks/*/motifs.tsv",

@@ -76,12 +76,12 @@ def known_rows(known: Sequence[Known], depleted: Sequence[Known]) -> Iterator[li
         yield [
             *(motif.name, motif.title, motif.family),
             *(round(one.positive_fraction, 4), round(one.negative_fraction, 4)),
-            *(round(one.log10_p, 2), _as_number(one.log10_q)),
+            *(round(one.log10_p, 2), as_number(one.log10_q)),
             *(motif.consensus, round(one.threshold, 2), ranks[motif.family]),
             f"{leader.title} ({leader.name})" if leader else None,
             ",".join(one.flags) or None,
             one.centrality and round(one.centrality.log10_p, 2),
-            *((round(other.log10_p, 2), _as_number(other.log10_q)) if other else (None, None)),
+            *((round(other.log10_p, 2), as_number(other.log10_q)) if other else (None, None)),
         ]
 
 
@@ -99,5 +99,5 @@ def short_name(motif: Motif) -> str:
     return (motif.family or motif.core) if motif.label == motif.consensus else motif.title
 
 
-def _as_number(log10_value: float) -> float:
+def as_number(log10_value: float) -> float:
     return float(f"{10**log10_value:.3g}")

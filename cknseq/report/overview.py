@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from importlib.resources import files
 
+from cknseq.enrichment.known import KNOWN_Q
 from cknseq.motifs.matrix import LETTERS
 from cknseq.report import settings
 from cknseq.report.catalogue import CatalogueMotif, Entry, ranks_of
@@ -42,12 +43,15 @@ def render_overview(
     ranks = ranks_of(catalogue)
     found = [entry for entry in entries if entry.members]
     found.sort(key=lambda one: (ranks[one.members[0]], -one.members[0].support))
+    others = [entry for entry in entries if not entry.members]
+    others.sort(key=lambda entry: entry.measured is None)
     return render(
         "overview.html",
         catalogue[0].best.motif.letters if catalogue else LETTERS,
         entries=entries,
         catalogue=catalogue,
-        by_first_motif=found,
+        by_first_motif=found + others,
+        max_q=KNOWN_Q,
         noun=noun,
         motif_file=motif_file,
         titles={key: title for key, title in titles.items() if key in shown},

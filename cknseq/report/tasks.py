@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from cknseq.discovery.findings import Results
+from cknseq.discovery.measuring import measure
+from cknseq.enrichment.prevalence import Panel
 from cknseq.files.naming import safe_name
 from cknseq.formats.tsv import format_tsv
 from cknseq.report import catalogue, folder
@@ -17,7 +20,8 @@ from cknseq.report.tables import candidate_table, metrics, motif_row, versions
 
 
 class TaskResults:
-    def __init__(self, results: Sequence[Results]) -> None:
+    def __init__(self, results: Sequence[Results], seed: int = 0) -> None:
+        self._seed = seed
         self._results, self._strands = results, 1 + results[0].model.has_unstranded_motifs
         self._entries = [_entry(one) for one in results]
         self._catalogue = catalogue.make_catalogue(self._entries, self._strands == 2)
@@ -49,9 +53,11 @@ class TaskResults:
             texts[folder.CANDIDATES_FILE] = "".join(candidate_table(self._results))
             texts |= self._of_all_tasks()
             texts["metrics.json"] = json.dumps(self.metrics(), indent=2) + "\n"
-            texts["report.html"] = render_overview(
-                self._entries, self._catalogue, "task", "motifs.meme"
+            entries = self._measured_entries()
+            texts[folder.ENRICHMENT_FILE] = "".join(
+                catalogue.enrichment_table(self._catalogue, entries)
             )
+            texts["report.html"] = render_overview(entries, self._catalogue, "task", "motifs.meme")
         files = {name: text.encode(errors="replace") for name, text in texts.items()}
         for listed in self._catalogue:
             best, formats = listed.best, self._results[0].options.formats
@@ -60,6 +66,15 @@ class TaskResults:
             own = folder.render_files(one, command)
             files |= {f"{_folder(one)}/{name}": content for name, content in own.items()}
         return files
+
+    def _measured_entries(self) -> list[Entry]:
+        panel = Panel(self.motifs, self._strands == 2)
+        return [
+            replace(entry, measured=measure(panel, results.evaluation.dataset, self._seed))
+            if results.evaluation
+            else entry
+            for results, entry in zip(self._results, self._entries, strict=True)
+        ]
 
     def _of_all_tasks(self) -> dict[str, str]:
         """Each task's rows, under its own names for its motifs."""

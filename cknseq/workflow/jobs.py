@@ -4,14 +4,18 @@ from pathlib import Path
 from typing import Any
 
 import cknseq
+from cknseq.api.arguments import for_search
 from cknseq.api.motifs import discovered
-from cknseq.api.training import plan_training
+from cknseq.api.training import plan_training, read_tasks
+from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.values import resolved
+from cknseq.enrichment.contrast import MIN_KNOWN
 from cknseq.errors import DataError
 from cknseq.files.writing import write_file
 from cknseq.formats.sequence_file import Reader, Source, holds_peaks
 from cknseq.model.storage import serialise
 from cknseq.model.weights import Weights
-from cknseq.options import TrainingOptions
+from cknseq.options import TrainingOptions, options_from
 from cknseq.training.fit import fit
 from cknseq.workflow.basis import Settings
 from cknseq.workflow.isolation import Status
@@ -19,9 +23,7 @@ from cknseq.workflow.sheet import NEGATIVE_KINDS, Sample
 
 
 def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Status:
-    negatives = sample.get("negatives") if "values" in sample else _negatives(sample, settings)
-    options = _options(settings, [sample], negatives == "genomic")
-    options |= {"values": sample.get("values"), "log_values": sample.get("log_values") == "yes"}
+    negatives, options = _negatives_and_options(sample, settings)
     given = {"source": Path(sample["path"]), "output": folder, "name": sample["experiment"]}
     expect = sample.get("expect", sample.get("factor"))
     model, _, metrics, _ = discovered(options | given | {"negatives": negatives, "expect": expect})
@@ -32,6 +34,16 @@ def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Stat
         return status | {"test": _test(model, sample, settings)}
     except DataError as error:
         return status | {"status": "partial", "reason": f"the test failed: {error}"}
+
+
+def searched_dataset(sample: Sample, settings: Settings) -> Dataset:
+    """An experiment's sequences, read again as its search for motifs saw them."""
+    negatives, given = _negatives_and_options(sample, settings)
+    options = options_from(TrainingOptions, given | {"values": resolved(given["values"])})
+    sources: dict[str, Source] = {sample["experiment"]: Path(sample["path"])}
+    datasets, _, reader = read_tasks(sources, negatives, options, None)
+    (dataset,) = datasets.values()
+    return for_search(dataset.trainable(MIN_KNOWN), reader, options.window)
 
 
 def analyse_factor(members: list[Status], settings: Settings, folder: Path) -> Status:
@@ -55,6 +67,13 @@ def analyse_factor(members: list[Status], settings: Settings, folder: Path) -> S
     for sample in (one["sample"] for one in usable if one["status"] == "ok"):
         tasks[sample["experiment"]]["test"] = _test(model, sample, settings)
     return {"tasks": tasks}
+
+
+def _negatives_and_options(sample: Sample, settings: Settings) -> tuple[Any, Settings]:
+    negatives = sample.get("negatives") if "values" in sample else _negatives(sample, settings)
+    options = _options(settings, [sample], negatives == "genomic")
+    options |= {"values": sample.get("values"), "log_values": sample.get("log_values") == "yes"}
+    return negatives, options
 
 
 def _negatives(sample: Sample, settings: Settings) -> Any:

@@ -10,7 +10,10 @@ WORKFLOW = Path(__file__).with_name("snakemake")
 STATUS_FILE = "status.json"
 FAULTS_FILE = "faults.txt"
 STATE_FOLDER = ".cknseq"  # The lock, and notes about the results.
-SUMMARY_FILES = ("summary.tsv", "catalogue.meme", "catalogue.tsv", "usage.tsv", "index.html")
+# With these a project is finished. Earlier releases wrote no others, so this list must not grow.
+TARGET_FILES = ("summary.tsv", "catalogue.meme", "catalogue.tsv", "usage.tsv", "index.html")
+ENRICHMENT_FILE = "enrichment.tsv"
+SUMMARY_FILES = (*TARGET_FILES, ENRICHMENT_FILE)
 
 
 def experiment_folder(name: str) -> str:

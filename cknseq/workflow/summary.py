@@ -1,20 +1,43 @@
 """The results across experiments."""
 
 import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cknseq.errors import DataError
+from cknseq.discovery.measuring import measure
+from cknseq.enrichment.prevalence import Panel
+from cknseq.errors import CknseqError, DataError
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import write_folder
 from cknseq.formats.meme import format_meme
 from cknseq.formats.motif_file import read_motifs
 from cknseq.formats.tsv import format_tsv
-from cknseq.report.catalogue import Entry, Member, catalogue_table, make_catalogue, usage_table
+from cknseq.report.catalogue import (
+    Entry,
+    Member,
+    catalogue_table,
+    enrichment_table,
+    make_catalogue,
+    usage_table,
+)
 from cknseq.report.overview import render_overview
+from cknseq.workflow.basis import Settings
 from cknseq.workflow.isolation import Status, read_status
-from cknseq.workflow.layout import STATUS_FILE, SUMMARY_FILES, experiment_folder, factor_folder
+from cknseq.workflow.jobs import searched_dataset
+from cknseq.workflow.layout import (
+    ENRICHMENT_FILE,
+    STATUS_FILE,
+    SUMMARY_FILES,
+    experiment_folder,
+    factor_folder,
+)
 from cknseq.workflow.sheet import Sample
+
+log = logging.getLogger(__name__)
 
 SUMMARY_COLUMNS = (
     *("experiment", "factor", "status", "reason", "positives", "negatives_kind"),
@@ -27,13 +50,20 @@ SUMMARY_COLUMNS = (
 )
 
 
-def summarise(samples: list[Sample], factors: list[str], results: PathLike) -> list[Entry]:
+def summarise(
+    samples: list[Sample], factors: list[str], results: PathLike, settings: Settings
+) -> list[Entry]:
     joint = {one: read_status(Path(results, factor_folder(one), STATUS_FILE)) for one in factors}
     entries = [
         _entry(one, {} if "values" in one else joint.get(one.get("factor", ""), {}), Path(results))
         for one in samples
     ]
     catalogue = make_catalogue(entries)
+    panel = Panel([listed.best.motif for listed in catalogue], both_strands=True)
+    entries = [
+        _measured(entry, panel, sample, settings)
+        for entry, sample in zip(entries, samples, strict=True)
+    ]
     texts = (
         format_tsv(
             SUMMARY_COLUMNS, ([one.facts.get(key) for key in SUMMARY_COLUMNS] for one in entries)
@@ -42,10 +72,37 @@ def summarise(samples: list[Sample], factors: list[str], results: PathLike) -> l
         catalogue_table(catalogue),
         usage_table(catalogue, entries, "experiment"),
         render_overview(entries, catalogue, "experiment", "catalogue.meme"),
+        enrichment_table(catalogue, entries),
     )
     contents = ("".join(text).encode(errors="replace") for text in texts)
     write_folder(results, dict(zip(SUMMARY_FILES, contents, strict=True)))
     return entries
+
+
+def _measured(entry: Entry, panel: Panel, sample: Sample, settings: Settings) -> Entry:
+    if entry.facts["status"] == "failed" or not panel.motifs:
+        return entry
+    try:
+        with _without_messages():
+            measured = measure(panel, searched_dataset(sample, settings), settings.get("seed", 0))
+    except (CknseqError, MemoryError) as error:
+        log.warning(
+            f"{entry.name} has NA in {ENRICHMENT_FILE}: {str(error) or 'out of memory'}; once that "
+            "is mended, add --forcerun summary to Snakemake's options"
+        )
+        return entry
+    return replace(entry, measured=measured)
+
+
+@contextmanager
+def _without_messages() -> Iterator[None]:
+    """What there is to say about an input is in its experiment's log."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(before)
 
 
 def _entry(sample: Sample, joint: Status, results: Path) -> Entry:

@@ -21,7 +21,7 @@ def test_families_and_the_expected_factor_beside_results_without_them(tmp_path):
             del row[column]
     old = shutil.copytree(folder, folder.with_name("old"))
     (old / "metrics.json").write_text(json.dumps(metrics))
-    summarise([{"experiment": "old"}, sample], [], tmp_path)
+    summarise([{"experiment": "old", "path": str(EXAMPLE)}, sample], [], tmp_path, {})
     table = pd.read_csv(tmp_path / "summary.tsv", sep="\t", keep_default_na=False)
     assert table[
         ["status", "best_match", "family", "expected", "expected_motif"]

@@ -80,12 +80,13 @@ rule summary:
         "../envs/cknseq.yaml"
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=60,
+        mem_mb=summary_memory,
+        runtime=60 + len(SAMPLES) // 10,
     params:
         python=program,
         sheet=lambda wildcards: SHEET,
         multitask=MULTITASK,
+        settings=lambda wildcards: json.dumps(SETTINGS),
     shell:
         "{params.python:q} -m cknseq job summary {params.sheet:q} --multitask {params.multitask}"
-        " 2> {log:q}"
+        " --settings {params.settings:q} 2> {log:q}"

@@ -21,6 +21,7 @@ from cknseq.workflow.layout import (
     STATE_FOLDER,
     STATUS_FILE,
     SUMMARY_FILES,
+    TARGET_FILES,
     WORKFLOW,
     experiment_folder,
     shared_factors,
@@ -136,7 +137,7 @@ os.environ.setdefault("CKNSEQ_SOURCE", str(WORKFLOW.parents[2]))
 def targets(wildcards):
     if not SAMPLES:
         raise WorkflowError(USAGE)
-    return list(SUMMARY_FILES)
+    return list(TARGET_FILES)
 
 
 def program(wildcards):
@@ -205,9 +206,12 @@ def factor_arguments(wildcards):
 
 
 def summary_inputs(wildcards):
-    is_due("summary", SUMMARY_FILES[0])
+    """The genome only if the summary runs anyway, since the packed copy may have been deleted."""
+    single = statuses(sample["experiment"] for sample in SAMPLES.values())
     joint = [f"factors/{factor}/{STATUS_FILE}" for factor in FACTORS]
-    return statuses(sample["experiment"] for sample in SAMPLES.values()) + joint
+    outputs = {"summary": TARGET_FILES, "experiment": single, "factor": joint}
+    are_due = [is_due(name, file) for name, files in outputs.items() for file in files]
+    return single + joint + ([PACKED_GENOME] if GENOME and any(are_due) else [])
 
 
 def megabytes(samples, attempt):
@@ -221,6 +225,11 @@ def experiment_memory(wildcards, attempt):
 
 def factor_memory(wildcards, attempt):
     return megabytes([SAMPLES[safe_name(name)] for name in FACTORS[wildcards.factor]], attempt)
+
+
+def summary_memory(wildcards, attempt):
+    """It reads the experiments one at a time."""
+    return 2000 + max((megabytes([sample], attempt) for sample in SAMPLES.values()), default=0)
 
 
 def closing_words():
