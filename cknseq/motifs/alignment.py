@@ -87,6 +87,30 @@ def whole_correlation(reference: Matrix, other: Matrix, both_strands: bool = Tru
     return align(reference, other, both_strands)[1]
 
 
+def pairwise_correlations(matrices: Sequence[Matrix], both_strands: bool = True) -> np.ndarray:
+    """Pearson's r over all positions of both, at each pair's best placement; at least 0.
+
+    Where a matrix does not reach, it counts as uniform. The result is symmetric.
+    """
+    forward, count = _unit_stack(matrices), len(matrices)
+    strands = [forward, *([_unit_stack(list(map(reverse_complement, matrices)))] * both_strands)]
+    best, widest = np.zeros((count, count), np.float32), forward.shape[1]
+    for other in strands:
+        for offset in range(1 - widest, widest):
+            ours = forward[:, max(offset, 0) : widest + offset].reshape(count, -1)
+            theirs = other[:, max(-offset, 0) : widest - offset].reshape(count, -1)
+            np.maximum(best, ours @ theirs.T, out=best)
+    return np.maximum(best, best.T)
+
+
+def _unit_stack(matrices: Sequence[Matrix]) -> np.ndarray:
+    """Shape (matrices, widest, letters): each centred, with an energy of 1, and padded with 0."""
+    stack = np.zeros((len(matrices), max(map(len, matrices)), matrices[0].shape[1]), np.float32)
+    for row, matrix in zip(stack, matrices, strict=True):
+        row[: len(matrix)] = centred(matrix) / np.sqrt(energy(matrix) + TINY)
+    return stack
+
+
 def as_palindrome(matrix: Matrix) -> Matrix | None:
     """The mean of a matrix and its reverse complement, if the two are alike."""
     (offset, _), likeness = align(matrix, reverse_complement(matrix), False)

@@ -25,6 +25,8 @@ class Tolerance(NamedTuple):
 FILTERS = Tolerance(overlap=0.72)  # Each filter sees another part of a motif.
 # A short word lies in many a long motif of a catalogue by chance.
 EXPERIMENTS = Tolerance(whole=0.75, contained=0.9, min_size_ratio=1 / 3)
+# The mean r between two clusters that join. At 0.75, MAF's palindrome often joins its half-site.
+CLUSTER_CORRELATION = 0.8
 MIN_OVERLAP_FRACTION = 0.5  # Of one matrix's energy, or two flanks would match.
 MIN_OVERLAP_BALANCE = 0.3  # Or a faint flank would pull in a second, whole motif.
 

@@ -1,11 +1,11 @@
-"""The one definition of "the same motif"."""
+"""Which matrices are the same motif: for a pair, and among many."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from cknseq.motifs import settings
-from cknseq.motifs.alignment import TINY, Overlaps, Placement, energy
+from cknseq.motifs.alignment import TINY, Overlaps, Placement, energy, pairwise_correlations
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.settings import Tolerance
 
@@ -42,11 +42,29 @@ def same_motif(
 
 
 def cluster(matrices: Sequence[Matrix], both_strands: bool = True) -> list[list[int]]:
-    """The first matrix takes all that are the same motif, and so on with the rest."""
-    waiting, clusters = list(range(len(matrices))), []
-    while waiting:
-        rest = [matrices[row] for row in waiting]
-        same = {0, *same_motif(rest[0], rest, settings.EXPERIMENTS, both_strands)}
-        clusters.append([waiting[index] for index in sorted(same)])
-        waiting = [row for index, row in enumerate(waiting) if index not in same]
-    return clusters
+    """Average-linkage clusters on Pearson's r over all positions of both matrices.
+
+    Two groups join only if their members are alike on average, so a matrix that lies between two
+    motifs does not unite them. Clusters and their members are in the order of the input.
+    """
+    if not len(matrices):
+        return []
+    likeness = pairwise_correlations(matrices, both_strands)
+    np.fill_diagonal(likeness, -np.inf)
+    clusters = {row: [row] for row in range(len(matrices))}
+    for row in range(len(matrices)):
+        while likeness[row].max() >= settings.CLUSTER_CORRELATION:
+            kept, joined = _mutual_neighbours(likeness, row)
+            sizes = np.array([len(clusters[kept]), len(clusters[joined])])
+            likeness[kept] = likeness[:, kept] = np.average(likeness[[kept, joined]], 0, sizes)
+            likeness[joined] = likeness[:, joined] = -np.inf
+            clusters[kept] += clusters.pop(joined)
+    return [sorted(members) for members in clusters.values()]
+
+
+def _mutual_neighbours(likeness: np.ndarray, row: int) -> list[int]:
+    """From `row` on, two that are each other's nearest. Average linkage may join any such pair."""
+    nearest = int(likeness[row].argmax())
+    while (further := int(likeness[nearest].argmax())) != row:
+        row, nearest = nearest, further
+    return sorted([row, nearest])

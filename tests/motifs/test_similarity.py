@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 from helpers import matrix_of, reverse_complement
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from cknseq.motifs import settings
+from cknseq.motifs.alignment import Overlaps, energy, pairwise_correlations
 from cknseq.motifs.similarity import cluster, same_motif
 
 SHARED, FIRST = "TGACGCAATC", "GGATTACCGT"
@@ -35,3 +38,51 @@ def test_the_closest_comes_first_with_its_placement():
     others = [matrix_of(word, 0.1) for word in (SHARED[3:], FIRST, reverse_complement(SHARED))]
     same = same_motif(matrix_of(SHARED, 0.1), others, settings.FILTERS, True)
     assert list(same.items()) == [(2, (0, True)), (0, (3, False))]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("TATGCAAATA", "GYAAAYA"),  # OCT and FOX.
+        ("TGCTGASTCAGCA", "TGCTGAS"),  # MAF's palindrome and its half-site.
+        ("CATTGTNATGCAAAT", "ATGCAAAT"),  # A composite and its part.
+    ],
+)
+def test_a_motif_stays_apart_from_one_that_lies_within_it(first, second):
+    words = [first, second, reverse_complement(first), "N" + second]
+    matrices = [
+        matrix_of(word, noise) for word, noise in zip(words, (0.1, 0.1, 0.4, 0.4), strict=True)
+    ]
+    assert cluster(matrices) == cluster(matrices[::-1]) == [[0, 2], [1, 3]]
+
+
+def test_a_blend_of_two_motifs_does_not_unite_them():
+    first, second = matrix_of("TGACGCAATC"), matrix_of("TGACGCTTGG")
+    matrices = [0.55 * first + 0.45 * second, first, second, first, second]
+    assert cluster(matrices) == [[0, 1, 3], [2, 4]]
+
+
+@pytest.mark.parametrize("both_strands", [False, True])
+def test_pairwise_correlations_are_those_of_each_pair(both_strands, rng):
+    matrices = [rng.dirichlet(np.full(4, 0.3), width) for width in (4, 9, 9, 17, 30)]
+    expected = [
+        [
+            Overlaps.of(first, [second], both_strands).products.max()
+            / np.sqrt(energy(first) * energy(second))
+            for second in matrices
+        ]
+        for first in matrices
+    ]
+    np.testing.assert_allclose(pairwise_correlations(matrices, both_strands), expected, atol=1e-5)
+
+
+def test_clusters_are_those_of_average_linkage(rng):
+    roots = rng.dirichlet(np.full(4, 0.2), (3, 8))
+    matrices = [np.tensordot(rng.dirichlet(np.full(3, 0.5)), roots, 1) for _ in range(60)]
+    matrices += matrices[:10]  # Ties.
+    distances = (1 - pairwise_correlations(matrices))[np.triu_indices(len(matrices), 1)].clip(0)
+    labels = fcluster(linkage(distances, "average"), 1 - settings.CLUSTER_CORRELATION, "distance")
+    assert cluster(matrices) == sorted(
+        np.flatnonzero(labels == label).tolist() for label in set(labels)
+    )
+    assert cluster([]) == []
