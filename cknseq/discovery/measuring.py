@@ -7,12 +7,14 @@ from cknseq.enrichment.known import Known
 from cknseq.enrichment.preparation import prepare
 from cknseq.enrichment.prevalence import Panel
 
+NEGATIVE_BASES = 1_000_000  # A quarter of what the search has. The negatives take most of the time.
+
 
 def measure(panel: Panel, dataset: Dataset, seed: int) -> list[Known] | None:
-    """In the contrast of the search, or `None` where no stratum holds both classes.
+    """In strata as for the search, or `None` where no stratum holds both classes.
 
     A motif may raise values or lower them, so there the test is two-sided.
     """
     classes = highest_against_lowest(dataset) if dataset.has_values else dataset
-    contrast, _ = prepare(classes, panel.both_strands, random_streams(seed)[1])
+    contrast, _ = prepare(classes, panel.both_strands, random_streams(seed)[1], NEGATIVE_BASES)
     return panel.measure(contrast, dataset.has_values) if contrast.count else None

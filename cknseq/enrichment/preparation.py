@@ -39,20 +39,23 @@ class Matching:
 
 
 def prepare(
-    dataset: Dataset, both_strands: bool, rng: np.random.Generator
+    dataset: Dataset,
+    both_strands: bool,
+    rng: np.random.Generator,
+    negative_bases: int = NEGATIVE_BASES,
 ) -> tuple[Contrast, Matching]:
     is_ranked = dataset.are_ranked[0]
     rows = _affordable(dataset.positives.sequences, POSITIVE_BASES, is_ranked, rng)
     records, summits = dataset.positives.select(rows), dataset.summits[dataset.class_rows[0][rows]]
     positives, lacking = without_flanks(records.sequences), np.empty(0, np.int64)
-    copies = int(np.clip(NEGATIVE_BASES // len(positives.codes), 1, MAX_NEGATIVES))
+    copies = int(np.clip(negative_bases // len(positives.codes), 1, MAX_NEGATIVES))
     stand_ins = min(copies, MAX_STAND_INS)
     if dataset.background:
         windows, lacking = dataset.background.matched_for_cpg(records, copies, rng)
         shuffles = dinucleotide_shuffle(positives[lacking.repeat(stand_ins)], rng)
         negatives = Sequences.join([windows, shuffles])
     elif dataset.negatives:
-        given, bases = dataset.negatives.sequences, max(NEGATIVE_BASES, len(positives.codes))
+        given, bases = dataset.negatives.sequences, max(negative_bases, len(positives.codes))
         negatives = without_flanks(given[_affordable(given, bases, dataset.are_ranked[1], rng)])
     else:
         contrast = Contrast.of_shuffles(

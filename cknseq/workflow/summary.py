@@ -35,7 +35,7 @@ from cknseq.workflow.layout import (
     experiment_folder,
     factor_folder,
 )
-from cknseq.workflow.sheet import Sample
+from cknseq.workflow.sheet import NEGATIVE_KINDS, Sample
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +82,8 @@ def summarise(
 def _measured(entry: Entry, panel: Panel, sample: Sample, settings: Settings) -> Entry:
     if entry.facts["status"] == "failed" or not panel.motifs:
         return entry
+    if entry.facts["negatives_kind"] in NEGATIVE_KINDS:  # This spares one reading of the input.
+        sample = sample | {"negatives": entry.facts["negatives_kind"]}
     try:
         with _without_messages():
             measured = measure(panel, searched_dataset(sample, settings), settings.get("seed", 0))

@@ -8,6 +8,7 @@ from helpers import (
     matrix_of,
     planted,
     random_model,
+    reverse_complement,
     write_fasta,
 )
 
@@ -130,3 +131,34 @@ def test_names_and_negatives_go_with_their_inputs(peaks, run, tmp_path, rng):
     assert "give one each" in run(*train, "--name", "x", status=2).stderr
     assert "several tasks are named 'b'" in run(*train, other, status=2).stderr
     assert "also an input" in run(*train, "-o", other, status=1).stderr
+
+
+def motif_like(word, motifs):
+    return max(motifs, key=lambda motif: likeness(matrix_of(word), motif.probabilities)).name
+
+
+def test_every_motif_is_measured_in_every_task(joint):
+    motifs = cknseq.read_motifs(joint / "motifs.meme")
+    table = pd.read_csv(joint / "enrichment.tsv", sep="\t", index_col=["experiment", "motif"])
+    assert list(table.index) == [(name, motif.name) for name in NAMES for motif in motifs]
+    assert list(table.columns[:4]) == ["family", "positives_share", "negatives_share", "q"]
+    for word, shares in ((SHARED, (0.6, 0.6)), (FIRST, (0.9, 0)), (SECOND, (0, 0.9))):
+        rows = table.xs(motif_like(word, motifs), level="motif")
+        np.testing.assert_allclose(rows.positives_share, shares, atol=0.07)
+        assert list(rows.q <= 0.01) == list(rows.discovered == "yes") == list(map(bool, shares))
+
+
+def test_values_show_motifs_that_raise_them_and_motifs_that_lower_them(rng, tmp_path):
+    sequences = planted(rng, 1200, {FIRST: 0.3, SECOND: 0.3})
+    first, second = (
+        np.array([word in text or word in reverse_complement(text) for text in sequences])
+        for word in (FIRST, SECOND)
+    )
+    values = {"007": 3.0 * first - 3 * second, "b": 3.0 * second}
+    values = {name: effects + rng.normal(size=1200) for name, effects in values.items()}
+    found = cknseq.discover(sequences, tmp_path, values=values, filters=16)
+    table = found.tables["enrichment"].set_index(["experiment", "motif"])
+    signs = np.sign(table.positives_share - table.negatives_share) * (table.q <= 0.01)
+    names = [motif_like(word, found.motifs) for word in (FIRST, SECOND)]
+    assert [signs[task, name] for task in values for name in names] == [1, -1, 0, 1]
+    assert 'class="discovered significant lowers' in (tmp_path / "report.html").read_text()

@@ -15,6 +15,7 @@ import tarfile
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import ROOT, contents
 
@@ -75,6 +76,22 @@ def test_nothing_runs_and_no_file_changes(project):
     before = snapshot()
     assert "Nothing to be done" in batch()
     assert snapshot() == before
+
+
+def test_the_summary_alone_adds_enrichment_to_an_earlier_project(project):
+    for packed in Path("results").glob("*.2bit"):
+        packed.unlink()
+    messages = batch()
+    assert "Nothing to be done" in messages
+    assert "--forcerun summary writes it" in messages
+    before = snapshot("results/experiments") | snapshot("results/factors")
+    batch("--forcerun", "summary")
+    assert snapshot("results/experiments") | snapshot("results/factors") == before
+    table = pd.read_csv("results/enrichment.tsv", sep="\t")
+    first = table[table.motif == "motif_1"].set_index("experiment").q
+    assert first[["peaks", "reads"]].max() < 1e-10
+    assert pd.isna(first["late"])
+    assert "Nothing to be done" in batch()
 
 
 @pytest.mark.parametrize("is_adopted", [False, True])
