@@ -144,7 +144,7 @@ def _measured_cells(measured: Known | None) -> list[Cell]:
     if measured is None:
         return [None] * 4
     shares = round(measured.positive_fraction, 4), round(measured.negative_fraction, 4)
-    return [*shares, as_number(measured.log10_q), round(measured.log10_p, 2)]
+    return [*shares, as_number(measured.log10_q), round(measured.log10_p, 2) or 0]  # Never -0.
 
 
 def _discovery(listed: CatalogueMotif, entry: Entry) -> str | None:

@@ -212,9 +212,9 @@ def test_batch_runs_classes_and_values_from_any_folder(run, tmp_path, monkeypatc
     assert table.status.tolist() == ["ok", "ok"]
     assert table.expected_motif["chip"] in ("found", "family")
     assert table.test_pearson["array"] > 0.6
-    enrichment = pd.read_csv("out put/enrichment.tsv", sep="\t")
-    assert enrichment.discovered.tolist().count("yes") == 2
-    assert (enrichment.q <= 0.01).tolist() == (enrichment.discovered == "yes").tolist()
+    enrichment = pd.read_csv("out put/enrichment.tsv", sep="\t").query("family == 'E-box'")
+    assert enrichment.q[enrichment.experiment == "chip"].item() < 1e-10
+    assert enrichment.q[enrichment.experiment == "array"].item() > 0.01
     model = cknseq.load("out put/experiments/array/model.ckn")
     assert (model.scales[0].is_log, model.architecture.filters) == (True, 16)
     assert {one.name for one in folder.iterdir()} == {
