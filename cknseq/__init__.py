@@ -10,6 +10,7 @@ from cknseq.errors import CknseqError
 from cknseq.version import __version__
 
 if TYPE_CHECKING:
+    from cknseq.api.activities import Activity, activity
     from cknseq.api.comparing import compare
     from cknseq.api.enriching import enrich
     from cknseq.api.explaining import Explanation, explain, kmers
@@ -27,12 +28,14 @@ if TYPE_CHECKING:
     from cknseq.motifs.matrix import Motif
 
 __all__ = [
+    "Activity",
     "CknseqError",
     "Discovery",
     "Explanation",
     "Model",
     "Motif",
     "__version__",
+    "activity",
     "compare",
     "discover",
     "embed",
@@ -56,6 +59,7 @@ __all__ = [
 
 # Importing torch takes seconds, so each name is loaded when it is first used.
 _MODULES = {
+    "api.activities": ("Activity", "activity"),
     "api.comparing": ("compare",),
     "api.enriching": ("enrich",),
     "api.explaining": ("Explanation", "explain", "kmers"),

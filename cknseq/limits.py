@@ -6,6 +6,8 @@ MAX_BASES = 2**32
 MAX_LINES = 100_000_000
 MAX_MOTIF_WIDTH = 200
 MAX_SPACED_MOTIFS = 100  # Every pair of them is tested.
+MAX_GROUPS = 1000  # A column with more names its rows or cells.
+MAX_SAMPLE_VALUE = 1e12  # Sums of squares stay within single precision.
 MAX_TRAINING_LENGTH = 100_000  # On average.
 WINDOW_RANGE = (1, 100_000)
 

@@ -28,6 +28,7 @@ IMAGE_FORMATS = ("svg", "png", "pdf")
 GENOMIC_WIDTHS = (12, 15, 20)  # The middle one, unless held-out data is enough to choose.
 PAIRED_FILTERS = 256  # The default where pairs suit, and the minimum for pairs.
 SCAN_P_VALUE, TRACK_STEP, EXPLAINED_LOGOS = 0.01, 20, 10
+ACTIVITY_WINDOW = 201  # Sites spread further in open chromatin than about a ChIP-seq summit.
 HOLDOUT, DISCOVERY_HOLDOUT = 0.1, 0.2  # By default they test the model, which then learns them too.
 
 

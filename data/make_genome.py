@@ -1,4 +1,4 @@
-"""Write a genome with the peaks of `make_example`, their narrowPeak file, variants and an assay."""
+"""Write a genome with the peaks of `make_example`, and the other files of the tutorial."""
 
 import gzip
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import numpy as np
 from make_example import LENGTH, peak
 
 SEED, CHROMOSOMES, SIZE, SPACING, STRETCH = 2025, 3, 400_000, 2000, 500
+CELL_TYPES = {"stem": "CTCF", "skin": "AP-1", "blood": "GATA"}  # With the motif that opens peaks.
 VCF_HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
 
 
@@ -36,8 +37,22 @@ def measurement(rng: np.random.Generator) -> str:
     return f"{text}\t{rng.normal(2 * ('AP-1' in header) - ('CTCF' in header), 0.5):.2f}\n"
 
 
+def count_files(sites: dict[str, set[str]]) -> dict[str, list[str]]:
+    """ATAC-seq counts in two replicates of each cell type, from the motifs planted in each peak."""
+    rng, samples = np.random.default_rng(SEED), [f"{kind}_{n}" for kind in CELL_TYPES for n in "12"]
+    depths, lines = rng.uniform(0.5, 2, len(samples)), ["\t".join(["chrom\tstart\tend", *samples])]
+    for place, motifs in sites.items():
+        folds = np.repeat([1 + 3 * (motif in motifs) for motif in CELL_TYPES.values()], 2)
+        rates = rng.lognormal(3, 0.6) * depths * folds * rng.gamma(5, 1 / 5, len(samples))
+        lines.append("\t".join([place, *map(str, rng.poisson(rates))]))
+    sheet = ["sample\tgroup", *(f"{sample}\t{sample[:-2]}" for sample in samples)]
+    tables = {"counts.tsv": lines, "replicates.tsv": sheet}
+    return {name: [line + "\n" for line in table] for name, table in tables.items()}
+
+
 def files() -> dict[str, str]:
     rng, genome, peaks, calls = np.random.default_rng(SEED), [], [], [VCF_HEADER]
+    planted = {}
     for name in (f"chr{number + 1}" for number in range(CHROMOSOMES)):
         letters, sites = background(rng), []
         for start in range(SPACING // 2, SIZE, SPACING):
@@ -45,6 +60,7 @@ def files() -> dict[str, str]:
             letters[start : start + LENGTH] = text
             notes = dict(note.split("@") for note in header.split()[1:])
             sites += [start + int(notes["CTCF"]) - 1] if "CTCF" in notes else []
+            planted[f"{name}\t{start - 50}\t{start + 150}"] = set(notes)
             signal = round(5 + 10 * ("CTCF" in notes) + rng.exponential(10), 1)
             cells = name, start - 50, start + 150, ".", 0, ".", signal, -1, -1, 50 + LENGTH // 2
             peaks.append("\t".join(map(str, cells)) + "\n")
@@ -52,7 +68,10 @@ def files() -> dict[str, str]:
         genome += [f">{name}\n", *("".join(letters[i : i + 80]) + "\n" for i in range(0, SIZE, 80))]
     parts = {"genome.fa.gz": genome, "peaks.narrowPeak": peaks, "variants.vcf": calls}
     parts["assay.tsv"] = ["sequence\tactivity\n", *(measurement(rng) for _ in range(1500))]
-    return {f"simulated_{name}": "".join(lines) for name, lines in parts.items()}
+    return {
+        f"simulated_{name}": "".join(lines)
+        for name, lines in (parts | count_files(planted)).items()
+    }
 
 
 if __name__ == "__main__":

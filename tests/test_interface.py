@@ -24,6 +24,8 @@ VALUES = "--values --log-values"
 OPTIONS = {
     "discover": f"{TRAINING} {MOTIFS} {DIFFERENCES} {VALUES}",
     "train": f"{TRAINING} {DIFFERENCES} {VALUES}",
+    "activity": f"""--gtf --promoter --values --normalise --groups --bins --sheet --name
+        --known-only --database --evalue --strands --seed {GENOME} {COMPUTE}""",
     "enrich": f"""--database --grouped --negatives --positive --exclude --top --strands --seed
         --threads --mask-lowercase {GENOME} {DIFFERENCES}""",
     "sites": f"""--p-value --background --format --counts --spacings --strands --threads --gtf
@@ -51,7 +53,7 @@ OPTIONS = {
 NAMES = {
     cknseq: """CknseqError Discovery Model Motif compare discover evaluate info load logos predict
         read_motifs save shuffle train __version__ Explanation embed kernel
-        explain kmers scan variants enrich sites""",
+        explain kmers scan variants enrich sites Activity activity""",
     cknseq.core: """ArcCosine DotProductKernel Exponential GaussianPooling InversePolynomial
         KernelLayer Linear Polynomial Signal Vovk global_max global_mean inverse_sqrt
         Gradients Group GroupPatches KernelNetwork Lift Padding Patches cnn_norm_bound deform

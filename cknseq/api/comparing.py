@@ -46,7 +46,7 @@ def compare(
 
     check_range("max_q", max_q, (0.0, 1.0))
     motifs, known = _listed(query), as_motifs(targets)
-    database = _database(known, uses_both_strands(strands, motifs, known))
+    database = matching_database(known, uses_both_strands(strands, motifs, known))
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         found = list(pool.map(lambda motif: database.search(motif.probabilities, max_q), motifs))
     names = distinct([motif.name for motif in motifs])
@@ -68,7 +68,9 @@ def database_for(alphabet: str, database: PathLike) -> Database | None:
     """JASPAR's factors bind DNA, so their names would only mislead for other motifs."""
     if alphabet == "protein" and not is_taxon(database):
         raise OptionError("protein motifs are not matched; leave --database out")
-    return None if alphabet != "dna" and is_taxon(database) else _database(as_motifs(database))
+    return (
+        None if alphabet != "dna" and is_taxon(database) else matching_database(as_motifs(database))
+    )
 
 
 def as_motifs(motifs: Motifs) -> list[Motif]:
@@ -114,6 +116,6 @@ def _listed(motifs: Any) -> list[Motif]:
     return listed
 
 
-def _database(motifs: Sequence[Motif], both_strands: bool = True) -> Database:
+def matching_database(motifs: Sequence[Motif], both_strands: bool = True) -> Database:
     null_motifs = read_database("vertebrates") if len(motifs) < _MIN_NULL_MOTIFS else ()
     return Database(motifs, null_motifs, both_strands)

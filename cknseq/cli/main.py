@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from cknseq import progress
-from cknseq.cli import features, inference, motifs, training, utilities, workflow
+from cknseq.cli import features, inference, motifs, samples, training, utilities, workflow
 from cknseq.cli.options import DEBUG, reporting
 from cknseq.cli.process import own_process
 from cknseq.errors import CknseqError, OptionError
@@ -109,7 +109,7 @@ def cli() -> None:
 
 
 for _command in (
-    *(training.discover, motifs.enrich, motifs.sites),
+    *(training.discover, samples.activity, motifs.enrich, motifs.sites),
     *(training.train, motifs.logos, inference.predict, inference.evaluate),
     *(inference.scan, inference.variants, inference.explain, inference.kmers, features.embed),
     *(features.kernel, motifs.compare, utilities.shuffle, workflow.sheet, workflow.batch),

@@ -13,13 +13,7 @@ from cknseq.cli.output import check_output, command_line, emit
 from cknseq.cli.training_options import negatives_options
 from cknseq.errors import OptionError
 from cknseq.formats.tsv import format_tsv
-from cknseq.options import SITE_P_VALUE, SITE_STRANDS
-
-_strands = option(
-    "--strands",
-    "Where a motif may lie.  [default: both; forward for motifs of RNA]",
-    click.Choice(SITE_STRANDS),
-)
+from cknseq.options import SITE_P_VALUE
 
 
 @click.command()
@@ -57,7 +51,7 @@ def logos(model: str, output: str, **given: Any) -> None:
 @click.argument("targets", type=PATH, default="vertebrates")
 @options.output
 @option("--max-q", "List matches up to this q-value.", default=0.5)
-@_strands
+@options.site_strands
 @options.threads
 def compare(query: str, targets: str, output: str, **given: Any) -> None:
     """Match motifs against a database.
@@ -87,7 +81,7 @@ def compare(query: str, targets: str, output: str, **given: Any) -> None:
 @negatives_options
 @options.differences
 @options.top
-@_strands
+@options.site_strands
 @options.mask
 @options.seed
 @options.threads
@@ -131,7 +125,7 @@ def enrich(source: str, output: str, **given: Any) -> None:
 @options.genome
 @option("--gtf FILE", "The genome's genes: scan promoters, and name the sites by gene.", PATH)
 @options.promoter
-@_strands
+@options.site_strands
 @options.mask
 @options.threads
 def sites(motifs: str, target: str, output: str, **given: Any) -> None:

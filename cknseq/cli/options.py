@@ -11,7 +11,7 @@ from click.shell_completion import CompletionItem
 from cknseq.checks import WHOLE_PEAKS, WINDOW
 from cknseq.formats.layouts import CONTRASTS, PEAKS, PROMOTER, Split
 from cknseq.formats.taxa import TAXA
-from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, MotifOptions
+from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, SITE_STRANDS, MotifOptions
 
 Target = TypeVar("Target", bound=Callable[..., Any])
 
@@ -95,11 +95,6 @@ window = option(
     f"Length in bp around each site.  [default: a model's own, else {WINDOW}]",
     COUNT,
 )
-_peak_window = option(
-    f"--window N|{WHOLE_PEAKS}",
-    f"Length in bp around each summit, or whole peaks.  [default: a model's own, else {WINDOW}]",
-    callback=_as_window,
-)
 _genome = option("--genome FASTA", "The genome, as FASTA or 2bit: INPUT may be peaks.", PATH)
 column = click.option(
     "--column",
@@ -116,10 +111,16 @@ def layout(names: Iterable[str]) -> Callable[[Any], Any]:
     return option("--layout NAME", text, click.Choice(list(names), case_sensitive=False))
 
 
+def peak_options(default_window: str) -> Callable[[Any], Any]:
+    text = f"Length in bp around each summit, or whole peaks.  [default: {default_window}]"
+    window = option(f"--window N|{WHOLE_PEAKS}", text, callback=_as_window)
+    return together(_genome, window, layout(PEAKS.layouts), column)
+
+
 positive = option(
     "--positive WORD", "The label of the positives.  [default: 1, true, yes and the like]"
 )
-genome = together(_genome, _peak_window, layout(PEAKS.layouts), column)
+genome = peak_options(f"a model's own, else {WINDOW}")
 exclude = option(
     "--exclude BED",
     "Keep genomic negatives out of these regions; may be repeated.",
@@ -160,6 +161,11 @@ values = together(
         multiple=True,
     ),
     option("--log-values", "Work on the logarithms of the values.", is_flag=True),
+)
+site_strands = option(
+    "--strands",
+    "Where a motif may lie.  [default: both; forward for motifs of RNA]",
+    click.Choice(SITE_STRANDS),
 )
 top = option("--top N", "Use the N strongest peaks, or first records.", COUNT)
 task = option("--task NAME", "Use this task of a multitask model.")

@@ -48,7 +48,7 @@ def _negatives_option(**details: Any) -> Callable[[Any], Any]:
     )
 
 
-def _one_or_several(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
+def one_or_several(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
     """As the Python API takes them: a list of strings would be one input's sequences."""
     return [_Argument(one) for one in given] if len(given) > 1 else given[0] if given else None
 
@@ -68,7 +68,7 @@ class _Argument(str):
 
 
 inputs_argument = click.argument(
-    "source", metavar="INPUT...", type=PATH, nargs=-1, required=True, callback=_one_or_several
+    "source", metavar="INPUT...", type=PATH, nargs=-1, required=True, callback=one_or_several
 )
 negatives_options = together(_negatives_option(), options.genome, options.positive, options.exclude)
 alphabet_option = option(
@@ -94,7 +94,7 @@ kernel_options = together(
     ),
 )
 training_options = together(
-    _negatives_option(multiple=True, callback=_one_or_several),
+    _negatives_option(multiple=True, callback=one_or_several),
     options.genome,
     options.positive,
     options.exclude,

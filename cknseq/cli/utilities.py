@@ -87,7 +87,7 @@ def info(model: str, output: str) -> None:
 def example(output: str) -> None:
     """Write the simulated data of the tutorial.
 
-    These are peaks with their genome, variants, sequences, measurements and a sample sheet.
+    These are peaks with their genome, variants, sequences, measurements, counts and sample sheets.
 
     \b
     Example:

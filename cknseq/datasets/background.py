@@ -113,13 +113,7 @@ class Background:
 
     def flanked(self, starts: Indices, lengths: Indices, reach: Indices | int) -> Sequences:
         """Windows with up to `reach` more bp on each side, within their chromosomes."""
-        offsets, numbers = (
-            self.genome.chromosomes.offsets,
-            self.genome.chromosomes.numbers_at(starts),
-        )
-        firsts = np.maximum(starts - reach, offsets[numbers])
-        ends = np.minimum(starts + lengths + reach, offsets[numbers + 1])
-        return self.genome.fetch(firsts, ends - firsts, self.mask_lowercase)
+        return self.genome.flanked(starts, lengths, reach, self.mask_lowercase)
 
     def _records(self, starts: Indices, lengths: Indices) -> Records:
         sequences = self.genome.fetch(starts, lengths, self.mask_lowercase)

@@ -36,6 +36,17 @@ class Expected:
         return list(dict.fromkeys(one.family for one in self.matrices))
 
 
+def named(
+    motif: Motif, matches: Sequence[Match], may_reverse: bool, expected: Expected | None = None
+) -> tuple[Motif, Sequence[Match]]:
+    """With the family and name of its best match, and on that one's strand."""
+    motif, matches = oriented(motif, matches, may_reverse)
+    if matches := best_named(matches, expected):
+        best = matches[0].target
+        motif = replace(motif, family=best.family, match=best.title, match_id=best.name)
+    return motif, matches
+
+
 def oriented(
     motif: Motif, matches: Sequence[Match], may_reverse: bool
 ) -> tuple[Motif, Sequence[Match]]:

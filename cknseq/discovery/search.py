@@ -15,7 +15,7 @@ from cknseq.datasets.splitting import random_streams
 from cknseq.discovery import verdicts
 from cknseq.discovery.findings import Evaluation, Finding, Occurrences, Results
 from cknseq.discovery.growth import Growth
-from cknseq.discovery.naming import Expected, best_named, close_matches, oriented
+from cknseq.discovery.naming import Expected, close_matches, named
 from cknseq.discovery.occupancy import Layout
 from cknseq.discovery.pairing import spacings_among
 from cknseq.discovery.ranking import grouped, ranked
@@ -234,10 +234,8 @@ class MotifSearch:
         return Finding(motif, source, close_matches(matrix, self.database), direction=direction)
 
     def _named(self, finding: Finding, name: str, may_reverse: bool) -> Finding:
-        motif, matches = oriented(replace(finding.motif, name=name), finding.matches, may_reverse)
-        if matches := best_named(matches, self._expected):
-            best = matches[0].target
-            motif = replace(motif, family=best.family, match=best.title, match_id=best.name)
+        motif = replace(finding.motif, name=name)
+        motif, matches = named(motif, finding.matches, may_reverse, self._expected)
         return replace(finding, motif=motif, matches=matches)
 
     def _as_most_sites_read(self, finding: Finding, finder: SiteFinder) -> Finding:

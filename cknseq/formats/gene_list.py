@@ -11,7 +11,7 @@ import numpy as np
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
 from cknseq.formats.changes import for_other_columns, split_rows
-from cknseq.formats.columns import check_choices, named_columns
+from cknseq.formats.columns import Roles, check_choices, named_columns
 from cknseq.formats.genes import Fit, GeneIndex, Match
 from cknseq.formats.labels import read_labels
 from cknseq.formats.layouts import CHANGE_TITLES, GENE_TITLES, LABEL_TITLES, Choices
@@ -55,22 +55,13 @@ class GeneListReader:
         self, head: list[Line], lines: Iterable[Line], source: str, choices: Choices, remark: str
     ) -> Listed:
         """Each gene once. `remark` ends the line that says what was understood."""
-        table, plain = self._table(head, lines, source, choices), for_other_columns(choices)
-        check_choices(table, _TITLES, plain)
-        roles = named_columns(table, _TITLES, plain)
-        if "name" not in roles:
-            column = self._column_of_names(table)
-            roles["name"] = _plain_column(table) if column is None else column
-            self._warn_of_other_genes(table, roles["name"])
-        elif "name" not in (plain.columns or ()) and not table.keys[0]:
-            # Symbols that were added to a table of identifiers have gaps.
-            is_fuller = 0 < self._known(table, roles["name"]) < self._known(table, 0)
-            roles["name"] = 0 if is_fuller else roles["name"]
+        table, plain = self.table(head, lines, source, choices), for_other_columns(choices)
+        roles = self.roles(table, plain)
         summary = f"genes from {table.name(roles['name'])}; {remark}"
         labels = read_labels(table, roles, plain, summary)
         rows, sides = split_rows(table, choices) or (np.arange(len(table.rows)), None)
         labels = labels[rows] if sides is None and labels is not None else sides
-        numbers = self._numbers(table, roles["name"], rows)
+        numbers = self.numbers(table, roles["name"], rows)
         # A gene with both labels is a positive. Of a split's rows, the most significant is first.
         is_later = ~labels if labels is not None and sides is None else np.zeros(len(rows), bool)
         order = np.argsort(is_later, kind="stable")
@@ -85,7 +76,21 @@ class GeneListReader:
             {title: column[rows[firsts]] for title, column in values.items()},
         )
 
-    def _table(
+    def roles(self, table: Table, choices: Choices) -> Roles:
+        """The column of the genes is "name"."""
+        check_choices(table, _TITLES, choices)
+        roles = named_columns(table, _TITLES, choices)
+        if "name" not in roles:
+            column = self._column_of_names(table)
+            roles["name"] = _plain_column(table) if column is None else column
+            self._warn_of_other_genes(table, roles["name"])
+        elif "name" not in (choices.columns or ()) and not table.keys[0]:
+            # Symbols that were added to a table of identifiers have gaps.
+            is_fuller = 0 < self._known(table, roles["name"]) < self._known(table, 0)
+            roles["name"] = 0 if is_fuller else roles["name"]
+        return roles
+
+    def table(
         self, head: list[Line], lines: Iterable[Line], source: str, choices: Choices
     ) -> Table:
         def is_header(table: Table) -> bool:
@@ -93,7 +98,12 @@ class GeneListReader:
                 return False
             is_known = named_columns(table, _TITLES | CHANGE_TITLES, choices.by_title)
             is_vector = tuple(table.titles[-1:]) == ("x",)  # As R saves one.
-            return bool(is_known) or is_vector or any(map(_OTHER_TITLES.fullmatch, table.keys))
+            if is_known or is_vector or any(map(_OTHER_TITLES.fullmatch, table.keys)):
+                return True
+            # Or a first gene that the annotation lacks would pass for the titles.
+            line = table.first_line - 1
+            below = replace(table, titles=(), first_line=line).of(head, is_trial=True)
+            return len(table.titles) > 1 and line in below.lines and _starts_with_titles(below)
 
         def fits(table: Table, cells: Iterable[str], worst: Fit) -> bool:
             # A delimiter at the end of each row must not pass for a column of row names.
@@ -187,7 +197,7 @@ class GeneListReader:
         longer = _NUMBER.fullmatch(name) or _ID_AND_NAME.fullmatch(name)
         return self.index.find(longer[1]) if longer else match
 
-    def _numbers(self, table: Table, column: int, rows: Indices) -> Indices:
+    def numbers(self, table: Table, column: int, rows: Indices) -> Indices:
         """The gene of each of these rows, or −1. All but a plain match is reported."""
         cells = table.cells(column)
         matches = list(map(self._match, cells))

@@ -67,6 +67,15 @@ class Genome:
         fetched = Sequences.of_lengths(np.concatenate(parts), lengths[order], self._alphabet)
         return fetched if (order[1:] > order[:-1]).all() else fetched[np.argsort(order)]
 
+    def flanked(
+        self, starts: Indices, lengths: Indices, reach: Indices | int, mask_lowercase: bool = False
+    ) -> Sequences:
+        """Intervals with up to `reach` more bp on each side, within their chromosomes."""
+        offsets, numbers = self.chromosomes.offsets, self.chromosomes.numbers_at(starts)
+        firsts = np.maximum(starts - reach, offsets[numbers])
+        ends = np.minimum(starts + lengths + reach, offsets[numbers + 1])
+        return self.fetch(firsts, ends - firsts, mask_lowercase)
+
     @_mending
     def repeat_fractions(self, starts: Indices, lengths: Indices) -> np.ndarray:
         """The fraction of each interval that is in lower case."""

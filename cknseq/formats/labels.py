@@ -40,7 +40,7 @@ def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> M
         if "cluster" in selecting:
             rows = table.select(np.array(table.cells(selecting["cluster"])) == str(choices.cluster))
         _warn_of_order(rows.sample, roles, are_peaks)
-    if choices.values:
+    if choices.values or choices.has_samples:
         log.info(f"{table.source}: {len(table.rows):,} {summary}")
         return None
     if "label" in roles and choices.reads_labels:

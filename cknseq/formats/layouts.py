@@ -13,6 +13,9 @@ Columns = Mapping[str, str | int]  # By role: a title, a number from 1, or "none
 
 
 CONTRASTS = ("up:unchanged", "down:unchanged", "up:down", "down:up")
+# What the numbers of a table of samples may be. `samples.normalisation` explains them.
+VALUE_KINDS = ("counts", "signal", "logarithms", "binary", "changes", "ratios")
+BINS = 5  # Into which `--groups` cuts a column of numbers.
 PROMOTER = (400, 100)  # In bp, before and after the start of transcription.
 
 
@@ -37,6 +40,7 @@ class Choices(NamedTuple):
     top: int | None = None
     cluster: str | int | None = None
     are_negatives: bool = False  # No option applies to their file, so no warning may ask for one.
+    has_samples: bool = False  # Further columns are then read elsewhere, and none is unused.
 
     @property
     def by_title(self) -> "Choices":

@@ -86,9 +86,8 @@ class Promoters(ABC):
         self, head: list[Line], lines: Iterable[Line], source: str, choices: Choices
     ) -> Records:
         """One record for each gene that a list or a table names."""
-        reader = GeneListReader(self._index, self.source)
-        listed = reader.read(head, lines, source, choices, self._description)
-        records = self._records(listed.genes, source)
+        listed = self.list_reader.read(head, lines, source, choices, self.description)
+        records = self.records(listed.genes, source)
         return replace(records, labels=listed.labels, values=listed.values)
 
     def all(self) -> Records:
@@ -100,7 +99,7 @@ class Promoters(ABC):
                 f"{self.source}: {lacking:,} of {len(self.genes):,} genes are on chromosomes that "
                 "the genome lacks, and are left out"
             )
-        return self._records(np.array(numbers), self.source)
+        return self.records(np.array(numbers), self.source)
 
     def others(self, listed: Records) -> Records:
         """Those of all other genes of the same types, apart from any that overlap a listed one."""
@@ -114,7 +113,7 @@ class Promoters(ABC):
         ]
         if not rest:
             raise DataError(f"{self.source} has no other genes to compare with; give --negatives")
-        others = self._records(np.array(rest), f"the other genes of {self.source}")
+        others = self.records(np.array(rest), f"the other genes of {self.source}")
         if listed.coordinates and others.coordinates:
             ours, theirs = listed.coordinates.starts, others.coordinates.starts
             taken = Regions.covering(ours, ours + listed.sequences.lengths)
@@ -128,6 +127,10 @@ class Promoters(ABC):
         )
         return others
 
+    @property
+    def list_reader(self) -> GeneListReader:
+        return GeneListReader(self._index, self.source)
+
     @cached_property
     def _index(self) -> GeneIndex:
         return GeneIndex(self.genes, self._rank)
@@ -140,10 +143,10 @@ class Promoters(ABC):
 
     @property
     @abstractmethod
-    def _description(self) -> str: ...
+    def description(self) -> str: ...
 
     @abstractmethod
-    def _records(self, numbers: Indices, source: str) -> Records: ...
+    def records(self, numbers: Indices, source: str) -> Records: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,10 +156,10 @@ class _GivenPromoters(Promoters):
     sequences: Sequences
 
     @property
-    def _description(self) -> str:
+    def description(self) -> str:
         return f"promoters from {self.source}"
 
-    def _records(self, numbers: Indices, source: str) -> Records:
+    def records(self, numbers: Indices, source: str) -> Records:
         names = [self.genes[number].id for number in numbers]
         return Records(names, self.sequences[numbers], None, source, "", genes=numbers)
 
@@ -171,7 +174,7 @@ class _GenomePromoters(Promoters):
     mask_lowercase: bool
 
     @property
-    def _description(self) -> str:
+    def description(self) -> str:
         return f"promoters of −{self.before} to +{self.after} bp"
 
     @cached_property
@@ -189,7 +192,7 @@ class _GenomePromoters(Promoters):
         found = self._chromosomes
         return [n for n, gene in enumerate(self.genes) if found[gene.chromosome] != MISSING]
 
-    def _records(self, numbers: Indices, source: str) -> Records:
+    def records(self, numbers: Indices, source: str) -> Records:
         genes = [self.genes[number] for number in numbers]
         centres = np.array([gene.start for gene in genes])
         reverse = np.array([gene.reverse for gene in genes])

@@ -88,17 +88,19 @@ class Reader:
         """Read a path, `-` for standard input, or what `formats.objects` takes."""
         if isinstance(file := as_sequences(source), list):
             return self._read_strings(file, choices)
-        head, chunks = _look_ahead(file)
+        head, chunks = look_ahead(file)
         if self.promoters and not fasta.is_fasta(head):
             records = self.promoters.read(head, lines_of(chunks), file.name, choices)
-        elif not _is_table(head):
+        elif not is_table(head):
             records = self._read_fasta(head, chunks, file.name, choices)
         else:
             plain = for_other_columns(choices)
-            table, roles = _find_table(head, file.name, plain, bool(self.genome), self.alphabet)
+            table, roles = find_records_table(
+                head, file.name, plain, bool(self.genome), self.alphabet
+            )
             table = table.of(lines_of(chunks))
             table = without_units(table, roles["sequence"]) if roles else table
-            records = self._read_table(table, roles, plain)
+            records = self.read_table(table, roles, plain)
             if split := split_rows(table, choices):
                 records, labels = records.select(split[0]), split[1]
                 records = records if labels is None else replace(records, labels=labels)
@@ -141,7 +143,7 @@ class Reader:
         values = fasta.header_values(headers, source, choices)
         return Records(names, sequences, labels, source, "", values=values, are_reads=are_reads)
 
-    def _read_table(self, table: Table, roles: Roles | None, choices: Choices) -> Records:
+    def read_table(self, table: Table, roles: Roles | None, choices: Choices) -> Records:
         if roles is not None:
             names, texts, labels = parse_sequences(table, roles, choices)
             self._check(table.source, zip(table.lines, texts, strict=True), "".join(texts))
@@ -201,8 +203,11 @@ def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:
 
 
 def holds_peaks(path: PathLike) -> bool:
-    head = _look_ahead(TextFile(path))[0]
-    return _is_table(head) and _find_table(head, os.fspath(path), Choices(), True, DNA)[1] is None
+    head = look_ahead(TextFile(path))[0]
+    return (
+        is_table(head)
+        and find_records_table(head, os.fspath(path), Choices(), True, DNA)[1] is None
+    )
 
 
 def holds_chromosomes(path: PathLike) -> bool:
@@ -211,12 +216,12 @@ def holds_chromosomes(path: PathLike) -> bool:
         return False
     if is_packed(Path(path)):
         return True
-    head = _look_ahead(TextFile(path))[0]
+    head = look_ahead(TextFile(path))[0]
     first = takewhile(lambda line: not line[1].startswith(">"), head[1:])
     return fasta.is_fasta(head) and sum(len(text) for _, text in first) >= _CHROMOSOME
 
 
-def _look_ahead(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
+def look_ahead(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
     """The first lines that hold something, and all chunks."""
     ahead, chunks = tee(file.chunks())
     head = first_lines(lines_of(ahead))
@@ -227,7 +232,7 @@ def _look_ahead(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
     return head, chunks
 
 
-def _is_table(head: list[Line]) -> bool:
+def is_table(head: list[Line]) -> bool:
     return bool(head) and not fasta.is_fasta(head) and not _is_fastq(head)
 
 
@@ -235,7 +240,7 @@ def _is_fastq(head: list[Line]) -> bool:
     return [text[0] for _, text in head[0:3:2]] == ["@", "+"]
 
 
-def _find_table(
+def find_records_table(
     head: list[Line], source: str, choices: Choices, has_genome: bool, alphabet: Alphabet
 ) -> tuple[Table, Roles | None]:
     """With the roles of a table of sequences, or `None` for one of peaks."""

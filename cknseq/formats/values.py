@@ -13,7 +13,7 @@ from cknseq.formats.table import Table, key_of
 
 log = logging.getLogger(__name__)
 
-_MISSING = r"(?i)[.\-–]?|#?N/?A|<NA>|NaN|null|none|#DIV/0!|#NUM!"
+MISSING_CELL = r"(?i)[.\-–]?|#?N/?A|<NA>|NaN|null|none|#DIV/0!|#NUM!"
 _MAY_BE_THOUSANDS = r"[-−]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*+"
 
 
@@ -25,14 +25,19 @@ def read_values(table: Table, roles: Roles, choices: Choices) -> dict[str, np.nd
         title = table.titles[column].strip() if column < len(table.titles) else ""
         if (title := title or (f"column_{name}" if name.isdecimal() else name)) in values:
             raise OptionError(f"--values names {table.name(column)} twice")
-        numbers = read_numbers(table, column)
-        if (is_text := np.isnan(numbers) & ~table.matching(column, _MISSING)).any():
-            cell = table.cells(column)[row := int(is_text.argmax())][:40]
-            raise table.error(
-                row, f"{cell!r} in {table.name(column)} is no number; write NA for a missing one"
-            )
-        values[title] = np.where(np.isfinite(numbers), numbers, np.nan)
+        values[title] = read_measurements(table, column)
     return values
+
+
+def read_measurements(table: Table, column: int) -> np.ndarray:
+    """A missing or infinite one is NaN, and other text is an error."""
+    is_text = np.isnan(numbers := read_numbers(table, column))
+    if is_text.any() and (is_text := is_text & ~table.matching(column, MISSING_CELL)).any():
+        cell = table.cells(column)[row := int(is_text.argmax())][:40]
+        raise table.error(
+            row, f"{cell!r} in {table.name(column)} is no number; write NA for a missing one"
+        )
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def read_numbers(table: Table, column: int) -> np.ndarray:

@@ -1,0 +1,73 @@
+"""A sheet that gives each sample, or each cell, its group."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+from cknseq.errors import DataError, OptionError
+from cknseq.files.naming import stem
+from cknseq.files.reading import lines_of
+from cknseq.formats.columns import column_named
+from cknseq.formats.layouts import CLUSTER_TITLES
+from cknseq.formats.objects import as_table
+from cknseq.formats.sequence_file import Source
+from cknseq.formats.table import Table, find_table, first_lines
+from cknseq.sequences.regions import some_names
+
+log = logging.getLogger(__name__)
+
+_GROUP_TITLES = f"group condition {CLUSTER_TITLES['cluster']} label".split()
+
+
+def read_sheet(sheet: Source, names: Sequence[str], title: str | None, noun: str) -> list[str]:
+    """The group of each of these samples or cells, from the column `title`; "" for none."""
+    file = as_table(sheet)
+    lines = list(lines_of(file.chunks()))
+    # featureCounts titles its columns with the paths of BAM files.
+    stems = [stem(name) if re.search(r"\.(bam|bw|bigwig)$", name, re.I) else name for name in names]
+    known = {key: number for own in (stems, names) for number, key in enumerate(own)}
+
+    def matches(table: Table) -> list[int]:
+        return [sum(map(known.__contains__, table.cells(at))) for at in range(table.width)]
+
+    def fits(table: Table) -> bool:
+        return table.width > 1 and any(matches(table))
+
+    def is_header(table: Table) -> bool:
+        return len(table.titles) > 1 and bool({*table.keys} & {*_GROUP_TITLES})
+
+    found = find_table(first_lines(iter(lines)), Table(file.name), is_header, fits)
+    if found is None:
+        raise DataError(
+            f"{file.name} does not match the {noun}s, which have names like {some_names(names)}; "
+            "it needs a column of these, and one of groups"
+        )
+    counts = matches(table := found.of(lines))
+    column = counts.index(max(counts))
+    groups, unknown = dict[int, str](), []
+    pairs = zip(table.cells(column), table.cells(_group_column(table, column, title)), strict=True)
+    for row, (name, group) in enumerate(pairs):
+        if name not in known:
+            unknown.append(name)
+        elif groups.setdefault(known[name], group) != group:
+            raise table.error(row, f"{name!r} is also in the group {groups[known[name]]!r}")
+    if unknown:
+        problem = (
+            f"{file.name}: {len(unknown):,} of {len(table.rows):,} names do not match the {noun}s: "
+            f"{some_names(unknown)}; those have names like {some_names(names)}"
+        )
+        if 2 * len(unknown) > len(table.rows):
+            raise DataError(problem)
+        log.warning(problem)
+    return [groups.get(number, "") for number in range(len(names))]
+
+
+def _group_column(table: Table, names: int, title: str | None) -> int:
+    if title is not None:
+        return column_named(table, title)
+    others = [column for column in range(table.width) if column != names]
+    titled = [column for column in others if table.keys[column] in _GROUP_TITLES]
+    if len(columns := titled or others) > 1:
+        listed = ", ".join(map(table.name, columns[:10]))
+        raise OptionError(f"{table.source}: choose the groups among {listed} with --groups")
+    return columns[0]

@@ -1,0 +1,1 @@
+"""Motifs across samples: a table of rows by samples, and each motif's activity in each."""

@@ -1,0 +1,101 @@
+"""From a table's numbers to each row's difference from its mean over the samples."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from cknseq.errors import DataError
+from cknseq.formats.samples.table import GROUPS, SampleTable
+from cknseq.sequences import Floats, Indices
+
+log = logging.getLogger(__name__)
+
+MAX_LOGARITHM = 20  # To base 2, of a million reads.
+PSEUDOCOUNT = 0.2  # Of the median value above 0, so that the unit does not matter.
+
+_CENTRED = "each sample is centred, and then each row"
+_OWN_REFERENCE = "each sample is centred, and compared with its own reference"
+
+
+@dataclass(frozen=True, eq=False)
+class Normalised:
+    """Every column of `values` (rows, samples) has the mean 0.
+
+    Attributes:
+        signal: The mean that was taken off each row. Fold changes have none.
+        steps: What was done, in words.
+    """
+
+    samples: list[str]
+    values: Floats
+    signal: Floats | None
+    kind: str
+    steps: str
+
+
+def normalise(table: SampleTable, kind: str | None, pools: dict[str, Indices]) -> Normalised:
+    """Each of `pools` is the mean of some samples, and is a sample of the result."""
+    source, kind = table.records.source, kind or table.kind or _kind_of(table.values)
+    are_changes = kind in ("changes", "ratios")
+    if len(pools) < 2 - are_changes:
+        raise DataError(
+            f"{source} has one sample, {next(iter(pools))!r}, and two are needed; for fold changes "
+            "add --normalise changes, and for other measurements use `cknseq discover --values`"
+        )
+    _check_columns(table, kind)
+    values, steps = _logarithms(table.values, kind)
+    values -= np.nanmean(values, 0, np.float64).astype(np.float32)
+    if (is_missing := np.isnan(values)).any():
+        usual = np.nansum(values, 1) / (~is_missing).sum(1).clip(min=1) * (not are_changes)
+        np.copyto(values, usual[:, None], where=is_missing)
+        log.warning(f"{source}: {is_missing.sum():,} missing value(s) count as no difference")
+    if len(pools) < len(table.samples):
+        steps.append("replicates are averaged")
+    values = np.stack([values[:, columns].mean(1) for columns in pools.values()], axis=1)
+    spread, signal = values.std(), None if are_changes else values.mean(1)
+    if signal is not None:
+        values -= signal[:, None]
+    values -= values.mean(0, np.float64).astype(np.float32)
+    if values.std() <= 1e-5 * spread:
+        raise DataError(f"{source}: the samples do not differ, apart from their scale")
+    steps.append(_OWN_REFERENCE if are_changes else _CENTRED)
+    return Normalised(list(pools), values, signal, kind, "; ".join(steps))
+
+
+def _kind_of(values: Floats) -> str:
+    known = values[~np.isnan(values)]
+    if known.min(initial=0) >= 0 and not (known % 1).any():
+        return "counts" if known.max(initial=0) > 1 else "binary"
+    return "signal" if known.min() >= 0 and known.max() > MAX_LOGARITHM else "logarithms"
+
+
+def _check_columns(table: SampleTable, kind: str) -> None:
+    lowest, highest = (extreme.reduce(table.values) for extreme in (np.fmin, np.fmax))
+    for sample, low, high in zip(table.samples, lowest, highest, strict=True):
+        where = f"{table.records.source}: the sample {sample!r}"
+        if not low < high:
+            problem = "no value" if np.isnan(low) else f"the value {low:g} in every row"
+            raise DataError(f"{where} has {problem}; leave it out, or choose others with --values")
+        if (kind in ("counts", "signal") and low < 0) or (kind == "ratios" and low <= 0):
+            raise DataError(
+                f"{where} has the value {low:g}, so cannot hold {kind}; for logarithms, add "
+                "--normalise logarithms or --normalise changes"
+            )
+
+
+def _logarithms(values: Floats, kind: str) -> tuple[Floats, list[str]]:
+    """A new array, and the steps that made it."""
+    if kind == "binary":
+        return np.sign(values.clip(min=0)), ["each value is 1 or 0"]
+    if kind == "ratios":
+        return np.log2(values), ["log2 is taken"]
+    if kind not in ("counts", "signal"):
+        return values.copy(), ["a row is 1 in its group, and 0 in the others"] * (kind == GROUPS)
+    steps = []
+    if kind == "counts":
+        totals = np.nanmean(values, 0, np.float64)
+        values = values * (np.median(totals) / totals).astype(np.float32)
+        steps.append("each sample is scaled to the median total")
+    pseudocount = PSEUDOCOUNT * np.median(values[values > 0])
+    return np.log2(values + pseudocount), [*steps, f"log2(x + {pseudocount:.3g}) is taken"]

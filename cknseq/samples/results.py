@@ -1,0 +1,73 @@
+"""What `activity` found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from cknseq.model.weights import Weights
+from cknseq.motifs.matrix import Motif
+from cknseq.samples.measuring import Activities
+from cknseq.samples.normalisation import Normalised
+from cknseq.sequences import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredMotif:
+    """A group's representative.
+
+    Attributes:
+        relatives: The known matrices that it stands for.
+        found_in: For a discovered one, the samples in whose rows it passed the test.
+    """
+
+    motif: Motif
+    relatives: list[Motif]
+    found_in: list[str] = field(default_factory=list)
+    flags: tuple[str, ...] = ()
+
+    @property
+    def source(self) -> str:
+        return "discovered" if self.found_in else "known"
+
+    @property
+    def label(self) -> str:
+        return self.motif.family or self.motif.core
+
+    @property
+    def match(self) -> tuple[str, str]:
+        """The name and identifier of the closest known matrix, which may be itself."""
+        motif = self.motif
+        return (motif.match, motif.match_id) if self.found_in else (motif.title, motif.name)
+
+
+@dataclass(frozen=True, eq=False)
+class ActivityResults:
+    """`motifs` are the rows of `activities`.
+
+    Attributes:
+        origin: The input's name, size and digest.
+        deviations: For single cells, shape (cells, motifs).
+    """
+
+    table: Normalised
+    origin: dict[str, Any]
+    motifs: list[MeasuredMotif]
+    activities: Activities
+    both_strands: bool
+    model: Weights | None
+    cells: list[str] = field(default_factory=list)
+    deviations: Floats | None = None
+
+    @property
+    def discovered(self) -> list[MeasuredMotif]:
+        return [measured for measured in self.motifs if measured.found_in]
+
+    @property
+    def held_out(self) -> dict[str, dict[str, Any]]:
+        """The model's test, by sample."""
+        assessments = self.model.metadata.assessments if self.model else {}
+        return {sample: assessment.scores for sample, assessment in assessments.items()}
+
+    def top_motifs(self, sample: int, sign: int, count: int) -> list[int]:
+        """The rows of the significant motifs that are highest in a sample, or lowest for −1."""
+        z = sign * self.activities.z[:, sample] * self.activities.is_significant[:, sample]
+        return [row for row in (-z).argsort(kind="stable")[:count].tolist() if z[row] > 0]

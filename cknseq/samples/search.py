@@ -1,0 +1,129 @@
+"""New motifs for a table, from the filters of its network.
+
+Like samples are pooled, and their highest rows are contrasted with their lower half. These
+contrasts follow from the values alone, so the E-values of `discover` hold for their motifs.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cknseq.discovery import verdicts
+from cknseq.discovery.findings import Finding
+from cknseq.discovery.growth import Growth
+from cknseq.discovery.naming import close_matches, named
+from cknseq.discovery.occupancy import Layout
+from cknseq.enrichment.contrast import Contrast
+from cknseq.enrichment.copies import Repeats, without_flanks
+from cknseq.model.weights import Weights
+from cknseq.motifs import complexity
+from cknseq.motifs.matching import Database
+from cknseq.motifs.matrix import Motif
+from cknseq.motifs.sites import SiteFinder
+from cknseq.options import MotifOptions
+from cknseq.preimages.candidates import Candidate, seed_preimages
+from cknseq.progress import tracked
+from cknseq.samples.results import MeasuredMotif
+from cknseq.sequences import Floats, Indices, Sequences
+
+POOLED_CORRELATION = 0.4  # The mean correlation of samples that are searched together.
+MIN_POSITIVES = 50  # Fewer sites seldom pay for a search.
+MAX_POSITIVES, MAX_NEGATIVES, MOTIFS_PER_CONTRAST = 1000, 3000, 4  # These bound the time.
+
+
+@dataclass(frozen=True, eq=False)
+class TableSearch:
+    model: Weights
+    sequences: Sequences
+    database: Database | None
+    evalue: float
+
+    def run(self, residuals: Floats, both_ends: bool, seed: int) -> list[MeasuredMotif]:
+        """The motifs of all contrasts, with repeats. Their E-values allow for all contrasts.
+
+        Args:
+            both_ends: Also search the lowest rows. Where rows are centred, those are the highest
+                of other samples.
+        """
+        ends = (False, True)[: 1 + both_ends]
+        contrasts = [(pool, lowest) for pool in _pools(residuals) for lowest in ends]
+        options, found = MotifOptions(evalue=max(self.evalue / len(contrasts), 1e-300)), []
+        for samples, lowest in tracked(contrasts, "searching", len(contrasts), "contrast"):
+            values = residuals[:, samples].mean(1) * (-1 if lowest else 1)
+            rng = np.random.default_rng(seed)
+            for finding in self._findings(values, samples, lowest, options, rng):
+                evalue = (finding.motif.log10_evalue or 0) + math.log10(len(contrasts))
+                motif = replace(finding.motif, log10_evalue=evalue)
+                motif = named(motif, finding.matches, self.model.has_unstranded_motifs)[0]
+                names = [self.model.tasks[sample] for sample in samples]
+                flags = finding.site_flags + complexity.flags(motif.probabilities, has_sites=True)
+                found.append(MeasuredMotif(motif, [], names, flags))
+        return found
+
+    def _findings(
+        self,
+        values: Floats,
+        samples: Indices,
+        lowest: bool,
+        options: MotifOptions,
+        rng: np.random.Generator,
+    ) -> Iterator[Finding]:
+        both_strands = self.model.has_unstranded_motifs
+        positives, negatives = (without_flanks(self.sequences[rows]) for rows in _ends(values, rng))
+        summits = np.full(len(positives), 0.5)
+        contrast = Contrast.of_classes(positives, negatives, summits, both_strands, rng)
+        if not contrast.count:
+            return
+        growth = Growth(Layout(contrast.sample(rng)), MOTIFS_PER_CONTRAST)
+        growth.run(seed_preimages(self._pooled(samples), lowest))
+        fitted = (fitted for network in growth.networks for fitted in network.filters)
+        findings = [
+            Finding(
+                Motif("", own.motif),
+                Candidate(own.seed, (), 0, lowest),
+                close_matches(own.motif, self.database),
+            )
+            for own in fitted
+        ]
+        repeats = Repeats.of(positives)
+        finder = SiteFinder(repeats.sequences, both_strands)
+        for finding in verdicts.judged(findings, contrast, options, self.database):
+            if not finding.rejection:
+                yield verdicts.with_repeat_flag(finding, repeats, finder)
+
+    def _pooled(self, samples: Indices) -> Weights:
+        """The model of the samples' mean."""
+        head, importance = (
+            part[samples].mean(0, keepdims=True)
+            for part in (self.model.head, self.model.importance)
+        )
+        return replace(self.model.only(self.model.tasks[0]), head=head, importance=importance)
+
+
+def _pools(residuals: Floats) -> Sequence[Indices]:
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    if residuals.shape[1] == 1:
+        return [np.zeros(1, np.int64)]
+    products = (residuals.T @ residuals).astype(np.float64)
+    sizes = np.sqrt(products.diagonal().clip(min=1e-30))
+    distances = (1 - products / np.outer(sizes, sizes))[np.triu_indices(len(sizes), 1)]
+    tree = linkage(distances.clip(min=0), "average")
+    numbers = fcluster(tree, 1 - POOLED_CORRELATION, "distance")
+    return [np.flatnonzero(numbers == number) for number in dict.fromkeys(numbers)]
+
+
+def _ends(values: Floats, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """The rows that stand out, highest first, and some of the lower half.
+
+    How many stand out is the participation ratio (Σ y²)² / Σ y⁴ of the values above 0: a sixth of
+    normal ones, and just the members of a small module.
+    """
+    squares = np.square(values.clip(min=0), dtype=np.float64)
+    count = np.clip(
+        squares.sum() ** 2 / max(squares @ squares, 1e-300), MIN_POSITIVES, MAX_POSITIVES
+    )
+    order, half = np.argsort(-values, kind="stable"), len(values) // 2
+    return order[: min(int(count), half)], rng.permutation(order[half:])[:MAX_NEGATIVES]
