@@ -1,30 +1,7 @@
 """When matrices are the same motif, and how they are merged, trimmed, flagged and scored."""
 
-from typing import NamedTuple
-
-NEVER = 2.0  # No correlation reaches it.
-
-
-class Tolerance(NamedTuple):
-    """The minimum Pearson's r for each way to be the same motif; see `similarity.same_motif`.
-
-    Attributes:
-        whole: Over all positions of both.
-        contained: Over all positions of one.
-        overlap: Over the positions that overlap.
-        min_size_ratio: Of the two energies, where one is contained in the other.
-    """
-
-    whole: float = NEVER
-    contained: float = NEVER
-    overlap: float = NEVER
-    min_size_ratio: float = 0.0
-
-
 # The same motif.
-FILTERS = Tolerance(overlap=0.72)  # Each filter sees another part of a motif.
-# A short word lies in many a long motif of a catalogue by chance.
-EXPERIMENTS = Tolerance(whole=0.75, contained=0.9, min_size_ratio=1 / 3)
+OVERLAP_CORRELATION = 0.72  # Pearson's r over the positions that overlap.
 # The mean r between two clusters that join. At 0.75, MAF's palindrome often joins its half-site.
 CLUSTER_CORRELATION = 0.8
 MIN_OVERLAP_FRACTION = 0.5  # Of one matrix's energy, or two flanks would match.

@@ -7,35 +7,22 @@ import numpy as np
 from cknseq.motifs import settings
 from cknseq.motifs.alignment import TINY, Overlaps, Placement, energy, pairwise_correlations
 from cknseq.motifs.matrix import Matrix
-from cknseq.motifs.settings import Tolerance
 
 
 def same_motif(
-    matrix: Matrix, others: Sequence[Matrix], tolerance: Tolerance, both_strands: bool
+    matrix: Matrix, others: Sequence[Matrix], both_strands: bool
 ) -> dict[int, Placement]:
     """The others that are the same motif, each with its placement; the closest comes first.
 
-    Two matrices are the same motif if, at some ungapped placement, they correlate over the
-    whole of both, over the whole of one, or over a substantial overlap.
+    Each filter sees another part of a motif, so it is enough that two matrices correlate over a
+    substantial overlap, at some ungapped placement.
     """
     overlaps = Overlaps.of(matrix, others, both_strands)
-    ours, theirs = energy(matrix), overlaps.other_totals
-    our_part, their_part = overlaps.reference_energies, overlaps.other_energies
-
-    def correlate(first: Matrix | float, second: Matrix, minimum: float) -> np.ndarray:
-        return overlaps.products >= minimum * np.sqrt(first * second + TINY)
-
-    def balanced(first: Matrix | float, second: Matrix, ratio: float) -> np.ndarray:
-        return np.minimum(first, second) >= ratio * np.maximum(first, second)
-
-    contained = correlate(ours, their_part, tolerance.contained)
-    contained |= correlate(our_part, theirs, tolerance.contained)
-    contained &= balanced(ours, theirs, tolerance.min_size_ratio)
-    fractions = np.maximum(our_part / (ours + TINY), their_part / (theirs + TINY))
-    overlapping = correlate(our_part, their_part, tolerance.overlap)
-    overlapping &= fractions >= settings.MIN_OVERLAP_FRACTION
-    overlapping &= balanced(our_part, their_part, settings.MIN_OVERLAP_BALANCE)
-    same = correlate(ours, theirs, tolerance.whole) | contained | overlapping
+    ours, theirs = overlaps.reference_energies, overlaps.other_energies
+    fractions = np.maximum(ours / (energy(matrix) + TINY), theirs / (overlaps.other_totals + TINY))
+    same = overlaps.products >= settings.OVERLAP_CORRELATION * np.sqrt(ours * theirs + TINY)
+    same &= fractions >= settings.MIN_OVERLAP_FRACTION
+    same &= np.minimum(ours, theirs) >= settings.MIN_OVERLAP_BALANCE * np.maximum(ours, theirs)
     products = np.where(same, overlaps.products, -np.inf)
     rows = np.argsort(-products.max(1), kind="stable")[: same.any(1).sum()]
     return {row: overlaps.placement(products[row].argmax()) for row in rows.tolist()}

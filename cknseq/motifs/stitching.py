@@ -61,9 +61,7 @@ def _join_once(pieces: list[Piece], both_strands: bool) -> list[Piece]:
     while waiting:
         piece = waiting.pop(0)
         del profiles[0]
-        while waiting and (
-            same := same_motif(piece.profile, profiles, settings.FILTERS, both_strands)
-        ):
+        while waiting and (same := same_motif(piece.profile, profiles, both_strands)):
             row, placement = next(iter(same.items()))
             piece = piece.joined(waiting.pop(row), placement)
             del profiles[row]

@@ -7,7 +7,6 @@ import numpy as np
 from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Matrix, information
 from cknseq.motifs.scoring import with_floor
-from cknseq.motifs.settings import FILTERS
 from cknseq.motifs.similarity import same_motif
 from cknseq.motifs.stitching import stitch
 from cknseq.preimages.single_layer import embedded_preimages, preimages
@@ -106,7 +105,7 @@ def credited(model: Weights, seeds: list[Candidate], motifs: list[Matrix]) -> li
             [one.probabilities for one in free],
             model.has_unstranded_motifs,
         )
-        same = same_motif(motif, matrices, FILTERS, both_strands) if free else {}
+        same = same_motif(motif, matrices, both_strands) if free else {}
         own = [one for row, one in enumerate(free) if row in same]
         numbers = tuple(number for one in own for number in one.filters)
         candidates.append(

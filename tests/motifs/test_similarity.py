@@ -19,24 +19,22 @@ def test_clustering_joins_shifts_and_strands_but_not_chance_parts():
 @pytest.mark.parametrize(
     ("other", "accepted"),
     [
-        ("NN" + SHARED, "filters experiments"),
-        (SHARED[2:8], "filters experiments"),
-        (SHARED[3:] + "GGA", "filters"),
-        (SHARED[5:] + "GGAT", "filters"),
-        (FIRST, ""),
+        ("NN" + SHARED, True),
+        (SHARED[2:8], True),
+        (SHARED[3:] + "GGA", True),
+        (SHARED[5:] + "GGAT", True),
+        (FIRST, False),
     ],
 )
-def test_each_tolerance_accepts_what_it_is_for(other, accepted):
-    tolerances = settings.FILTERS, settings.EXPERIMENTS
-    for name, tolerance in zip(["filters", "experiments"], tolerances, strict=True):
-        for pair in (SHARED, other), (reverse_complement(other), SHARED):
-            first, second = (matrix_of(word, 0.1) for word in pair)
-            assert bool(same_motif(first, [second], tolerance, True)) == (name in accepted.split())
+def test_shifted_and_partial_views_are_the_same_motif(other, accepted):
+    for pair in (SHARED, other), (reverse_complement(other), SHARED):
+        first, second = (matrix_of(word, 0.1) for word in pair)
+        assert bool(same_motif(first, [second], True)) == accepted
 
 
 def test_the_closest_comes_first_with_its_placement():
     others = [matrix_of(word, 0.1) for word in (SHARED[3:], FIRST, reverse_complement(SHARED))]
-    same = same_motif(matrix_of(SHARED, 0.1), others, settings.FILTERS, True)
+    same = same_motif(matrix_of(SHARED, 0.1), others, True)
     assert list(same.items()) == [(2, (0, True)), (0, (3, False))]
 
 
