@@ -66,6 +66,10 @@ def users_folder(world, rng, tmp_path, monkeypatch):
     (tmp_path / "markers.csv").write_text(
         "gene,cluster\n" + "".join(f"g{n},{n % 2}\n" for n in range(80))
     )
+    rows = (
+        f"{name}:{at}-{at + 1}\t{n}\t{99 * is_far}\n" for n, (name, at, is_far) in enumerate(places)
+    )
+    (tmp_path / "counts.tsv").write_text("peak\tnear\tfar\n" + "".join(rows))
     (tmp_path / "genes.txt").write_text("".join(f"g{n}\n" for n in range(0, 80, 2)))
     # Its one file is there already, so nothing is downloaded.
     (tmp_path / "peaks").mkdir()
