@@ -264,7 +264,7 @@ def synthetic_peaks(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame,
     table = pd.read_csv(dnase(), sep="\t")
     table = table.iloc[np.sort(rng.permutation(len(table))[: count // 6])]
     places = 100_001 + 200 * rng.choice(313_000, count - len(table), replace=False)
-    others = pd.DataFrame({"chrom": "chr20", "start": places, "end": places + 600})
+    others = pd.DataFrame({"chrom": "chr20", "start": places, "end": places + 602})
     is_open = np.pad(table.iloc[:, 3:].to_numpy(np.uint8), ((0, len(others)), (0, 0)))
     return pd.concat([table.iloc[:, :3], others], ignore_index=True), is_open
 
