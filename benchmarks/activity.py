@@ -77,7 +77,7 @@ def fly() -> tuple[Path, Path]:
 
 def top_families(table: pd.DataFrame, sample: str) -> list[str]:
     own = table[table["sample"] == sample].sort_values("z", ascending=False)
-    return list(dict.fromkeys(own.label))
+    return list(dict.fromkeys(own.family.fillna(own.label)))
 
 
 def discovered(found: cknseq.Activity) -> list[cknseq.Motif]:
@@ -230,6 +230,13 @@ def by_gc(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return table.assign(**dict(zip(table.columns[3:], counts.T, strict=True)))
 
 
+def by_depth(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Counts of each peak's real mean signal, in six samples whose depths differ fiftyfold."""
+    rates = np.outer(table.iloc[:, 3:].mean(axis=1), [50, 25, 10, 5, 2.5, 1])
+    counts = pd.DataFrame(rng.poisson(rates * rng.gamma(20, 1 / 40, rates.shape))).add_prefix("s")
+    return pd.concat([table.iloc[:, :3], counts], axis=1)
+
+
 def overlapping(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """A third of the shuffled peaks, each four times over, moved by 25 bp and with its values."""
     some = shuffled(table, rng).iloc[::3]
@@ -244,6 +251,7 @@ def nulls(_: Path) -> None:
         ("blood16, rows shuffled", blood(), shuffled, False),
         ("values from GC", blood(), by_gc, False),
         ("peaks overlap", blood(), overlapping, False),
+        ("only the depth differs", blood(), by_depth, False),
         ("dnase164, rows shuffled, --known-only", dnase(), shuffled, True),
     ]
     for title, path, make, known_only in cases:

@@ -287,6 +287,9 @@ def compare(pythons: dict[str, Path], kept: Path, limit: float) -> None:
             continue
         costs.append(ours())
     print_table(median_cost(costs), results, {motif.name: motif.family for motif in motifs})
+    call = f"activity({str(blood16())!r}, genome={str(chr20())!r}, known_only=True, threads=1)"
+    bare = run_process(sys.executable, "-c", f"from cknseq import activity; {call}")
+    print(f"\nThe table alone, with no report or figure, takes {bare.cpu_seconds:.1f} CPU s")
 
 
 def main() -> None:

@@ -82,7 +82,8 @@ def value_tasks_for(
     """By the model's tasks: those that the columns are named after, or else all in order."""
     learnt = [model.metadata.columns.get(task) for task in model.tasks]
     if not values and not all(learnt):
-        raise OptionError("--log-values needs --values COLUMN")
+        needing = "--log-values" if is_log else "this model of values"
+        raise OptionError(f"{needing} needs --values COLUMN")
     values = values or dict.fromkeys(
         BY_TITLE * title.isdecimal() + title for title in map(str, learnt)
     )

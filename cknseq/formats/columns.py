@@ -272,7 +272,7 @@ def _fitting(table: Table, reading: Reading) -> Iterator[np.ndarray]:
             case "summit":
                 fits = summit_positions(table, column, starts, ends)[1]
             case "signal:fractional":  # Whole numbers alone may be names.
-                fits &= (table.numbers(column) % 1 > 0).any()
+                fits &= (np.abs(np.modf(table.numbers(column))[0]) > 0).any()
             case "thick":
                 fits = (starts <= (thick := table.whole_numbers(column))) & (thick <= ends)
             case "length":

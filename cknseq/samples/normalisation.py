@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 MAX_LOGARITHM = 20  # To base 2, of a million reads.
 PSEUDOCOUNT = 0.2  # Of the median value above 0, so that the unit does not matter.
+MIN_VARIANCE = 0.1  # Of the usual one, so that no sample takes all the weight.
 
 _CENTRED = "each sample is centred, and then each row"
 _OWN_REFERENCE = "each sample is centred, and compared with its own reference"
@@ -23,7 +24,7 @@ class Normalised:
     """Every column of `values` (rows, samples) has the mean 0.
 
     Attributes:
-        signal: The mean that was taken off each row. Fold changes have none.
+        signal: How strong each row is over all samples. Fold changes have none.
         steps: What was done, in words.
     """
 
@@ -50,17 +51,35 @@ def normalise(table: SampleTable, kind: str | None, pools: dict[str, Indices]) -
         usual = np.nansum(values, 1) / (~is_missing).sum(1).clip(min=1) * (not are_changes)
         np.copyto(values, usual[:, None], where=is_missing)
         log.warning(f"{source}: {is_missing.sum():,} missing value(s) count as no difference")
+    signal = None if are_changes else _overall_signal(table.values, values, kind)
     if len(pools) < len(table.samples):
         steps.append("replicates are averaged")
     values = np.stack([values[:, columns].mean(1) for columns in pools.values()], axis=1)
-    spread, signal = values.std(), None if are_changes else values.mean(1)
-    if signal is not None:
-        values -= signal[:, None]
+    spread = values.std()
+    if not are_changes:
+        values -= values.mean(1, keepdims=True)
     values -= values.mean(0, np.float64).astype(np.float32)
     if values.std() <= 1e-5 * spread:
         raise DataError(f"{source}: the samples do not differ, apart from their scale")
     steps.append(_OWN_REFERENCE if are_changes else _CENTRED)
     return Normalised(list(pools), values, signal, kind, "; ".join(steps))
+
+
+def _overall_signal(given: Floats, logarithms: Floats, kind: str) -> Floats:
+    """At equal plain means, a truly strong row is one where the noisiest sample fell short.
+
+    So each sample weighs by its precision, as it does in a sum of raw counts.
+    """
+    if kind == "counts":
+        return np.log1p(np.nansum(given, 1))
+    count, means = logarithms.shape[1], logarithms.mean(1)
+    if count < 3 or kind in ("binary", GROUPS):  # Weighted, 0 and 1 would spell out the group.
+        return means
+    spreads = np.array([(column - means).var() for column in logarithms.T])
+    # Each also holds a part of all other samples' variances.
+    variances = (spreads - spreads.sum() / (count * (count - 1))) * count / (count - 2)
+    weights = 1 / variances.clip(min=max(MIN_VARIANCE * np.median(spreads), 1e-20))
+    return logarithms @ (weights / weights.sum()).astype(np.float32)
 
 
 def _kind_of(values: Floats) -> str:
@@ -74,6 +93,11 @@ def _check_columns(table: SampleTable, kind: str) -> None:
     lowest, highest = (extreme.reduce(table.values) for extreme in (np.fmin, np.fmax))
     for sample, low, high in zip(table.samples, lowest, highest, strict=True):
         where = f"{table.records.source}: the sample {sample!r}"
+        if low == high == 1 and table.kind in (GROUPS, "binary"):
+            raise DataError(
+                f"{where} has all rows of the others; leave it out, or give one table with the "
+                "counts of all samples"
+            )
         if not low < high:
             problem = "no value" if np.isnan(low) else f"the value {low:g} in every row"
             raise DataError(f"{where} has {problem}; leave it out, or choose others with --values")

@@ -60,7 +60,7 @@ def select(sums: Sums, motifs: Sequence[Motif], discovered: int, both_strands: b
             break
         fitted.append(best := int(np.where(candidates, squares.sum(1), -1).argmax()))
         leaders[(leaders < 0) & related[best]] = best
-        for kin in np.flatnonzero((leaders < 0) & same_family[best]):
+        for kin in np.flatnonzero((leaders < 0) & same_family[best]).tolist():
             if are_related(motifs[best].probabilities, motifs[kin].probabilities, both_strands):
                 leaders[kin] = best
         slopes = gram[best] / gram[best, best]

@@ -148,6 +148,8 @@ class _RidgeHead:
 
 
 def table_architecture(sequences: Sequences, both_strands: bool) -> Architecture:
-    width = min(DEFAULT_LAYER.width, int(np.median(sequences.lengths)))
+    """The filters fit between the unknown letters of at least half of the sequences."""
+    widths = range(DEFAULT_LAYER.width, 0, -1)
+    width = next(width for width in widths if np.median(sequences.window_counts(width)) > 0)
     layer = replace(DEFAULT_LAYER, width=width, sigma=SIGMA)
     return Architecture((layer,), "mean" if both_strands else "forward")

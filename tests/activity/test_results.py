@@ -137,3 +137,8 @@ def test_blood_lineages(real_data):
     found = cknseq.activity(table, genome=real_data / "chr20/20.fa.gz", known_only=True)
     labels = first_motifs(found.table).label
     assert labels[["Mono", "GMP-C", "NK"]].tolist() == ["C/EBP", "PU.1", "T-box"]
+
+
+def test_short_runs_between_unknown_letters(planted_table):
+    table = planted_table[:60].assign(sequence=lambda own: own.sequence.str[:9] + "N" * 9)
+    assert cknseq.activity(table, database="GATA2", threads=1).model is not None

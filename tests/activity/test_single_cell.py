@@ -111,6 +111,13 @@ def test_lost_peaks_and_cells_without_label_or_counts(cells, known, tmp_path, ca
     assert found.deviations.isna().any(axis=1).tolist() == [True] + [False] * 179
 
 
+def test_a_gene_that_is_named_like_a_peak(cells, found, known, tmp_path):
+    features = pd.DataFrame(index=pd.Index([*cells.var_names, "IGHV3-30-3"], object))
+    multiome = anndata.AnnData(np.c_[cells.X, cells.X[:, 0]], cells.obs, features)
+    again = known(write_h5ad(multiome, tmp_path / "cells.h5ad"), groups="kind")
+    pd.testing.assert_frame_equal(again.table, found[0].table)
+
+
 def test_bad_cells(cells, known, tmp_path):
     def refused(message, source, **options):
         with pytest.raises(cknseq.CknseqError, match=message):
@@ -124,6 +131,7 @@ def test_bad_cells(cells, known, tmp_path):
     refused("not match the cells, which have names like 'AAC0-1'", folder, sheet=stripped)
     refused("columns of samples", path, groups="kind", values=["a"])
     refused("lacks peaks.bed", tmp_path)
+    refused("give its folder", folder / "matrix.mtx.gz", sheet=cells.obs)
     scaled = anndata.AnnData(cells.X - 1, cells.obs, cells.var)
     refused("give the raw counts", write_h5ad(scaled, tmp_path / "scaled.h5ad"), groups="kind")
     path.write_bytes(path.read_bytes()[:5000])

@@ -107,6 +107,17 @@ def test_a_deeper_sample_does_not_take_the_motifs_that_all_share(rng):
     assert not calls(pd.DataFrame({"sequence": sequences, **dict(zip("abc", values, strict=True))}))
 
 
+@pytest.mark.parametrize(("depths", "unit"), [((60, 3), 1), ((60, 60, 60, 2), 1.01)])
+def test_a_shallow_sample_calls_nothing(depths, unit, rng):
+    """As counts, and as a signal that no longer shows the depths."""
+    sequences = planted(rng, 4000, {"CCACTAGGTGGC": 0.3}, 30)
+    rates = rng.lognormal(has("CCACTAGGTGGC", sequences), 0.3)
+    counts = rng.poisson(np.outer(rates / rates.mean(), depths))
+    values = counts if unit == 1 else counts / depths * 30 * unit
+    table = pd.DataFrame(values).add_prefix("s").assign(sequence=sequences)
+    assert not calls(table, database="CTCF")
+
+
 def test_overlapping_rows_count_once(rng):
     texts, values = [random_dna(rng, 130) for _ in range(500)], rng.normal(size=(500, 3))
     table = pd.DataFrame(values.repeat(6, 0), columns=list("abc"))

@@ -62,7 +62,27 @@ def german(counts, path):
     save(frame, path, sep=";", decimal=",", lineterminator="\r\n", encoding="utf-8-sig")
 
 
+def annotated(*titles):
+    def write(counts, path):
+        notes = np.random.default_rng(0).integers(1, 900, (600, len(titles)))
+        save(counts.join(pd.DataFrame(notes, columns=titles)), path)
+
+    return write
+
+
+def read_and_saved_again(title):
+    def write(counts, path):
+        save(counts.set_axis(2 * counts.index), path, index=True, index_label=title)
+
+    return write
+
+
 LAYOUTS = {
+    "HOMER": annotated("Peak Score", "Focus Ratio/Region Size", "Distance to TSS", "CpG%", "GC%"),
+    "ChIPseeker": annotated("geneChr", "geneStart", "geneEnd", "geneLength", "distanceToTSS"),
+    "R's row names": read_and_saved_again("X"),
+    "pandas's index": read_and_saved_again("Unnamed: 0"),
+    "numbered rows": lambda counts, path: save(counts.assign(row=counts.index + 1), path),
     "featureCounts": feature_counts,
     "DiffBind": diffbind,
     "DESeq2": deseq2,
@@ -80,6 +100,48 @@ def test_a_layout_gives_the_plain_tables_result(layout, counts, known, tmp_path)
     found = known(tmp_path / "table.txt")
     assert z_of(found).to_numpy() == pytest.approx(z_of(known(counts)).to_numpy(), abs=1e-3)
     assert "bedtools" in layout or found.metrics["samples"] == list(counts.columns[3:])
+
+
+@pytest.mark.parametrize(
+    ("titles", "samples"),
+    [
+        ("a_log2FC a_stat a_padj b_log2FC b_stat b_padj", "a_log2FC b_log2FC"),
+        ("baseMean.x logFC.x FDR.x baseMean.y logFC.y FDR.y", "logFC.x logFC.y"),
+        ("logFC CI.L CI.R AveExpr P.Value", "logFC"),
+        ("skin blood AveExpr F P.Value", "skin blood"),
+        ("logFC unshrunk.logFC logCPM", "logFC"),
+        ("FC log2FC", "log2FC"),
+        ("Pvalb Sst a_stat", "Pvalb Sst a_stat"),
+    ],
+)
+def test_statistics_are_no_samples(titles, samples, counts, known, rng):
+    numbers = pd.DataFrame({title: rng.random(600) for title in titles.split()})
+    assert known(counts.iloc[:, :3].join(numbers)).metrics["samples"] == samples.split()
+
+
+def test_every_column_that_is_left_out_is_listed(counts, known, caplog):
+    with caplog.at_level(logging.INFO):
+        known(counts.assign(skin_2=np.nan).rename(columns={"stem_1": "signal"}))
+    assert "not taken as samples: 'signal', 'skin_2';" in caplog.text
+
+
+@pytest.mark.parametrize("form", ["nf-core", "multiinter", "multiinter -header"])
+@pytest.mark.parametrize("samples", [["stem_1", "skin_1"], ["stem_1", "skin_1", "blood_1"]])
+def test_tables_of_presence(form, samples, counts, known, tmp_path, caplog):
+    flags = counts[samples] > counts[samples].median()
+    peaks, flags = counts[flags.any(axis=1)].iloc[:, :3], flags[flags.any(axis=1)]
+    if form == "nf-core":
+        found = counts[samples].where(flags)
+        others = [found.add_suffix(f".{end}") for end in ("fc", "qval", "pval", "start", "summit")]
+        table = peaks.assign(num_samples=flags.sum(axis=1)).join(
+            [flags.add_suffix(".bool"), *others]
+        )
+    else:
+        lists = [",".join(map(str, np.flatnonzero(row) + 1)) for row in flags.to_numpy()]
+        table = peaks.assign(num=flags.sum(axis=1), list=lists).join(flags * 1)
+    z = z_of(known(save(table, tmp_path / "table.txt", header=form != "multiinter")))
+    assert z.to_numpy() == pytest.approx(z_of(known(peaks.join(flags * 1))).to_numpy())
+    assert not [record for record in caplog.records if record.levelno > logging.INFO]
 
 
 def test_a_long_table_is_read_in_parts(counts, known, monkeypatch):
@@ -154,6 +216,32 @@ def test_replicates(text, title, counts, known, example, tmp_path):
     pd.testing.assert_frame_equal(found.table, known(counts, sheet=example[1]).table)
 
 
+def test_a_sheets_row_numbers_are_not_its_samples(counts, known, tmp_path):
+    numbered = counts.set_axis([*counts.columns[:3], *"123456"], axis=1)
+    sheet = pd.DataFrame({"sample": [*"561234"], "tissue": np.repeat(["blood", "stem", "skin"], 2)})
+    path = save(sheet.set_axis(sheet.index + 1), tmp_path / "sheet.tsv", index=True)
+    found = known(numbered, sheet=path)
+    assert z_of(found).idxmax().to_dict() == {"blood": "GATA", "skin": "AP-1", "stem": "CTCF"}
+
+
+def test_a_sheet_with_controls_for_nf_cores_files(counts, known):
+    names = counts.columns[3:]
+    sheet = pd.DataFrame({"control": "stem_1", "sample": names, "group": names.str[:-2]})
+    table = counts.rename(columns={name: f"{name}.mLb.clN.sorted.bam" for name in names})
+    assert known(table, sheet=sheet).metrics["samples"] == ["blood", "skin", "stem"]
+
+
+def test_a_name_that_two_files_share_is_neither(counts, known):
+    table = counts.iloc[:, :5].rename(columns={"stem_1": "a/x.bam", "stem_2": "b/x.bam"})
+    with pytest.raises(cknseq.CknseqError, match="does not match the samples"):
+        known(table, sheet=pd.DataFrame({"sample": ["x"], "group": ["stem"]}))
+
+
+def test_a_sheet_may_list_further_samples(counts, known, example):
+    found = known(counts, values=["stem_1", "skin_1"], sheet=example[1])
+    assert found.metrics["samples"] == ["skin", "stem"]
+
+
 @pytest.fixture(scope="module")
 def changes(counts):
     """Each cell type's log2 fold change over the mean."""
@@ -166,6 +254,23 @@ def test_a_column_of_clusters(counts, changes, known):
     numbers = changes.idxmax(axis=1).map({"blood": 10, "skin": 2, "stem": 0})
     found = known(counts.iloc[:, :3].assign(cluster=numbers), groups="cluster")
     assert list(z_of(found).idxmax().items()) == [("0", "CTCF"), ("2", "AP-1"), ("10", "GATA")]
+
+
+@pytest.mark.parametrize("names", [["+", "-"], ["null", "wild type"]])
+def test_groups_whose_names_look_missing(names, counts, known):
+    table = counts.iloc[:, :3].assign(kind=np.resize([*names, "NA"], 600))
+    assert known(table, groups="kind").metrics["samples"] == names
+
+
+def test_a_file_that_has_every_peak(counts, known):
+    with pytest.raises(cknseq.CknseqError, match="'all' has all rows of the others"):
+        known({"all": counts.iloc[:, :3], "some": counts.iloc[:300, :3]})
+
+
+def test_markers_are_not_one_contrast(counts, known):
+    markers = counts.iloc[:, :3].assign(avg_log2FC=counts.stem_1 / 7, cluster=counts.index % 3)
+    with pytest.raises(cknseq.CknseqError, match="add --groups 'cluster'"):
+        known(markers)
 
 
 def test_markers_may_be_lower_and_in_several_clusters(counts, changes, known):
@@ -229,6 +334,11 @@ BAD_TABLES = {
     "two samples are named 'stem_1'": lambda counts: counts.rename(columns={"skin_1": "stem_1"}),
     "do not differ": lambda counts: counts.iloc[:, :4].assign(twice=2 * counts.stem_1),
     "20 usable row(s)": lambda counts: counts[:20],
+    "are genes, add --gtf": lambda counts: (
+        counts.drop(columns=["start", "end"])
+        .assign(chrom=[f"ENSG{row}" for row in counts.index])
+        .rename(columns={"chrom": "gene_id"})
+    ),
     "has no rows": lambda counts: counts[:0],
     "is too large": lambda counts: counts.assign(skin_1=counts.skin_1 * 1e200),
 }
@@ -248,6 +358,7 @@ def test_bad_tables(message, counts, example, run, tmp_path):
         ("has no column 'cluster'", {"groups": "cluster"}),
         ("gives 1 group", {"groups": "same"}),
         ("add that", {"bins": 3}),
+        ("window must be", {"window": 0}),
         ("cannot hold ratios", {"normalise": "ratios"}),
         ("does not match the samples", {"sheet": pd.DataFrame({"id": ["x"], "kind": ["y"]})}),
         ("choose the groups among", {"sheet": pd.DataFrame({"id": ["stem_1"], "a": 1, "b": 2})}),

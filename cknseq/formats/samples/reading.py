@@ -11,10 +11,10 @@ import numpy as np
 from cknseq import limits
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Line, lines_of
-from cknseq.formats.columns import column_named
-from cknseq.formats.layouts import BINS, Choices
+from cknseq.formats.columns import column_named, named_columns
+from cknseq.formats.layouts import BINS, CLUSTER_TITLES, Choices
 from cknseq.formats.objects import as_table
-from cknseq.formats.samples.columns import sample_columns, sample_names
+from cknseq.formats.samples.columns import sample_columns, sample_names, sample_values
 from cknseq.formats.samples.rows import Located, RowReader
 from cknseq.formats.samples.table import SampleTable
 from cknseq.formats.sequence_file import Reader, Source, look_ahead
@@ -36,7 +36,9 @@ def read_samples(source: Source, reader: Reader, choices: Choices) -> SampleTabl
     parts = _parts(rows.head, lines_of(chunks))
     if (table := next(parts, None)) is None:
         raise DataError(f"{file.name} has no rows")
-    columns, kind = sample_columns(table, rows.roles.values(), choices.values)
+    if not choices.values:
+        _refuse_markers(table)
+    columns, kind = sample_columns(table, rows.roles, choices.values)
     samples = sample_names(table, columns)
     is_kept = ~np.isin(np.arange(table.width), columns)
     is_kept = np.trim_zeros(is_kept | np.isin(np.arange(table.width), [*rows.roles.values()]), "b")
@@ -79,8 +81,8 @@ def named_groups(labels: Sequence[str]) -> tuple[list[str], Indices]:
     def natural(name: str) -> list[str]:
         return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
-    # "none" is a common name for a control.
-    given = {n for n in set(labels) if n.lower() == "none" or not re.fullmatch(MISSING_CELL, n)}
+    words = {"none", "null", *"-" * ("+" in labels)}  # Controls and knock-outs have such names.
+    given = {n for n in set(labels) if n.lower() in words or not re.fullmatch(MISSING_CELL, n)}
     numbers = {name: number for number, name in enumerate(sorted(sorted(given), key=natural))}
     return list(numbers), np.array([numbers.get(label, -1) for label in labels], np.int64)
 
@@ -104,7 +106,7 @@ def _parts(head: Table, lines: Iterator[Line]) -> Iterator[Table]:
 
 
 def _numbers(table: Table, columns: Sequence[int]) -> np.ndarray:
-    numbers = np.array([read_measurements(table, column) for column in columns]).T
+    numbers = np.array([sample_values(table, column) for column in columns]).T
     if (is_huge := np.abs(numbers) > limits.MAX_SAMPLE_VALUE).any():
         row, column = np.argwhere(is_huge)[0]
         problem = f"{numbers[row, column]:g} in {table.name(columns[column])} is too large"
@@ -149,6 +151,16 @@ def _bins(table: Table, column: int, count: int | None) -> tuple[list[str], Indi
     ]
     log.info(f"{table.source}: {table.name(column)} is cut into {len(names)} bins of like size")
     return names, np.where(np.isnan(numbers), -1, np.searchsorted(filled, places))
+
+
+def _refuse_markers(table: Table) -> None:
+    """Their one column of fold changes holds those of all clusters."""
+    column = named_columns(table, CLUSTER_TITLES, Choices()).get("cluster")
+    if column is not None and {*table.keys} & {*_MARKER_CHANGES}:
+        raise OptionError(
+            f"{table.source} lists the markers of clusters; add --groups {table.name(column)}, or "
+            "for those of one cluster, choose their fold change with --values"
+        )
 
 
 def _marker_signs(table: Table, groups: int) -> np.ndarray:

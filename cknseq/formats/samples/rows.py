@@ -16,6 +16,7 @@ from cknseq.formats.layouts import PEAKS, REGION, Choices
 from cknseq.formats.sequence_file import Reader, find_records_table, is_table
 from cknseq.formats.table import Table
 from cknseq.sequences import Indices, Records
+from cknseq.sequences.regions import some_names
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,8 @@ class RowReader:
         if not is_table(head):
             problem = "is no table; give a file for each group, or a table" if head else "is empty"
             raise DataError(f"{source} {problem}")
+        if head[0][1].startswith("%%MatrixMarket"):
+            raise DataError(f"{source} lacks the names of its peaks and cells; give its folder")
         _refuse_transposed(head, source, reader)
         if reader.promoters:
             genes = reader.promoters.list_reader
@@ -51,7 +54,9 @@ class RowReader:
             return cls(reader, choices, table, {"name": genes.roles(table, choices)["name"]})
         has_genome = bool(reader.genome)
         table, roles = find_records_table(head, source, choices, has_genome, reader.alphabet)
-        return cls(reader, choices, table, roles or _peak_roles(table, choices))
+        roles = roles or _peak_roles(table, choices)
+        _refuse_genes(table, roles)
+        return cls(reader, choices, table, roles)
 
     @property
     def are_peaks(self) -> bool:
@@ -70,7 +75,8 @@ class RowReader:
         if not self.are_peaks:  # Two records may well have one sequence.
             records = self.reader.read_table(table, dict(self.roles), self.choices)
             return Located(records, np.arange(len(records)))
-        records = self.reader.read_table(table, None, self.choices)
+        unranked = {**(self.choices.columns or {}), "score": "none", "signal": "none"}
+        records = self.reader.read_table(table, None, self.choices._replace(columns=unranked))
         places = (self.roles[role] for role in (*_PLACES, "summit") if role in self.roles)
         firsts, numbers = _distinct(zip(*map(table.cells, places), strict=True))
         return Located(records.select(firsts), numbers)
@@ -89,8 +95,15 @@ def _peak_roles(table: Table, choices: Choices) -> Roles:
         and min(table.whole_numbers(column).min() for column in (6, 7, 8)) < 0
     )
     last = max(reading.words) if has_statistics else roles.get("strand", -1)
+    last = 4 if _is_from_multiinter(table) else last
     kept = {role: at for role, at in roles.items() if role in _PLACES or at <= last}
     return kept | {f"column {column}": column for column in range(last + 1)}
+
+
+def _is_from_multiinter(table: Table) -> bool:
+    """Its fourth column is the number of files that have the row, and its fifth lists them."""
+    flags = [table.whole_numbers(column) for column in range(5, table.width)]
+    return len(flags) > 1 and np.array_equal(table.whole_numbers(3), np.equal(flags, 1).sum(0))
 
 
 def _distinct(keys: Iterable[object]) -> tuple[Indices, Indices]:
@@ -98,6 +111,18 @@ def _distinct(keys: Iterable[object]) -> tuple[Indices, Indices]:
     known: dict[object, int] = {}
     numbers = np.array([known.setdefault(key, len(known)) for key in keys], np.int64)
     return np.unique(numbers, return_index=True)[1], numbers
+
+
+def _refuse_genes(table: Table, roles: Roles) -> None:
+    """A gene and two counts pass for a peak, until an end comes before its start."""
+    if "chrom" not in roles or len(set(names := table.cells(roles["chrom"]))) < len(names):
+        return
+    starts, ends = (table.whole_numbers(roles[role]) for role in ("start", "end"))
+    if (ends < starts).sum() > 1:
+        raise DataError(
+            f"{table.source} has no peaks; if {some_names(names)} are genes, add --gtf, with an "
+            "annotation or a FASTA of promoters"
+        )
 
 
 def _refuse_transposed(head: list[Line], source: str, reader: Reader) -> None:

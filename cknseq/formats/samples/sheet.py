@@ -2,10 +2,12 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
 
 from cknseq.errors import DataError, OptionError
-from cknseq.files.naming import stem
 from cknseq.files.reading import lines_of
 from cknseq.formats.columns import column_named
 from cknseq.formats.layouts import CLUSTER_TITLES
@@ -23,12 +25,10 @@ def read_sheet(sheet: Source, names: Sequence[str], title: str | None, noun: str
     """The group of each of these samples or cells, from the column `title`; "" for none."""
     file = as_table(sheet)
     lines = list(lines_of(file.chunks()))
-    # featureCounts titles its columns with the paths of BAM files.
-    stems = [stem(name) if re.search(r"\.(bam|bw|bigwig)$", name, re.I) else name for name in names]
-    known = {key: number for own in (stems, names) for number, key in enumerate(own)}
+    known = _aliases(names) | {name: number for number, name in enumerate(names)}
 
     def matches(table: Table) -> list[int]:
-        return [sum(map(known.__contains__, table.cells(at))) for at in range(table.width)]
+        return [len(known.keys() & table.cells(at)) for at in range(table.width)]
 
     def fits(table: Table) -> bool:
         return table.width > 1 and any(matches(table))
@@ -43,7 +43,8 @@ def read_sheet(sheet: Source, names: Sequence[str], title: str | None, noun: str
             "it needs a column of these, and one of groups"
         )
     counts = matches(table := found.of(lines))
-    column = counts.index(max(counts))
+    # Row numbers, which have no title, match samples that are named by numbers.
+    column = max(range(table.width), key=lambda at: (counts[at], bool(table.keys[at])))
     groups, unknown = dict[int, str](), []
     pairs = zip(table.cells(column), table.cells(_group_column(table, column, title)), strict=True)
     for row, (name, group) in enumerate(pairs):
@@ -56,10 +57,20 @@ def read_sheet(sheet: Source, names: Sequence[str], title: str | None, noun: str
             f"{file.name}: {len(unknown):,} of {len(table.rows):,} names do not match the {noun}s: "
             f"{some_names(unknown)}; those have names like {some_names(names)}"
         )
-        if 2 * len(unknown) > len(table.rows):
+        if 2 * len(unknown) > len(table.rows) and 2 * len(groups) <= len(names):
             raise DataError(problem)
         log.warning(problem)
     return [groups.get(number, "") for number in range(len(names))]
+
+
+def _aliases(names: Sequence[str]) -> dict[str, int]:
+    """featureCounts has titles like bam/a.sorted.bam: a.sorted and a, unless others share them."""
+    owners = defaultdict[str, list[int]](list)
+    for number, name in enumerate(names):
+        if re.search(r"\.(bam|bw|bigwig)$", name, re.I):
+            for alias in accumulate(Path(name).name.split("."), "{}.{}".format):
+                owners[alias].append(number)
+    return {alias: numbers[0] for alias, numbers in owners.items() if len(numbers) == 1}
 
 
 def _group_column(table: Table, names: int, title: str | None) -> int:
@@ -67,7 +78,7 @@ def _group_column(table: Table, names: int, title: str | None) -> int:
         return column_named(table, title)
     others = [column for column in range(table.width) if column != names]
     titled = [column for column in others if table.keys[column] in _GROUP_TITLES]
-    if len(columns := titled or others) > 1:
+    if len(columns := titled or [at for at in others if table.keys[at]] or others) > 1:
         listed = ", ".join(map(table.name, columns[:10]))
         raise OptionError(f"{table.source}: choose the groups among {listed} with --groups")
     return columns[0]

@@ -91,7 +91,7 @@ def _locate(
     features: pd.DataFrame, source: str, reader: Reader, choices: Choices
 ) -> tuple[Indices, Records]:
     """The features that are peaks, or with an annotation those that are genes, as records."""
-    is_peak = np.array([bool(re.fullmatch(REGION, str(name))) for name in features.index])
+    is_peak = np.array([_is_peak(str(name)) for name in features.index])
     wanted = np.flatnonzero(is_peak != bool(reader.promoters) if is_peak.any() else ~is_peak)
     if not len(wanted):
         raise OptionError(f"{source} holds peaks; leave --gtf out")
@@ -110,6 +110,12 @@ def _locate(
             raise DataError(f"{source}: {repeated:,} peak(s) are repeated; keep one of each")
         log.warning(f"{source}: {repeated:,} feature(s) name a gene again, and are left out")
     return wanted[firsts[found >= 0]], records
+
+
+def _is_peak(name: str) -> bool:
+    """Genes such as IGHV3-30-3 look like peaks, but for their small numbers."""
+    region = re.fullmatch(REGION, name)
+    return bool(region and (":" in name or len(region[3]) > 2))
 
 
 def _read_h5ad(path: Path) -> tuple[pd.DataFrame, pd.DataFrame, list[sparse.csr_array]]:
