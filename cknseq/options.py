@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cknseq.model.weights import Weights
 
 Progress = Callable[[int, int], None]  # Takes the steps done, and the steps in all.
+Databases = PathLike | Sequence[PathLike]
 Options = TypeVar("Options", "TrainingOptions", "MotifOptions")
 
 BACKENDS, DEVICES = ("auto", "fused", "reference"), ("auto", "cpu", "cuda")
@@ -136,12 +137,14 @@ def as_tuple(setting: Any) -> tuple[Any, ...]:
 class MotifOptions:
     """The options that `cknseq logos` and `cknseq discover` share, under the same names."""
 
-    database: PathLike = "vertebrates"
+    database: Databases = "vertebrates"
     max_motifs: int = 20
     evalue: float = 0.01
     min_share: float = 0.01
     formats: Sequence[str] = ()
     expect: str | None = None
+    expressed: PathLike | None = None
+    factor_table: PathLike | None = None
 
     def __post_init__(self) -> None:
         check_range("max_motifs", self.max_motifs, (1, 4096))

@@ -8,8 +8,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from families import adopted, common_family
+from families import PARTNERS_SITES, adopted, common_family, plant_family
 from pyjaspar import jaspardb
+from usual_names import usual_name
 
 from cknseq.motifs.matrix import consensus, reverse_complement
 
@@ -18,7 +19,9 @@ HEADER = """\
 # JASPAR 2026 and 2024 CORE, by the JASPAR consortium (https://jaspar.elixir.no), under CC BY 4.0.
 # Taken from the pyjaspar package and reformatted; the counts are unchanged.
 # MA0089.3 keeps its name of 2024, MAFG::NFE2L1: NRF1 is an old name of NFE2L1, and another gene's.
-# releases, id, name, taxon, common family (not JASPAR's), JASPAR's family, counts of A C G T
+# The common family and the usual name are not JASPAR's: a language model wrote their rules.
+# releases, id, name, taxon, common family, usual name, former common family,
+# whether the site may be a partner's, counts of A C G T
 """
 # Of all matrices and of the vertebrates': Nucleic Acids Research 52, D174, and 54, D184.
 PUBLISHED_COUNTS = {"2026": (2633, 1019), "2024": (2346, 879)}
@@ -38,11 +41,17 @@ def family_and_matrix(motif) -> tuple[str, np.ndarray]:
 
 def row_of(motif, vertebrates) -> str:
     (family, matrix), own = family_and_matrix(motif), "; ".join(motif.tf_family)
-    if motif.tax_group == "vertebrates":
-        family = adopted(family, own, matrix, vertebrates)
+    former = (
+        adopted(family, own, matrix, vertebrates) if motif.tax_group == "vertebrates" else family
+    )
+    is_borrowed = former != family or motif.matrix_id.split(".")[0] in PARTNERS_SITES
+    family = former
+    if motif.tax_group == "plants":
+        family = plant_family(family, own, "; ".join(motif.tf_class))
     numbers = " ".join(f"{count:.10g}" for count in counts_of(motif).ravel())
     name = CORRECTED_NAMES.get(motif.matrix_id, motif.name)
-    cells = motif.matrix_id, name, motif.tax_group, family, own, numbers
+    names = family, usual_name(name, motif.tax_group, family, matrix), former * (former != family)
+    cells = motif.matrix_id, name, motif.tax_group, *names, "yes" * is_borrowed, numbers
     return "\t".join(" ".join(cell.split()) for cell in cells)
 
 

@@ -1,4 +1,4 @@
-"""What people call the family of a JASPAR matrix. These names are model-labelled.
+"""What people call the family of a JASPAR matrix. A language model wrote these tables.
 
 JASPAR classifies proteins by structure (TFClass). Users name a site by its motif: one structural
 family may bind two motifs, and the large classes of zinc fingers share none.
@@ -115,7 +115,29 @@ BY_MATRIX = {
     "MA0019": "ATF4",  # Ddit3::Cebpa.
     "MA0006": "AHR",  # Ahr::Arnt.
     "MA0259": "HIF",  # ARNT::HIF1A.
+    "MA0265": "ABF1",  # Yeast's, which JASPAR takes for the human bHLH factor of that name.
 }
+# By JASPAR's family, and else by its class. JASPAR's groups of bZIPs and MADS say little alone.
+OF_PLANTS = {
+    "AP2/ERF": "ERF/DREB|AP2/EREBP",
+    "ALOG": "HC3 zinc",
+    "ARR-B": "GARP_ARR",
+    "B3": "LAV",
+    "bHLH": "Basic helix-loop",
+    "BPC": "BBR/BPC",
+    "BZR": "BES/BZR",
+    "bZIP": "(?i)group |[DS]$|Basic leucine",
+    "CPP": "CPP",
+    "EIL": "EIL",
+    "G2-like": "GARP_G2",
+    "KNOX": "TALE",
+    "MADS": "Type II|MIKC",
+    "MYB-related": "MYB-related",
+    "REF6": "Jumonji",
+    "TCP": "TCP",
+    "ZF-HD": "PLINC",
+}
+PARTNERS_SITES = "MA1991", "MA1928", "MA1989"  # Of those, the ones that show a partner's.
 SAME_SITE = 0.9  # Pearson's r over the whole of each matrix.
 
 
@@ -127,6 +149,12 @@ def common_family(matrix_id: str, name: str, taxon: str, families: list[str], si
     families = families if len(families) == len(factors) else [*families, ""][:1] * len(factors)
     names = (_of_factor(*pair, taxon, sites) for pair in zip(factors, families, strict=True))
     return "::".join(dict.fromkeys(names))
+
+
+def plant_family(family: str, own: str, classes: str) -> str:
+    """`family` is by the rules for all taxa, and `own` is JASPAR's."""
+    names = (name for name, pattern in OF_PLANTS.items() if re.match(pattern, own or classes))
+    return next(names, family)
 
 
 def adopted(family: str, own: str, matrix, others) -> str:

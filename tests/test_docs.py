@@ -70,6 +70,7 @@ def users_folder(world, rng, tmp_path, monkeypatch):
         f"{name}:{at}-{at + 1}\t{n}\t{99 * is_far}\n" for n, (name, at, is_far) in enumerate(places)
     )
     (tmp_path / "counts.tsv").write_text("peak\tnear\tfar\n" + "".join(rows))
+    (tmp_path / "expression.tsv").write_text("gene\tTPM\nCEBPB\t30\n")
     (tmp_path / "genes.txt").write_text("".join(f"g{n}\n" for n in range(0, 80, 2)))
     # Its one file is there already, so nothing is downloaded.
     (tmp_path / "peaks").mkdir()

@@ -87,6 +87,8 @@ def activity(
     normalise: str | None = None,
     known_only: bool = False,
     database: Motifs = MotifOptions.database,
+    expressed: PathLike | None = None,
+    factor_table: PathLike | None = None,
     evalue: float = MotifOptions.evalue,
     strands: str | None = None,
     mask_lowercase: bool = False,
@@ -110,12 +112,13 @@ def activity(
 
     sources = named_sources(source, TrainingOptions(name=name, seed=seed))
     check_range("evalue", evalue, (1e-300, 1000.0))
-    check_output_folder(output, report.FILES, sources, sheet, genome, gtf, _files_of(database))
-    reader = Reader.of(genome, window or ACTIVITY_WINDOW, mask_lowercase)
+    inputs = sources, sheet, genome, gtf, motif_files(database), expressed, factor_table
+    check_output_folder(output, report.FILES, *inputs)
+    reader = Reader.of(genome, ACTIVITY_WINDOW if window is None else window, mask_lowercase)
     reader = reader.with_genes(gtf, promoter, window)
     titles = (values,) if isinstance(values, str) else tuple(map(str, values))
     choices = Choices(layout, columns, values=titles)
-    known = as_motifs(database)
+    known = as_motifs(database, factor_table, expressed)
     both_strands = uses_both_strands(strands, known)
     prepared = SampleReader(reader, choices, groups, sheet, bins, normalise).read(sources)
 
@@ -139,7 +142,11 @@ def activity(
             results.deviations, results.cells, [motif.name for motif in motifs]
         )
     return Activity(
-        table, motifs, _module(weights) if weights else None, report.metrics(results), deviations
+        table,
+        motifs,
+        _module(results.model) if results.model else None,
+        report.metrics(results),
+        deviations,
     )
 
 
@@ -216,7 +223,7 @@ class _Analysis:
         origin = provenance(self._records, "input")
         results = ActivityResults(
             self._table, origin, measured, activities, self._both_strands, model
-        )
+        ).with_motifs_in_model()
         if self._cells is None:
             return results
         from cknseq.samples.deviations import deviations
@@ -248,10 +255,6 @@ def _folds(
     is_test = hold_out(split.groups[held], np.zeros_like(held), np.array([len(held) // 2]), rng)
     training = np.flatnonzero(split.folds != HELD_OUT)
     return (training, held[~is_test], held[is_test]), split.split_unit
-
-
-def _files_of(database: Motifs) -> object:
-    return motif_files(database) if isinstance(database, str | Path) else None
 
 
 def _module(weights: Weights) -> "Model":

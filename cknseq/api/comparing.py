@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 from cknseq.checks import check_choice, check_range, thread_count
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike
+from cknseq.formats.expression import with_expressed
+from cknseq.formats.factor_table import with_factor_names
 from cknseq.formats.jaspar_core import with_families
 from cknseq.formats.motif_file import is_taxon, read_database, read_motifs
 from cknseq.formats.tsv import distinct
 from cknseq.motifs.matching import Database, Match
 from cknseq.motifs.matrix import RNA_LETTERS, Motif
-from cknseq.options import SITE_STRANDS
+from cknseq.options import SITE_STRANDS, Databases
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,22 +66,35 @@ def _row(query: str, match: Match) -> tuple[object, ...]:
     return *names, -offset, "-" if reverse else "+", match.overlap, *scores
 
 
-def database_for(alphabet: str, database: PathLike) -> Database | None:
+def database_for(
+    alphabet: str,
+    database: Databases,
+    factor_table: PathLike | None = None,
+    expressed: PathLike | None = None,
+) -> Database | None:
     """JASPAR's factors bind DNA, so their names would only mislead for other motifs."""
     if alphabet == "protein" and not is_taxon(database):
         raise OptionError("protein motifs are not matched; leave --database out")
-    return (
-        None if alphabet != "dna" and is_taxon(database) else matching_database(as_motifs(database))
-    )
+    if alphabet == "dna" or not is_taxon(database):
+        return matching_database(as_motifs(database, factor_table, expressed))
+    if factor_table is not None or expressed is not None:
+        raise OptionError("--factor-table and --expressed name known motifs; add --database")
+    return None
 
 
-def as_motifs(motifs: Motifs) -> list[Motif]:
-    """Each with its family."""
-    if isinstance(motifs, str | os.PathLike):
-        return read_database(motifs)
+def as_motifs(
+    motifs: Motifs, factor_table: PathLike | None = None, expressed: PathLike | None = None
+) -> list[Motif]:
+    """Each with its family and usual name. One that two collections share is there once."""
     if not (listed := _listed(motifs)):
-        raise DataError("there are no motifs to compare with")
-    return with_families(listed)
+        is_path = isinstance(motifs, str | os.PathLike)
+        raise DataError(
+            f"{f'{motifs} holds' if is_path else 'there are'} no motifs to compare with"
+        )
+    if factor_table is not None:
+        listed = with_factor_names(listed, factor_table)
+    named = with_families(listed)
+    return named if expressed is None else with_expressed(named, expressed)
 
 
 def uses_both_strands(strands: str | None, *collections: Sequence[Motif]) -> bool:
@@ -105,10 +120,12 @@ def uses_both_strands(strands: str | None, *collections: Sequence[Motif]) -> boo
 def _listed(motifs: Any) -> list[Motif]:
     """One or several: ours, Biopython's, or what `read_motifs` takes."""
     is_single = isinstance(motifs, Motif | str) or hasattr(motifs, "counts")
-    listed = []
+    listed: list[Motif] = []
     for given in motifs if isinstance(motifs, Iterable) and not is_single else [motifs]:
         if isinstance(given, str | os.PathLike):
-            listed += read_motifs(given)
+            earlier = {(motif.name, motif.probabilities.tobytes()) for motif in listed}
+            read = read_motifs(given)
+            listed += (m for m in read if (m.name, m.probabilities.tobytes()) not in earlier)
         else:
             listed.append(given if isinstance(given, Motif) else Motif.from_biopython(given))
     if other := next((motif for motif in listed if len(motif.letters) != 4), None):

@@ -51,6 +51,8 @@ def enrich(
     grouped: bool = False,
     seed: int = 0,
     threads: int | None = None,
+    expressed: PathLike | None = None,
+    factor_table: PathLike | None = None,
 ) -> "pd.DataFrame":
     """A row for each motif of the database, most enriched first.
 
@@ -90,13 +92,15 @@ def enriched_rows(
     grouped: bool,
     seed: int,
     threads: int | None,
+    expressed: PathLike | None,
+    factor_table: PathLike | None,
 ) -> list[list[Cell]]:
     """Importing pandas would take the command as long as its work."""
     check_range("seed", seed, (0, 2**64))
     check_range("top", 1 if top is None else top, (1, 2**62))
     split = split_of(contrast, fdr, min_change)
     choices = Choices(layout, columns, positive, split=split, top=top, cluster=cluster)
-    motifs, workers = as_motifs(database), thread_count(threads)
+    motifs, workers = as_motifs(database, factor_table, expressed), thread_count(threads)
     both_strands = uses_both_strands(strands, motifs)
     reader = Reader.of(genome, window, mask_lowercase).with_genes(gtf, promoter, window)
     dataset = read_dataset(source, negatives, reader, top, read_excluded(exclude, reader), choices)

@@ -130,7 +130,12 @@ def info(model: ModelOrPath) -> dict[str, Any]:
     shown = describe(weights)
     if "data" in shown:  # Hundreds of numbers, which only figures need.
         shown["data"] = {
-            task: {key: one for key, one in data.items() if key != "held_out_points"}
+            task: {
+                key: one for key, one in data.items() if key not in ("held_out_points", "motifs")
+            }
             for task, data in shown["data"].items()
         }
+    if shown.pop("motifs", None) is not None:
+        pairs = weights.metadata.motifs.items()
+        shown["motifs"] = {task: {m.name: m.usual_name for m in motifs} for task, motifs in pairs}
     return shown | {"rkhs_norm": dict(zip(weights.tasks, norms, strict=True))}

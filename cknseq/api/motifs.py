@@ -36,9 +36,11 @@ from cknseq.formats.sequence_file import Source
 from cknseq.inference.scoring import assess
 from cknseq.model.storage import serialise
 from cknseq.model.weights import Weights
+from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Motif
 from cknseq.options import (
     DISCOVERY_HOLDOUT,
+    Databases,
     MotifOptions,
     Progress,
     TrainingOptions,
@@ -91,12 +93,14 @@ def discover(
     threads: int | None = None,
     device: str = "auto",
     backend: str = "auto",
-    database: PathLike = MotifOptions.database,
+    database: Databases = MotifOptions.database,
     max_motifs: int = MotifOptions.max_motifs,
     evalue: float = MotifOptions.evalue,
     min_share: float = MotifOptions.min_share,
     formats: Sequence[str] = (),
     expect: str | None = None,
+    expressed: PathLike | None = None,
+    factor_table: PathLike | None = None,
 ) -> Discovery:
     """Train a model, refine, test and name its motifs, and write them to the folder `output`.
 
@@ -129,16 +133,18 @@ def discovered(
         options.genome,
         options.gtf,
         motif_files(motif_options.database),
+        motif_options.expressed,
+        motif_options.factor_table,
         *as_paths(options.exclude),
     )
     check_output_folder(output, names, *inputs)
     check_task_outputs(output, len(sources) > 1 or len(options.values) > 1, *inputs)
     start = None if options.init is None else as_weights(options.init)
-    known = database_for((start or options).architecture.alphabet, motif_options.database)
+    known = _database(start or options, motif_options)
 
     plan = plan_training(sources, negatives, options, start, is_discovery=True)
     weights, assessments = fit(plan, given.get("progress"))
-    results, extras = [], {folder.MODEL_FILE: serialise(weights)}
+    results = []
     if not assessments:
         raise _nothing_to_test(plan.datasets[weights.tasks[0]])
     for task, dataset in plan.datasets.items():
@@ -152,6 +158,15 @@ def discovered(
             )
         else:  # One small task must not stop the others.
             results.append(Results(search.model, motif_options, [], []))
+    reported = {
+        own.model.tasks[0]: [
+            finding.motif for finding in own.findings if not finding.candidate.against
+        ]
+        for own in results
+        if own.evaluation
+    }
+    weights = weights.with_motifs(reported)
+    extras = {folder.MODEL_FILE: serialise(weights)}
     if len(results) > 1:
         together, files = deliver_tasks(results, output, command, extras, options.seed)
         return weights, together.motifs, together.metrics(), files
@@ -188,12 +203,14 @@ def logos(
     threads: int | None = None,
     device: str = "auto",
     command: str | None = None,
-    database: PathLike = MotifOptions.database,
+    database: Databases = MotifOptions.database,
     max_motifs: int = MotifOptions.max_motifs,
     evalue: float = MotifOptions.evalue,
     min_share: float = MotifOptions.min_share,
     formats: Sequence[str] = (),
     expect: str | None = None,
+    expressed: PathLike | None = None,
+    factor_table: PathLike | None = None,
 ) -> list[Motif]:
     """A model's motifs, best first, which are also written to the folder `output`.
 
@@ -216,7 +233,8 @@ def logos(
         raise OptionError("--values needs --sequences, and no negatives")
     options = options_from(MotifOptions, locals())
     tested = () if sequences is None else (*folder.EVALUATION_FILES, *folder.OPTIONAL_FILES)
-    inputs = model, sequences, negatives, genome, gtf, *as_paths(exclude), motif_files(database)
+    inputs = model, sequences, negatives, genome, gtf, *as_paths(exclude), expressed, factor_table
+    inputs = *inputs, motif_files(database)
     check_output_folder(output, folder.MOTIF_FILES + tested, *inputs)
     if sequences is None and output is not None and holds_tested_motifs(output):
         raise OutputError(
@@ -224,7 +242,7 @@ def logos(
             "or choose another folder"
         )
     weights = as_weights(model)
-    known = database_for(weights.architecture.alphabet, database)
+    known = _database(weights, options)
     is_multitask = len(weights.tasks) > 1 and task is None and sequences is None and not per_filter
     check_task_outputs(output, is_multitask, *inputs)
     if is_multitask:
@@ -255,6 +273,11 @@ def logos(
         )
     deliver(results, output, command, {})
     return [finding.motif for finding in results.findings]
+
+
+def _database(model: Weights | TrainingOptions, options: MotifOptions) -> Database | None:
+    naming = options.database, options.factor_table, options.expressed
+    return database_for(model.architecture.alphabet, *naming)
 
 
 def _split_and_assess(

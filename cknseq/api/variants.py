@@ -12,6 +12,7 @@ from cknseq.api.arguments import ModelOrPath, as_weights, genome_for, window_for
 from cknseq.api.comparing import database_for
 from cknseq.backends.choice import choose_backend
 from cknseq.backends.protocol import Backend
+from cknseq.discovery.naming import close_matches, named
 from cknseq.discovery.search import MotifSearch
 from cknseq.files.reading import PathLike
 from cknseq.formats.layouts import Choices, Columns
@@ -23,7 +24,9 @@ from cknseq.inference.alleles import OK, UNKNOWN_LETTERS, AlleleCutter
 from cknseq.inference.effects import Effects
 from cknseq.inference.scoring import score
 from cknseq.model.weights import Weights
-from cknseq.options import MotifOptions
+from cknseq.motifs.matching import Database
+from cknseq.motifs.matrix import Motif
+from cknseq.options import Databases, MotifOptions
 from cknseq.progress import progress
 
 if TYPE_CHECKING:
@@ -43,7 +46,7 @@ def variants(
     columns: Columns | None = None,
     task: str | None = None,
     window: int | None = None,
-    database: PathLike = MotifOptions.database,
+    database: Databases = MotifOptions.database,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
@@ -64,7 +67,7 @@ def variant_tables(
     columns: Columns | None,
     task: str | None,
     window: int | None,
-    database: PathLike,
+    database: Databases,
     seed: int,
     threads: int | None,
     device: str,
@@ -99,16 +102,29 @@ def variant_tables(
 
 
 def _effects(
-    model: Weights, cutter: AlleleCutter, database: PathLike, backend: Backend, seed: int
+    model: Weights, cutter: AlleleCutter, database: Databases, backend: Backend, seed: int
 ) -> list[Effects]:
     count = min(settings.RANDOM_VARIANTS, 4 * settings.WINDOW_BASES // cutter.window)
     refs, alts = cutter.random_snvs(count, np.random.default_rng(seed))
     changes = score(model, alts, backend) - score(model, refs, backend)
-    named = database_for(model.architecture.alphabet, database)
+    known = database_for(model.architecture.alphabet, database)
+    keeps_names = database == MotifOptions.database
     return [
-        Effects.of(MotifSearch(model.only(task), named, MotifOptions()), column)
+        Effects.of(
+            _motifs(model.only(task), known, keeps_names), model.has_unstranded_motifs, column
+        )
         for task, column in zip(model.tasks, changes.T, strict=True)
     ]
+
+
+def _motifs(model: Weights, known: Database | None, keeps_names: bool) -> list[Motif]:
+    """Those of the model's report. Without one, as from `train`, its untested motifs."""
+    if (reported := model.metadata.motifs.get(model.tasks[0])) is None:
+        return [finding.motif for finding in MotifSearch(model, known, MotifOptions()).raising()]
+    if keeps_names:
+        return reported
+    bare = (Motif(motif.name, motif.probabilities, letters=motif.letters) for motif in reported)
+    return [named(m, close_matches(m.probabilities, known), known, False)[0] for m in bare]
 
 
 def _table(
@@ -124,15 +140,17 @@ def _table(
     before, after = (score(model, one.windows, backend) for one in (alleles.ref, alleles.alt))
     changes, rows = after - before, np.flatnonzero(alleles.statuses == OK)
     alleles.statuses[rows[np.isnan(changes[:, 0])]] = UNKNOWN_LETTERS
-    scored = [pd.DataFrame(changes, rows, list(model.tasks))]
+    scored, labels = [pd.DataFrame(changes, rows, list(model.tasks))], {}
     for number, (task, own) in enumerate(zip(model.tasks, effects, strict=True)):
         details = {"ref_score": before[:, number], **own.describe(alleles, changes[:, number])}
+        labels[f"{task}_label"] = details.pop("label")
         scored.append(pd.DataFrame(details, rows).add_prefix(f"{task}_"))
     given = pd.DataFrame([one[:5] for one in alleles.variants], columns=_GIVEN)
     table = pd.concat([given.assign(status=alleles.statuses), *scored], axis=1)
     if batch and batch[0].columns:
         sources = pd.Series([one.columns[1] for one in alleles.variants], name="alt_from")
         table = pd.concat([table, sources.where(alleles.statuses == OK)], axis=1)
+    table = pd.concat([table, pd.DataFrame(labels, rows)], axis=1)  # Later columns go last.
     table.columns = pd.Index(distinct(list(table.columns)))
     return table, alleles.statuses.tolist()
 

@@ -76,7 +76,7 @@ def compare(query: str, targets: str, output: str, **given: Any) -> None:
 @click.command()
 @options.source
 @options.output
-@options.database
+@options.naming
 @option("--grouped", "Keep the members of each family together.", is_flag=True)
 @negatives_options
 @options.differences
@@ -100,7 +100,7 @@ def enrich(source: str, output: str, **given: Any) -> None:
     from cknseq.formats.motif_file import motif_files
     from cknseq.report.known import KNOWN_COLUMNS
 
-    others = (given[name] for name in ("negatives", "genome", "gtf"))
+    others = (given[name] for name in ("negatives", "genome", "gtf", "expressed", "factor_table"))
     check_output(output, source, *others, motif_files(given["database"]), *given["exclude"])
     emit(output, format_tsv(KNOWN_COLUMNS, enriched_rows(source, **given)))
 

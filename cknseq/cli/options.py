@@ -171,9 +171,19 @@ top = option("--top N", "Use the N strongest peaks, or first records.", COUNT)
 task = option("--task NAME", "Use this task of a multitask model.")
 database = option(
     "--database MOTIFS",
-    "The known motifs: a file, a folder, a part of JASPAR or factors; see `cknseq compare`.",
-    default=MotifOptions.database,
+    "The known motifs: a file, a folder, a part of JASPAR or factors; see `cknseq compare`. "
+    "May be repeated.",
+    default=[MotifOptions.database],
+    multiple=True,
+    callback=lambda _, __, given: given[0] if len(given) == 1 else list(given),
     shell_complete=words_or_files(*TAXA),
+)
+naming = together(
+    database,
+    option(
+        "--factor-table FILE", "The factor of each motif of --database, as CIS-BP has it.", PATH
+    ),
+    option("--expressed FILE", "A gene list or expression table, whose factors name motifs.", PATH),
 )
 image_format = click.option(
     "--format",
@@ -185,7 +195,7 @@ image_format = click.option(
 folder = option("-o --output DIR", "The folder for the results.", PATH, required=True)
 motifs = together(
     option("--expect FACTOR", "The factor that was pulled down: say whether its motif is there."),
-    database,
+    naming,
     option("--max-motifs N", "Report at most this many.", default=MotifOptions.max_motifs),
     option("--evalue", "Report motifs up to this E-value.", default=MotifOptions.evalue),
     option(

@@ -47,7 +47,7 @@ from cknseq.options import ACTIVITY_WINDOW, MotifOptions
     callback=lambda _, __, given: given or None,
 )
 @option("--known-only", "Measure the known motifs, and train no model.", is_flag=True)
-@options.database
+@options.naming
 @option("--evalue", "Keep discovered motifs up to this E-value.", default=MotifOptions.evalue)
 @options.site_strands
 @options.mask

@@ -1,18 +1,23 @@
 """Naming a motif by the family of its matches, and by the factor that the user expects."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from cknseq.motifs.alignment import Placement
+from cknseq.motifs.alignment import Placement, mutual_correlations
 from cknseq.motifs.matching import Database, Match
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.names import Names
+from cknseq.motifs.symbols import symbols_in
 
 SAME_MOTIF = 0.8  # Pearson's r over the whole of a known matrix.
 NAMING_Q, NAMING_CORRELATION = 0.1, 0.75  # A significant match may still look unlike the motif.
 RELATIVES_CORRELATION = 0.06  # Below the best match's: one family's matrices lie this close.
+TIED_CORRELATION = 0.015  # Two matrices of one protein differ by more.
 MAX_MATCHES = 8  # Large families would fill the table.
+
+_ZINC_FINGER = re.compile(r"(ZNF|ZFP|ZBTB|ZK?SCAN)\w+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +27,7 @@ class Expected:
     factor: str
     matrices: list[Motif]
     similar_names: list[str]
+    is_factor: bool = True  # Or it is a family, or a matrix.
 
     @classmethod
     def of(cls, factor: str, motifs: Sequence[Motif]) -> Self:
@@ -29,7 +35,8 @@ class Expected:
         names = Names(motifs)
         own = {*names.own(factor), *names.in_dimers(factor)}
         matrices = [motif for motif in motifs if motif in own] or names.in_family(factor)
-        return cls(factor, matrices, names.similar(factor))
+        is_factor = any({*symbols_in(factor)} <= {*symbols_in(motif.title)} for motif in own)
+        return cls(factor, matrices, names.similar(factor), is_factor)
 
     @property
     def families(self) -> list[str]:
@@ -37,14 +44,63 @@ class Expected:
 
 
 def named(
-    motif: Motif, matches: Sequence[Match], may_reverse: bool, expected: Expected | None = None
+    motif: Motif,
+    matches: Sequence[Match],
+    database: Database | None,
+    may_reverse: bool,
+    expected: Expected | None = None,
 ) -> tuple[Motif, Sequence[Match]]:
-    """With the family and name of its best match, and on that one's strand."""
+    """With its best match, on that one's strand, and with the names of its site."""
     motif, matches = oriented(motif, matches, may_reverse)
+    site = _textbook_site(motif, matches, database)
     if matches := best_named(matches, expected):
-        best = matches[0].target
-        motif = replace(motif, family=best.family, match=best.title, match_id=best.name)
-    return motif, matches
+        motif = replace(motif, match=matches[0].target.title, match_id=matches[0].target.name)
+    if namesake := site or _namesake(matches, expected):
+        factors = namesake.expressed
+        if expected and expected.is_factor and namesake.family in expected.families:
+            factors = (expected.factor,)
+        motif = replace(motif, family=namesake.family, usual_name=namesake.usual_name)
+        motif = replace(motif, expressed=factors)
+    others = sorted(matches[1:], key=lambda match: match.target.family != motif.family)
+    return motif, [*matches[:1], *others][:MAX_MATCHES]
+
+
+def _textbook_site(
+    motif: Motif, matches: Sequence[Match], database: Database | None
+) -> Motif | None:
+    """One that fits better than any of the database's matrices."""
+    if not (sites := database.textbook_sites if database else []):
+        return None
+    likeness = mutual_correlations(motif.probabilities, [site.probabilities for site in sites])
+    rivals = [NAMING_CORRELATION, *(match.whole_correlation for match in matches)]
+    return sites[int(likeness.argmax())] if likeness.max() > max(rivals) else None
+
+
+def _namesake(matches: Sequence[Match], expected: Expected | None) -> Motif | None:
+    """The likeliest of some near equals. Where two families tie, its name has both."""
+
+    def doubts(match: Match) -> tuple[bool, bool, bool]:
+        is_expected = bool(expected and match.target in expected.matrices)
+        return not is_expected, not match.target.expressed, _is_obscure(match)
+
+    if not matches:
+        return None
+    best, *others = sorted(matches, key=lambda match: (doubts(match), -match.whole_correlation))
+    if _is_obscure(best) and all(doubts(best)) and best.whole_correlation < SAME_MOTIF:
+        return replace(best.target, usual_name="")
+    for other in others:
+        is_tied = best.whole_correlation - other.whole_correlation <= TIED_CORRELATION
+        stems = [match.target.usual_name.partition(" (")[0] for match in (best, other)]
+        is_other = other.target.family != best.target.family and stems[0] != stems[1]
+        if is_tied and is_other and doubts(other) == doubts(best):
+            factors = best.target.expressed + other.target.expressed
+            return replace(best.target, usual_name=" or ".join(stems), expressed=factors)
+    return best.target
+
+
+def _is_obscure(match: Match) -> bool:
+    """JASPAR has hundreds of little-known zinc fingers, and one of them resembles any motif."""
+    return bool(_ZINC_FINGER.fullmatch(match.target.usual_name))
 
 
 def oriented(
@@ -77,7 +133,7 @@ def best_named(matches: Sequence[Match], expected: Expected | None) -> list[Matc
     ]
     kept.sort(key=lambda one: one.target.name not in own)
     family = kept[0].target.family
-    return sorted(kept, key=lambda one: one.target.family != family)[:MAX_MATCHES]
+    return sorted(kept, key=lambda one: one.target.family != family)
 
 
 def close_matches(probabilities: Matrix, database: Database | None) -> list[Match]:

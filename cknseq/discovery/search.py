@@ -235,7 +235,7 @@ class MotifSearch:
 
     def _named(self, finding: Finding, name: str, may_reverse: bool) -> Finding:
         motif = replace(finding.motif, name=name)
-        motif, matches = named(motif, finding.matches, may_reverse, self._expected)
+        motif, matches = named(motif, finding.matches, self.database, may_reverse, self._expected)
         return replace(finding, motif=motif, matches=matches)
 
     def _as_most_sites_read(self, finding: Finding, finder: SiteFinder) -> Finding:

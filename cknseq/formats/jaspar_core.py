@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from importlib.resources import as_file, files
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,12 +27,36 @@ def bundled_motifs(part: str) -> list[Motif]:
     return [_motif(row) for row in _rows() if taxon in (row[3], "all") and year in row[0]]
 
 
+def bundled_taxa() -> dict[str, list[Motif]]:
+    """The matrices of the default release, by taxon."""
+    taxa: dict[str, list[Motif]] = {}
+    for row in _rows():
+        if PARTS["all"][1] in row[0]:
+            taxa.setdefault(row[3], []).append(_motif(row))
+    return taxa
+
+
+def shows_a_partners_site(motif: Motif) -> bool:
+    """A matrix from ChIP-seq may: BCL11B's is the site of RUNX, which BCL11B does not bind."""
+    return motif.name.split(".")[0] in _borrowed()
+
+
 def with_families(motifs: Sequence[Motif]) -> list[Motif]:
-    """Each with the family that JASPAR has for its identifier or factor, or else its own."""
-    if all(motif.family for motif in motifs):
-        return list(motifs)
-    families = _Families()
-    return [replace(motif, family=motif.family or families.of(motif)) for motif in motifs]
+    """Each with the family and usual name that JASPAR has for its identifier or factor.
+
+    Any other is named after itself.
+    """
+    families, named = None, []
+    for motif in motifs:
+        if not motif.family:
+            motif = replace(motif, **(families := families or _Families()).of(motif)._asdict())
+        named.append(motif if motif.usual_name else replace(motif, usual_name=motif.family))
+    return named
+
+
+class _Kind(NamedTuple):
+    family: str
+    usual_name: str = ""
 
 
 class _Families:
@@ -38,7 +64,7 @@ class _Families:
 
     def __init__(self) -> None:
         rows = _rows()
-        self._by_id = {row[1].split(".")[0]: row[4] for row in rows}
+        self._by_id = {row[1].split(".")[0]: _Kind(*row[4:6]) for row in rows}
         rows.sort(key=lambda row: row[0], reverse=True)  # Of equals, the newest release's wins.
         self._vertebrates = [_motif(row) for row in rows if row[3] == "vertebrates"]
         self._names, self._others = Names(self._vertebrates), dict[str, list[list[str]]]()
@@ -46,13 +72,13 @@ class _Families:
             if row[3] != "vertebrates":
                 self._others.setdefault(row[2].upper(), []).append(row)
 
-    def of(self, motif: Motif) -> str:
-        own = stated_factor(motif.title) or motif.title
+    def of(self, motif: Motif) -> _Kind:
+        own = _Kind(stated_factor(motif.title) or motif.title)
         if motif.letters == RNA_LETTERS:  # JASPAR's factors bind DNA.
             return own
         return self._by_id.get(motif.name.split(".")[0]) or self._by_name(motif) or own
 
-    def _by_name(self, motif: Motif) -> str:
+    def _by_name(self, motif: Motif) -> _Kind | None:
         symbols = symbols_in(motif.title)
         kin = self._names.own(motif.title) or self._kin("::".join(symbols))
         if all(other.title.upper() != motif.factor.upper() for other in kin):
@@ -64,8 +90,10 @@ class _Families:
         if len(symbols) == 1:
             return self._of_paralogue(motif, symbols[0])
         partners = list(map(self._kin, symbols))
-        families = (_most_similar(motif, kin) for kin in partners) if all(partners) else ()
-        return "::".join(dict.fromkeys(families))
+        if not partners or not all(partners):
+            return None
+        families = dict.fromkeys(_most_similar(motif, kin).family for kin in partners)
+        return _Kind("::".join(families), "-".join(families))
 
     def _kin(self, symbol: str) -> list[Motif]:
         """A factor that JASPAR has only in dimers takes its own half of their families."""
@@ -73,13 +101,14 @@ class _Families:
         for motif in self._names.closest(symbol):
             partners, halves = symbols_in(motif.title), motif.family.split("::")
             is_half = symbol in partners and len(partners) == len(halves)
-            kin.append(replace(motif, family=halves[partners.index(symbol)]) if is_half else motif)
+            half = halves[partners.index(symbol)] if is_half else ""
+            kin.append(replace(motif, family=half, usual_name="") if is_half else motif)
         return kin
 
-    def _of_paralogue(self, motif: Motif, symbol: str) -> str:
+    def _of_paralogue(self, motif: Motif, symbol: str) -> _Kind | None:
         """JASPAR lacks E2F5, whose site is that of E2F4."""
         if not (stem := _STEM.fullmatch(symbol)):
-            return ""
+            return None
         kin = [
             other
             for other in self._vertebrates
@@ -87,14 +116,15 @@ class _Families:
             and plain(other.family) != plain(other.title)
             and _likeness(motif, other) >= _SAME_SITE
         ]
-        return _most_similar(motif, kin) if kin else ""
+        return _most_similar(motif, kin) if kin else None
 
 
-def _most_similar(motif: Motif, others: Sequence[Motif]) -> str:
-    """The family of the one that is most like it."""
-    if len({other.family for other in others}) == 1:
-        return others[0].family
-    return max(others, key=lambda other: _likeness(motif, other)).family
+def _most_similar(motif: Motif, others: Sequence[Motif]) -> _Kind:
+    """The names of the one that is most like it."""
+    best = others[0]
+    if len({(other.family, other.usual_name) for other in others}) > 1:
+        best = max(others, key=lambda other: _likeness(motif, other))
+    return _Kind(best.family, best.usual_name)
 
 
 def _likeness(first: Motif, second: Motif) -> float:
@@ -103,10 +133,16 @@ def _likeness(first: Motif, second: Motif) -> float:
 
 
 def _motif(row: list[str]) -> Motif:
-    _, name, label, _, family, _, numbers = row
+    _, name, label, _, family, usual, former, _, numbers = row
     counts = np.array(numbers.split(), np.float64).reshape(-1, 4)
     totals = counts.sum(axis=1, keepdims=True)
-    return Motif(name, counts / totals, label, round(totals.max()), family=family)
+    names: dict[str, Any] = {"family": family, "usual_name": usual, "former_family": former}
+    return Motif(name, counts / totals, label, round(totals.max()), **names)
+
+
+@cache
+def _borrowed() -> set[str]:
+    return {row[1].split(".")[0] for row in _rows() if row[7]}
 
 
 def _rows() -> list[list[str]]:

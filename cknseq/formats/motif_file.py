@@ -3,14 +3,15 @@
 import logging
 import os
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line, PathLike, TextFile
-from cknseq.formats.cisbp import factor_tables, matrix_folder, read_factors
+from cknseq.formats.cisbp import factor_tables, matrix_folder
+from cknseq.formats.factor_table import read_factor_table
 from cknseq.formats.jaspar import is_jaspar, parse_jaspar
 from cknseq.formats.jaspar_core import bundled_motifs, with_families
 from cknseq.formats.meme import parse_meme, parse_meme_xml
@@ -62,6 +63,8 @@ def read_database(database: PathLike) -> list[Motif]:
 
 def motif_files(motifs: object) -> list[Path]:
     """The files that `read_motifs` would open, which no output may replace."""
+    if isinstance(motifs, list | tuple):
+        return [path for given in motifs for path in motif_files(given)]
     if not isinstance(motifs, str | os.PathLike) or not (source := _split(motifs)[0]):
         return []
     if not Path(source).is_dir():
@@ -108,7 +111,7 @@ def _read_collection(path: PathLike) -> list[Motif]:
 
 
 def _with_factors(motifs: list[Motif], tables: list[Path]) -> list[Motif]:
-    factors = read_factors(tables)
+    factors = dict(ChainMap(*map(read_factor_table, tables)))
     if count := sum(motif.name in factors for motif in motifs):
         names = some_names(table.name for table in tables)
         log.info(f"{count:,} motif(s) get their factors' names from {names}")

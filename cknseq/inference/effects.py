@@ -6,11 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.discovery.findings import Finding
-from cknseq.discovery.search import MotifSearch
 from cknseq.inference import settings
 from cknseq.inference.alleles import Alleles
-from cknseq.motifs.matrix import blurred
+from cknseq.motifs.matrix import Motif, blurred
 from cknseq.motifs.scoring import NullScores
 from cknseq.motifs.sites import MIN_WIDTH, SiteFinder
 from cknseq.sequences import Indices, Mask
@@ -21,14 +19,15 @@ class Effects:
     """`null` holds the sorted sizes of the changes that random variants make."""
 
     null: NDArray[np.float64]
-    findings: list[Finding]
+    motifs: list[Motif]
     both_strands: bool
 
     @classmethod
-    def of(cls, search: MotifSearch, random_changes: NDArray[np.float64]) -> Self:
+    def of(
+        cls, motifs: list[Motif], both_strands: bool, random_changes: NDArray[np.float64]
+    ) -> Self:
         null = np.sort(np.abs(random_changes[~np.isnan(random_changes)]))
-        findings = [one for one in search.raising() if one.motif.width >= MIN_WIDTH]
-        return cls(null, findings, search.model.has_unstranded_motifs)
+        return cls(null, [motif for motif in motifs if motif.width >= MIN_WIDTH], both_strands)
 
     def describe(self, alleles: Alleles, changes: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
         """Columns with a row for each scored variant."""
@@ -37,20 +36,22 @@ class Effects:
         notable = np.flatnonzero(percentiles >= settings.NOTABLE_PERCENTILE)
         chosen = np.full(len(changes), -1)
         chosen[notable] = self._motifs(alleles, notable, changes[notable] > 0)
-        consensus = [one.motif.core for one in self.findings]
-        matches = [one.matches[0].target.title if one.matches else None for one in self.findings]
+        consensus = [motif.core for motif in self.motifs]
+        matches = [motif.match or None for motif in self.motifs]
+        labels = [motif.printed_name for motif in self.motifs]
         return {
             "percentile": percentiles.round(3),
             "effect": np.array(["broken", "made", None])[np.where(chosen < 0, 2, changes > 0)],
             "motif": np.array([*consensus, None], object)[chosen],
             "match": np.array([*matches, None], object)[chosen],
+            "label": np.array([*labels, None], object)[chosen],
         }
 
     def _motifs(self, alleles: Alleles, rows: Indices, gains: Mask) -> Indices:
         """The motif with the rarest site that changes as the score does, or −1."""
         chosen, rarest = np.full(len(rows), -1), np.full(len(rows), settings.SITE_P_VALUE)
-        for number, finding in enumerate(self.findings if len(rows) else ()):
-            matrix = blurred(finding.motif.probabilities, settings.VARIANT_BLUR)
+        for number, motif in enumerate(self.motifs if len(rows) else ()):
+            matrix = blurred(motif.probabilities, settings.VARIANT_BLUR)
             sides = (one.surroundings(rows, len(matrix) - 1) for one in (alleles.ref, alleles.alt))
             before, after = (
                 SiteFinder(one, self.both_strands).best(matrix).scores for one in sides

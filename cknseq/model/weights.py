@@ -1,6 +1,7 @@
 """A trained model as plain arrays."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,12 +9,15 @@ import numpy as np
 
 from cknseq.checks import check_range
 from cknseq.datasets.metrics import Assessment
-from cknseq.limits import WINDOW_RANGE
+from cknseq.limits import MAX_MOTIF_WIDTH, WINDOW_RANGE
 from cknseq.model.architecture import Architecture
 from cknseq.model.kernels import kappa
 from cknseq.model.scale import Scale
+from cknseq.motifs.matrix import Motif
 from cknseq.sequences import BY_NAME, Alphabet, Floats, Mask, Sequences
 from cknseq.sequences.hashing import fingerprints
+
+_MOTIF_NAMES = "name", "letters", "usual_name", "family", "match", "match_id"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,7 @@ class Metadata:
         columns: The title of each task's values.
         choices: For each setting that validation data chose, the choice in words.
         assessments: Each task's test, where the model went on to learn the held-out sequences.
+        motifs: For each task that had a report, the motifs in it that raise the score.
     """
 
     history: dict[str, Any]
@@ -41,6 +46,7 @@ class Metadata:
     columns: Mapping[str, str]
     choices: Mapping[str, str]
     assessments: Mapping[str, Assessment]
+    motifs: Mapping[str, list[Motif]]
 
     @classmethod
     def of(cls, history: dict[str, Any]) -> Self:
@@ -70,7 +76,27 @@ class Metadata:
                 for task, data in tasks.items()
                 if "held_out_points" in data
             },
+            _stored_motifs(history),
         )
+
+
+def _as_stored(motif: Motif) -> dict[str, Any]:
+    printed = replace(motif, usual_name=motif.printed_name)
+    names = {key: getattr(printed, key) for key in _MOTIF_NAMES}
+    return names | {"probabilities": motif.probabilities.round(6).tolist()}
+
+
+def _stored_motifs(history: dict[str, Any]) -> dict[str, list[Motif]]:
+    motifs = []
+    for stored in history.get("motifs", ()):
+        matrix = np.array(stored["probabilities"], np.float64).reshape(-1, len(stored["letters"]))
+        check_range("a motif's width", len(matrix), (1, MAX_MOTIF_WIDTH))
+        for probability in matrix.min(), matrix.max():
+            check_range("a motif's probability", probability, (0.0, 1.0))
+        names: dict[str, Any] = {key: str(stored[key]) for key in _MOTIF_NAMES}
+        motifs.append(Motif(probabilities=matrix, **names))
+    tasks = history.get("data", {}).items()
+    return {task: [motifs[at] for at in data["motifs"]] for task, data in tasks if "motifs" in data}
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +187,17 @@ class Weights:
             profile=None if self.profile is None else self.profile[rows],
             scales=self.scales[rows[0] : rows[0] + 1],
         )
+
+    def with_motifs(self, by_task: Mapping[str, Sequence[Motif]]) -> Self:
+        """With the motifs of its report, under the names that they have there."""
+        history, numbers = dict(self.metadata.history), dict[str, int]()
+        history["data"] = dict(history["data"])
+        for task, motifs in by_task.items():
+            stored = (json.dumps(_as_stored(motif)) for motif in motifs)
+            own = [numbers.setdefault(text, len(numbers)) for text in stored]
+            history["data"][task] = history["data"][task] | {"motifs": own}
+        history["motifs"] = list(map(json.loads, numbers))
+        return replace(self, metadata=Metadata.of(history))
 
     def in_units(self, scores: np.ndarray) -> np.ndarray:
         """Logits as they are, or values. The last axis is the tasks, unless there is only one."""

@@ -87,6 +87,12 @@ def whole_correlation(reference: Matrix, other: Matrix, both_strands: bool = Tru
     return align(reference, other, both_strands)[1]
 
 
+def mutual_correlations(matrix: Matrix, others: Sequence[Matrix]) -> np.ndarray:
+    """A row of `pairwise_correlations`, on both strands."""
+    overlaps = Overlaps.of(matrix, others)
+    return overlaps.products.max(1) / np.sqrt(energy(matrix) * overlaps.other_totals[:, 0] + TINY)
+
+
 def pairwise_correlations(matrices: Sequence[Matrix], both_strands: bool = True) -> np.ndarray:
     """Pearson's r over all positions of both, at each pair's best placement; at least 0.
 

@@ -6,8 +6,8 @@ independently; a p-value is the chance that some offset, on either strand, score
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from cknseq.motifs.alignment import TINY, Placement, energy
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.scoring import q_values
+from cknseq.motifs.textbook import textbook_sites
 from cknseq.sequences import Indices
 from cknseq.sequences.collection import steps_within
 
@@ -50,6 +51,21 @@ class Database:
         # For each column of a target's strand: that strand's number, and how far its end is.
         self._strands = np.arange(len(sizes)).repeat(sizes)
         self._mirrored = sizes.cumsum()[self._strands] - 1 - steps_within(sizes)
+
+    @cached_property
+    def textbook_sites(self) -> list[Motif]:
+        """Those of the targets' families, with the factors that are expressed in each."""
+        by_name = {target.usual_name: target.expressed for target in self.targets}
+        by_family: dict[str, tuple[str, ...]] = {}
+        for target in self.targets:
+            by_family[target.family] = max(
+                by_family.get(target.family, ()), target.expressed, key=len
+            )
+        return [
+            replace(site, expressed=by_name.get(site.usual_name, by_family[site.family]))
+            for site in textbook_sites()
+            if site.family in by_family
+        ]
 
     def search(self, query: Matrix, max_q: float = 1.0) -> list[Match]:
         """The targets that reach the q-value, best first."""

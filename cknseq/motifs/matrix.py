@@ -1,6 +1,6 @@
 """The one matrix type behind every logo, export and match."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cknseq.errors import DataError
 from cknseq.motifs import settings
-from cknseq.motifs.symbols import factor_in
+from cknseq.motifs.symbols import factor_in, with_factors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +37,10 @@ class Motif:
         family: What such a site is commonly called, such as AP-1, where that is known.
         match: The name of the closest known motif, and `match_id` its identifier.
         parent: For a half-site, dimer or other variant, the name of the motif that it belongs to.
+        usual_name: What the field calls its site, where it has a name. It is finer than `family`,
+            as in "E-box (MYC/MAX)". `printed_name` is the tables' `label`.
+        expressed: The factors with this site that are expected or expressed, highest first.
+        former_family: What earlier releases called its family. It still finds the motif.
     """
 
     name: str
@@ -50,6 +54,9 @@ class Motif:
     match: str = ""
     match_id: str = ""
     parent: str = ""
+    usual_name: str = ""
+    expressed: tuple[str, ...] = ()
+    former_family: str = field(default="", repr=False)
 
     @property
     def title(self) -> str:
@@ -59,6 +66,11 @@ class Motif:
     def factor(self) -> str:
         """The title without what databases add to it, as in MAX_f1 or CTCF(Zf)/CD4."""
         return factor_in(self.title)
+
+    @property
+    def printed_name(self) -> str:
+        """Its usual name with any expressed factors in brackets, or else its consensus."""
+        return with_factors(self.usual_name, self.expressed) or self.core
 
     @property
     def width(self) -> int:
@@ -137,7 +149,7 @@ class Motif:
         """What a notebook shows."""
         from cknseq.motifs.logo import logo_svg
 
-        title = f"{self.name}, like {self.match}" if self.match else self.title
+        title = f"{self.name}: {self.printed_name}" if self.usual_name else self.title
         return logo_svg(self.probabilities, title, self.letters).decode().partition("\n")[2]
 
 

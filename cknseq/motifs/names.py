@@ -25,7 +25,10 @@ class Names:
             for index, keys in (
                 (self._own, {*spellings, _joined(symbols)}),
                 (self._dimers, set(symbols if len(symbols) > 1 else ())),
-                (self._families, set(map(plain, (motif.family, *parts)))),
+                (
+                    self._families,
+                    set(map(plain, (motif.family, motif.former_family, motif.usual_name, *parts))),
+                ),
             ):
                 for key in keys - {""}:
                     index[key].append(motif)

@@ -4,8 +4,10 @@ The tables were written by a language model, for human and mouse.
 """
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
+_MAX_FACTORS = 3  # In a label.
 _GREEK = str.maketrans("αβγδκ", "abgdk")
 
 # Titles whose factor is certain, since they follow a collection's pattern.
@@ -68,6 +70,16 @@ _STEMS = {
 def plain(name: str) -> str:
     """The name without case and punctuation, so that Nkx2.5 is NKX2-5."""
     return re.sub(r"[\W_]", "", name.lower().translate(_GREEK).upper())
+
+
+def with_factors(usual_name: str, factors: Sequence[str]) -> str:
+    """These take the place of the factors that a site's name may have in brackets."""
+    stem, shown = usual_name.partition(" (")[0], factors[:_MAX_FACTORS]
+    if not shown:
+        return usual_name
+    if [plain(factor) for factor in shown] == [plain(stem)]:
+        return stem
+    return f"{stem} ({', '.join(shown)}{', …' * (len(factors) > len(shown))})"
 
 
 def stated_factor(title: str) -> str:

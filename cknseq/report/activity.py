@@ -12,7 +12,6 @@ from cknseq.model.storage import serialise
 from cknseq.motifs.matrix import LETTERS
 from cknseq.options import IMAGE_FORMATS
 from cknseq.report.folder import MODEL_FILE, logo_files
-from cknseq.report.heat_map import HeatMap
 from cknseq.report.tables import versions
 from cknseq.report.templating import render
 from cknseq.samples.measuring import SIGNIFICANT_Q
@@ -33,6 +32,9 @@ TOP_MOTIFS, MAX_SUMMARY_LINES = 3, 20
 
 def render_files(results: ActivityResults, command: str | None) -> dict[str, bytes]:
     """The content of each file, by its name within the folder."""
+    from cknseq.report.heat_map import HeatMap  # These take as long as a small analysis.
+    from cknseq.report.heat_map_plotting import plot_heat_map
+
     discovered = [measured.motif for measured in results.discovered]
     known = [measured.motif for measured in results.motifs[len(discovered) :]]
     heat_map = HeatMap.of(results)
@@ -62,8 +64,6 @@ def render_files(results: ActivityResults, command: str | None) -> dict[str, byt
     files |= {MODEL_FILE: serialise(results.model)} if results.model else {}
     for measured in results.discovered:
         files |= logo_files(measured.motif, ", ".join(measured.flags), ())
-    from cknseq.report.heat_map_plotting import plot_heat_map
-
     images = plot_heat_map(heat_map, IMAGE_FORMATS)
     return files | {f"figures/heat_map.{suffix}": image for suffix, image in images.items()}
 

@@ -1,13 +1,15 @@
 """What `activity` found."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Motif
 from cknseq.samples.measuring import Activities
 from cknseq.samples.normalisation import Normalised
 from cknseq.sequences import Floats
+
+MOTIFS_IN_MODEL = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,12 @@ class MeasuredMotif:
 
     @property
     def label(self) -> str:
-        return self.motif.family or self.motif.core
+        return self.motif.printed_name
+
+    @property
+    def named(self) -> Motif:
+        """A known matrix is its own match."""
+        return replace(self.motif, match=self.match[0], match_id=self.match[1])
 
     @property
     def match(self) -> tuple[str, str]:
@@ -66,6 +73,14 @@ class ActivityResults:
         """The model's test, by sample."""
         assessments = self.model.metadata.assessments if self.model else {}
         return {sample: assessment.scores for sample, assessment in assessments.items()}
+
+    def with_motifs_in_model(self) -> Self:
+        """Each sample's highest, by which `variants` names sites."""
+        own = {
+            sample: [self.motifs[row].named for row in self.top_motifs(number, 1, MOTIFS_IN_MODEL)]
+            for number, sample in enumerate(self.table.samples)
+        }
+        return replace(self, model=self.model.with_motifs(own)) if self.model else self
 
     def top_motifs(self, sample: int, sign: int, count: int) -> list[int]:
         """The rows of the significant motifs that are highest in a sample, or lowest for −1."""

@@ -56,7 +56,9 @@ class TableSearch:
             for finding in self._findings(values, samples, lowest, options, rng):
                 evalue = (finding.motif.log10_evalue or 0) + math.log10(len(contrasts))
                 motif = replace(finding.motif, log10_evalue=evalue)
-                motif = named(motif, finding.matches, self.model.has_unstranded_motifs)[0]
+                motif = named(
+                    motif, finding.matches, self.database, self.model.has_unstranded_motifs
+                )[0]
                 names = [self.model.tasks[sample] for sample in samples]
                 flags = finding.site_flags + complexity.flags(motif.probabilities, has_sites=True)
                 found.append(MeasuredMotif(motif, [], names, flags))

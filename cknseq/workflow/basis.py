@@ -74,7 +74,7 @@ def text_digest(parts: list[Any]) -> str:
 
 def is_path(key: str, value: Any) -> bool:
     """Paths are absolute here, unlike `shuffle` or the name of a bundled database."""
-    return key in _FILE_KEYS and Path(value).is_absolute()
+    return key in _FILE_KEYS and isinstance(value, str) and Path(value).is_absolute()
 
 
 def split_choice(database: str) -> tuple[Path, str]:
@@ -91,12 +91,15 @@ def absence(path: str) -> str:
 
 
 def _with_digests(given: Mapping[str, Any], results: Path) -> dict[str, Any]:
-    def digest(key: str, file: str) -> str:
-        path, choice = split_choice(file) if key == "database" else (Path(file), "")
+    def digest(key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [digest(key, item) for item in value]
+        if not is_path(key, value):
+            return value
+        path, choice = split_choice(value) if key == "database" else (Path(value), "")
         return (content_digest(path, results) or absence(str(path))) + choice
 
-    files = {key: digest(key, value) for key, value in given.items() if is_path(key, value)}
-    return {**given, **files}
+    return {key: digest(key, value) for key, value in given.items()}
 
 
 def _faults(folder: Path) -> dict[str, int]:

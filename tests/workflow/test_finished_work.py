@@ -224,3 +224,13 @@ def test_a_choice_of_motifs_counts_by_its_names_and_its_file(tmp_path):
     first = basis("a", "MAX::MYC")
     assert first == basis("a", "MAX::MYC")
     assert first not in [basis("ab", "MAX::MYC"), basis("a", "MAX")]
+
+
+def test_each_of_several_databases_counts_by_its_content(tmp_path):
+    def basis(content):
+        (tmp_path / "known.meme").write_text(content)
+        settings = {"database": ["fungi", f"{tmp_path}/known.meme"]}
+        return experiment_basis({"experiment": "peaks"}, settings, tmp_path)["settings"]
+
+    assert basis("a") == basis("a") != basis("ab")
+    assert basis("a")["database"][0] == "fungi"

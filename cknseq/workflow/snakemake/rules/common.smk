@@ -86,11 +86,17 @@ def load_settings():
     if "exclude" in config:
         settings["exclude"] = config_path("exclude")
     if "database" in config:
-        path, choice = split_choice(config_path("database"))
-        is_taxon = str(config["database"]).removesuffix(choice) in PARTS
-        is_path = path.is_file() or (path.is_dir() and not is_taxon)
-        settings["database"] = f"{path}{choice}" if is_path else config["database"]
+        given = config["database"]
+        is_list = isinstance(given, list)
+        settings["database"] = list(map(located, given)) if is_list else located(given)
     return settings
+
+
+def located(database):
+    """With an absolute path, unless it is a name."""
+    path, choice = split_choice(str(Path(database).expanduser().absolute()))
+    is_taxon = database.removesuffix(choice) in PARTS
+    return f"{path}{choice}" if path.is_file() or (path.is_dir() and not is_taxon) else database
 
 
 def lock_results():

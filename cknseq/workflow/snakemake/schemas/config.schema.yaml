@@ -7,7 +7,7 @@ properties:
   results: {type: [string, number]}
   genome: {type: string}
   exclude: {type: string}
-  database: {type: string}
+  database: {type: [string, array], items: {type: string}, minItems: 1}
   window: {anyOf: [{type: integer, minimum: 20}, {const: given}]}
   top: {type: integer, minimum: 10}
   filters: {type: integer, minimum: 1}
