@@ -41,7 +41,7 @@ def deliver(
     results: Results, output: PathLike | None, command: str | None, extras: dict[str, bytes]
 ) -> dict[str, bytes]:
     """Also gives the files."""
-    files = folder.render_files(results, command) | extras
+    files = folder.render_files(results, command, folder.MODEL_FILE in extras) | extras
     if output is not None:
         _write(output, files)
     evaluation = results.evaluation
@@ -55,11 +55,11 @@ def deliver(
         )
         log.warning(f"no motif was found: {'; '.join(reasons) or 'no candidate is significant'}")
     for finding in results.findings[: results.options.max_motifs]:
-        log.info(summary_line(finding))
+        log.info(summary_line(finding, results))
     for finding in results.against:
         if finding.evidence:
-            log.info(summary_line(finding))
-    if evaluation and (expected := answer(results.findings, evaluation)):
+            log.info(summary_line(finding, results))
+    if expected := answer(results):
         log.info(expected.text)
     if results.findings and not results.evaluation:
         log.info("these motifs are untested, and weak ones may be noise; --sequences tests them")
@@ -80,7 +80,7 @@ def deliver_tasks(
     if output is not None:
         _write(output, files)
     for one in results:
-        first = summary_line(one.findings[0]) if one.findings else "no motif"
+        first = summary_line(one.findings[0], one) if one.findings else "no motif"
         tested = one.evaluation
         remarks = matching_remarks(tested.matching, tested.dataset) if tested else []
         log.info(f"{one.model.tasks[0]}: {'; '.join([first, *remarks])}")

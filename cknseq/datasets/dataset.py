@@ -23,6 +23,7 @@ from cknseq.sequences import (
     Sequences,
 )
 from cknseq.sequences.introns import Introns
+from cknseq.sequences.records import Origin
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,7 @@ class Dataset:
         peak_width: The median, where the positives are windows in peaks.
         column: The title of the values.
         is_log: Whether the targets are their logarithms to base 2.
+        origins: What the records of each class are.
     """
 
     names: list[str]
@@ -79,6 +81,7 @@ class Dataset:
     peak_width: int = 0
     column: str = ""
     is_log: bool = False
+    origins: tuple[Origin, ...] = (Origin(),)
 
     @classmethod
     def of(cls, *classes: Records) -> Self:
@@ -98,11 +101,17 @@ class Dataset:
             sources=tuple(one.source for one in classes),
             are_ranked=tuple(not are_reads(one) for one in classes),
             peak_width=classes[0].peaks.width if classes[0].peaks else 0,
+            origins=tuple(records.origin for records in classes),
         )
 
     @property
     def has_values(self) -> bool:
         return self.negatives_kind == VALUES
+
+    @property
+    def is_centred_on_starts(self) -> bool:
+        """Whether the positives' summits are start sites, as in promoters cut from a genome."""
+        return self.origins[0].upstream is not None and self.positives.coordinates is not None
 
     @cached_property
     def class_rows(self) -> list[Indices]:
@@ -132,8 +141,13 @@ class Dataset:
     @property
     def swapped(self) -> Self:
         """The given negatives as the positives."""
-        sources, are_ranked = self.sources[::-1], self.are_ranked[::-1]
-        return replace(self, targets=1 - self.targets, sources=sources, are_ranked=are_ranked)
+        return replace(
+            self,
+            targets=1 - self.targets,
+            sources=self.sources[::-1],
+            are_ranked=self.are_ranked[::-1],
+            origins=self.origins[::-1],
+        )
 
     @cached_property
     def training(self) -> Self:

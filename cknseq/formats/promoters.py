@@ -29,6 +29,8 @@ from cknseq.sequences.regions import some_names
 
 log = logging.getLogger(__name__)
 
+MAX_ODD_PROMOTERS = 0.05  # The fraction of a FASTA that chromosomes' ends may have cut short.
+
 
 def open_promoters(
     gtf: PathLike | None,
@@ -70,10 +72,10 @@ class Promoters(ABC):
         file = TextFile(gtf)
         head, chunks = _look_ahead(file)
         if is_fasta(head) and not is_gtf(head):  # GFF3 may end with its genome.
-            if reach is not None:
-                raise OptionError(f"{file.name} holds the promoters; leave --promoter out")
             genes, sequences = parse_fasta_genes(chunks, file.name, alphabet, mask_lowercase)
-            return _GivenPromoters(file.name, genes, sequences)
+            if reach is not None:
+                _check_lengths(sequences, sum(reach), file.name)
+            return _GivenPromoters(file.name, genes, sequences, reach[0] if reach else None)
         if genome is None:
             raise OptionError("--gtf needs the genome that it annotates; add --genome")
         if is_gtf(head):
@@ -151,9 +153,10 @@ class Promoters(ABC):
 
 @dataclass(frozen=True, eq=False)
 class _GivenPromoters(Promoters):
-    """A sequence for each gene."""
+    """A sequence for each gene, of which `before` bp precede its start, if the user says so."""
 
     sequences: Sequences
+    before: int | None
 
     @property
     def description(self) -> str:
@@ -161,7 +164,8 @@ class _GivenPromoters(Promoters):
 
     def records(self, numbers: Indices, source: str) -> Records:
         names = [self.genes[number].id for number in numbers]
-        return Records(names, self.sequences[numbers], None, source, "", genes=numbers)
+        sequences = self.sequences[numbers]
+        return Records(names, sequences, None, source, "", genes=numbers, upstream=self.before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,7 +213,19 @@ class _GenomePromoters(Promoters):
             {},
         )
         records = cut_intervals(intervals, source, self.genome, WHOLE_PEAKS, self.mask_lowercase)
-        return replace(records, genes=numbers)
+        return replace(records, genes=numbers, upstream=self.before)
+
+
+def _check_lengths(promoters: Sequences, length: int, source: str) -> None:
+    """`--promoter` does not cut a FASTA's records, and only tells where their start sites are."""
+    others = int((promoters.lengths != length).sum())
+    problem = (
+        f"{others:,} of the {len(promoters):,} promoters in {source} are not {length:,} bp long"
+    )
+    if others > MAX_ODD_PROMOTERS * len(promoters):
+        raise OptionError(f"{problem}; give their own bounds, or leave --promoter out")
+    if others:
+        log.warning(f"{problem}, so their start sites may be misplaced")
 
 
 def _look_ahead(file: TextFile) -> tuple[list[Line], Iterable[Line]]:

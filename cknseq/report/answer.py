@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from cknseq.discovery.findings import Evaluation, Finding
+from cknseq.discovery.findings import Finding, Results
 from cknseq.discovery.naming import Expected
-from cknseq.enrichment.centrality import Centrality
 from cknseq.formats.tsv import percent, scientific
+from cknseq.report.placement import centrality_in_words, placement_in_words, top_in_words
+from cknseq.report.profiles import profiles_of
 from cknseq.report.remarks import side_names
 
 
@@ -22,8 +23,9 @@ class Answer:
     central: bool | None = None
 
 
-def answer(findings: list[Finding], evaluation: Evaluation) -> Answer | None:
-    if (expected := evaluation.expected) is None:
+def answer(results: Results) -> Answer | None:
+    findings, evaluation = results.findings, results.evaluation
+    if evaluation is None or (expected := evaluation.expected) is None:
         return None
     factor = expected.factor
     if not expected.matrices:
@@ -32,10 +34,10 @@ def answer(findings: list[Finding], evaluation: Evaluation) -> Answer | None:
         )
         return Answer(factor, "unknown", f"The database has no motif for {factor}{similar}.")
     if own := [one for one in findings if _is_own(one, expected)]:
-        return _found(own[0], evaluation, factor, "found", f"{factor}'s motif is there, as")
+        return _found(own[0], results, factor, "found", f"{factor}'s motif is there, as")
     if kin := [one for one in findings if one.motif.family in expected.families]:
         opening = f"A motif of {factor}'s family, {kin[0].motif.family}, is there, as"
-        return _found(kin[0], evaluation, factor, "family", opening)
+        return _found(kin[0], results, factor, "family", opening)
     best = next(one for one in evaluation.known if one.motif in expected.matrices)
     shares = round(best.positive_fraction, 4), round(best.negative_fraction, 4)
     figures = f"{_shares(shares, side_names(evaluation.dataset))}, q = {scientific(best.log10_q)}"
@@ -48,18 +50,9 @@ def answer(findings: list[Finding], evaluation: Evaluation) -> Answer | None:
     )
     if best.explained_by:
         text += f"Most of its sites are those of {best.explained_by.title}. "
-    text += centrality_in_words(best.centrality)
+    centres = "start sites" if evaluation.dataset.is_centred_on_starts else "centres"
+    text += centrality_in_words(best.centrality, centres)
     return Answer(factor, "enriched", text, best.motif.name, *shares, best.centrality.is_central)
-
-
-def centrality_in_words(centrality: Centrality) -> str:
-    if not centrality.is_central:
-        return "Its sites do not gather at the centres."
-    return (
-        f"Its sites gather at the centres: {percent(centrality.fraction)} lie within "
-        f"{centrality.radius} bp, against {percent(centrality.chance)} by chance "
-        f"(p = {scientific(centrality.log10_p)})."
-    )
 
 
 def _is_own(finding: Finding, expected: Expected) -> bool:
@@ -68,20 +61,21 @@ def _is_own(finding: Finding, expected: Expected) -> bool:
     return is_named or (not is_other and any(map(finding.shows, expected.matrices)))
 
 
-def _found(
-    finding: Finding, evaluation: Evaluation, factor: str, status: str, opening: str
-) -> Answer:
+def _found(finding: Finding, results: Results, factor: str, status: str, opening: str) -> Answer:
     evidence, occurrences, name = finding.evidence, finding.occurrences, finding.motif.name
     assert evidence is not None
     assert occurrences is not None
     shares = round(evidence.positive_fraction, 4), round(evidence.negative_fraction, 4)
-    sides = side_names(evaluation.dataset, finding.candidate.against)
+    profile = profiles_of(results)[finding]
+    sides = side_names(profile.searched.dataset, finding.candidate.against)
+    figures = _shares(shares, sides, top_in_words(profile))
     text = (
-        f"{opening} {name} ({finding.motif.core}): {_shares(shares, sides)}, "
-        f"E = {scientific(evidence.log10_evalue)}. {centrality_in_words(occurrences.centrality)}"
+        f"{opening} {name} ({finding.motif.core}): {figures}, "
+        f"E = {scientific(evidence.log10_evalue)}. {placement_in_words(profile)}"
     )
     return Answer(factor, status, text, name, *shares, occurrences.centrality.is_central)
 
 
-def _shares(shares: tuple[float, float], sides: tuple[str, str]) -> str:
-    return f"in {percent(shares[0])} of the {sides[0]} and {percent(shares[1])} of the {sides[1]}"
+def _shares(shares: tuple[float, float], sides: tuple[str, str], top: str = "") -> str:
+    ours, theirs = map(percent, shares)
+    return f"in {ours} of the {sides[0]}{top} and {theirs} of the {sides[1]}"

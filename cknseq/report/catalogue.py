@@ -10,7 +10,7 @@ from cknseq.formats.tsv import Cell, format_tsv
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.similarity import cluster
 from cknseq.report.known import as_number, headline
-from cknseq.report.tables import LATER_COLUMNS, MOTIF_COLUMNS
+from cknseq.report.tables import LATER_COLUMNS, MOTIF_COLUMNS, PROFILE_COLUMNS
 
 ENRICHMENT_COLUMNS = (
     *("experiment", "motif", "family", "positives_share", "negatives_share", "q"),
@@ -99,16 +99,17 @@ def ranks_of(catalogue: Sequence[CatalogueMotif]) -> dict[Member, int]:
 
 def catalogue_table(catalogue: Sequence[CatalogueMotif]) -> Iterator[str]:
     """motifs.tsv, with the entry that each row's figures are from and the number that have it."""
+    later = LATER_COLUMNS + PROFILE_COLUMNS
     rows = (
         [
             *(one.best.row[name] for name in MOTIF_COLUMNS),
             next(iter(one.uses)),
             len(one.uses),
-            *map(one.best.row.get, LATER_COLUMNS),
+            *map(one.best.row.get, later),
         ]
         for one in catalogue
     )
-    return format_tsv((*MOTIF_COLUMNS, "source", "found_in", *LATER_COLUMNS), rows)
+    return format_tsv((*MOTIF_COLUMNS, "source", "found_in", *later), rows)
 
 
 def usage_table(

@@ -1,28 +1,51 @@
 """Charts as data, and as SVG that serves both in the report and as a file."""
 
 import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
 from cknseq.datasets.metrics import Assessment
-from cknseq.discovery.findings import Evaluation, Finding, Results
+from cknseq.discovery.findings import Evaluation, Results
+from cknseq.enrichment.positions import round_up
 from cknseq.enrichment.spacing import Spacing
 from cknseq.report import settings
 from cknseq.report.known import short_name
 
 INK, ACCENT, GREY, MARK = "#1c2430", "#255c99", "#7b8593", "#d62839"
+SHADE, REVERSE = "#e3ebf5", "#e07b00"
+STRAND_KEY = ("forward", ACCENT, 46), ("reverse", REVERSE, 0)  # With the points to the right edge.
 WIDTH, LEFT, RIGHT, ABOVE, BELOW = 300, 52, 16, 38, 38  # In points.
+DASH_OPACITY = 0.75  # Solid ones would hide one strand under the other.
 
 Points = tuple[np.ndarray, np.ndarray]
 
 
+class Dashes(NamedTuple):
+    """A chart's values as sites in `rows` sequences, which run from the top down.
+
+    Attributes:
+        size: The side of each one's square, in points.
+        reverse: Which are on the reverse strand, if sites have one.
+    """
+
+    x_range: tuple[float, float]
+    rows: int
+    size: int
+    reverse: np.ndarray | None
+
+
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """Bars, dots or a line of `values`. `chance` is dashed, and the bar at `marked` stands out."""
+    """Bars, dots, dashes or a line of `values`.
+
+    `chance` is a dashed line, the bars at `marked` stand out, and `shaded` is a range of x.
+    """
 
     title: str
     subtitle: str
@@ -31,12 +54,29 @@ class Chart:
     values: Points
     bar_width: float = 0
     chance: Points | None = None
-    marked: float | None = None
+    marked: tuple[float, ...] = ()
     height: int = 190
     has_dots: bool = False
+    shaded: tuple[float, float] | None = None
+    dashes: Dashes | None = None
+
+    @property
+    def strands(self) -> list[tuple[Points, str]]:
+        """The dashes of each strand, and their colour."""
+        if self.dashes is None or (reverse := self.dashes.reverse) is None:
+            return [(self.values, ACCENT)]
+        x, y = self.values
+        return [((x[~reverse], y[~reverse]), ACCENT), ((x[reverse], y[reverse]), REVERSE)]
+
+    @property
+    def y_range(self) -> tuple[float, float]:
+        """From the bottom to the top."""
+        return (self.dashes.rows, 0) if self.dashes else (self.y_ticks[0], self.y_ticks[-1])
 
     @property
     def x_range(self) -> tuple[float, float]:
+        if self.dashes:
+            return self.dashes.x_range
         if self.has_dots:
             return self.y_ticks[0], self.y_ticks[-1]
         x, margin = self.values[0], self.bar_width / 2
@@ -44,33 +84,41 @@ class Chart:
 
     @property
     def y_ticks(self) -> list[float]:
+        if self.dashes:
+            apart = int(round_up(max(self.dashes.rows / 5, 2)))
+            return [1, *range(apart, self.dashes.rows + 1, apart)]
         if self.has_dots:
             low, high = float(np.min(self.values)), float(np.max(self.values))
-            step = _round_up((high - low) / 5 or 1)
+            step = round_up((high - low) / 5 or 1)
             return [step * n for n in range(math.floor(low / step), math.floor(high / step) + 2)]
         top = max(
             float(self.values[1].max()), float(self.chance[1].max()) if self.chance else 0, 0.01
         )
-        step = _round_up(top / 4 if not self.bar_width else max(top / 3, 1))
+        step = round_up(top / 4 if not self.bar_width else max(top / 3, 1))
         return [step * n for n in range(math.ceil(top / step - 1e-9) + 1)]
+
+    @property
+    def y_tick_labels(self) -> list[str]:
+        """Five digits would run into the axis's label."""
+        if not self.dashes or self.y_ticks[-1] < 10_000:
+            return list(map(tick_label, self.y_ticks))
+        return ["1", *(f"{tick / 1000:.0f}k" for tick in self.y_ticks[1:])]
 
     @property
     def x_ticks(self) -> list[float]:
         if self.has_dots:
             return self.y_ticks
         first, last = self.x_range
-        step = _round_up((last - first) / 6)
+        step = round_up((last - first) / 6)
         return [
             step * n for n in range(math.ceil(first / step), math.floor(last / step + 1e-9) + 1)
         ]
 
 
 def charts_of(results: Results, evaluation: Evaluation) -> dict[str, Chart]:
-    """By the stem of each one's file."""
-    tested = (one for one in results.findings + results.against if one.occurrences)
-    charts = {f"positions_{one.motif.name}": _positions(one) for one in tested}
-    for rank, one in enumerate(shown_spacings(evaluation), 1):
-        charts[f"spacing_{rank}"] = _spacing(one)
+    """Those of the spacings and the model, by the stem of each one's file."""
+    figures = enumerate(spacing_figures(evaluation.spacings), 1)
+    charts = {f"spacing_{rank}": _spacing(spacings) for rank, spacings in figures}
     assessment = evaluation.assessment
     charts |= _scatter(assessment) if assessment.has_values else _curves(assessment)
     if losses := results.model.metadata.loss_curve:
@@ -86,19 +134,26 @@ def charts_of(results: Results, evaluation: Evaluation) -> dict[str, Chart]:
     return charts
 
 
-def shown_spacings(evaluation: Evaluation) -> list[Spacing]:
-    """The best of each pair of motifs."""
-    best = {(one.first.name, one.second.name): one for one in reversed(evaluation.spacings)}
-    return sorted(best.values(), key=lambda one: one.log10_evalue)[: settings.MAX_SPACING_FIGURES]
+def spacing_figures(spacings: Sequence[Spacing]) -> list[list[Spacing]]:
+    """The spacings of each histogram, best first. A pair's further orientations come last."""
+    histograms: dict[tuple[str, str, str, bytes], list[Spacing]] = {}
+    for spacing in sorted(spacings, key=lambda spacing: spacing.log10_evalue):
+        key = spacing.first.name, spacing.second.name, spacing.orientation, spacing.counts.tobytes()
+        histograms.setdefault(key, []).append(spacing)
+    leading = {key[:2]: key for key in reversed(histograms)}
+    return [histograms[key] for key in sorted(histograms, key=lambda key: leading[key[:2]] != key)]
 
 
 def chart_svg(chart: Chart) -> str:
-    (first, last), (bottom, *_, top), base = chart.x_range, chart.y_ticks, chart.height - BELOW
+    (first, last), (bottom, top), base = chart.x_range, chart.y_range, chart.height - BELOW
     scale = (WIDTH - LEFT - RIGHT) / (last - first or 1)
 
+    def exact_place(x: Any, y: Any) -> tuple[Any, Any]:
+        return LEFT + (x - first) * scale, base - (y - bottom) / (top - bottom) * (base - ABOVE)
+
     def place(x: float, y: float) -> tuple[float, float]:
-        rise = (y - bottom) / (top - bottom) * (base - ABOVE)
-        return round(LEFT + (x - first) * scale, 2), round(base - rise, 2)
+        across, down = exact_place(float(x), float(y))
+        return round(across, 2), round(down, 2)
 
     def line(points: Points, style: str) -> str:
         pairs = " ".join("{},{}".format(*place(*one)) for one in zip(*points, strict=True))
@@ -115,17 +170,24 @@ def chart_svg(chart: Chart) -> str:
         text(chart.title, 4, 13, 'font-weight="bold"'),
         text(chart.subtitle, 4, 26, 'font-size="9"'),
     ]
-    if chart.has_dots:
+    if chart.shaded:
+        left, right = (place(x, 0)[0] for x in chart.shaded)
+        parts.append(f'<path d="M{left} {ABOVE}H{right}V{base}H{left}z" fill="{SHADE}"/>')
+    if chart.dashes:
+        parts += _dashes_svg(chart, chart.dashes, exact_place)
+    elif chart.has_dots:
         places = (place(*one) for one in zip(*chart.values, strict=True))
         dots = "".join(f'<circle cx="{x}" cy="{y}" r="1.6"/>' for x, y in places)
         parts.append(f'<g fill="{ACCENT}" fill-opacity="0.45">{dots}</g>')
     elif not chart.bar_width:
         parts.append(line(chart.values, f'stroke="{ACCENT}" stroke-width="1.6"'))
     for x, y in zip(*chart.values, strict=True) if chart.bar_width else ():
+        if not y:
+            continue
         left, upper = place(x - 0.45 * chart.bar_width, y)
         parts.append(
             f'<rect x="{left}" y="{upper}" width="{0.9 * chart.bar_width * scale:.2f}" '
-            f'height="{base - upper:.2f}" fill="{MARK if x == chart.marked else ACCENT}"/>'
+            f'height="{base - upper:.2f}" fill="{MARK if x in chart.marked else ACCENT}"/>'
         )
     if chart.chance:
         colour = MARK if chart.bar_width else GREY
@@ -134,9 +196,9 @@ def chart_svg(chart: Chart) -> str:
     for tick in chart.x_ticks:
         axes += f"M{place(tick, 0)[0]} {base}v3"
         parts.append(text(tick_label(tick), place(tick, 0)[0], base + 14))
-    for tick in chart.y_ticks:
+    for tick, label in zip(chart.y_ticks, chart.y_tick_labels, strict=True):
         axes += f"M{LEFT} {place(0, tick)[1]}h-3"
-        parts.append(text(tick_label(tick), LEFT - 5, place(0, tick)[1] + 3.5, 'text-anchor="end"'))
+        parts.append(text(label, LEFT - 5, place(0, tick)[1] + 3.5, 'text-anchor="end"'))
     upright = 'text-anchor="middle" transform="rotate(-90)"'
     parts += [
         text(chart.x_label, (WIDTH + LEFT - RIGHT) / 2, base + 30),
@@ -144,6 +206,23 @@ def chart_svg(chart: Chart) -> str:
         f'<path d="{axes}" fill="none" stroke="{INK}" stroke-width="0.8"/></svg>\n',
     ]
     return "\n".join(parts)
+
+
+def _dashes_svg(
+    chart: Chart, dashes: Dashes, place: Callable[[Any, Any], tuple[Any, Any]]
+) -> Iterator[str]:
+    """A path for each strand, in whole steps of half a point, which keeps the file small."""
+    dash = 2 * dashes.size
+    for points, colour in chart.strands:
+        x, y = place(*points)
+        x, y = np.rint(2 * x - dash / 2).astype(int), np.rint(2 * y).astype(int)
+        moves = np.c_[np.diff(x, prepend=-dash) - dash, np.diff(y, prepend=0)]
+        path = f"m%d %dh{dash}" * len(moves) % tuple(moves.ravel().tolist())
+        style = f'stroke="{colour}" stroke-width="{dash}" opacity="{DASH_OPACITY}"'
+        yield f'<path d="M0 0{path}" transform="scale(0.5)" fill="none" {style}/>'
+    for words, colour, margin in STRAND_KEY if dashes.reverse is not None else ():
+        style = f'font-size="9" text-anchor="end" fill="{colour}"'
+        yield f'<text x="{WIDTH - RIGHT - margin}" y="26" {style}>{words}</text>'
 
 
 def tick_label(value: float) -> str:
@@ -197,30 +276,9 @@ def _scatter(assessment: Assessment) -> dict[str, Chart]:
     return {"model_values": chart}
 
 
-def _positions(finding: Finding) -> Chart:
-    assert finding.occurrences is not None
-    positions, motif = finding.occurrences.positions, finding.motif
-    # A few very long sequences must not squeeze the rest into one bar.
-    first, last = (
-        np.quantile(np.r_[one, 0], q) for one, q in zip(positions[1:], (0.1, 0.9), strict=True)
-    )
-    step = _round_up(max((last - first) / settings.HISTOGRAM_BINS, 1))
-    middles = step * np.arange(round(first / step), round(last / step) + 1)
-    bounds = np.r_[middles, middles[-1] + step] - step / 2 + 0.25
-    unit = "bp" if motif.letters == "ACGT" else "letters"
-    return Chart(
-        f"Sites of {motif.name}",
-        "The best of each sequence; dashed: chance",
-        f"distance from the summit or middle, {unit}",
-        "sequences",
-        (middles, np.histogram(positions.distances, bounds)[0]),
-        step,
-        (middles, np.diff(positions.expected_below(bounds))),
-    )
-
-
-def _spacing(spacing: Spacing) -> Chart:
-    shown = spacing.gaps <= max(settings.SPACING_FIGURE_GAPS, spacing.gap + 10)
+def _spacing(spacings: list[Spacing]) -> Chart:
+    spacing, gaps = spacings[0], [spacing.gap for spacing in spacings]
+    shown = spacing.gaps <= max(settings.SPACING_FIGURE_GAPS, max(gaps) + 10)
     return Chart(
         " and ".join(short_name(one)[:20] for one in (spacing.first, spacing.second)),
         f"{spacing.first.name[:12]}, {spacing.second.name[:12]}: {spacing.orientation}",
@@ -228,7 +286,7 @@ def _spacing(spacing: Spacing) -> Chart:
         "sequences",
         (spacing.gaps[shown], spacing.counts[shown]),
         1,
-        marked=spacing.gap,
+        marked=tuple(gaps),
     )
 
 
@@ -236,9 +294,3 @@ def _thinned(x: ArrayLike, y: ArrayLike) -> Points:
     x, y = np.asarray(x), np.asarray(y)
     kept = np.unique(np.linspace(0, len(x) - 1, settings.MAX_CURVE_POINTS).round().astype(int))
     return x[kept], y[kept]
-
-
-def _round_up(value: float) -> float:
-    """To 1, 2 or 5 times a power of ten."""
-    power = 10.0 ** math.floor(math.log10(max(value, 1e-300)))
-    return next(power * one for one in (1, 2, 5, 10) if power * one >= value)

@@ -17,6 +17,8 @@ from cknseq.motifs.matrix import Motif
 from cknseq.report.charts import chart_svg, charts_of
 from cknseq.report.known import KNOWN_COLUMNS, SPACING_COLUMNS, known_rows, spacing_rows
 from cknseq.report.page import render_page
+from cknseq.report.profiles import profiles_of
+from cknseq.report.site_charts import site_charts
 from cknseq.report.sites import count_table, list_sites, site_bed, site_table
 from cknseq.report.tables import candidate_table, metrics, motif_table
 from cknseq.sequences import PROTEIN
@@ -35,18 +37,24 @@ OPTIONAL_FILES = SITES_BED, CANDIDATES_FILE, KNOWN_FILE, SPACINGS_FILE, RECORDS_
 LOOKALIKES = (
     *(*MOTIF_FILES, *EVALUATION_FILES, *OPTIONAL_FILES, USAGE_FILE, ENRICHMENT_FILE),
     *(f"logos/{kind}_*" for kind in ("motif", "against", "filter")),
-    *(f"figures/{kind}_*" for kind in ("positions", "spacing", "model")),
+    *(f"figures/{kind}_*" for kind in ("positions", "ranks", "map", "spacing", "model")),
     "tasks/*/motifs.tsv",
 )
 
 
-def render_files(results: Results, command: str | None) -> dict[str, bytes]:
-    """The content of each file, by its name within the folder."""
+def render_files(
+    results: Results, command: str | None, has_trained: bool = True
+) -> dict[str, bytes]:
+    """The content of each file, by its name within the folder.
+
+    Args:
+        has_trained: Whether this run trained the model.
+    """
     motifs = [finding.motif for finding in results.findings]
     against = [finding.motif for finding in results.lowering]
     strands = 1 + results.model.has_unstranded_motifs
     texts = matrix_files(motifs, results.model) | {
-        "motifs.tsv": "".join(motif_table(results.findings)),
+        "motifs.tsv": "".join(motif_table(results.findings, results)),
         "against.meme": _meme(against, results.model),
     }
     if evaluation := results.evaluation:
@@ -69,11 +77,11 @@ def render_files(results: Results, command: str | None) -> dict[str, bytes]:
             count_table(positives.names, [one.name for one in motifs], counts)
         )
         if evaluation.dataset.negatives:
-            texts[AGAINST_FILE] = "".join(motif_table(results.against))
-        charts = charts_of(results, evaluation)
+            texts[AGAINST_FILE] = "".join(motif_table(results.against, results))
+        charts = site_charts(profiles_of(results).values()) | charts_of(results, evaluation)
         drawn = {name: chart_svg(one) for name, one in charts.items()}
         texts |= {f"figures/{name}.svg": one for name, one in drawn.items()}
-        texts["report.html"] = render_page(results, evaluation, drawn, command)
+        texts["report.html"] = render_page(results, evaluation, drawn, command, has_trained)
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     for suffix in set(results.options.formats) - {"svg"} if evaluation else ():
         from cknseq.report.plotting import plot_chart

@@ -12,9 +12,12 @@ from cknseq.formats.motif_file import is_taxon
 from cknseq.formats.taxa import PARTS, RELEASES
 from cknseq.motifs.matrix import Motif
 from cknseq.report import settings
-from cknseq.report.answer import answer, centrality_in_words
-from cknseq.report.charts import shown_spacings
+from cknseq.report.answer import answer
+from cknseq.report.charts import spacing_figures
 from cknseq.report.known import enriched_families, headline, short_name
+from cknseq.report.methods import methods_paragraph
+from cknseq.report.placement import bounds_in_words, placement_in_words, top_in_words
+from cknseq.report.profiles import profiles_of
 from cknseq.report.remarks import (
     matching_remarks,
     negatives_in_words,
@@ -26,7 +29,11 @@ from cknseq.report.templating import render
 
 
 def render_page(
-    results: Results, evaluation: Evaluation, charts: dict[str, str], command: str | None
+    results: Results,
+    evaluation: Evaluation,
+    charts: dict[str, str],
+    command: str | None,
+    has_trained: bool,
 ) -> str:
     """`charts` are SVG, by their names."""
     letters = results.model.alphabet.letters
@@ -36,6 +43,7 @@ def render_page(
         return "data:text/plain;charset=utf-8," + quote(format_meme(motifs, both_strands, letters))
 
     assessment, database = evaluation.assessment, results.options.database
+    profiles = profiles_of(results)
     return render(
         "report.html",
         letters,
@@ -55,15 +63,20 @@ def render_page(
         if is_taxon(database)
         else Path(database).name,
         charts=charts,
-        answer=answer(results.findings, evaluation),
+        answer=answer(results),
         families=enriched_families(
             evaluation.known, [one for one in results.findings if not one.candidate.against]
         ),
         depleted=enriched_families(evaluation.depleted, results.lowering),
-        spacings=shown_spacings(evaluation),
+        spacings=spacing_figures(evaluation.spacings),
         headline=headline,
         short_name=short_name,
-        in_words=centrality_in_words,
+        profiles=profiles,
+        has_positions=any(profile.is_positional for profile in profiles.values()),
+        in_words=placement_in_words,
+        top_in_words=top_in_words,
+        bounds_in_words=bounds_in_words,
+        methods=methods_paragraph(results, evaluation, has_trained),
         settings=settings,
         known_q=KNOWN_Q,
         command=command,

@@ -1,5 +1,6 @@
 """Charts as PNG and PDF."""
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cknseq.motifs.plotting import image_of, logo_style
@@ -7,12 +8,16 @@ from cknseq.report.charts import (
     ABOVE,
     ACCENT,
     BELOW,
+    DASH_OPACITY,
     GREY,
     LEFT,
     MARK,
     RIGHT,
+    SHADE,
+    STRAND_KEY,
     WIDTH,
     Chart,
+    Dashes,
     tick_label,
 )
 
@@ -23,8 +28,12 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
         figure, height = Figure(figsize=(WIDTH / 72, chart.height / 72)), chart.height
         size = 1 - (LEFT + RIGHT) / WIDTH, 1 - (ABOVE + BELOW) / height
         axes = figure.add_axes((LEFT / WIDTH, BELOW / height, *size))
-        if chart.bar_width:
-            colours = [MARK if x == chart.marked else ACCENT for x in chart.values[0]]
+        if chart.shaded:
+            axes.axvspan(*chart.shaded, color=SHADE, linewidth=0, zorder=0)
+        if chart.dashes:
+            _draw_dashes(axes, chart, chart.dashes)
+        elif chart.bar_width:
+            colours = [MARK if x in chart.marked else ACCENT for x in chart.values[0]]
             axes.bar(*chart.values, 0.9 * chart.bar_width, color=colours)
         elif chart.has_dots:
             axes.scatter(*chart.values, s=10, color=ACCENT, alpha=0.45, linewidths=0)
@@ -33,10 +42,10 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
         if chart.chance:
             axes.plot(*chart.chance, "--", color=MARK if chart.bar_width else GREY, linewidth=1)
         axes.set_xticks(chart.x_ticks, map(tick_label, chart.x_ticks))
-        axes.set_yticks(chart.y_ticks, map(tick_label, chart.y_ticks))
+        axes.set_yticks(chart.y_ticks, chart.y_tick_labels)
         axes.set(
             xlim=chart.x_range,
-            ylim=(chart.y_ticks[0], chart.y_ticks[-1]),
+            ylim=chart.y_range,
             xlabel=chart.x_label,
             ylabel=chart.y_label,
         )
@@ -44,3 +53,13 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
         figure.text(4 / WIDTH, 1 - 13 / height, chart.title, fontsize=10, weight="bold")
         figure.text(4 / WIDTH, 1 - 26 / height, chart.subtitle)
         return image_of(figure, image_format)
+
+
+def _draw_dashes(axes: Axes, chart: Chart, dashes: Dashes) -> None:
+    first, last = dashes.x_range
+    half = dashes.size / 2 * (last - first) / (WIDTH - LEFT - RIGHT)
+    for (x, y), colour in chart.strands:
+        axes.hlines(y, x - half, x + half, colour, linewidth=dashes.size, alpha=DASH_OPACITY)
+    for words, colour, margin in STRAND_KEY if dashes.reverse is not None else ():
+        place = 1 - (RIGHT + margin) / WIDTH, 1 - 26 / chart.height
+        axes.figure.text(*place, words, color=colour, ha="right")

@@ -11,6 +11,8 @@ from cknseq.discovery.findings import Evaluation, Finding, Results
 from cknseq.formats.tsv import Cell, format_tsv, scientific
 from cknseq.report.answer import answer
 from cknseq.report.known import headline
+from cknseq.report.placement import bounds_in_words
+from cknseq.report.profiles import Profile, profiles_of
 from cknseq.version import __version__
 
 MOTIF_COLUMNS = (
@@ -25,16 +27,22 @@ LATER_COLUMNS = (
 )
 # These refer to other rows or to the database of one run, so a catalogue leaves them out.
 RUN_COLUMNS = "evalue_from", "combined_share", "parent"
+# Every table of motifs has these after all of the above.
+PROFILE_COLUMNS = (
+    *("top_count", "top_share", "position_reference", "position_from", "position_to"),
+    *("position_share", "position_log10_p", "forward_share", "strand_log10_p"),
+)
+_ALL_COLUMNS = MOTIF_COLUMNS + LATER_COLUMNS + RUN_COLUMNS + PROFILE_COLUMNS
 CANDIDATE_COLUMNS = (
     *("candidate", "consensus", "reason", "evalue", "positives_share", "negatives_share"),
     *("flags", "match", "match_id", "task", "family"),
 )
 
 
-def motif_row(finding: Finding) -> dict[str, Cell]:
+def motif_row(finding: Finding, profile: Profile | None = None) -> dict[str, Cell]:
     """What was not measured is `None`."""
     motif, candidate = finding.motif, finding.candidate
-    row: dict[str, Cell] = dict.fromkeys(MOTIF_COLUMNS + LATER_COLUMNS + RUN_COLUMNS)
+    row: dict[str, Cell] = dict.fromkeys(_ALL_COLUMNS)
     row.update(
         motif=motif.name,
         consensus=motif.consensus,
@@ -80,18 +88,53 @@ def motif_row(finding: Finding) -> dict[str, Cell]:
             match_q=float(f"{best.q_value:.2g}"),
             relatives=", ".join(name for name in names if name != best.target.title),
         )
-    return row
+    return row | _profile_cells(profile) if profile else row
 
 
-def summary_line(finding: Finding) -> str:
+def _profile_cells(profile: Profile) -> dict[str, Cell]:
+    cells: dict[str, Cell] = {}
+    if top := profile.top:
+        cells.update(top_count=top.size, top_share=round(top.fraction, 4))
+    if interval := profile.interval:
+        cells.update(
+            position_reference=profile.searched.reference,
+            position_log10_p=round(interval.log10_p, 2) or 0,  # Never -0.
+        )
+    if preferred := profile.preferred:
+        cells.update(
+            position_from=preferred.first,
+            position_to=preferred.last,
+            position_share=round(preferred.fraction, 4),
+        )
+    if strand := profile.strand:
+        cells.update(
+            forward_share=round(strand.forward_fraction, 4),
+            strand_log10_p=round(strand.log10_p, 2) or 0,
+        )
+    return cells
+
+
+def motif_rows(findings: Sequence[Finding], results: Results) -> list[dict[str, Cell]]:
+    profiles = profiles_of(results)
+    return [motif_row(finding, profiles.get(finding)) for finding in findings]
+
+
+def summary_line(finding: Finding, results: Results) -> str:
+    profile = profiles_of(results).get(finding)
     parts = [f"{finding.motif.name:<9}", f"{finding.motif.core:<24}"]
     if evidence := finding.evidence:
         parts.append(f"E={scientific(evidence.log10_evalue):<9}")
         side = " of the lowest" if finding.direction else " of the negatives"
         parts.append(f"in {evidence.positive_fraction:>4.0%}{side * finding.candidate.against}")
+    if profile and profile.top:
+        parts.append(f"{profile.top.fraction:>4.0%} of the top {profile.top.size}")
     if effect := finding.effect:
         parts.append(f"effect {effect.size:<+8.3g} held-out p={scientific(effect.log10_p):<9}")
-    elif finding.occurrences:
+    if profile and profile.is_positional:
+        preferred, reference = profile.preferred, profile.searched.reference
+        place = f"at {bounds_in_words(preferred, reference)}" if preferred else ""
+        parts.append(f"{place:<15}")
+    elif finding.occurrences and not finding.effect:
         parts.append("central" if finding.occurrences.centrality.is_central else " " * 7)
     if finding.matches:
         parts.append(f"like {headline(finding.motif.family, finding.names)}")
@@ -102,9 +145,8 @@ def summary_line(finding: Finding) -> str:
     return "  ".join([*parts, *finding.flags]).rstrip()
 
 
-def motif_table(findings: Sequence[Finding]) -> Iterator[str]:
-    rows = (list(motif_row(one).values()) for one in findings)
-    return format_tsv(MOTIF_COLUMNS + LATER_COLUMNS + RUN_COLUMNS, rows)
+def motif_table(findings: Sequence[Finding], results: Results) -> Iterator[str]:
+    return format_tsv(_ALL_COLUMNS, (list(row.values()) for row in motif_rows(findings, results)))
 
 
 def candidate_table(tasks: Sequence[Results]) -> Iterator[str]:
@@ -118,12 +160,12 @@ def candidate_table(tasks: Sequence[Results]) -> Iterator[str]:
 
 
 def metrics(results: Results, evaluation: Evaluation) -> dict[str, Any]:
-    expected = answer(results.findings, evaluation)
+    expected = answer(results)
     return {
         "tasks": {results.model.tasks[0]: evaluation.assessment.scores},
         "motifs_tried": evaluation.tried,
         "evalue_limit": results.options.evalue,
-        "motifs": [motif_row(finding) for finding in results.findings],
+        "motifs": motif_rows(results.findings, results),
         "inputs": list(evaluation.dataset.inputs),
         "versions": versions(),
         "matching": asdict(evaluation.matching),

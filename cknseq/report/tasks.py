@@ -16,7 +16,7 @@ from cknseq.report.catalogue import Entry, Member
 from cknseq.report.known import KNOWN_COLUMNS, SPACING_COLUMNS, known_rows, spacing_rows
 from cknseq.report.overview import render_overview
 from cknseq.report.sites import Site, list_sites, site_bed, site_table
-from cknseq.report.tables import candidate_table, metrics, motif_row, versions
+from cknseq.report.tables import candidate_table, metrics, motif_rows, versions
 
 
 class TaskResults:
@@ -113,11 +113,12 @@ def _folder(results: Results) -> str:
 
 
 def _entry(results: Results) -> Entry:
-    members = [Member(one.motif, motif_row(one)) for one in results.findings]
+    pairs = zip(results.findings, motif_rows(results.findings, results), strict=True)
+    members = [Member(finding.motif, row) for finding, row in pairs]
     name, evaluation = results.model.tasks[0], results.evaluation
     if evaluation is None:
         return Entry(name, {"status": "untested", "reason": "nothing could be held out"}, members)
-    expected = answer(results.findings, evaluation)
+    expected = answer(results)
     facts = {
         "status": "ok",
         "reason": None,

@@ -1,13 +1,28 @@
 """Sequences as a user brought them: named, perhaps labelled, and of known origin."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.sequences.collection import Indices, Sequences
 from cknseq.sequences.regions import Coordinates, Regions
+
+PEAKS, PROMOTERS, SEQUENCES = "peaks", "promoters", "sequences"
+
+
+class Origin(NamedTuple):
+    """What some records are, as far as it tells how to read their order and their positions.
+
+    Attributes:
+        upstream: The bp before each promoter's start site, where that is known.
+        has_signal: Whether the peaks have a signal that ranks them.
+    """
+
+    kind: str = SEQUENCES
+    upstream: int | None = None
+    has_signal: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +53,7 @@ class Records:
         values: Measurements by their title, with NaN for a missing one.
         genes: For promoters, the number of each one's gene in the annotation.
         are_reads: Whether the format is a sequencer's.
+        upstream: For promoters, the bp before the start site, where that is known.
     """
 
     names: list[str]
@@ -50,9 +66,19 @@ class Records:
     values: dict[str, np.ndarray] = field(default_factory=dict)
     genes: Indices | None = None
     are_reads: bool = False
+    upstream: int | None = None
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def origin(self) -> Origin:
+        if self.genes is not None:
+            return Origin(PROMOTERS, self.upstream)
+        if self.peaks is None:
+            return Origin()
+        signals = self.peaks.signals[~np.isnan(self.peaks.signals)]
+        return Origin(PEAKS, has_signal=bool((signals != signals[:1]).any()))
 
     def select(self, rows: Indices) -> Self:
         return replace(
