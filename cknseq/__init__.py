@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from cknseq.api.enriching import enrich
     from cknseq.api.explaining import Explanation, explain, kmers
     from cknseq.api.features import embed, kernel
-    from cknseq.api.finding_sites import sites
+    from cknseq.api.finding_sites import count_sites, sites
+    from cknseq.api.loading import load_results
     from cknseq.api.models import evaluate, info, predict
     from cknseq.api.motifs import discover, logos
     from cknseq.api.results import Discovery
@@ -37,6 +38,7 @@ __all__ = [
     "__version__",
     "activity",
     "compare",
+    "count_sites",
     "discover",
     "embed",
     "enrich",
@@ -46,6 +48,7 @@ __all__ = [
     "kernel",
     "kmers",
     "load",
+    "load_results",
     "logos",
     "predict",
     "read_motifs",
@@ -64,7 +67,8 @@ _MODULES = {
     "api.enriching": ("enrich",),
     "api.explaining": ("Explanation", "explain", "kmers"),
     "api.features": ("embed", "kernel"),
-    "api.finding_sites": ("sites",),
+    "api.finding_sites": ("count_sites", "sites"),
+    "api.loading": ("load_results",),
     "api.models": ("evaluate", "info", "predict"),
     "api.motifs": ("discover", "logos"),
     "api.results": ("Discovery",),

@@ -53,7 +53,7 @@ OPTIONS = {
 NAMES = {
     cknseq: """CknseqError Discovery Model Motif compare discover evaluate info load logos predict
         read_motifs save shuffle train __version__ Explanation embed kernel
-        explain kmers scan variants enrich sites Activity activity""",
+        explain kmers scan variants enrich sites Activity activity count_sites load_results""",
     cknseq.core: """ArcCosine DotProductKernel Exponential GaussianPooling InversePolynomial
         KernelLayer Linear Polynomial Signal Vovk global_max global_mean inverse_sqrt
         Gradients Group GroupPatches KernelNetwork Lift Padding Patches cnn_norm_bound deform
@@ -66,7 +66,9 @@ NAMES[cknseq.core.derived] = """Average Derived Kernel Linear Max PROBE Response
 COLUMNS = {
     "motifs.tsv": """motif consensus width bits flags evalue sites sequences positives_share
         negatives_share central_share median_distance threshold match match_id match_q relatives
-        model_share filters family central_log10_p central_radius""",
+        model_share filters family central_log10_p central_radius direction effect effect_error
+        effect_p evalue_from combined_share parent top_count top_share position_reference
+        position_from position_to position_share position_log10_p forward_share strand_log10_p""",
     "candidates.tsv": """candidate consensus reason evalue positives_share negatives_share flags
         match match_id task family""",
     "known.tsv": """motif_id name family positives_share negatives_share log10_p q consensus

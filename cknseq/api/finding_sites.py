@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations_with_replacement, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -24,7 +24,7 @@ from cknseq.formats.loci import locate
 from cknseq.formats.motif_file import motif_files
 from cknseq.formats.sequence_file import Reader, Source, holds_chromosomes
 from cknseq.formats.table import first_lines
-from cknseq.formats.tsv import format_tsv
+from cknseq.formats.tsv import distinct, format_tsv
 from cknseq.inference.consensus_sites import exact_sites
 from cknseq.inference.matrix_sites import MatrixSites, Target, matrix_sites
 from cknseq.limits import MAX_SPACED_MOTIFS
@@ -83,6 +83,40 @@ def sites(
     return pd.DataFrame(dict(zip(titles, table, strict=True)))
 
 
+def count_sites(
+    motifs: Motifs,
+    target: Source,
+    *,
+    p_value: float | None = None,
+    background: str | float = "uniform",
+    strands: str | None = None,
+    genome: PathLike | None = None,
+    window: int | str | None = None,
+    layout: str | None = None,
+    columns: Columns | None = None,
+    gtf: PathLike | None = None,
+    promoter: Sequence[int] | None = None,
+    mask_lowercase: bool = False,
+    threads: int | None = None,
+) -> "pd.DataFrame":
+    """The table that `sites` writes to `counts`: a row for each record, a column for each motif.
+
+    Overlapping sites of a motif count once. The arguments are those of `sites`.
+    """
+    given = dict(locals())
+    import pandas as pd
+
+    frames = []
+
+    def keep(names: list[str], titles: list[str], tallies: list[np.ndarray]) -> None:
+        table = dict(zip(distinct(titles), tallies, strict=True))
+        frames.append(pd.DataFrame(table, pd.Index(names, name="id")))
+
+    for _ in site_blocks(**given, counts=None, spacings=None, take_counts=keep)[1]:
+        pass
+    return frames[0]
+
+
 def site_blocks(
     motifs: Motifs,
     target: Source,
@@ -100,8 +134,13 @@ def site_blocks(
     promoter: Sequence[int] | None,
     mask_lowercase: bool,
     threads: int | None,
+    take_counts: Callable[[list[str], list[str], list[np.ndarray]], None] | None = None,
 ) -> tuple[tuple[str, ...], Iterator[SiteBlock]]:
-    """The columns' titles, and one motif's sites at a time: a genome's would not fit in memory."""
+    """The columns' titles, and one motif's sites at a time: a genome's would not fit in memory.
+
+    Args:
+        take_counts: After the last block, gets the records' names, the motifs', and their counts.
+    """
     check_range("p_value", limit := SITE_P_VALUE if p_value is None else p_value, (1e-30, 0.1))
     for output in filter(None, (counts, spacings)):
         check_file(output, paths_among([motifs, motif_files(motifs), target, genome, gtf]))
@@ -143,7 +182,7 @@ def site_blocks(
         tallies, placed, total = [], [], 0
         for found in tracked(each_motif(), "finding sites", len(known), "motif"):
             total += len(found.p_values)
-            if counts or spacings:
+            if counts or spacings or take_counts:
                 apart = _apart(found)
                 tallies.append(np.bincount(apart.sites.rows, minlength=len(names)).astype(np.int32))
                 placed += [apart] * bool(spacings)
@@ -152,6 +191,8 @@ def site_blocks(
             )
         if counts:
             write_text(counts, count_table(names, [one.name for one in known], tallies))
+        if take_counts:
+            take_counts(names, [motif.name for motif in known], tallies)
         if spacings and isinstance(scanned.content, Sequences):
             write_text(spacings, _spacing_table(placed, scanned.content, both_strands))
         rules = [f"p ≤ {limit:g}"] * (len(exact) < len(known))

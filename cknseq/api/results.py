@@ -1,4 +1,4 @@
-"""What `discover` gives."""
+"""What `discover` and `load_results` give."""
 
 import io
 from collections.abc import Mapping
@@ -26,12 +26,13 @@ class Discovery:
     """The model, its motifs best first, and the content of metrics.json.
 
     Attributes:
+        model: `None` only for a loaded folder that holds none, as that of `logos`.
         tables: The tables of the output folder as data frames, by their names without `.tsv`:
             motifs, sites, records, known, spacings and candidates; against, for given negatives;
             and for several tasks, usage and enrichment in place of records.
     """
 
-    model: "Model"
+    model: "Model | None"
     motifs: list[Motif]
     metrics: dict[str, Any]
     tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict, repr=False, compare=False)
@@ -48,13 +49,13 @@ def tables_among(files: Mapping[str, bytes]) -> dict[str, "pd.DataFrame"]:
     def read(content: bytes) -> "pd.DataFrame":
         titles = content.partition(b"\n")[0].decode().split("\t")
         missing = {title: ["NA", ""] for title in titles if title not in _NAMES}
-        options: Any = {"na_values": missing, "converters": dict.fromkeys(_NAMES, _unmarked)}
+        options: Any = {"na_values": missing, "converters": dict.fromkeys(_NAMES, unmarked)}
         return pd.read_csv(io.BytesIO(content), sep="\t", keep_default_na=False, **options)
 
     tables = (one for one in files if one.endswith(".tsv") and "/" not in one)
     return {file.removesuffix(".tsv"): read(files[file]) for file in tables}
 
 
-def _unmarked(cell: str) -> str:
+def unmarked(cell: str) -> str:
     """Without the mark that keeps a spreadsheet from running it."""
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell[1:]) else cell

@@ -1,0 +1,123 @@
+"""Reading a folder of results back."""
+
+import csv
+import io
+import json
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cknseq.api.results import Discovery, tables_among, unmarked
+from cknseq.errors import DataError
+from cknseq.files.reading import PathLike
+from cknseq.motifs.matrix import Motif
+from cknseq.report.folder import LOOKALIKES, MODEL_FILE
+
+if TYPE_CHECKING:
+    from cknseq.model.network import Model
+
+_TABLES = [name for name in LOOKALIKES if name.endswith(".tsv") and "/" not in name]
+_MATRIX = re.compile(r"^MOTIF (\S+) ?(.*)\n.* w= (\d+) .*\n((?:[\d.]+(?: [\d.]+)+\n)*)", re.M)
+# A file that tells another command's folder, and what to do with that.
+_OTHER_FOLDERS = {
+    "activity.tsv": "holds the results of `activity`; read its tables with pandas",
+    "catalogue.tsv": "holds the results of `batch`; give one of the folders in its experiments/",
+}
+
+
+def load_results(folder: PathLike) -> Discovery:
+    """The folder that `discover` or `logos` wrote, in this release or an earlier one.
+
+    What the folder lacks is left out: `model` is `None` for `logos` and for one task of several,
+    and untested motifs have no `metrics`.
+    """
+    path = Path(folder)
+    _check_folder(path)
+    tables = {name: _read(path / name) for name in _TABLES if (path / name).is_file()}
+    try:
+        motifs = _motifs(_read(path / "motifs.meme").decode(), tables["motifs.tsv"].decode())
+        has_metrics = (path / "metrics.json").is_file()
+        metrics = dict(json.loads(_read(path / "metrics.json"))) if has_metrics else {}
+        frames = tables_among(tables)
+    except DataError:
+        raise
+    except (ValueError, LookupError, TypeError, csv.Error) as error:
+        raise DataError(
+            f"the results in {folder} are damaged or were edited ({error}); copy them again, or "
+            "run the command anew"
+        ) from error
+    return Discovery(_model(path / MODEL_FILE), motifs, metrics, frames)
+
+
+def _check_folder(path: Path) -> None:
+    wanted = "give the folder that `discover` or `logos` wrote"
+    if not path.is_dir():
+        raise DataError(f"{path} {'is a file' if path.exists() else 'does not exist'}; {wanted}")
+    if lacking := [name for name in ("motifs.tsv", "motifs.meme") if not (path / name).is_file()]:
+        problem = f"has no {' or '.join(lacking)}; {wanted}"
+    elif not _read(path / "motifs.tsv").startswith(b"motif\tconsensus\twidth\t"):
+        problem = f"has a motifs.tsv with other columns; {wanted}"
+    else:
+        return
+    known = (words for name, words in _OTHER_FOLDERS.items() if (path / name).is_file())
+    raise DataError(f"{path} {next(known, problem)}")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes().replace(b"\r\n", b"\n")
+    except OSError as error:
+        raise DataError.unreadable(path, error) from error
+
+
+def _model(path: Path) -> "Model | None":
+    if not path.exists():
+        return None
+    from cknseq.model.network import load
+
+    return load(path)
+
+
+def _motifs(meme: str, table: str) -> list[Motif]:
+    """In the table's order, with what it says of each."""
+    matrices = _matrices(meme)
+    rows = list(csv.DictReader(io.StringIO(table), delimiter="\t"))
+    if lacking := [row["motif"] for row in rows if row["motif"] not in matrices]:
+        raise ValueError(f"motifs.meme lacks {lacking[0]}")
+    return [_described(matrices[row["motif"]], row) for row in rows]
+
+
+def _matrices(meme: str) -> dict[str, Motif]:
+    """Of cknseq's own layout. `read_motifs` refuses proteins."""
+    if not (alphabet := re.search(r"^ALPHABET= (\w+)", meme, re.M)):
+        raise ValueError("motifs.meme names no alphabet")
+    motifs, letters = {}, alphabet[1]
+    for name, label, width, numbers in _MATRIX.findall(meme):
+        rows = np.array(numbers.split(), np.float64).reshape(int(width), len(letters))
+        motifs[name] = Motif(name, rows / rows.sum(1, keepdims=True), label, letters=letters)
+    return motifs
+
+
+def _described(motif: Motif, row: dict[str, Any]) -> Motif:
+    """An earlier release's row has fewer columns."""
+    cells = {title: unmarked(cell) for title, cell in row.items() if cell not in ("NA", "", None)}
+    return replace(
+        motif,
+        sites=int(cells["sites"]) if "sites" in cells else None,
+        log10_evalue=_log10(cells["evalue"]) if "evalue" in cells else None,
+        threshold=float(cells["threshold"]) if "threshold" in cells else None,
+        family=cells.get("family", ""),
+        match=cells.get("match", ""),
+        match_id=cells.get("match_id", ""),
+        parent=cells.get("parent", ""),
+    )
+
+
+def _log10(number: str) -> float:
+    """Also of one that is too small for a float."""
+    mantissa, _, exponent = number.lower().partition("e")
+    return math.log10(float(mantissa)) + int(exponent or 0)
