@@ -50,7 +50,10 @@ def row_of(motif, vertebrates) -> str:
         family = plant_family(family, own, "; ".join(motif.tf_class))
     numbers = " ".join(f"{count:.10g}" for count in counts_of(motif).ravel())
     name = CORRECTED_NAMES.get(motif.matrix_id, motif.name)
-    names = family, usual_name(name, motif.tax_group, family, matrix), former * (former != family)
+    usual = usual_name(name, motif.tax_group, family, matrix)
+    if motif.tax_group == "fungi" and family != name:  # Rap1 and Reb1 share a fold, but no site.
+        family = usual.partition(" (")[0]
+    names = family, usual, former * (former != family)
     cells = motif.matrix_id, name, motif.tax_group, *names, "yes" * is_borrowed, numbers
     return "\t".join(" ".join(cell.split()) for cell in cells)
 

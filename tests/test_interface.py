@@ -19,7 +19,7 @@ GENOME = "--genome --window --layout --column"
 TRAINING = f"""--negatives --top --name --holdout --unsupervised --filters --width --sigma --kernel
     --strands --alphabet --seed --exclude --init --subsampling --embedding {GENOME} {COMPUTE}"""
 DIFFERENCES = "--contrast --cluster --fdr --min-change --gtf --promoter"
-MOTIFS = "--expect --database --max-motifs --evalue --min-share --format"
+MOTIFS = "--expect --database --max-motifs --evalue --min-share --format --expressed --factor-table"
 VALUES = "--values --log-values"
 OPTIONS = {
     "discover": f"{TRAINING} {MOTIFS} {DIFFERENCES} {VALUES}",
@@ -68,11 +68,13 @@ COLUMNS = {
         negatives_share central_share median_distance threshold match match_id match_q relatives
         model_share filters family central_log10_p central_radius direction effect effect_error
         effect_p evalue_from combined_share parent top_count top_share position_reference
-        position_from position_to position_share position_log10_p forward_share strand_log10_p""",
+        position_from position_to position_share position_log10_p forward_share strand_log10_p
+        label expressed""",
     "candidates.tsv": """candidate consensus reason evalue positives_share negatives_share flags
-        match match_id task family""",
+        match match_id task family label""",
     "known.tsv": """motif_id name family positives_share negatives_share log10_p q consensus
-        threshold rank_in_family explained_by flags central_log10_p depleted_log10_p depleted_q""",
+        threshold rank_in_family explained_by flags central_log10_p depleted_log10_p depleted_q
+        label""",
     "spacings.tsv": "first second orientation gap count expected evalue first_name second_name",
     "records.tsv": "id motif_1",
     "sites.tsv": """motif_id motif_alt_id sequence_name start stop strand score p-value q-value

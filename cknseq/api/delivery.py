@@ -1,6 +1,7 @@
 """Writing the motifs that were found, and summing them up in messages."""
 
 import logging
+from itertools import chain, islice
 from pathlib import Path
 
 from cknseq.api.arguments import check_output_folder
@@ -11,7 +12,7 @@ from cknseq.files.reading import PathLike
 from cknseq.files.writing import paths_among
 from cknseq.report import folder
 from cknseq.report.answer import answer
-from cknseq.report.remarks import matching_remarks, reasons_for_no_motif
+from cknseq.report.remarks import matching_remarks, reasons_for_no_motif, taxon_remarks
 from cknseq.report.tables import summary_line
 from cknseq.report.tasks import TaskResults
 
@@ -61,6 +62,8 @@ def deliver(
             log.info(summary_line(finding, results))
     if expected := answer(results):
         log.info(expected.text)
+    for remark in taxon_remarks(results):
+        log.warning(remark)
     if results.findings and not results.evaluation:
         log.info("these motifs are untested, and weak ones may be noise; --sequences tests them")
     if output is not None:
@@ -84,6 +87,8 @@ def deliver_tasks(
         tested = one.evaluation
         remarks = matching_remarks(tested.matching, tested.dataset) if tested else []
         log.info(f"{one.model.tasks[0]}: {'; '.join([first, *remarks])}")
+    for remark in islice(chain.from_iterable(map(taxon_remarks, results)), 1):
+        log.warning(remark)
     written = f"; wrote {output}" if output else ""
     log.info(f"{len(together.motifs):,} distinct motif(s){written}")
     return together, files

@@ -113,6 +113,8 @@ def _described(motif: Motif, row: dict[str, Any]) -> Motif:
         family=cells.get("family", ""),
         match=cells.get("match", ""),
         match_id=cells.get("match_id", ""),
+        usual_name=cells.get("label", "") if cells.get("label") != motif.core else "",
+        expressed=tuple(filter(None, cells.get("expressed", "").split(", "))),
         parent=cells.get("parent", ""),
     )
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # A name such as 007 or NA must stay text.
 _NAMES = (
     *("id", "sequence_name", "task", "experiment", "source"),
-    *("motif_alt_id", "motif_id", "name", "filters"),
+    *("motif_alt_id", "motif_id", "name", "filters", "label"),
 )
 
 
@@ -39,7 +39,7 @@ class Discovery:
 
     def _repr_html_(self) -> str:
         """What a notebook shows."""
-        logos = (f"<div>{one._repr_svg_()} {escape(one.family)}</div>" for one in self.motifs)
+        logos = (f"<div>{one._repr_svg_()} {escape(one.match)}</div>" for one in self.motifs)
         return "".join(logos) or "No motif was found."
 
 

@@ -92,12 +92,6 @@ class Finding:
     explains: Mask | None = None
     combined_fraction: float | None = None
 
-    @property
-    def names(self) -> list[str]:
-        """Of the matches in its family."""
-        own = (one.target for one in self.matches if one.target.family == self.motif.family)
-        return list({one.title.upper(): one.title for one in own}.values())
-
     def shows(self, known: Motif) -> bool:
         """Whether it is the whole of a known motif."""
         return whole_correlation(known.probabilities, self.motif.probabilities) >= SAME_MOTIF

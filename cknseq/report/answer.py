@@ -36,7 +36,7 @@ def answer(results: Results) -> Answer | None:
     if own := [one for one in findings if _is_own(one, expected)]:
         return _found(own[0], results, factor, "found", f"{factor}'s motif is there, as")
     if kin := [one for one in findings if one.motif.family in expected.families]:
-        opening = f"A motif of {factor}'s family, {kin[0].motif.family}, is there, as"
+        opening = f"A motif of {factor}'s family, {kin[0].motif.usual_name or kin[0].motif.family}, is there, as"
         return _found(kin[0], results, factor, "family", opening)
     best = next(one for one in evaluation.known if one.motif in expected.matrices)
     shares = round(best.positive_fraction, 4), round(best.negative_fraction, 4)
@@ -49,7 +49,7 @@ def answer(results: Results) -> Answer | None:
         f"{factor}'s known motif is enriched, though no motif that was found shows it: {figures}. "
     )
     if best.explained_by:
-        text += f"Most of its sites are those of {best.explained_by.title}. "
+        text += f"Most of its sites are those of {best.explained_by.usual_name}. "
     centres = "start sites" if evaluation.dataset.is_centred_on_starts else "centres"
     text += centrality_in_words(best.centrality, centres)
     return Answer(factor, "enriched", text, best.motif.name, *shares, best.centrality.is_central)

@@ -9,12 +9,12 @@ from cknseq.enrichment.known import Known
 from cknseq.formats.tsv import Cell, format_tsv
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.similarity import cluster
-from cknseq.report.known import as_number, headline
+from cknseq.report.known import as_number
 from cknseq.report.tables import LATER_COLUMNS, MOTIF_COLUMNS, PROFILE_COLUMNS
 
 ENRICHMENT_COLUMNS = (
     *("experiment", "motif", "family", "positives_share", "negatives_share", "q"),
-    *("log10_p", "discovered"),
+    *("log10_p", "discovered", "label"),
 )
 
 
@@ -34,9 +34,9 @@ class Member:
 
     @property
     def name(self) -> str:
-        """An earlier release's row has no family."""
-        match = self.row["match"] or ""
-        return headline(self.row.get("family") or match, [match] * bool(match))
+        """Its label. An earlier release's row has none, and perhaps no family."""
+        names = map(self.row.get, ("label", "family", "match"))
+        return str(next(filter(None, names), self.motif.core))
 
     @property
     def log10_evalue(self) -> float:
@@ -106,10 +106,11 @@ def catalogue_table(catalogue: Sequence[CatalogueMotif]) -> Iterator[str]:
             next(iter(one.uses)),
             len(one.uses),
             *map(one.best.row.get, later),
+            one.best.name,
         ]
         for one in catalogue
     )
-    return format_tsv((*MOTIF_COLUMNS, "source", "found_in", *later), rows)
+    return format_tsv((*MOTIF_COLUMNS, "source", "found_in", *later, "label"), rows)
 
 
 def usage_table(
@@ -134,6 +135,7 @@ def enrichment_table(
             *(entry.name, listed.best.motif.name, listed.best.row.get("family")),
             *_measured_cells(entry.measured[number] if entry.measured else None),
             _discovery(listed, entry),
+            listed.best.name,
         ]
         for entry in entries
         for number, listed in enumerate(catalogue)

@@ -106,7 +106,11 @@ def _meme(motifs: list[Motif], model: Weights) -> str:
 
 
 def logo_files(motif: Motif, flags: str, formats: Sequence[str]) -> dict[str, bytes]:
-    title = f"{motif.name} ({flags})" if flags else motif.name
+    title = (
+        motif.name
+        + f": {motif.printed_name}" * bool(motif.usual_name)
+        + f" ({flags})" * bool(flags)
+    )
     images = {"svg": logo_svg(motif.probabilities, title, motif.letters)}
     for image_format in (one for one in formats if one != "svg"):
         from cknseq.motifs.plotting import plot_logo

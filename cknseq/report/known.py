@@ -1,5 +1,6 @@
 """known.tsv, spacings.tsv, and the families that a page or a message shows."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,12 +10,13 @@ from cknseq.enrichment.known import Known, by_family
 from cknseq.enrichment.spacing import Spacing
 from cknseq.formats.tsv import Cell, scientific
 from cknseq.motifs.matrix import Motif
+from cknseq.motifs.symbols import plain
 from cknseq.report import settings
 
 KNOWN_COLUMNS = (
     *("motif_id", "name", "family", "positives_share", "negatives_share", "log10_p", "q"),
     *("consensus", "threshold", "rank_in_family", "explained_by", "flags", "central_log10_p"),
-    *("depleted_log10_p", "depleted_q"),
+    *("depleted_log10_p", "depleted_q", "label"),
 )
 SPACING_COLUMNS = (
     *("first", "second", "orientation", "gap", "count", "expected", "evalue"),
@@ -30,7 +32,6 @@ class Family(NamedTuple):
     """
 
     best: Known
-    names: list[str]
     finding: Finding | None
 
     @property
@@ -42,26 +43,27 @@ def enriched_families(known: Sequence[Known], findings: Sequence[Finding] = ()) 
     families = []
     for name, members in by_family([one for one in known if one.is_significant]).items():
         best = next((one for one in members if not one.explained_by), members[0])
-        names = {one.motif.title.upper(): one.motif.title for one in (best, *members)}
         showing = [one for one in findings if one.motif.family == name] or [
             one
             for one in findings
             if (not one.matches or name in one.motif.family.split("::")) and one.shows(best.motif)
         ]
-        families.append(Family(best, list(names.values()), next(iter(showing), None)))
+        families.append(Family(best, next(iter(showing), None)))
     return sorted(families, key=lambda one: one.best.log10_p)
 
 
-def headline(family: str, names: Sequence[str]) -> str:
-    """The family, and then its first members, unless it is their name."""
-    if [one.upper() for one in names] in ([], [family.upper()]):
-        return family
-    return f"{family}: {', '.join(names[: settings.MAX_MEMBERS])}"
+def headline(label: str, match: str) -> str:
+    """The label, and then the nearest matrix unless the label has its name."""
+    return f"{label} [nearest matrix {match}]" if adds_to(label, match) else label
+
+
+def adds_to(label: str, match: str) -> bool:
+    return bool(match) and plain(match) not in map(plain, [label, *re.split(r"[ /(),]", label)])
 
 
 def family_lines(known: Sequence[Known], where: str) -> list[str]:
     return [
-        f"{headline(one.best.motif.family, one.names):<40}  q={scientific(one.best.log10_q):<9}  "
+        f"{one.best.motif.printed_name:<40}  q={scientific(one.best.log10_q):<9}  "
         f"{one.best.positive_fraction:>4.0%} {where} against {one.best.negative_fraction:.0%}"
         for one in enriched_families(known)
         if one.is_plain
@@ -82,6 +84,7 @@ def known_rows(known: Sequence[Known], depleted: Sequence[Known]) -> Iterator[li
             ",".join(one.flags) or None,
             one.centrality and round(one.centrality.log10_p, 2),
             *((round(other.log10_p, 2), as_number(other.log10_q)) if other else (None, None)),
+            motif.printed_name,
         ]
 
 
@@ -95,8 +98,9 @@ def spacing_rows(spacings: Sequence[Spacing]) -> Iterator[list[Cell]]:
 
 
 def short_name(motif: Motif) -> str:
-    """A found motif's label is its consensus, so its family says more."""
-    return (motif.family or motif.core) if motif.label == motif.consensus else motif.title
+    """Without what a usual name has in brackets. A file's motif goes by its own title."""
+    is_found = motif.label == motif.consensus
+    return motif.printed_name.partition(" (")[0] if is_found or motif.usual_name else motif.title
 
 
 def as_number(log10_value: float) -> float:

@@ -7,9 +7,11 @@ import numpy as np
 from cknseq.datasets.dataset import Dataset
 from cknseq.discovery.findings import Evaluation, Results
 from cknseq.enrichment.known import KNOWN_Q
+from cknseq.files.reading import PathLike, as_paths
 from cknseq.formats.motif_file import is_taxon
 from cknseq.formats.taxa import PARTS, RELEASES
 from cknseq.model.weights import Weights
+from cknseq.options import MotifOptions
 from cknseq.report.profiles import SEQUENCE_START, profiles_of
 from cknseq.sequences.records import PEAKS, PROMOTERS
 from cknseq.version import __version__
@@ -38,6 +40,17 @@ def methods_paragraph(results: Results, evaluation: Evaluation, has_trained: boo
         _further_tests(results, evaluation),
     )
     return " ".join(filter(None, sentences))
+
+
+def database_names(options: MotifOptions, cites: bool) -> str:
+    def name(database: PathLike) -> str:
+        if not is_taxon(database):
+            return Path(database).name
+        taxon, year = PARTS[str(database)]
+        citation = f"; Nucleic Acids Research {RELEASES[year]}" * cites
+        return f"JASPAR {year} CORE ({'all taxa' if taxon == 'all' else taxon}{citation})"
+
+    return " and ".join(map(name, as_paths(options.database)))
 
 
 def _input(model: Weights, dataset: Dataset, has_trained: bool) -> str:
@@ -140,17 +153,14 @@ def _reporting(results: Results) -> str:
 def _naming(results: Results, evaluation: Evaluation) -> str:
     if not evaluation.known:
         return ""
-    database = results.options.database
-    if is_taxon(database):
-        taxon, year = PARTS[str(database)]
-        part = "all taxa" if taxon == "all" else taxon
-        name = f"JASPAR {year} CORE ({part}; Nucleic Acids Research {RELEASES[year]})"
-    else:
-        name = Path(database).name
+    name, expressed = database_names(results.options, cites=True), results.options.expressed
+    narrowed = " Their names were narrowed to the factors that are expressed." * (
+        expressed is not None
+    )
     return (
         f"Motifs were matched to the {len(evaluation.known):,} matrices of {name} by the method of "
         "Tomtom (Gupta et al. 2007; Tanaka et al. 2011), and those matrices were also tested for "
-        f"enrichment (q ≤ {KNOWN_Q:g})."
+        f"enrichment (q ≤ {KNOWN_Q:g}).{narrowed}"
     )
 
 

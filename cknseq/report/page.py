@@ -1,7 +1,6 @@
 """report.html: one file, with no script and nothing to fetch."""
 
 from functools import partial
-from pathlib import Path
 from urllib.parse import quote
 
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
@@ -9,13 +8,12 @@ from cknseq.discovery.findings import Evaluation, Results
 from cknseq.enrichment.known import KNOWN_Q
 from cknseq.formats.meme import format_meme
 from cknseq.formats.motif_file import is_taxon
-from cknseq.formats.taxa import PARTS, RELEASES
 from cknseq.motifs.matrix import Motif
 from cknseq.report import settings
 from cknseq.report.answer import answer
 from cknseq.report.charts import spacing_figures
-from cknseq.report.known import enriched_families, headline, short_name
-from cknseq.report.methods import methods_paragraph
+from cknseq.report.known import adds_to, enriched_families, short_name
+from cknseq.report.methods import database_names, methods_paragraph
 from cknseq.report.placement import bounds_in_words, placement_in_words, top_in_words
 from cknseq.report.profiles import profiles_of
 from cknseq.report.remarks import (
@@ -23,6 +21,7 @@ from cknseq.report.remarks import (
     negatives_in_words,
     reasons_for_no_motif,
     side_names,
+    taxon_remarks,
 )
 from cknseq.report.tables import motif_row
 from cknseq.report.templating import render
@@ -58,10 +57,8 @@ def render_page(
         negatives=NEGATIVES_IN_WORDS,
         compared_with=partial(negatives_in_words, evaluation.matching, evaluation.dataset),
         is_named=results.model.architecture.alphabet == "dna" or not is_taxon(database),
-        citation=is_taxon(database) and RELEASES[PARTS[str(database)][1]],
-        database="JASPAR {1} CORE, {0}".format(*PARTS[str(database)])
-        if is_taxon(database)
-        else Path(database).name,
+        database=database_names(results.options, cites=False),
+        cited=database_names(results.options, cites=True),
         charts=charts,
         answer=answer(results),
         families=enriched_families(
@@ -69,7 +66,7 @@ def render_page(
         ),
         depleted=enriched_families(evaluation.depleted, results.lowering),
         spacings=spacing_figures(evaluation.spacings),
-        headline=headline,
+        adds_to=adds_to,
         short_name=short_name,
         profiles=profiles,
         has_positions=any(profile.is_positional for profile in profiles.values()),
@@ -81,6 +78,6 @@ def render_page(
         known_q=KNOWN_Q,
         command=command,
         choices="; ".join(results.model.metadata.choices.values()),
-        remarks=matching_remarks(evaluation.matching, evaluation.dataset),
+        remarks=taxon_remarks(results) + matching_remarks(evaluation.matching, evaluation.dataset),
         reasons=reasons_for_no_motif(results, evaluation),
     )

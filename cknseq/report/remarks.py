@@ -2,6 +2,7 @@
 
 from cknseq.datasets.dataset import NEGATIVES_IN_WORDS, Dataset
 from cknseq.discovery.findings import Evaluation, Results
+from cknseq.discovery.taxon import better_taxon
 from cknseq.enrichment.preparation import Matching
 from cknseq.formats.tsv import scientific
 from cknseq.report import settings
@@ -44,18 +45,26 @@ def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
     return remarks
 
 
+def taxon_remarks(results: Results) -> list[str]:
+    """A repeat says nothing about the species."""
+    known = [own.motif for own in results.evaluation.known] if results.evaluation else []
+    firsts = [finding.motif for finding in results.findings[:1] if known and not finding.flags]
+    hints = (better_taxon(first, known, results.options.database) for first in firsts)
+    return list(filter(None, hints))
+
+
 def reasons_for_no_motif(results: Results, evaluation: Evaluation) -> list[str]:
     """The likeliest first."""
     reasons, dataset = [], evaluation.dataset
     auroc = evaluation.assessment.summary.get("auroc", 0)
     for miss in evaluation.near_misses[:1]:
-        like = "".join(f", like {match.target.title}" for match in miss.matches[:1])
+        like = f", like {miss.motif.printed_name}" * bool(miss.motif.usual_name)
         evalue = scientific(miss.motif.log10_evalue or 0)
         reasons.append(
             f"the nearest miss is {miss.motif.core} (E={evalue}{like}): {miss.rejection}"
         )
     for known in [one for one in evaluation.known if one.is_significant and not one.flags][:1]:
-        reasons.append(f"known motifs need less evidence, and {known.motif.title}'s is enriched")
+        reasons.append(f"known motifs need less evidence, and {known.motif.usual_name} is enriched")
     if (count := evaluation.matching.independent) < settings.FEW_POSITIVES:
         reasons.append(f"{count:,} distinct positives show only a motif that many of them have")
     if evaluation.matching.has_gap:

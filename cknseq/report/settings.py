@@ -7,7 +7,6 @@ HISTOGRAM_BINS = 31  # At most.
 MIN_RANK_BIN, MAX_RANK_BINS = 20, 40  # Sequences in a bar; bars.
 MAX_MAP_SITES = 1200  # More would overlap, and only make the page larger.
 FEW_MAP_SITES = 400  # These get larger marks.
-MAX_MEMBERS = 3  # Of a family, in a heading.
 MAX_FAMILY_LINES, MAX_FAMILY_ROWS = 5, 12  # In messages, and on a page before it is unfolded.
 OPEN_SPACING_FIGURES, MAX_SPACING_FIGURES = 9, 45  # On a page; figures/ has all.
 SPACING_FIGURE_GAPS = 40  # At least.

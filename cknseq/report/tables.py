@@ -32,10 +32,11 @@ PROFILE_COLUMNS = (
     *("top_count", "top_share", "position_reference", "position_from", "position_to"),
     *("position_share", "position_log10_p", "forward_share", "strand_log10_p"),
 )
-_ALL_COLUMNS = MOTIF_COLUMNS + LATER_COLUMNS + RUN_COLUMNS + PROFILE_COLUMNS
+NAME_COLUMNS = "label", "expressed"
+_ALL_COLUMNS = MOTIF_COLUMNS + LATER_COLUMNS + RUN_COLUMNS + PROFILE_COLUMNS + NAME_COLUMNS
 CANDIDATE_COLUMNS = (
     *("candidate", "consensus", "reason", "evalue", "positives_share", "negatives_share"),
-    *("flags", "match", "match_id", "task", "family"),
+    *("flags", "match", "match_id", "task", "family", "label"),
 )
 
 
@@ -53,6 +54,9 @@ def motif_row(finding: Finding, profile: Profile | None = None) -> dict[str, Cel
         model_share=round(candidate.importance, 4),
         filters=" ".join(map(str, candidate.filters)),
         parent=motif.parent or None,
+        family=motif.family or None,
+        label=motif.printed_name,
+        expressed=", ".join(motif.expressed) or None,
         combined_share=finding.combined_fraction and round(finding.combined_fraction, 4),
     )
     if finding.evidence:
@@ -82,7 +86,6 @@ def motif_row(finding: Finding, profile: Profile | None = None) -> dict[str, Cel
         best, *others = finding.matches
         names = dict.fromkeys(match.target.title for match in others)
         row.update(
-            family=motif.family,
             match=best.target.title,
             match_id=best.target.name,
             match_q=float(f"{best.q_value:.2g}"),
@@ -136,8 +139,8 @@ def summary_line(finding: Finding, results: Results) -> str:
         parts.append(f"{place:<15}")
     elif finding.occurrences and not finding.effect:
         parts.append("central" if finding.occurrences.centrality.is_central else " " * 7)
-    if finding.matches:
-        parts.append(f"like {headline(finding.motif.family, finding.names)}")
+    if finding.motif.usual_name:
+        parts.append(f"like {headline(finding.motif.printed_name, finding.motif.match)}")
     if evidence and evidence.source:
         parts.append(f"tested as {evidence.source}")
     if finding.motif.parent:

@@ -80,15 +80,15 @@ class TaskResults:
         """Each task's rows, under its own names for its motifs."""
         tested = {one.model.tasks[0]: one.evaluation for one in self._results if one.evaluation}
         known = (
-            [*row, task]
+            [*row, task, label]  # The column `task` is older, and keeps its place.
             for task, one in tested.items()
-            for row in known_rows(one.known, one.depleted)
+            for *row, label in known_rows(one.known, one.depleted)
         )
         spacings = (
             [*row, task] for task, one in tested.items() for row in spacing_rows(one.spacings)
         )
         return {
-            folder.KNOWN_FILE: "".join(format_tsv((*KNOWN_COLUMNS, "task"), known)),
+            folder.KNOWN_FILE: "".join(format_tsv((*KNOWN_COLUMNS[:-1], "task", "label"), known)),
             folder.SPACINGS_FILE: "".join(format_tsv((*SPACING_COLUMNS, "task"), spacings)),
         }
 

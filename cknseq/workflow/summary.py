@@ -46,7 +46,7 @@ SUMMARY_COLUMNS = (
     *("motifs", "first_motif", "best_match", "best_match_id", "seconds", "report"),
     *("family", "expected", "expected_motif", "expected_share", "expected_central"),
     *("pearson", "spearman", "test_pearson", "test_spearman"),
-    "shuffled",
+    *("shuffled", "label"),
 )
 
 
@@ -139,6 +139,7 @@ def _entry(sample: Sample, joint: Status, results: Path) -> Entry:
         "best_match_id": first.get("match_id"),
         "report": f"{folder}/report.html",
         "family": first.get("family"),
+        "label": members[0].name if members else None,
         "shuffled": metrics.get("matching", {}).get("shuffled"),
     }
     if expected := metrics.get("expected"):

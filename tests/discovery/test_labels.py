@@ -63,6 +63,10 @@ def test_plants_have_no_bare_groups_or_genes_as_families():
     assert {motif.family for motif in cknseq.read_motifs("plants:Group A")} == {"bZIP"}
 
 
+def test_fungal_proteins_of_one_fold_are_not_one_family():
+    assert {motif.family for motif in cknseq.read_motifs("fungi:MYB")} >= {"Rap1", "Reb1"}
+
+
 def test_a_little_known_zinc_finger_yields_to_a_family_that_fits_nearly_as_well():
     def matrix(word, title):
         return Motif(title, matrix_of(word, 0.1), family=title)

@@ -26,7 +26,7 @@ def test_a_half_site_is_a_variant_of_the_whole_site(backend, rng, tmp_path):
     first, second = cknseq.discover(rng.permutation(sequences).tolist(), tmp_path, **options).motifs
     assert (first.width, second.width, first.parent, second.parent) == (18, 9, "", "motif_1")
     rows = table(tmp_path / "motifs.tsv")
-    assert (rows.columns[-1], rows.parent.fillna("NA").tolist()) == ("parent", ["NA", "motif_1"])
+    assert rows.parent.fillna("NA").tolist() == ["NA", "motif_1"]
     assert rows.combined_share[0] == pytest.approx(0.9, abs=0.05)
     assert rows.positives_share[0] == pytest.approx(0.55, abs=0.05)
     assert f"{rows.combined_share[0]:.0%} with variants" in (tmp_path / "report.html").read_text()
