@@ -22,7 +22,7 @@ BY_FAMILY = {
     "NFY": "NFY (CCAAT box)",
     "OCT": "OCT (POU)",
     "OCT::SOX": "OCT4-SOX2",
-    "PU.1": "PU.1 (SPI1, ETS)",
+    "PU.1": "PU.1 (SPI1)",
     "Steroid receptor": "Steroid receptor (GR/AR/PR)",
     "SRF": "SRF (CArG box)",
     "TBP": "TATA box",

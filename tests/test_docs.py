@@ -67,7 +67,8 @@ def users_folder(world, rng, tmp_path, monkeypatch):
         "gene,cluster\n" + "".join(f"g{n},{n % 2}\n" for n in range(80))
     )
     rows = (
-        f"{name}:{at}-{at + 1}\t{n}\t{99 * is_far}\n" for n, (name, at, is_far) in enumerate(places)
+        f"{name}:{at}-{at + 1}\t{n % 7}\t{99 * is_far}\n"
+        for n, (name, at, is_far) in enumerate(places)
     )
     (tmp_path / "counts.tsv").write_text("peak\tnear\tfar\n" + "".join(rows))
     (tmp_path / "expression.tsv").write_text("gene\tTPM\nCEBPB\t30\n")

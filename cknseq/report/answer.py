@@ -36,7 +36,8 @@ def answer(results: Results) -> Answer | None:
     if own := [one for one in findings if _is_own(one, expected)]:
         return _found(own[0], results, factor, "found", f"{factor}'s motif is there, as")
     if kin := [one for one in findings if one.motif.family in expected.families]:
-        opening = f"A motif of {factor}'s family, {kin[0].motif.usual_name or kin[0].motif.family}, is there, as"
+        name = kin[0].motif.usual_name or kin[0].motif.family
+        opening = f"A motif of {factor}'s family, {name}, is there, as"
         return _found(kin[0], results, factor, "family", opening)
     best = next(one for one in evaluation.known if one.motif in expected.matrices)
     shares = round(best.positive_fraction, 4), round(best.negative_fraction, 4)

@@ -66,20 +66,30 @@ def normalise(table: SampleTable, kind: str | None, pools: dict[str, Indices]) -
 
 
 def _overall_signal(given: Floats, logarithms: Floats, kind: str) -> Floats:
-    """At equal plain means, a truly strong row is one where the noisiest sample fell short.
+    """Each row's mean, in which a sample weighs by its precision.
 
-    So each sample weighs by its precision, as it does in a sum of raw counts.
+    At equal plain means, a truly strong row is one where the noisiest sample fell short.
     """
-    if kind == "counts":
-        return np.log1p(np.nansum(given, 1))
     count, means = logarithms.shape[1], logarithms.mean(1)
-    if count < 3 or kind in ("binary", GROUPS):  # Weighted, 0 and 1 would spell out the group.
-        return means
     spreads = np.array([(column - means).var() for column in logarithms.T])
-    # Each also holds a part of all other samples' variances.
-    variances = (spreads - spreads.sum() / (count * (count - 1))) * count / (count - 2)
+    if count > 2 and kind not in ("binary", GROUPS):  # Weighted, those would spell out the group.
+        # Each spread also holds a part of all other samples' variances.
+        variances = (spreads - spreads.sum() / (count * (count - 1))) * count / (count - 2)
+    elif kind == "counts":  # Two samples show only the sum of their variances.
+        poisson = _counting_variances(np.nan_to_num(given))
+        variances = poisson + max(0, 2 * spreads[0] - poisson.mean())
+    else:
+        return means
     weights = 1 / variances.clip(min=max(MIN_VARIANCE * np.median(spreads), 1e-20))
     return logarithms @ (weights / weights.sum()).astype(np.float32)
+
+
+def _counting_variances(counts: Floats) -> np.ndarray:
+    """Of each sample's logarithms, from two Poisson draws. No formula holds for low counts."""
+    expected = np.outer(counts.sum(1), counts.sum(0) / counts.sum())
+    draws = np.random.default_rng(0).poisson(expected, (2, *expected.shape)).astype(np.float32)
+    first, second = (_logarithms(draw, "counts")[0] for draw in draws)
+    return (first - second).var(0) / 2
 
 
 def _kind_of(values: Floats) -> str:
@@ -118,7 +128,7 @@ def _logarithms(values: Floats, kind: str) -> tuple[Floats, list[str]]:
         return values.copy(), ["a row is 1 in its group, and 0 in the others"] * (kind == GROUPS)
     steps = []
     if kind == "counts":
-        totals = np.nanmean(values, 0, np.float64)
+        totals = np.nanmean(values, 0, np.float64).clip(min=1e-20)
         values = values * (np.median(totals) / totals).astype(np.float32)
         steps.append("each sample is scaled to the median total")
     pseudocount = PSEUDOCOUNT * np.median(values[values > 0])

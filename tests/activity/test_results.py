@@ -135,7 +135,7 @@ def test_the_page_keeps_names_as_text_and_fits(samples, counts, known, browser, 
 def test_blood_lineages(real_data):
     table = real_data / "samples/blood16.chr20.tsv.gz"
     found = cknseq.activity(table, genome=real_data / "chr20/20.fa.gz", known_only=True)
-    labels = first_motifs(found.table).label
+    labels = first_motifs(found.table).family
     assert labels[["Mono", "GMP-C", "NK"]].tolist() == ["C/EBP", "PU.1", "T-box"]
 
 

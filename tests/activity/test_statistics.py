@@ -107,12 +107,15 @@ def test_a_deeper_sample_does_not_take_the_motifs_that_all_share(rng):
     assert not calls(pd.DataFrame({"sequence": sequences, **dict(zip("abc", values, strict=True))}))
 
 
-@pytest.mark.parametrize(("depths", "unit"), [((60, 3), 1), ((60, 60, 60, 2), 1.01)])
-def test_a_shallow_sample_calls_nothing(depths, unit, rng):
-    """As counts, and as a signal that no longer shows the depths."""
+@pytest.mark.parametrize(
+    ("depths", "noise", "unit"),
+    [((60, 3), 0, 1), ((5000, 300), 0.3, 1), ((60, 60, 60, 2), 0, 1.01)],
+)
+def test_a_shallow_sample_calls_nothing(depths, noise, unit, rng):
+    """As counts, also where depth hardly adds noise; and as a signal that hides the depths."""
     sequences = planted(rng, 4000, {"CCACTAGGTGGC": 0.3}, 30)
     rates = rng.lognormal(has("CCACTAGGTGGC", sequences), 0.3)
-    counts = rng.poisson(np.outer(rates / rates.mean(), depths))
+    counts = rng.poisson(rng.lognormal(np.log(np.outer(rates / rates.mean(), depths)), noise))
     values = counts if unit == 1 else counts / depths * 30 * unit
     table = pd.DataFrame(values).add_prefix("s").assign(sequence=sequences)
     assert not calls(table, database="CTCF")

@@ -35,7 +35,7 @@ def test_the_planted_families_lead_and_their_relatives_ride(rng):
 def test_the_command_gives_what_discover_writes(run, discovered):
     result = run("enrich", EXAMPLE)
     assert result.stdout == (discovered / "known.tsv").read_text()
-    assert "AP-1: " in result.stderr
+    assert "\nAP-1  " in result.stderr
     families = read(io.StringIO(run("enrich", EXAMPLE, "--grouped").stdout)).family
     assert (families != families.shift()).sum() == families.nunique()
 
