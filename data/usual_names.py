@@ -118,5 +118,5 @@ def _of_site(family: str, matrix) -> str:
         likeness = mutual_correlations(matrix, [site.probabilities for site in sites])
         if likeness.max() >= SAME_SITE:
             return sites[likeness.argmax()].usual_name
-    plain = re.sub(r"E-box \(MyoD/E2A\)", "E-box", family).replace("::", "-")
-    return BY_FAMILY.get(family, plain)
+    partners = family.replace("E-box (MyoD/E2A)", "E-box").split("::")
+    return BY_FAMILY.get(family, "-".join(sorted(partners, reverse=True)))

@@ -219,7 +219,7 @@ class _Analysis:
             own = candidates[leader]
             motif = replace(own.motif, name=f"motif_{number}") if own.found_in else own.motif
             members = [motifs[at] for at in relatives if at >= len(found)]
-            measured.append(replace(own, motif=motif, relatives=members))
+            measured.append(replace(own, motif=motif).with_relatives(members))
         origin = provenance(self._records, "input")
         results = ActivityResults(
             self._table, origin, measured, activities, self._both_strands, model

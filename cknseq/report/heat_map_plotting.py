@@ -35,11 +35,17 @@ def plot_heat_map(heat_map: HeatMap, formats: Sequence[str]) -> dict[str, bytes]
 def _figure(heat_map: HeatMap) -> Figure:
     rows, columns = heat_map.z.shape
     step = min(np.clip(USUAL_WIDTH / columns, MIN_COLUMN, MAX_COLUMN), MAX_WIDTH / columns)
-    samples, labels = list(map(_cut, heat_map.samples)), _labels(heat_map)
+    samples, labels = (
+        list(map(_cut, heat_map.samples)),
+        [_cut(shown.label) for shown in heat_map.motifs],
+    )
     right, bottom = step * columns, ROW * rows
     names = right + 2 * GAP + LETTER * max(shown.motif.width for shown in heat_map.motifs)
+    # Two motifs may share a label, so their identifiers in the tables follow.
+    identifiers = [_cut(shown.motif.name) for shown in heat_map.motifs]
+    last = names + _longest(labels) + GAP
     key = bottom + 3 * GAP + _longest(samples)
-    x_range = -TREE - 2 * GAP, max(names + _longest(labels) + GAP, 330)
+    x_range = -TREE - 2 * GAP, max(last + _longest(identifiers), 330)
     y_range = key + KEY, -TREE * bool(len(heat_map.sample_tree.branches)) - 2 * GAP
 
     figure = Figure(figsize=(np.ptp(x_range) / 72, np.ptp(y_range) / 72))
@@ -55,21 +61,14 @@ def _figure(heat_map: HeatMap) -> Figure:
     for row, (label, shown) in enumerate(zip(labels, heat_map.motifs, strict=True)):
         weight = "bold" if shown.found_in else "normal"
         axes.text(names, (row + 0.55) * ROW, label, size=FONT, va="center", weight=weight)
+        axes.text(
+            last, (row + 0.55) * ROW, identifiers[row], size=FONT - 1, va="center", color="#777"
+        )
     for column, sample in enumerate(samples):
         place = (column + 0.5) * step, bottom + GAP / 2
         axes.text(*place, sample, size=min(FONT, step), rotation=90, ha="center", va="top")
     _draw_key(axes, heat_map, key)
     return figure
-
-
-def _labels(heat_map: HeatMap) -> list[str]:
-    """With the motif's name in the tables, since two may share a label."""
-    names = (shown.motif.name if shown.found_in else shown.motif.title for shown in heat_map.motifs)
-    pairs = zip(heat_map.motifs, names, strict=True)
-    return [
-        _cut(shown.label) + f"  ({_cut(name)})" * (name.upper() != shown.label.upper())
-        for shown, name in pairs
-    ]
 
 
 def _draw_cells(axes: Axes, cells: np.ndarray, extent: tuple[float, float, float, float]) -> None:

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from cknseq.discovery.naming import RELATIVES_CORRELATION, SAME_MOTIF
 from cknseq.model.weights import Weights
+from cknseq.motifs.alignment import mutual_correlations
 from cknseq.motifs.matrix import Motif
+from cknseq.motifs.textbook import textbook_sites
 from cknseq.samples.measuring import Activities
 from cknseq.samples.normalisation import Normalised
 from cknseq.sequences import Floats
@@ -33,6 +36,24 @@ class MeasuredMotif:
     @property
     def label(self) -> str:
         return self.motif.printed_name
+
+    def with_relatives(self, relatives: list[Motif]) -> Self:
+        """They come strongest first, and the first that is nearly its best match names it.
+
+        So the table decides between families that a matrix leaves open, such as C/EBP and ATF4.
+        """
+        motif = self.motif
+        is_textbook = any(site.usual_name == motif.usual_name for site in textbook_sites())
+        if self.found_in and motif.match and relatives and not is_textbook:
+            matrices = [relative.probabilities for relative in relatives]
+            likeness = mutual_correlations(motif.probabilities, matrices)
+            if (
+                is_near := likeness >= max(likeness.max() - RELATIVES_CORRELATION, SAME_MOTIF)
+            ).any():
+                first = relatives[int(is_near.argmax())]
+                motif = replace(motif, family=first.family, usual_name=first.usual_name)
+                motif = replace(motif, expressed=first.expressed)
+        return replace(self, motif=motif, relatives=relatives)
 
     @property
     def named(self) -> Motif:

@@ -31,6 +31,7 @@ from cknseq.sequences import Floats, Indices, Sequences
 POOLED_CORRELATION = 0.4  # The mean correlation of samples that are searched together.
 MIN_POSITIVES = 50  # Fewer sites seldom pay for a search.
 MAX_POSITIVES, MAX_NEGATIVES, MOTIFS_PER_CONTRAST = 1000, 3000, 4  # These bound the time.
+USUAL_CONTRASTS, MAX_EFFORT = 12, 3  # With fewer contrasts, each gets up to so many times more.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +51,11 @@ class TableSearch:
         ends = (False, True)[: 1 + both_ends]
         contrasts = [(pool, lowest) for pool in _pools(residuals) for lowest in ends]
         options, found = MotifOptions(evalue=max(self.evalue / len(contrasts), 1e-300)), []
+        effort = float(np.clip(USUAL_CONTRASTS / len(contrasts), 1, MAX_EFFORT))
         for samples, lowest in tracked(contrasts, "searching", len(contrasts), "contrast"):
             values = residuals[:, samples].mean(1) * (-1 if lowest else 1)
             rng = np.random.default_rng(seed)
-            for finding in self._findings(values, samples, lowest, options, rng):
+            for finding in self._findings(values, samples, lowest, options, effort, rng):
                 evalue = (finding.motif.log10_evalue or 0) + math.log10(len(contrasts))
                 motif = replace(finding.motif, log10_evalue=evalue)
                 motif = named(
@@ -70,15 +72,18 @@ class TableSearch:
         samples: Indices,
         lowest: bool,
         options: MotifOptions,
+        effort: float,
         rng: np.random.Generator,
     ) -> Iterator[Finding]:
         both_strands = self.model.has_unstranded_motifs
-        positives, negatives = (without_flanks(self.sequences[rows]) for rows in _ends(values, rng))
+        positives, negatives = (
+            without_flanks(self.sequences[rows]) for rows in _ends(values, rng, effort)
+        )
         summits = np.full(len(positives), 0.5)
         contrast = Contrast.of_classes(positives, negatives, summits, both_strands, rng)
         if not contrast.count:
             return
-        growth = Growth(Layout(contrast.sample(rng)), MOTIFS_PER_CONTRAST)
+        growth = Growth(Layout(contrast.sample(rng)), round(effort * MOTIFS_PER_CONTRAST))
         growth.run(seed_preimages(self._pooled(samples), lowest))
         fitted = (fitted for network in growth.networks for fitted in network.filters)
         findings = [
@@ -117,7 +122,7 @@ def _pools(residuals: Floats) -> Sequence[Indices]:
     return [np.flatnonzero(numbers == number) for number in dict.fromkeys(numbers)]
 
 
-def _ends(values: Floats, rng: np.random.Generator) -> tuple[Indices, Indices]:
+def _ends(values: Floats, rng: np.random.Generator, effort: float = 1) -> tuple[Indices, Indices]:
     """The rows that stand out, highest first, and some of the lower half.
 
     How many stand out is the participation ratio (Σ y²)² / Σ y⁴ of the values above 0: a sixth of
@@ -125,7 +130,9 @@ def _ends(values: Floats, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """
     squares = np.square(values.clip(min=0), dtype=np.float64)
     count = np.clip(
-        squares.sum() ** 2 / max(squares @ squares, 1e-300), MIN_POSITIVES, MAX_POSITIVES
+        squares.sum() ** 2 / max(squares @ squares, 1e-300), MIN_POSITIVES, effort * MAX_POSITIVES
     )
     order, half = np.argsort(-values, kind="stable"), len(values) // 2
-    return order[: min(int(count), half)], rng.permutation(order[half:])[:MAX_NEGATIVES]
+    return order[: min(int(count), half)], rng.permutation(order[half:])[
+        : int(effort * MAX_NEGATIVES)
+    ]

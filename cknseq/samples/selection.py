@@ -41,7 +41,8 @@ def select(sums: Sums, motifs: Sequence[Motif], discovered: int, both_strands: b
     """The first `discovered` motifs have passed a test of their own, and so are taken first."""
     sizes = sums.gram.diagonal().clip(min=1e-30)
     # Motifs without a match have no family, and count as one: their matrices then decide.
-    kinds = np.unique([motif.family for motif in motifs], return_inverse=True)[1]
+    families = ["::".join(sorted(motif.family.split("::"))) for motif in motifs]
+    kinds = np.unique(families, return_inverse=True)[1]
     correlations = sums.gram / np.sqrt(np.outer(sizes, sizes))
     same_family = kinds[:, None] == kinds
     related = correlations >= np.where(same_family, SAME_SITES_IN_FAMILY, SAME_SITES)

@@ -113,8 +113,7 @@ def test_the_figure_in_three_formats(planted_results):
     assert (figures / "heat_map.png").read_bytes().startswith(b"\x89PNG")
     assert (figures / "heat_map.pdf").read_bytes().startswith(b"%PDF")
     texts = set(ElementTree.parse(figures / "heat_map.svg").getroot().itertext())
-    assert {"a", "b", "c"} <= texts
-    assert any(text.startswith("GATA  (motif_") for text in texts)
+    assert {"a", "b", "c", "GATA", "motif_3"} <= texts
 
 
 @pytest.mark.parametrize("samples", [3, 164])

@@ -1,5 +1,7 @@
 """The regression against plain formulas, and each of its safeguards against its null."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from cknseq.samples import search
 from cknseq.samples.adjustment import Adjustment
 from cknseq.samples.measuring import measure
 from cknseq.samples.regression import AdjustedScores
+from cknseq.samples.results import MeasuredMotif
 from cknseq.samples.scores import MotifScores
 
 
@@ -146,6 +149,13 @@ def test_shuffled_rows_give_no_motif(planted_table, rng):
     found = cknseq.activity(planted_table.assign(sequence=rng.permutation(planted_table.sequence)))
     assert found.metrics["discovered"] == found.metrics["significant"] == 0
     assert abs(found.metrics["mean_pearson"]) < 0.15
+
+
+def test_the_strongest_near_relative_names_a_discovered_motif():
+    blend = replace(motif("RTTGCATMAY", "ATF4"), match="ATF4", usual_name="ATF4")
+    words = {"far": "GTTGGGGCAC", "C/EBP": "ATTGCATAAT", "ATF4": "ATTGCATCAT"}
+    relatives = [motif(word, family) for family, word in words.items()]
+    assert MeasuredMotif(blend, [], ["a"]).with_relatives(relatives).motif.family == "C/EBP"
 
 
 def test_like_samples_are_searched_together(rng):
