@@ -23,8 +23,12 @@ def spacings_among(
     repeats: Repeats,
     both_strands: bool,
     evalue: float,
+    of_composites: Sequence[Spacing] = (),
 ) -> list[Spacing]:
-    """A known motif's spacing is left out where another one lies in mostly the same sequences."""
+    """Best first, with those of the composites.
+
+    A known motif's spacing is left out where another pair's lies in mostly the same sequences.
+    """
     sequences = masked(repeats.sequences, repeats.mask | in_microsatellites(repeats.sequences))
     pairs = _pairs(findings, known, SiteFinder(sequences, both_strands))
     every = enriched_spacings(pairs, sequences.lengths, both_strands, evalue)
@@ -33,7 +37,8 @@ def spacings_among(
     for one in every:
         if not any(2 * np.isin(one.rows, other.rows).sum() > one.count for other in kept):
             kept.append(one)
-    return [one for one in every if one in kept]
+    kept = [spacing for spacing in every if spacing in kept]
+    return sorted([*kept, *of_composites], key=lambda spacing: spacing.log10_evalue)
 
 
 def _pairs(

@@ -37,18 +37,25 @@ def ranked(findings: list[Finding], contrast: Contrast, are_measured: bool) -> l
 
 def grouped(findings: list[Finding], both_strands: bool) -> list[Finding]:
     """A motif's parent is the first earlier one that it is related to and that has no parent."""
-    groups: dict[int, list[Finding]] = {}
-    results = list(findings)
-    for number, one in enumerate(findings):
-        relatives = (at for at in groups if _is_variant(one, findings[at], both_strands))
-        if (at := next(relatives, None)) is None:
-            groups[number] = [one]
-            continue
-        groups[at].append(one)
-        results[number] = replace(one, motif=replace(one.motif, parent=findings[at].motif.name))
-        has_site = np.any([member.evidence.has_site for member in groups[at] if member.evidence], 0)
-        results[at] = replace(findings[at], combined_fraction=float(has_site.mean()))
-    return results
+    results: list[Finding] = []
+    for finding in findings:
+        leaders = (earlier for earlier in results if not earlier.motif.parent)
+        names = (other.motif.name for other in leaders if _is_variant(finding, other, both_strands))
+        results.append(replace(finding, motif=replace(finding.motif, parent=next(names, ""))))
+    return with_combined_fractions(results)
+
+
+def with_combined_fractions(findings: list[Finding]) -> list[Finding]:
+    """Each parent with the fraction of positives that has a site of it or of a variant."""
+
+    def combined(parent: Finding) -> Finding:
+        variants = [other for other in findings if other.motif.parent == parent.motif.name]
+        if not variants:
+            return parent
+        masks = [member.evidence.has_site for member in (parent, *variants) if member.evidence]
+        return replace(parent, combined_fraction=float(np.any(masks, 0).mean()))
+
+    return list(map(combined, findings))
 
 
 def _is_variant(one: Finding, other: Finding, both_strands: bool) -> bool:

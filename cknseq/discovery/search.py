@@ -1,6 +1,6 @@
 """From a model, and perhaps its sequences, to a short list of motifs.
 
-With sequences, the steps are: seed, fit, test, rank, name, group.
+With sequences, the steps are: seed, fit, test, rank, name, group, extend.
 """
 
 from dataclasses import dataclass, replace
@@ -13,17 +13,19 @@ from cknseq.datasets.dataset import HELD_OUT, Dataset
 from cknseq.datasets.metrics import Assessment
 from cknseq.datasets.splitting import random_streams
 from cknseq.discovery import verdicts
+from cknseq.discovery.composites import Composite, CompositeSearch
 from cknseq.discovery.findings import Evaluation, Finding, Occurrences, Results
 from cknseq.discovery.growth import Growth
 from cknseq.discovery.naming import Expected, close_matches, named
 from cknseq.discovery.occupancy import Layout
 from cknseq.discovery.pairing import spacings_among
-from cknseq.discovery.ranking import grouped, ranked
+from cknseq.discovery.ranking import grouped, ranked, with_combined_fractions
 from cknseq.discovery.values import extremes, held_out_effect
 from cknseq.enrichment.copies import Repeats
 from cknseq.enrichment.known import known_motifs
 from cknseq.enrichment.preparation import Matching, prepare
 from cknseq.enrichment.sides import Side, reconciled
+from cknseq.enrichment.spacing import Spacing
 from cknseq.model.weights import Weights
 from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Matrix, Motif
@@ -47,6 +49,7 @@ class _Searched(NamedTuple):
     """One class of a dataset against the other. `findings` include the rejected ones."""
 
     dataset: Dataset
+    layout: Layout
     side: Side
     findings: list[Finding]
     tried: int
@@ -96,6 +99,9 @@ class MotifSearch:
         findings = grouped(findings, self._both_strands)
         raising = [one for one in findings if not one.candidate.against]
         known, repeats = ours.side.known, ours.side.repeats
+        gaps: list[Spacing] = []
+        if not dataset.has_values:
+            findings, gaps = self._with_composites(findings, ours)
         evaluation = Evaluation(
             dataset,
             assessment,
@@ -104,7 +110,7 @@ class MotifSearch:
             missed,
             known,
             sides[1].side.known if len(sides) > 1 else [],
-            spacings_among(raising, known, repeats, self._both_strands, self.options.evalue),
+            spacings_among(raising, known, repeats, self._both_strands, self.options.evalue, gaps),
             self._expected,
         )
         return Results(self.model, self.options, findings, against, evaluation)
@@ -134,7 +140,7 @@ class MotifSearch:
 
         known = known_motifs(database.targets, contrast, repeats, threads) if database else []
         side = Side(contrast, repeats, known, [one.motif for one in findings if not one.rejection])
-        return _Searched(dataset, side, findings, growth.tried, matching)
+        return _Searched(dataset, layout, side, findings, growth.tried, matching)
 
     def _without_displaced(self, both: list[_Searched], seed: int, threads: int) -> list[_Searched]:
         sides = reconciled(both[0].side, both[1].side, random_streams(seed)[1], threads)
@@ -170,6 +176,32 @@ class MotifSearch:
         summits = dataset.summits[dataset.class_rows[0]]
         located = [_with_sites(one, finder, summits) for one in self._credited(stem, reported)]
         return located, self._credited("candidate", missed)
+
+    def _with_composites(
+        self, findings: list[Finding], searched: _Searched
+    ) -> tuple[list[Finding], list[Spacing]]:
+        """Extend: composites come last, in the room that `max_motifs` leaves. Also their gaps.
+
+        One that is too rare to be reported still has its spacing.
+        """
+        findings, spacings = list(findings), []
+        search = CompositeSearch(searched.layout, tuple(findings), self.options.evalue)
+        composites = search.run()
+        while len(findings) < self.options.max_motifs and (composite := next(composites, None)):
+            finding = self._composite_finding(composite, f"motif_{len(findings) + 1}", searched)
+            findings += [] if finding.rejection else [finding]
+            name = "" if finding.rejection else finding.motif.name
+            spacings.append(replace(composite.spacing, composite=name))
+        return with_combined_fractions(findings), spacings
+
+    def _composite_finding(self, composite: Composite, name: str, searched: _Searched) -> Finding:
+        """It stays on its parent's strand."""
+        dataset, contrast = searched.dataset, searched.side.contrast
+        finding = self._finding(composite.matrix, Candidate(composite.matrix, (), 0, False))
+        finding = verdicts.judged_composite(finding, composite, contrast, self.options)
+        finder = SiteFinder(dataset.positives.sequences, self._both_strands)
+        summits = dataset.summits[dataset.class_rows[0]]
+        return _with_sites(self._named(finding, name, False), finder, summits)
 
     def _with_effects(
         self, raising: list[Finding], lowering: list[Finding], dataset: Dataset

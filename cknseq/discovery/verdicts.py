@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cknseq.datasets.flanks import constant_flanks
+from cknseq.discovery.composites import Composite
 from cknseq.discovery.findings import Evidence, Finding
 from cknseq.discovery.naming import SAME_MOTIF
 from cknseq.enrichment.competition import Claims
@@ -72,6 +73,16 @@ def judged_flank(
     return _with_verdict(flank, fit, log10_evalue(fit, Claims(contrast)), "", options)
 
 
+def judged_composite(
+    finding: Finding, composite: Composite, contrast: Contrast, options: MotifOptions
+) -> Finding:
+    """Its E-value is that of its gap. Against negatives, its parent alone would make it pass."""
+    fit = Fit.of(composite.matrix, contrast)
+    threshold = max(fit.threshold, composite.min_score)
+    finding = replace(finding, motif=replace(finding.motif, parent=composite.parent))
+    return _with_verdict(finding, fit, composite.spacing.log10_evalue, "", options, threshold)
+
+
 def unless_displaced(finding: Finding, side: Side, options: MotifOptions) -> Finding:
     if finding.rejection or finding.site_flags == (CONSTANT_FLANK,):
         return finding
@@ -103,10 +114,16 @@ def _known_evalues(
 
 
 def _with_verdict(
-    finding: Finding, fit: Fit, evalue: float, source: str, options: MotifOptions
+    finding: Finding,
+    fit: Fit,
+    evalue: float,
+    source: str,
+    options: MotifOptions,
+    threshold: float | None = None,
 ) -> Finding:
     contrast, rejection = fit.contrast, ""
-    found, chance = fit.curve.fractions(fit.threshold)
+    threshold = threshold or fit.threshold
+    found, chance = fit.curve.fractions(threshold)
     if evalue > math.log10(options.evalue):
         rejection = "not significant"
     elif contrast.are_shuffles and 1 - found > (1 - chance) ** MIN_FOLD_OVER_SHUFFLES:
@@ -114,8 +131,8 @@ def _with_verdict(
         rejection = "under twofold against shuffles"
     elif found - chance < options.min_share:
         rejection = "below --min-share"
-    evidence = Evidence(found, chance, evalue, source, _has_site(fit, fit.threshold))
-    motif = replace(finding.motif, log10_evalue=evalue, threshold=fit.threshold)
+    evidence = Evidence(found, chance, evalue, source, _has_site(fit, threshold))
+    motif = replace(finding.motif, log10_evalue=evalue, threshold=threshold)
     return replace(finding, motif=motif, evidence=evidence, rejection=rejection)
 
 

@@ -37,7 +37,7 @@ class Placed(NamedTuple):
 class Spacing:
     """`counts` are the sequences with such a pair at each of `gaps`, in this orientation.
 
-    `rows` are those at `gap`.
+    `rows` are those at `gap`. `composite` names the reported motif that spells the pair, if any.
     """
 
     first: Motif
@@ -50,6 +50,7 @@ class Spacing:
     gaps: Indices
     counts: Indices
     rows: Indices
+    composite: str = ""
 
 
 def enriched_spacings(
@@ -98,7 +99,7 @@ def _histograms(
     gaps = np.where(
         is_after, theirs.starts - ours.starts - widths[0], ours.starts - theirs.starts - widths[1]
     )
-    is_symmetric = [both_strands and _is_symmetric(one.motif) for one in (first, second)]
+    is_symmetric = [both_strands and has_no_strand(one.motif) for one in (first, second)]
     reverse = ~is_after if is_symmetric[0] else ours.reverse
     kinds = 3 * (is_after == reverse) + (2 if is_symmetric[1] else theirs.reverse != reverse)
     is_pair = ours.rows == theirs.rows
@@ -147,6 +148,6 @@ def _agreement(left: Motif, right: Motif, size: int) -> float:
     return max(float((shared.shape[1] * shared.sum(1)).prod()), 1)
 
 
-def _is_symmetric(motif: Motif) -> bool:
+def has_no_strand(motif: Motif) -> bool:
     values = centred(motif.probabilities)
     return bool((values * values[::-1, ::-1]).sum() >= SYMMETRY * (values**2).sum())

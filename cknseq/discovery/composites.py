@@ -1,0 +1,207 @@
+"""Composites: a motif, or a half of one, with a partner at a preferred gap.
+
+The partner need be no motif alone. Where it is the motif's other half, the composite is a spacer
+variant. A word in the flanks gives the test and the seed, and the motif network gives the matrix.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cknseq.discovery.findings import Finding
+from cknseq.discovery.naming import SAME_MOTIF
+from cknseq.discovery.network import MotifNetwork
+from cknseq.discovery.occupancy import Filter, Layout
+from cknseq.enrichment.competition import NOBODY, Claims
+from cknseq.enrichment.fit import CLAIMING_ODDS, Fit
+from cknseq.enrichment.partners import Flanks, GapTest, Partner
+from cknseq.enrichment.spacing import Spacing, has_no_strand
+from cknseq.enrichment.statistics import MIN_SCORE
+from cknseq.motifs.alignment import align
+from cknseq.motifs.matrix import Consensus, Matrix, Motif, information, informative_span
+from cknseq.motifs.scoring import log_odds, with_floor
+from cknseq.motifs.settings import MOTIF_WIDTHS
+from cknseq.motifs.sites import Sites, without_overlaps
+from cknseq.sequences import Indices
+
+HALF_BITS, HALF_EDGE_BITS = 6, 0.3  # A half with fewer bits has mostly chance sites.
+PARTNER_PROBABILITY = 0.6  # The mean over its letters, from which a matrix spells a partner.
+PARTNER_BITS = 2  # What the partner must add to the best site of its parent.
+SEED_EDGE_BITS = 0.4  # Counts of a dozen sites have half as many by chance.
+ROUNDS = 2  # Of training. It bounds the time.
+
+
+class Composite(NamedTuple):
+    """`parent` is a motif's name. Below `min_score`, the parent alone would make sites."""
+
+    matrix: Matrix
+    parent: str
+    min_score: float
+    spacing: Spacing
+
+
+class _Spelling(NamedTuple):
+    """A matrix, and the columns in it that a partner's `letters` have."""
+
+    matrix: Matrix
+    columns: Indices
+    letters: Indices
+
+    def is_in(self, other: Matrix, both_strands: bool) -> bool:
+        """Whether another matrix holds this one, with the partner."""
+        placement, correlation = align(self.matrix, other, both_strands)
+        columns = self.columns - placement.offset
+        is_inside = (columns >= 0) & (columns < len(other))
+        chances = placement.orient(other)[columns[is_inside], self.letters[is_inside]]
+        return correlation >= SAME_MOTIF and chances.sum() >= PARTNER_PROBABILITY * len(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class CompositeSearch:
+    """In the flanks of the unflagged `findings`, which are named and grouped."""
+
+    layout: Layout
+    findings: Sequence[Finding]
+    evalue: float
+
+    def run(self) -> Iterator[Composite]:
+        """Best first. Each is tested without the sequences that have an earlier one."""
+        if self.layout.contrast.sequences.alphabet.size != 4 or not self._sides:
+            return
+        limit, sides = math.log10(self.evalue / len(self._sides)), self._sides
+        matrices = [finding.motif.probabilities for finding in self.findings]
+        while tests := {side: test for side in sides if (test := side.best(limit))}:
+            best, test = min(tests.items(), key=lambda pair: pair[1].log10_p)
+            seed, rows = _counted(best, test), best.rows[best.carriers(test.partner)]
+            # A half and the rest of its own motif are a pair too, in that motif's weak sites.
+            if not any(seed.is_in(matrix, best.both_strands) for matrix in matrices):
+                fit = Fit.of(self._matrix(seed, best), self.layout.contrast)
+                yield self._composite(fit, best, test)
+                matrices.append(fit.probabilities)
+                rows = np.r_[rows, _sites(fit.against(self._claims, 0), fit.threshold).rows]
+            sides = [side.select(~np.isin(side.rows, rows)) for side in tests]
+
+    @cached_property
+    def _fits(self) -> list[Fit]:
+        matrices = (finding.motif.probabilities for finding in self.findings)
+        return [Fit.of(matrix, self.layout.contrast) for matrix in matrices]
+
+    @cached_property
+    def _claims(self) -> Claims:
+        return self._claims_without(None)
+
+    def _claims_without(self, motif: Motif | None) -> Claims:
+        claims = Claims(self.layout.contrast)
+        for number, fit in enumerate(self._fits):
+            if self.findings[number].motif is not motif:
+                fit.claim(claims, number)
+        return claims
+
+    @cached_property
+    def _sides(self) -> list[Flanks]:
+        sides, contrast = [], self.layout.contrast
+        for number, finding in enumerate(self.findings):
+            if finding.flags:
+                continue
+            motif = finding.motif
+            sides += self._flanks(motif, range(motif.width), self._fits[number], number)
+            for half in halves(motif, contrast.finder.both_strands):
+                fit = Fit.of(motif.probabilities[half], contrast)
+                sides += self._flanks(motif, half, fit.against(self._claims, 0), NOBODY)
+        return sides
+
+    def _flanks(self, motif: Motif, span: range, fit: Fit, owner: int) -> list[Flanks]:
+        """Of weak sites too, which a partner makes up for, but of none that another motif wins."""
+        sites = _sites(fit, fit.curve.threshold(CLAIMING_ODDS))
+        sites = self._claims.won(owner, sites, len(span), 0)
+        return Flanks.around(motif, span, sites, fit.contrast.finder)
+
+    def _matrix(self, seed: _Spelling, side: Flanks) -> Matrix:
+        """The motif of a filter that competes for sites with the parent, and with its half.
+
+        Few sites cannot pay for a filter's columns. It then loses the partner, and the seed stands.
+        """
+        network = MotifNetwork.empty(self.layout, self._claims_without(side.motif))
+        for span in dict.fromkeys([side.span, range(side.motif.width)]):
+            rival = side.motif.probabilities[span]
+            network = network.with_filter(Filter(rival, np.log(rival)))
+        network = network.trained(0, 1).with_filter(Filter.of(seed.matrix))
+        matrix = network.trained(len(network.filters) - 1, ROUNDS).filters[-1].motif
+        return matrix if seed.is_in(matrix, False) else seed.matrix
+
+    def _composite(self, fit: Fit, side: Flanks, test: GapTest) -> Composite:
+        spacing, parent = self._spacing(side, test), side.motif.parent or side.motif.name
+        return Composite(fit.probabilities, parent, _min_score(fit, spacing), spacing)
+
+    def _spacing(self, side: Flanks, test: GapTest) -> Spacing:
+        word = test.partner.word[:: -1 if side.is_upstream else 1]
+        rows = side.rows[side.carriers(_at_best_gap(test))]
+        return Spacing(
+            _part(side.motif, side.span),
+            Consensus.of("".join(side.motif.letters[letter] for letter in word)),
+            "upstream-same" if side.is_upstream else "downstream-same",
+            test.gap,
+            int(test.counts[test.gap]),
+            test.expected,
+            test.log10_p + math.log10(len(self._sides)),
+            np.arange(len(test.counts)),
+            test.counts,
+            np.unique(self.layout.contrast.ranks[rows]),
+        )
+
+
+def halves(motif: Motif, both_strands: bool) -> list[range]:
+    """The columns on either side of the faintest one near its middle; one half of a palindrome."""
+    bits = information(motif.probabilities)
+    smaller = np.minimum(bits.cumsum() - bits, bits.sum() - bits.cumsum())
+    cuts = np.flatnonzero(smaller >= max(HALF_BITS, bits.sum() / 3))
+    if not len(cuts):
+        return []
+    cut, columns = cuts[bits[cuts].argmin()], range(motif.width)
+    parts = [columns[:cut], columns[cut + 1 :]][: 1 if both_strands and has_no_strand(motif) else 2]
+    parts = [part[informative_span(motif.probabilities[part], HALF_EDGE_BITS)] for part in parts]
+    return [part for part in parts if len(part) >= MOTIF_WIDTHS[0]]
+
+
+def _sites(fit: Fit, threshold: float) -> Sites:
+    """Those in the positives that overlap no better one."""
+    hits = fit.hits.select((fit.hits.scores >= threshold) & fit.contrast.is_positive[fit.hits.rows])
+    best_first = np.argsort(-hits.scores, kind="stable")
+    return hits.select(without_overlaps(hits.starts, best_first, len(fit.probabilities)))
+
+
+def _part(motif: Motif, span: range) -> Motif:
+    """A half is named by its columns, from 1 on."""
+    if len(span) == motif.width:
+        return motif
+    name = f"{motif.name}:{span.start + 1}-{span.stop}"
+    half = Motif(name, motif.probabilities[span], letters=motif.letters)
+    return replace(half, label=half.consensus)
+
+
+def _at_best_gap(test: GapTest) -> Partner:
+    return test.partner._replace(gaps=range(test.gap, test.gap + 1))
+
+
+def _counted(side: Flanks, test: GapTest) -> _Spelling:
+    """The matrix, and then the letters of the sites with the partner, while they say anything."""
+    core, word = side.motif.probabilities[side.span], np.array(test.partner.word)
+    flank = with_floor(side.frequencies(_at_best_gap(test))[: MOTIF_WIDTHS[1] - len(core)])
+    end = test.gap + len(word)
+    end += int(np.r_[0, (information(flank[end:]) - SEED_EDGE_BITS).cumsum()].argmax())
+    outwards = test.gap + np.arange(len(word))
+    if side.is_upstream:
+        return _Spelling(np.r_[flank[:end][::-1], core], end - 1 - outwards, word)
+    return _Spelling(np.r_[core, flank[:end]], len(core) + outwards, word)
+
+
+def _min_score(fit: Fit, spacing: Spacing) -> float:
+    """Out of the first part's reach; or lower, so as to admit as many positives as have the word."""
+    best = fit.curve.sites
+    scores = np.r_[best.scores[fit.contrast.is_positive[best.rows]], MIN_SCORE]
+    reach = log_odds(spacing.first.probabilities).max(1).sum() + PARTNER_BITS
+    return math.floor(100 * min(reach, scores[: spacing.count][-1]) - 0.5) / 100
