@@ -17,7 +17,7 @@ from cknseq.api import motifs as api
 from cknseq.formats.genome import Genome
 from cknseq.formats.tsv import scientific
 
-LENGTH, SIZES, RUNS = 101, (300, 1000, 2000, 5000), 20
+LENGTH, SPREAD, SIZES, RUNS = 101, 12, (300, 1000, 2000, 5000), 20
 PARENTS = "GATA1", "CTCF", "REST", "ESR1", "FOS::JUN"
 WORDS = "AGATAAG", "TGACTCA", "AAGGTCA", "ACATTCC", "TGTTTAC"
 
@@ -65,15 +65,22 @@ def genomic_windows(rng, count, _run) -> list[str]:
     return windows_at(rng.integers(LENGTH, len(chromosome()), 2 * count), count, rng)
 
 
-def with_sites(windows, matrix, rng, fraction=0.7, spread=12) -> list[str]:
-    def planted(window):
-        letters = (rng.random((len(matrix), 1)) > matrix.cumsum(1)[:, :3]).sum(1)
-        site = "".join("ACGT"[code] for code in (letters, 3 - letters[::-1])[rng.integers(2)])
-        room = LENGTH - len(site)
-        start = int(np.clip(rng.normal(room / 2, spread), 0, room))
-        return window[:start] + site + window[start + len(site) :]
+def with_sites(windows, matrices, rng) -> list[str]:
+    """Each matrix has a site near the middle of 70% of the windows. No two sites overlap."""
 
-    return [planted(window) if rng.random() < fraction else window for window in windows]
+    def planted(window):
+        is_free = np.ones(LENGTH, bool)
+        for matrix in matrices:
+            codes = (rng.random((len(matrix), 1)) > matrix.cumsum(1)[:, :3]).sum(1)
+            site = "".join("ACGT"[code] for code in (codes, 3 - codes[::-1])[rng.integers(2)])
+            room = LENGTH - len(site)
+            start = int(np.clip(rng.normal(room / 2, SPREAD), 0, room))
+            if rng.random() < 0.7 and is_free[start : start + len(site)].all():
+                is_free[start : start + len(site)] = False
+                window = window[:start] + site + window[start + len(site) :]
+        return window
+
+    return list(map(planted, windows))
 
 
 def parent(run):
@@ -81,17 +88,17 @@ def parent(run):
 
 
 def one_motif(rng, count, run):
-    return with_sites(genomic_windows(rng, count, run), parent(run), rng)
+    return with_sites(genomic_windows(rng, count, run), [parent(run)], rng)
 
 
 def faint_flanks(rng, count, run):
     """Fifteen independent columns of about 0.1 bits on either side."""
     left, right = rng.dirichlet([5] * 4, (2, 15))
-    return with_sites(genomic_windows(rng, count, run), np.r_[left, parent(run), right], rng)
+    return with_sites(genomic_windows(rng, count, run), [np.r_[left, parent(run), right]], rng)
 
 
 def two_central_motifs(rng, count, run):
-    return with_sites(one_motif(rng, count, run), parent(run + 1), rng)
+    return with_sites(genomic_windows(rng, count, run), [parent(run), parent(run + 1)], rng)
 
 
 def genomic_sites(rng, count, run):
@@ -105,7 +112,7 @@ def nulls() -> None:
     for make in one_motif, faint_flanks, two_central_motifs, genomic_windows, genomic_sites:
         found = []
         for run in range(RUNS):
-            source = make(np.random.default_rng(run), SIZES[run % len(SIZES)], run)
+            source = make(np.random.default_rng([1, run]), SIZES[run % len(SIZES)], run)
             found += composites(source=source)
         pairs = (f"{gap.first.core} with {gap.second.name}" for gap, _ in found)
         print_row(make.__name__.replace("_", " "), RUNS, ", ".join([str(len(found)), *pairs]))

@@ -15,14 +15,14 @@ import numpy as np
 from cknseq.discovery.findings import Finding
 from cknseq.discovery.naming import SAME_MOTIF
 from cknseq.discovery.network import MotifNetwork
-from cknseq.discovery.occupancy import Filter, Layout
+from cknseq.discovery.occupancy import SEED_BLUR, Filter, Layout
 from cknseq.enrichment.competition import NOBODY, Claims
 from cknseq.enrichment.fit import CLAIMING_ODDS, Fit
 from cknseq.enrichment.partners import Flanks, GapTest, Partner
 from cknseq.enrichment.spacing import Spacing, has_no_strand
 from cknseq.enrichment.statistics import MIN_SCORE
 from cknseq.motifs.alignment import align
-from cknseq.motifs.matrix import Consensus, Matrix, Motif, information, informative_span
+from cknseq.motifs.matrix import Consensus, Matrix, Motif, blurred, information, informative_span
 from cknseq.motifs.scoring import log_odds, with_floor
 from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.motifs.sites import Sites, without_overlaps
@@ -50,6 +50,12 @@ class _Spelling(NamedTuple):
     matrix: Matrix
     columns: Indices
     letters: Indices
+
+    def as_filter(self) -> Filter:
+        """Only the word is blurred. With a vaguer first part, it would lose all sites to that."""
+        start = self.matrix.copy()
+        start[self.columns] = blurred(start[self.columns], SEED_BLUR)
+        return Filter(self.matrix, np.log(start))
 
     def is_in(self, other: Matrix, both_strands: bool) -> bool:
         """Whether another matrix holds this one, with the partner."""
@@ -129,7 +135,7 @@ class CompositeSearch:
         for span in dict.fromkeys([side.span, range(side.motif.width)]):
             rival = side.motif.probabilities[span]
             network = network.with_filter(Filter(rival, np.log(rival)))
-        network = network.trained(0, 1).with_filter(Filter.of(seed.matrix))
+        network = network.trained(0, 1).with_filter(seed.as_filter())
         matrix = network.trained(len(network.filters) - 1, ROUNDS).filters[-1].motif
         return matrix if seed.is_in(matrix, False) else seed.matrix
 
@@ -200,7 +206,7 @@ def _counted(side: Flanks, test: GapTest) -> _Spelling:
 
 
 def _min_score(fit: Fit, spacing: Spacing) -> float:
-    """Out of the first part's reach; or lower, so as to admit as many positives as have the word."""
+    """Beyond the first part's reach; or lower, to admit as many positives as have the word."""
     best = fit.curve.sites
     scores = np.r_[best.scores[fit.contrast.is_positive[best.rows]], MIN_SCORE]
     reach = log_odds(spacing.first.probabilities).max(1).sum() + PARTNER_BITS

@@ -28,9 +28,10 @@ REACH = 40  # In bp, on either side of a site.
 MIN_GAP = 3  # In bp. A nearer word is the motif's own flank, in which letters depend on each other.
 OWN_PRIOR = 0.5  # Shared by the motif's own words, of which repeats and spacer variants are made.
 RELATED_Z = 3.5  # Flanks that agree by so many standard deviations above chance are of one repeat.
+SIDE_LOG10_P = -3  # Against the neighbouring gaps of either side alone.
 PSEUDOCOUNT = 0.25
-# These bound the time: the sites that a word needs beyond chance, the words of one side that get the
-# full test, and the sites whose flanks are compared with all others'.
+# These bound the time: the excess sites that a word needs, the words of one side that get the full
+# test, and the sites whose flanks are compared with all others'.
 MIN_EXCESS, MAX_TESTS, MAX_COMPARED = 5, 10, 300
 
 _UNKNOWN = 4
@@ -99,7 +100,7 @@ class Flanks:
 
     def carriers(self, partner: Partner) -> Mask:
         """The sites that have it."""
-        return self.with_word(partner.word)[:, partner.gaps].any(1)
+        return np.any(self.with_word(partner.word)[:, partner.gaps], axis=1)
 
     def frequencies(self, partner: Partner) -> Matrix:
         """Of the letters beside the sites with it. Shape (`REACH`, 4)."""
@@ -116,22 +117,27 @@ class Flanks:
     def test(self, partner: Partner) -> GapTest:
         """A binomial test of the partner's gaps against those on either side.
 
-        At the partner's gaps, a sequence counts once, and so does a family of repeats.
+        At the partner's gaps, a sequence counts once, and so does a family of repeats. The gaps
+        must also stand out from each side alone: a word that only lacks room on one has no spacer.
         """
         (word, gaps), size = partner, len(partner.word)
         found, room = self.with_word(word), (self._words[size] < 4**size).sum(0)
         sites, at = np.nonzero(found)
         counts = np.bincount(np.unique(self.rows[sites] * REACH + at) % REACH, minlength=len(room))
-        nearby = _neighbours(gaps, len(room))
-        count, rest = len(np.unique(self.rows[self._unrelated(partner)])), counts[nearby].sum()
-        folds = [max(MIN_GAP_FOLD, self._letter_odds(word, gap)) for gap in gaps]
-        own, their_room = room[gaps] @ folds, max(room[nearby].sum(), 1)
-        chance = np.array([own / (own + their_room)])
-        bits = tail_bits(chance, np.ones(1), np.array([count + rest], float), float(count))
-        tests = self._log10_tests[size][np.ravel_multi_index(word, (4,) * size)]
+        count, sides = len(np.unique(self.rows[self._unrelated(partner)])), _neighbours(gaps)
+        rests, rooms = (np.array([row[side].sum() for side in sides]) for row in (counts, room))
+        rate, least = ((rests.sum() + extra) / max(rooms.sum(), 1) for extra in (0, 1))
+        folds = [max(MIN_GAP_FOLD, self._letter_fold(word, gap, least)) for gap in gaps]
+        log10_p = _log10_p(count, room[gaps] @ folds, rests.sum(), rooms.sum())
+        own = MIN_GAP_FOLD * room[gaps].sum()
+        is_edge = any(
+            _log10_p(count, own, rest, their_room) > SIDE_LOG10_P
+            for rest, their_room in zip(rests, rooms, strict=True)
+            if their_room
+        )
+        tests = float(self._log10_tests[size][np.ravel_multi_index(word, (4,) * size)])
         gap = gaps[counts[gaps].argmax()]
-        expected = float(rest * room[gap] / their_room)
-        return GapTest(partner, float(tests - bits * math.log10(2)), gap, expected, counts)
+        return GapTest(partner, tests + log10_p * (not is_edge), gap, rate * room[gap], counts)
 
     def _screened(self, max_log10_p: float) -> Iterator[tuple[float, Partner]]:
         """The partners that may reach this p-value, each with a quick estimate of it."""
@@ -167,7 +173,7 @@ class Flanks:
 
     @cached_property
     def _log10_tests(self) -> dict[int, np.ndarray]:
-        """For each size and word, −log₁₀ of the share of the error rate that one run of gaps has."""
+        """For each size and word, −log₁₀ of one run of gaps' share of the error rate."""
         runs = sum(len(self._first_gaps(*shape)) for shape in product(WORD_SIZES, RUNS))
         consensus = self.motif.probabilities.argmax(1)[:: -1 if self.is_upstream else 1]
         strands = np.array([consensus, 3 - consensus[::-1]][: 1 + self.both_strands])
@@ -178,19 +184,22 @@ class Flanks:
             tests[size] = np.log10(max(runs, 1) / (OWN_PRIOR * shares + (1 - OWN_PRIOR) / 4**size))
         return tests
 
-    def _letter_odds(self, word: tuple[int, ...], gap: int) -> float:
-        """How much single letters favour the word here over the gaps nearby, as a faint flank does.
+    def _letter_fold(self, word: tuple[int, ...], gap: int, rate: float) -> float:
+        """How far independent letters, as in a faint flank, raise the word here over its `rate`.
 
         A letter's frequency is taken where the rest of the word is absent, so a true partner does
-        not raise it.
+        not raise it. One standard error is added. A word that is rarer nearby than its letters
+        predict, as one with CpG is, need not be so here.
         """
         window = self.letters[:, gap : gap + len(word)]
         same = window[(window < _UNKNOWN).all(1)] == word
         lacks_rest = same.sum(1, keepdims=True) - same < len(word) - 1
-        here = ((same & lacks_rest).sum(0) + 1) / (lacks_rest.sum(0) + 4)
+        found, totals = (same & lacks_rest).sum(0) + 1, lacks_rest.sum(0) + 4
+        here = (found / totals).prod() * np.exp(np.sqrt((1 / found - 1 / totals).sum()))
         first, end = max(gap - NEIGHBOURING_GAPS, 0), gap + len(word) + NEIGHBOURING_GAPS
         counts = np.bincount(self.letters[:, first:end].ravel(), minlength=4)[:4] + 1
-        return float((here * counts.sum() / counts[list(word)]).prod())
+        nearby = (counts[list(word)] / counts.sum()).prod()
+        return float(here / min(nearby, rate))
 
     def _unrelated(self, partner: Partner) -> Indices:
         """The sites with the partner, less those whose flanks resemble an earlier one's.
@@ -229,9 +238,17 @@ def _complement(letters: Codes) -> Codes:
     return np.where(letters < _UNKNOWN, letters ^ 3, letters)
 
 
-def _neighbours(gaps: range, limit: int) -> list[int]:
-    first, end = max(gaps.start - NEIGHBOURING_GAPS, 0), min(gaps.stop + NEIGHBOURING_GAPS, limit)
-    return [*range(first, gaps.start), *range(gaps.stop, end)]
+def _neighbours(gaps: range) -> tuple[slice, slice]:
+    first = max(gaps.start - NEIGHBOURING_GAPS, 0)
+    return slice(first, gaps.start), slice(gaps.stop, gaps.stop + NEIGHBOURING_GAPS)
+
+
+def _log10_p(count: int, room: float, rest: int, their_room: int) -> float:
+    """That `room` gets `count` or more of them all, if `their_room` is as likely to."""
+    chance, total = room / (room + max(their_room, 1)), float(count + rest)
+    return -tail_bits(np.array([chance]), np.ones(1), np.array([total]), float(count)) / math.log2(
+        10
+    )
 
 
 def _screen(totals: Indices, firsts: Indices, run: int) -> tuple[Indices, Indices, np.ndarray]:
