@@ -32,7 +32,7 @@ HALF_BITS, HALF_EDGE_BITS = 6, 0.3  # A half with fewer bits has mostly chance s
 PARTNER_PROBABILITY = 0.6  # The mean over its letters, from which a matrix spells a partner.
 PARTNER_BITS = 2  # What the partner must add to the best site of its parent.
 SEED_EDGE_BITS = 0.4  # Counts of a dozen sites have half as many by chance.
-ROUNDS = 2  # Of training. It bounds the time.
+ROUNDS, MAX_SITES = 2, 5000  # Of training, and of one motif. These bound the time and the memory.
 
 
 class Composite(NamedTuple):
@@ -124,6 +124,7 @@ class CompositeSearch:
         """Of weak sites too, which a partner makes up for, but of none that another motif wins."""
         sites = _sites(fit, fit.curve.threshold(CLAIMING_ODDS))
         sites = self._claims.won(owner, sites, len(span), 0)
+        sites = sites.select(np.sort(np.argsort(-sites.scores, kind="stable")[:MAX_SITES]))
         return Flanks.around(motif, span, sites, fit.contrast.finder)
 
     def _matrix(self, seed: _Spelling, side: Flanks) -> Matrix:

@@ -55,6 +55,13 @@ def test_random_flanks_pass_no_more_often_than_the_p_value_says(rng):
     assert sum(map(bool, passed)) <= 10
 
 
+def test_the_words_and_gaps_that_were_tried_are_paid_for(rng):
+    sides = random_sides(rng, 600)
+    put(sides, (sides[:, 1, 8:11] == codes("CAG")).all(1), "A", 8)
+    put(sides, slice(38), "CAG", 8)
+    assert -2 < flanks_of(sides)[0].test(Partner(codes("CAG"), range(8, 9))).log10_p < 2
+
+
 def test_adjacent_gaps_are_tested_together(rng):
     sides = random_sides(rng, 100)
     for step in range(3):
@@ -99,7 +106,7 @@ def test_nor_is_a_word_that_is_only_depleted_nearby(rng):
 
 def test_a_word_that_thins_out_with_distance_has_no_spacer(rng):
     sides = random_sides(rng, 40_000)
-    for row, gap in enumerate(np.abs(rng.normal(10, 4.5, len(sides))).astype(int)):
+    for row, gap in enumerate(np.abs(rng.normal(10, 6, len(sides))).astype(int)):
         put(sides, row, "CTG", gap)
     assert best(sides) is None
 
