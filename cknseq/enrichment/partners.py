@@ -30,9 +30,8 @@ OWN_PRIOR = 0.5  # Shared by the motif's own words, of which repeats and spacer 
 RELATED_Z = 3.5  # Flanks that agree by so many standard deviations above chance are of one repeat.
 SIDE_LOG10_P = -3  # Against the neighbouring gaps of either side alone.
 PSEUDOCOUNT = 0.25
-# These bound the time: the excess sites that a word needs, the words of one side that get the full
-# test, and the sites whose flanks are compared with all others'.
-MIN_EXCESS, MAX_TESTS, MAX_COMPARED = 5, 10, 300
+# These bound the time: the excess sites that a word needs, and the words of a side that are tested.
+MIN_EXCESS, MAX_TESTS = 5, 10
 
 _UNKNOWN = 4
 
@@ -117,7 +116,7 @@ class Flanks:
     def test(self, partner: Partner) -> GapTest:
         """A binomial test of the partner's gaps against those on either side.
 
-        At the partner's gaps, a sequence counts once, and so does a family of repeats. The gaps
+        At the partner's gaps, a sequence counts once, and a repeat does not count. The gaps
         must also stand out from each side alone: a word that only lacks room on one has no spacer.
         """
         (word, gaps), size = partner, len(partner.word)
@@ -202,23 +201,24 @@ class Flanks:
         return float(here / min(nearby, rate))
 
     def _unrelated(self, partner: Partner) -> Indices:
-        """The sites with the partner, less those whose flanks resemble an earlier one's.
+        """The sites with the partner, less the copies of a repeat that no mask caught.
 
-        The sites align the flanks, so this shows copies that are too diverged to have been masked.
+        The sites align the flanks, so even old copies resemble their consensus. That counts only
+        beyond the widest composite, within which a true partner has a consensus too.
         """
-        word, gaps = partner
         sites = np.flatnonzero(self.carriers(partner))
-        beyond = np.delete(self.letters[sites], slice(gaps[0], gaps[-1] + len(word)), 1)
-        letters = np.c_[beyond, self.others[sites]]
-        known = (letters < _UNKNOWN).astype(np.float32)
-        bases = np.eye(5, 4, dtype=np.float32)[letters]
-        frequencies = bases.sum(1, keepdims=True) / np.maximum(known.sum(1), 1)[:, None, None]
-        deviations = (bases - frequencies * known[..., None]).reshape(
-            len(sites), 4 * known.shape[1]
-        )
-        variances = 3 / 16 * known @ known[:MAX_COMPARED].T
-        z = deviations @ deviations[:MAX_COMPARED].T / np.sqrt(variances + 1e-6)
-        return sites[~np.tril(z > RELATED_Z, -1).any(1)]
+        beyond = self.letters[sites, MOTIF_WIDTHS[1] - len(self.span) :]
+        return sites[~_resembles_rest(np.c_[beyond, self.others[sites]])]
+
+
+def _resembles_rest(letters: Codes) -> Mask:
+    """Whether a row agrees with the sum of all others, beyond what their compositions predict."""
+    known, bases = letters < _UNKNOWN, np.eye(5, 4, dtype=np.float32)[letters]
+    frequencies = bases.sum(1, keepdims=True) / np.maximum(known.sum(1), 1)[:, None, None]
+    deviations = bases - frequencies * known[..., None]
+    rest = deviations.sum(0) - deviations
+    variances = (known * np.square(rest).mean(2)).sum(1)
+    return (deviations * rest).sum((1, 2)) > RELATED_Z * np.sqrt(variances)
 
 
 def _beside(sites: Sites, width: int, sequences: Sequences) -> tuple[Codes, Codes]:

@@ -118,9 +118,12 @@ def test_a_word_that_lacks_room_near_the_site_has_no_spacer(rng):
     assert best(sides) is None
 
 
-def test_diverged_copies_of_a_repeat_count_once(rng):
-    sides = random_sides(rng, 300)
-    sides[:80] = np.where(rng.random((80, 2, SIDE)) < 0.25, sides[:80], sides[0])
+@pytest.mark.parametrize(("families", "copies", "mutated"), [(1, 200, 0.4), (7, 3, 0.05)])
+def test_copies_of_repeats_are_no_evidence(families, copies, mutated, rng):
+    put(repeats := random_sides(rng, families), slice(7), "CCTGC", 8)
+    sides, count = random_sides(rng, 300), families * copies
+    is_mutated = rng.random((count, 2, SIDE)) < mutated
+    sides[:count] = np.where(is_mutated, sides[:count], repeats.repeat(copies, 0))
     assert best(sides) is None
 
 
