@@ -75,7 +75,8 @@ COLUMNS = {
     "known.tsv": """motif_id name family positives_share negatives_share log10_p q consensus
         threshold rank_in_family explained_by flags central_log10_p depleted_log10_p depleted_q
         label""",
-    "spacings.tsv": "first second orientation gap count expected evalue first_name second_name",
+    "spacings.tsv": """first second orientation gap count expected evalue first_name second_name
+        composite""",
     "records.tsv": "id motif_1",
     "sites.tsv": """motif_id motif_alt_id sequence_name start stop strand score p-value q-value
         matched_sequence""",

@@ -20,7 +20,7 @@ KNOWN_COLUMNS = (
 )
 SPACING_COLUMNS = (
     *("first", "second", "orientation", "gap", "count", "expected", "evalue"),
-    *("first_name", "second_name"),
+    *("first_name", "second_name", "composite"),
 )
 
 
@@ -93,7 +93,7 @@ def spacing_rows(spacings: Sequence[Spacing]) -> Iterator[list[Cell]]:
         yield [
             *(one.first.name, one.second.name, one.orientation, one.gap, one.count),
             *(round(one.expected, 2), scientific(one.log10_evalue)),
-            *(short_name(one.first), short_name(one.second)),
+            *(short_name(one.first), short_name(one.second), one.composite),
         ]
 
 

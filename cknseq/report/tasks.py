@@ -85,11 +85,15 @@ class TaskResults:
             for *row, label in known_rows(one.known, one.depleted)
         )
         spacings = (
-            [*row, task] for task, one in tested.items() for row in spacing_rows(one.spacings)
+            [*row, task, composite]
+            for task, one in tested.items()
+            for *row, composite in spacing_rows(one.spacings)
         )
         return {
             folder.KNOWN_FILE: "".join(format_tsv((*KNOWN_COLUMNS[:-1], "task", "label"), known)),
-            folder.SPACINGS_FILE: "".join(format_tsv((*SPACING_COLUMNS, "task"), spacings)),
+            folder.SPACINGS_FILE: "".join(
+                format_tsv((*SPACING_COLUMNS[:-1], "task", "composite"), spacings)
+            ),
         }
 
     def _sites(self) -> list[Site]:

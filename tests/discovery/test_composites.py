@@ -34,7 +34,7 @@ def test_a_partner_that_is_no_motif_alone_gives_a_variant_and_a_spacing(rng, tmp
     assert (spacing.first, spacing.second, spacing.orientation) == ("motif_1", *expected)
     assert (spacing.gap, spacing.count) == (8, pytest.approx(82, abs=12))
     rows = table(tmp_path / "motifs.tsv")
-    assert rows.evalue[1] == spacing.evalue
+    assert (rows.evalue[1], spacing.composite) == (spacing.evalue, "motif_2")
     assert rows.sequences[1] == pytest.approx(spacing.count, abs=10)
     assert rows.combined_share[0] > 0.95
     assert (tmp_path / "figures/spacing_1.svg").exists()
