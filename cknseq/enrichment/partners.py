@@ -30,8 +30,9 @@ OWN_PRIOR = 0.5  # Shared by the motif's own words, of which repeats and spacer 
 RELATED_Z = 3.5  # Flanks that agree by so many standard deviations above chance are of one repeat.
 SIDE_LOG10_P = -3  # Against the neighbouring gaps of either side alone.
 PSEUDOCOUNT = 0.25
-# These bound the time: the excess sites that a word needs, and the words of a side that are tested.
-MIN_EXCESS, MAX_TESTS = 5, 10
+# These bound the time: the excess sites that a word needs, the words of one side that get the full
+# test, and the sites whose flanks are compared with all others'.
+MIN_EXCESS, MAX_TESTS, MAX_COMPARED = 5, 10, 300
 
 _UNKNOWN = 4
 
@@ -203,19 +204,35 @@ class Flanks:
     def _unrelated(self, partner: Partner) -> Indices:
         """The sites with the partner, less the copies of a repeat that no mask caught.
 
-        The sites align the flanks, so even old copies resemble their consensus. That counts only
-        beyond the widest composite, within which a true partner has a consensus too.
+        The sites align the flanks. Young copies then resemble each other, and old ones their
+        consensus. That counts only beyond the widest composite, within which a partner has one too.
         """
+        word, gaps = partner
         sites = np.flatnonzero(self.carriers(partner))
-        beyond = self.letters[sites, MOTIF_WIDTHS[1] - len(self.span) :]
-        return sites[~_resembles_rest(np.c_[beyond, self.others[sites]])]
+        letters, others = self.letters[sites], self.others[sites]
+        beside = np.delete(letters, slice(gaps[0], gaps[-1] + len(word)), 1)
+        beyond = letters[:, MOTIF_WIDTHS[1] - len(self.span) :]
+        is_copy = _resembles_earlier(np.c_[beside, others]) | _resembles_rest(np.c_[beyond, others])
+        return sites[~is_copy]
+
+
+def _deviations(letters: Codes) -> tuple[np.ndarray, np.ndarray]:
+    """One-hot letters less their row's composition, and 1 for each known letter."""
+    known, bases = (letters < _UNKNOWN).astype(np.float32), np.eye(5, 4, dtype=np.float32)[letters]
+    frequencies = bases.sum(1, keepdims=True) / np.maximum(known.sum(1), 1)[:, None, None]
+    return bases - frequencies * known[..., None], known
+
+
+def _resembles_earlier(letters: Codes) -> Mask:
+    deviations, known = _deviations(letters)
+    flat = deviations.reshape(len(letters), 4 * letters.shape[1])
+    variances = 3 / 16 * known @ known[:MAX_COMPARED].T
+    is_related = flat @ flat[:MAX_COMPARED].T > RELATED_Z * np.sqrt(variances)
+    return np.any(np.tril(is_related, -1), axis=1)
 
 
 def _resembles_rest(letters: Codes) -> Mask:
-    """Whether a row agrees with the sum of all others, beyond what their compositions predict."""
-    known, bases = letters < _UNKNOWN, np.eye(5, 4, dtype=np.float32)[letters]
-    frequencies = bases.sum(1, keepdims=True) / np.maximum(known.sum(1), 1)[:, None, None]
-    deviations = bases - frequencies * known[..., None]
+    deviations, known = _deviations(letters)
     rest = deviations.sum(0) - deviations
     variances = (known * np.square(rest).mean(2)).sum(1)
     return (deviations * rest).sum((1, 2)) > RELATED_Z * np.sqrt(variances)

@@ -118,12 +118,17 @@ def test_a_word_that_lacks_room_near_the_site_has_no_spacer(rng):
     assert best(sides) is None
 
 
-@pytest.mark.parametrize(("families", "copies", "mutated"), [(1, 200, 0.4), (7, 3, 0.05)])
-def test_copies_of_repeats_are_no_evidence(families, copies, mutated, rng):
-    put(repeats := random_sides(rng, families), slice(7), "CCTGC", 8)
-    sides, count = random_sides(rng, 300), families * copies
-    is_mutated = rng.random((count, 2, SIDE)) < mutated
-    sides[:count] = np.where(is_mutated, sides[:count], repeats.repeat(copies, 0))
+def test_old_copies_of_a_repeat_are_no_evidence(rng):
+    sides = random_sides(rng, 400)
+    sides[:100] = np.where(rng.random((100, 2, SIDE)) < 0.55, sides[:100], sides[0])
+    put(sides, slice(100), "CCTGC", 8)
+    assert best(sides) is None
+
+
+def test_nor_are_young_copies_whose_far_flanks_are_masked(rng):
+    sides = random_sides(rng, 300)
+    sides[:40] = sides[0]
+    sides[:40, 0] = sides[:40, 1, 22:] = 4
     assert best(sides) is None
 
 
