@@ -248,7 +248,7 @@ def lineage_cells(scores: pd.DataFrame, families: dict[str, str]) -> list[str]:
 
 
 def print_table(ours: Cost, results: dict[str, Result], families: dict[str, str]) -> None:
-    activity = pd.read_table("cknseq/activity.tsv")
+    activity = pd.read_table("ours/activity.tsv")
     z, q = (activity.pivot(index="motif", columns="sample", values=title) for title in "zq")
     titles = "CPU s", "peak MB", "ratio", "motifs compared", "r", "same sign", "lineages", "missed"
     print_header("tool", *titles)
@@ -270,7 +270,7 @@ def compare(pythons: dict[str, Path], kept: Path, limit: float) -> None:
 
     motifs = cknseq.read_motifs("vertebrates")
     write_inputs(motifs)
-    arguments = blood16(), "--genome", chr20(), "--known-only", "--threads", 1, "-o", "cknseq"
+    arguments = blood16(), "--genome", chr20(), "--known-only", "--threads", 1, "-o", "ours"
     ours = partial(run_cknseq, "activity", *arguments)
     ours()  # Compiles, and fills the disk's cache.
     costs, results = [ours(), ours()], {}

@@ -5,6 +5,7 @@ import pytest
 from helpers import likeness, matrix_of, planted, random_dna, reverse_complement
 
 import cknseq
+from cknseq.enrichment.partners import Flanks
 
 GATA, COMPOSITE = "AGATAAGA", "CTG" + "N" * 8 + "AGATAAGA"
 LEFT, RIGHT = "TCAGCACC", "GGACAGCG"
@@ -38,6 +39,21 @@ def test_a_partner_that_is_no_motif_alone_gives_a_variant_and_a_spacing(rng, tmp
     assert rows.sequences[1] == pytest.approx(spacing.count, abs=10)
     assert rows.combined_share[0] > 0.95
     assert (tmp_path / "figures/spacing_1.svg").exists()
+
+
+def test_the_evalue_allows_for_every_side_that_was_searched(rng, tmp_path, monkeypatch):
+    tests, best = [], Flanks.best
+
+    def recorded(side, limit):
+        tests.append(best(side, limit))
+        return tests[-1]
+
+    monkeypatch.setattr(Flanks, "best", recorded)
+    cknseq.discover(mixed(rng, {GATA: 900, COMPOSITE: 70}), tmp_path, filters=16, max_motifs=2)
+    p_value = 10 ** min(test.log10_p for test in tests if test)
+    assert len(tests) > 1
+    evalue = table(tmp_path / "spacings.tsv").evalue.item()
+    assert evalue / p_value == pytest.approx(len(tests), rel=0.06)
 
 
 def test_the_network_learns_letters_that_the_word_does_not_allow(rng):

@@ -125,6 +125,13 @@ def test_old_copies_of_a_repeat_are_no_evidence(rng):
     assert best(sides) is None
 
 
+def test_nor_are_a_few_that_resemble_only_their_consensus(rng):
+    sides = random_sides(rng, 300)
+    sides[:35] = np.where(rng.random((35, 2, SIDE)) < 0.65, sides[:35], sides[-1])
+    put(sides, slice(35), "CCTGC", 8)
+    assert flanks_of(sides)[0].test(Partner(codes("CCTGC"), range(8, 9))).log10_p > 0
+
+
 def test_nor_are_young_copies_whose_far_flanks_are_masked(rng):
     sides = random_sides(rng, 300)
     sides[:40] = sides[0]
