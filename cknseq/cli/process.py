@@ -45,6 +45,8 @@ def own_process() -> Iterator[None]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make a great many objects that are never garbage.
     gc.set_threshold(300_000, 20, 100)
+    # Once it has freed so large a block, glibc reuses freed memory, and spares its page faults.
+    bytes(31 << 20)
     for name in "SIGTERM", "SIGHUP":
         # `nohup` has asked for a hang-up to be ignored.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:

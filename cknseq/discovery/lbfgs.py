@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
+History = list[tuple[np.ndarray, np.ndarray, float]]  # Steps, changes of gradient, their products.
 
 MAX_STEP = 2.0  # Of any parameter. They are logarithms, so a longer one is never to be trusted.
 
@@ -17,7 +18,7 @@ def minimise(
     `objective` gives a value and its gradient. `curvatures` guess the Hessian's diagonal.
     """
     point, (value, gradient) = start, objective(start)
-    history: list[tuple[np.ndarray, np.ndarray]] = []
+    history: History = []
     step = -gradient / curvatures
     for _ in range(calls):
         step = step / max(np.abs(step).max() / MAX_STEP, 1)
@@ -27,23 +28,21 @@ def minimise(
         if not new_value < value:
             step = step / 3
             continue
-        if step @ (change := new_gradient - gradient) > 0:
-            history.append((step, change))
+        if (product := step @ (change := new_gradient - gradient)) > 0:
+            history.append((step, change, product))
         point, value, gradient = point + step, new_value, new_gradient
         step = _newton_step(gradient, history, curvatures) if history else 2 * step
     return point
 
 
-def _newton_step(
-    gradient: np.ndarray, history: list[tuple[np.ndarray, np.ndarray]], curvatures: np.ndarray
-) -> np.ndarray:
+def _newton_step(gradient: np.ndarray, history: History, curvatures: np.ndarray) -> np.ndarray:
     """The two-loop recursion (Nocedal and Wright, algorithm 7.4)."""
     direction, shares = -gradient, []
-    for step, change in reversed(history):
-        shares.append(step @ direction / (step @ change))
-        direction = direction - shares[-1] * change
-    step, change = history[-1]
-    direction = direction / curvatures * (step @ change / (change @ (change / curvatures)))
-    for step, change in history:
-        direction = direction + (shares.pop() - change @ direction / (step @ change)) * step
+    for step, change, product in reversed(history):
+        shares.append(step.dot(direction) / product)
+        direction -= shares[-1] * change
+    _, change, product = history[-1]
+    direction *= product / change.dot(change / curvatures) / curvatures
+    for step, change, product in history:
+        direction += (shares.pop() - change.dot(direction) / product) * step
     return direction

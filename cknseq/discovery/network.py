@@ -15,8 +15,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cknseq.discovery.lbfgs import minimise
-from cknseq.discovery.occupancy import Filter, Layout, softmax
+from cknseq.discovery.occupancy import MARGIN, Filter, Layout, softmax
 from cknseq.enrichment.competition import Claims
+from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix, information
 
 # The logistic loss learns nothing more from a site once that is certain, so on its own it leaves
@@ -24,7 +25,6 @@ from cknseq.motifs.matrix import Matrix, information
 KNEE = 10
 COLUMN_COST, COLUMN_SCALE = 2, 0.5  # A Student's t prior: faint columns vanish, firm ones stay.
 SPREAD_PRIOR = 0.2  # The precision of a Gaussian prior on the logits of the spreads.
-MARGIN = 6  # Columns by which a filter may grow, on each side and in each round.
 # These bound the time.
 ROUNDS, CALLS, TOLERANCE = 4, 15, 0.5
 
@@ -101,18 +101,14 @@ class MotifNetwork:
         return network
 
     def _loss(self, occupancies: np.ndarray, head: np.ndarray) -> Loss:
-        labels, prior_odds, signs = self.layout.targets
-        gammas, bias = np.exp(head[:-1]), head[-1]
-        sums, total = 1 + gammas @ occupancies, 1 + gammas.sum()
-        ratios = sums / total
-        odds = prior_odds * ratios * np.exp(bias)
-        logistic = np.log((1 + odds) / (1 + prior_odds)) - labels * np.log(ratios)
-        generative = signs * np.log((KNEE + ratios) / (KNEE + 1))
-        value = (logistic - generative).sum() - self.layout.contrast.count * bias
-        errors = odds / (1 + odds) - labels
-        by_log_ratios = errors - signs * ratios / (KNEE + ratios)
-        by_sums = by_log_ratios / sums
-        by_gammas = occupancies @ by_sums - by_log_ratios.sum() / total
+        targets, gammas, bias = self.layout.targets, np.exp(head[:-1]), head[-1]
+        sums, total = np.dot(gammas, occupancies), 1 + gammas.sum()
+        terms = np.empty((4, len(sums)))
+        _loss_terms(sums, targets, total, np.exp(bias), terms)
+        (logistic, generative), (errors, by_sums) = np.log(terms[:2], out=terms[:2]), terms[2:]
+        value = logistic.sum() - targets[2] @ generative - self.layout.contrast.count * bias
+        by_gammas = occupancies @ by_sums
+        by_gammas -= (by_sums.sum() + gammas @ by_gammas) / total
         return Loss(value, np.append(gammas * by_gammas, errors.sum()), by_sums)
 
     @property
@@ -158,6 +154,25 @@ class MotifNetwork:
         return replace(self, filters=tuple(filters), occupancies=occupancies, head=head)
 
 
+@compiled
+def _loss_terms(
+    sums: np.ndarray, targets: np.ndarray, total: float, factor: float, terms: np.ndarray
+) -> None:
+    """For each sequence: the exponentials of the two losses, the error, and the slope by its sum.
+
+    numpy takes the logarithms, since it has them for vectors.
+    """
+    for row in range(len(sums)):
+        label, prior_odds, sign = targets[0, row], targets[1, row], targets[2, row]
+        ratio = (1 + sums[row]) * (1 / total)
+        odds = prior_odds * ratio * factor
+        error = odds / (1 + odds) - label
+        terms[0, row] = (1 + odds) / ((1 + prior_odds) * (ratio if label else 1.0))
+        terms[1, row] = (KNEE + ratio) * (1 / (KNEE + 1))
+        terms[2, row] = error
+        terms[3, row] = (error - sign * ratio / (KNEE + ratio)) / (1 + sums[row])
+
+
 def penalty(fitted: Filter) -> tuple[float, np.ndarray]:
     """−log prior, and its gradient by the weights and then the spreads."""
     weights, sizes = _columns(fitted)
@@ -169,7 +184,7 @@ def penalty(fitted: Filter) -> tuple[float, np.ndarray]:
 
 
 def _columns(fitted: Filter) -> tuple[Matrix, Matrix]:
-    weights = fitted.weights - fitted.weights.mean(1, keepdims=True)
+    weights = fitted.weights - fitted.weights.sum(1, keepdims=True) / fitted.weights.shape[1]
     return weights, COLUMN_SCALE**2 + np.square(weights).sum(1, keepdims=True)
 
 

@@ -6,7 +6,7 @@ Z is the mean of the exponential over random windows of the sequence's compositi
 has the mean 1 too, so that any filter's occupancy of any random sequence is about 1.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple, Self
 
@@ -23,11 +23,10 @@ from cknseq.motifs.matrix import (
     blurred,
     information,
     informative_span,
-    reverse_complement,
 )
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.settings import MOTIF_WIDTHS
-from cknseq.motifs.sites import SiteFinder, Sites
+from cknseq.motifs.sites import Sites
 from cknseq.sequences import Codes, Indices
 
 SEED_BLUR = 0.2  # A seed has exact zeros.
@@ -35,9 +34,14 @@ EDGE_BITS = 0.2  # What the columns at the ends must hold, on average.
 FAINT_BITS, CONTEXT_PRIOR = 0.5, 8  # Such columns give the context, with so many uniform ones.
 SPREADS = np.inf, 50, 20, 8  # In bp: the Gaussians about the summit of which a density is mixed.
 COMPOSITIONS = 16  # Groups of sequences that share a Z.
+MARGIN = 6  # Columns by which a filter may grow, on each side and in each round.
 
 _SYMBOLS = 125  # A symbol is three letters of five, a distance, or a composition.
 _DISTANCE_STEP = 2
+_GAP = MARGIN + 2  # How far a window's symbols may overhang its sequence.
+# Each symbol, and its reverse complement.
+_STRANDS = np.arange(_SYMBOLS, dtype=np.uint8).reshape(5, 5, 5)
+_STRANDS = np.reshape([_STRANDS, _STRANDS[np.ix_(*[(3, 2, 1, 0, 4)] * 3)].T], (2, -1))
 
 
 class Filter(NamedTuple):
@@ -90,6 +94,8 @@ class Layout:
 
     contrast: Contrast
     uses_torch: bool = False
+    # A filter that was just added is trained next, on the same windows.
+    _latest: dict[bytes, Sites] = field(default_factory=dict, init=False)
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -127,26 +133,30 @@ class Layout:
         return shapes / (shapes @ positions)[:, None] * positions.sum()
 
     @cached_property
-    def _finder(self) -> SiteFinder:
-        return replace(self.contrast.finder, both_strands=False)
+    def _words(self) -> Codes:
+        sequences = self.contrast.sequences
+        return sequences.words(_word_size(sequences.alphabet.size), _GAP)
 
     def windows(self, core: Matrix, claims: Claims, margin: int = 0) -> "Windows":
-        """Where the matrix `core` scores well, with `margin` more letters on each side.
+        """Where the matrix `core` scores well, with up to `MARGIN` more letters on each side.
 
         Weaker windows add too little to be worth their time.
         """
-        contrast, width = self.contrast, len(core) + 2 * margin
-        strands = [core, reverse_complement(core)][: 1 + contrast.finder.both_strands]
-        found = [self._finder.windows(one, MIN_SCORE) for one in strands]
-        found = [claims.won(NOBODY, one, len(core), MARGIN_BITS) for one in found]
-        rows, letters = np.concatenate([one.rows for one in found]), core.shape[1]
-        size = len(spelling_of(letters).T) // letters
-        symbols = np.empty((len(rows), -(-width // size) + 2), np.uint8)
-        places = contrast.sequences.offsets, contrast.centres, self.groups[0]
-        parts = np.split(symbols, [len(found[0].rows)])
-        for is_reverse, (sites, part) in enumerate(zip(found, parts, strict=False)):
-            shape = width, margin, size, letters, is_reverse
-            _spell(contrast.sequences.codes, sites, places, shape, part)
+        contrast, width, size = self.contrast, len(core) + 2 * margin, _word_size(core.shape[1])
+        if (key := core.tobytes()) not in self._latest:
+            self._latest.clear()
+            self._latest[key] = contrast.finder.windows(core, MIN_SCORE, each_strand=True)
+        sites = claims.won(NOBODY, self._latest[key], len(core), MARGIN_BITS)
+        rows, symbols = sites.rows, np.empty((len(sites.rows), -(-width // size) + 2), np.uint8)
+        _spell(
+            self._words,
+            sites,
+            contrast.centres,
+            self.groups[0],
+            (width, margin, size),
+            _STRANDS,
+            symbols,
+        )
         if self.uses_torch:
             from cknseq.discovery.occupancy_torch import TorchWindows
 
@@ -193,39 +203,38 @@ class Windows:
         return np.concatenate([weights.ravel(), spreads])
 
 
+def _word_size(letters: int) -> int:
+    return 3 if letters == 4 else 1
+
+
 @cache
 def spelling_of(letters: int) -> Matrix:
     """Each symbol's letters, one-hot. An unknown one is uniform.
 
     So a firm column loses on a site that it overhangs, and motifs stay within short reads.
     """
-    size = 3 if letters == 4 else 1
+    size = _word_size(letters)
     digits = np.arange(_SYMBOLS)[:, None] // (letters + 1) ** np.arange(size)[::-1] % (letters + 1)
     return np.r_[np.eye(letters), np.full((1, letters), 1 / letters)][digits].reshape(_SYMBOLS, -1)
 
 
 @compiled
 def _spell(
-    codes: Codes,
+    words: Codes,
     sites: Sites,
-    places: tuple[Indices, np.ndarray, Indices],
-    shape: tuple[int, int, int, int, int],
+    centres: np.ndarray,
+    groups: Indices,
+    shape: tuple[int, int, int],
+    strands: Codes,
     symbols: Codes,
 ) -> None:
-    (offsets, centres, groups), (width, margin, size, letters, is_reverse) = places, shape
-    parts = symbols.shape[1] - 2
+    (width, margin, size), parts = shape, symbols.shape[1] - 2
     for site in range(len(symbols)):
-        row, start = sites.rows[site], sites.starts[site] - margin
-        first, end, at = offsets[row], offsets[row + 1], start + (width - 1) * is_reverse
+        row, is_reverse = np.uintp(sites.rows[site]), int(sites.reverse[site])
+        start, step = sites.starts[site] - margin, size - 2 * size * is_reverse
+        at = start + _GAP * (sites.rows[site] + 1) + (width - size) * is_reverse
         for part in range(parts):
-            symbol = 0
-            for _ in range(size):
-                code = int(codes[np.uintp(at)]) if first <= at < end else letters
-                symbol = symbol * (letters + 1) + (
-                    code ^ 3 * is_reverse if code < letters else letters
-                )
-                at += 1 - 2 * is_reverse
-            symbols[site, part] = symbol
+            symbols[site, part] = strands[np.uintp(is_reverse), words[np.uintp(at + part * step)]]
         distance = int(abs(start + width / 2 - centres[row]) / _DISTANCE_STEP)
         symbols[site, parts], symbols[site, parts + 1] = min(distance, _SYMBOLS - 1), groups[row]
 

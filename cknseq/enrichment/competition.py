@@ -53,8 +53,7 @@ class Claims:
     def won(self, owner: int, hits: Sites, width: int, margin: float) -> Sites:
         """Those that beat every other motif's overlapping site by `margin` bits."""
         won, claims = Sites.room_for(len(hits.rows)), (self._best, self._second, self._owners)
-        count = _won(*claims, owner, hits, width, float(margin), won)
-        return Sites._make(column[:count] for column in won)
+        return won.first(_won(*claims, owner, hits, width, float(margin), won))
 
 
 @compiled

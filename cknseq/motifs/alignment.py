@@ -77,10 +77,14 @@ def align(reference: Matrix, other: Matrix, both_strands: bool = True) -> tuple[
 
     Where `other` does not reach, it counts as uniform.
     """
-    overlaps = Overlaps.of(reference, [other], both_strands)
-    norms = np.sqrt(energy(reference) * overlaps.other_energies[0] + TINY)
-    correlations = overlaps.products[0] / norms
-    return overlaps.placement(int(correlations.argmax())), float(correlations.max())
+    ours, theirs, letters = centred(reference).ravel(), centred(other), other.shape[1]
+    strands = np.array([theirs, theirs[::-1, ::-1] * both_strands])
+    products = [np.correlate(ours, one.ravel(), "full")[letters - 1 :: letters] for one in strands]
+    covered = np.ones(len(reference))
+    energies = np.array([np.correlate(covered, one, "full") for one in np.square(strands).sum(2)])
+    correlations = products / np.sqrt(ours @ ours * energies + TINY)
+    reverse, step = divmod(int(correlations.argmax()), correlations.shape[1])
+    return Placement(step + 1 - len(other), bool(reverse)), float(correlations[reverse, step])
 
 
 def whole_correlation(reference: Matrix, other: Matrix, both_strands: bool = True) -> float:
@@ -89,8 +93,14 @@ def whole_correlation(reference: Matrix, other: Matrix, both_strands: bool = Tru
 
 def mutual_correlations(matrix: Matrix, others: Sequence[Matrix]) -> np.ndarray:
     """A row of `pairwise_correlations`, on both strands."""
-    overlaps = Overlaps.of(matrix, others)
-    return overlaps.products.max(1) / np.sqrt(energy(matrix) * overlaps.other_totals[:, 0] + TINY)
+    widths, columns = np.array([len(one) for one in others]), centred(np.concatenate(others))
+    rows, reach = np.arange(len(others)).repeat(widths), len(matrix) - 1
+    # The products along a diagonal are those of one placement.
+    slots = np.add.outer(np.arange(reach + 1)[::-1], np.arange(len(rows)) + reach * rows).ravel()
+    strands = centred(matrix), centred(reverse_complement(matrix))
+    products = np.max([np.bincount(slots, (one @ columns.T).ravel()) for one in strands], 0)
+    best = np.maximum.reduceat(products, (widths + reach).cumsum() - widths - reach).clip(min=0)
+    return best / np.sqrt(energy(matrix) * np.bincount(rows, np.square(columns).sum(1)) + TINY)
 
 
 def pairwise_correlations(matrices: Sequence[Matrix], both_strands: bool = True) -> np.ndarray:

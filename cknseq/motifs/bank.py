@@ -41,9 +41,8 @@ class Words:
     @classmethod
     def of(cls, sequences: Sequences, max_width: int) -> Self:
         offsets = sequences.offsets + _GAP * np.arange(len(sequences) + 1)
-        letters = np.insert(np.minimum(sequences.codes, 4), sequences.offsets[1:].repeat(_GAP), 4)
-        letters = np.pad(letters, (0, max_width + 2 * _GROUP + _GAP), constant_values=4)
-        return cls(25 * letters[:-2] + 5 * letters[1:-1] + letters[2:], offsets)
+        codes = sequences.words(_GROUP, _GAP)[_GAP:]
+        return cls(np.pad(codes, (0, max_width + 2 * _GROUP), constant_values=_WORDS - 1), offsets)
 
 
 @dataclass(frozen=True, eq=False)

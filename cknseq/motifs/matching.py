@@ -5,21 +5,23 @@ target columns, so an unaligned column counts as a typical one. The null draws t
 independently; a p-value is the chance that some offset, on either strand, scores as well.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cknseq.jit import compiled
 from cknseq.motifs.alignment import TINY, Placement, energy
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.scoring import q_values
 from cknseq.motifs.textbook import textbook_sites
-from cknseq.sequences import Indices
+from cknseq.sequences import Codes, Indices
 from cknseq.sequences.collection import steps_within
 
-_STEP = np.sqrt(2) / 100  # A hundredth of the largest distance.
+_STEPS = 100  # Into which the largest distance is divided.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ class Database:
         self.targets, self._strand_count = targets, 1 + both_strands
         self._widths = np.array([target.width for target in targets])
         self._columns = _columns([*targets, *null_motifs], self._strand_count).T.copy()
-        self._squares, sizes = (self._columns**2).sum(0), self._widths.repeat(self._strand_count)
+        sizes = self._widths.repeat(self._strand_count)
         # For each column of a target's strand: that strand's number, and how far its end is.
         self._strands = np.arange(len(sizes)).repeat(sizes)
         self._mirrored = sizes.cumsum()[self._strands] - 1 - steps_within(sizes)
@@ -69,18 +71,15 @@ class Database:
 
     def search(self, query: Matrix, max_q: float = 1.0) -> list[Match]:
         """The targets that reach the q-value, best first."""
-        squares = -2 * query @ self._columns
-        squares += (query**2).sum(1)[:, None] + self._squares
-        steps = np.rint(np.sqrt(squares.clip(min=0, out=squares), out=squares) / _STEP).astype(
-            np.int64
-        )
-        counts = [np.trim_zeros(np.bincount(row), "b") for row in steps]
-        medians = np.array([_median(one) for one in counts])
-        sums, bounds = self._sums(medians[:, None] - steps)
+        steps = np.empty((len(query), self._columns.shape[1]), np.uint8)
+        counts = np.zeros((len(query), _STEPS + 1), np.int64)
+        _distances(np.ascontiguousarray(query, float), self._columns, steps, counts)
+        medians = _medians(counts)
+        sums, bounds = self._sums(medians, steps)
         best = np.maximum.reduceat(sums, bounds[:-1])
-        lowest = medians + 1 - np.array([len(one) for one in counts])
-        chances = [one[::-1] / steps.shape[1] for one in counts]
-        p_values = _p_values(chances, lowest, best, self._widths, self._strand_count)
+        p_values = _p_values(
+            counts / steps.shape[1], medians, best, self._widths, self._strand_count
+        )
         corrected, order, matches = (
             q_values(p_values, len(p_values)),
             np.lexsort((-best, p_values)),
@@ -93,15 +92,11 @@ class Database:
             matches.append(_match(query, target, placement, p_values[row], corrected[row]))
         return matches
 
-    def _sums(self, scores: Indices) -> tuple[Indices, Indices]:
+    def _sums(self, medians: Indices, steps: Codes) -> tuple[Indices, Indices]:
         """The score of each placement on each strand, and where each target's begin."""
-        bounds = np.r_[0, self._strand_count * (self._widths + len(scores) - 1).cumsum()]
-        sums, slots = (
-            np.zeros(bounds[-1], np.int64),
-            self._mirrored + (len(scores) - 1) * self._strands,
-        )
-        for position, row in enumerate(scores):
-            sums[position:][slots] += row[: len(slots)]
+        bounds = np.r_[0, self._strand_count * (self._widths + len(steps) - 1).cumsum()]
+        sums = np.zeros(bounds[-1], np.int64)
+        _add_scores(medians, steps, self._mirrored + (len(steps) - 1) * self._strands, sums)
         return sums, bounds
 
 
@@ -110,41 +105,99 @@ def _columns(motifs: Sequence[Motif], strand_count: int) -> Matrix:
     return np.concatenate([matrix for pair in strands for matrix in pair[:strand_count]])
 
 
-def _median(counts: Indices) -> int:
-    """Of whole numbers from 0 on, each so many times."""
-    totals = counts.cumsum()
-    return round(np.searchsorted(totals, [(totals[-1] + 1) // 2, totals[-1] // 2 + 1]).mean())
+@compiled
+def _distances(query: Matrix, columns: Matrix, steps: Codes, counts: Indices) -> None:
+    """From each position to each column in whole steps, and how often each number comes."""
+    for position in range(len(query)):
+        for column in range(columns.shape[1]):
+            square = 0.0
+            for letter in range(4):
+                difference = query[position, letter] - columns[letter, column]
+                square += difference * difference
+            steps[position, column] = min(int(math.sqrt(square / 2) * _STEPS + 0.5), _STEPS)
+        for column in range(columns.shape[1]):
+            counts[position, steps[position, column]] += 1
+
+
+@compiled
+def _add_scores(medians: Indices, steps: Codes, slots: Indices, sums: Indices) -> None:
+    for position in range(len(steps)):
+        for column in range(len(slots)):
+            sums[np.uintp(position + slots[column])] += medians[position] - steps[position, column]
+
+
+def _medians(counts: Indices) -> Indices:
+    """For each row: of whole numbers from 0 on, each so many times."""
+    totals, size = counts.cumsum(1), counts[0].sum()
+    middles = (totals < (size + 1) // 2).sum(1) + (totals < size // 2 + 1).sum(1)
+    return np.rint(middles / 2).astype(np.int64)
 
 
 def _p_values(
-    chances: list[np.ndarray], lowest: Indices, best: Indices, widths: Indices, strand_count: int
+    chances: Matrix, medians: Indices, best: Indices, widths: Indices, strand_count: int
 ) -> NDArray[np.float64]:
-    """`chances` are those of each query position's scores, from its `lowest` on."""
-    width, log_none = len(chances), np.zeros(len(best))
+    """`chances` are those of each query position's distances.
 
-    @cache
-    def covering(size: int, ends: int) -> tuple[Indices, Indices, Indices]:
-        offsets = _offsets_that_cover(size, ends, widths)
-        rows = np.flatnonzero(offsets)
-        return rows, best[rows], strand_count * offsets[rows]
+    At any offset, a target lies under a start of the query, under an end, or wholly within it.
+    """
+    width, order = len(chances), np.argsort(widths, kind="stable")
+    firsts = np.searchsorted(widths[order], np.arange(width + 2))  # Of the targets of each width.
+    best, log_none = best[order], np.zeros(len(best))
+    room = np.empty((2, _STEPS * min(width, widths.max()) + 1))
 
-    for start in range(width):
-        total, floor = np.ones(1), 0
-        for stop in range(start + 1, min(width, start + widths.max()) + 1):
-            total, floor = np.convolve(total, chances[stop - 1]), floor + lowest[stop - 1]
-            rows, scores, offsets = covering(stop - start, (start == 0) + (stop == width))
-            tail = total[::-1].cumsum()[::-1].take(scores - floor, mode="clip")
-            tail *= scores < floor + len(total)
-            log_none[rows] += offsets * np.log1p(-np.minimum(tail, 1 - 1e-15))
-    return -np.expm1(log_none)
+    def add(positions: Indices, lasts: Indices, offsets: Indices) -> None:
+        _add_parts(
+            chances[positions], medians[positions], firsts, lasts, best, offsets, room, log_none
+        )
+
+    positions, once, everyone = np.arange(width), np.ones_like(best), np.full(width + 1, len(best))
+    add(positions[: min(width - 1, widths.max())], everyone, once)
+    add(positions[:0:-1][: widths.max()], everyone, once)
+    for start in range(1, width - 1):
+        add(
+            positions[start : start + widths[widths < width - start].max(initial=0)],
+            firsts[1:],
+            once,
+        )
+    if widths.max() >= width:
+        add(positions, np.r_[firsts[:width], len(best)], widths[order] - width + 1)
+    return -np.expm1(strand_count * log_none[order.argsort()])
 
 
-def _offsets_that_cover(size: int, ends: int, widths: Indices) -> Indices:
-    """At how many offsets each target lies under exactly a part of the query with so many ends."""
-    spare = widths - size
-    if ends == 2:
-        return np.maximum(spare + 1, 0)
-    return (spare >= 0 if ends else spare == 0).astype(np.int64)
+@compiled
+def _add_parts(
+    chances: Matrix,
+    medians: Indices,
+    firsts: Indices,
+    lasts: Indices,
+    best: Indices,
+    offsets: Indices,
+    room: Matrix,
+    log_none: np.ndarray,
+) -> None:
+    """Add the log chance that the first `size` positions fall short, for each size in turn.
+
+    The targets `firsts[size]:lasts[size]` lie under that part, each at so many `offsets`.
+    """
+    before, after, median = room[0], room[1], 0
+    before[0] = 1.0
+    for size in range(1, len(chances) + 1):
+        length, median = _STEPS * (size - 1) + 1, median + medians[size - 1]
+        for total in range(length + _STEPS):
+            after[total] = 0.0
+        for step in range(_STEPS + 1):
+            chance, shifted = chances[size - 1, step], after[step:]
+            for total in range(length if chance else 0):
+                shifted[total] += chance * before[total]
+        before, after, below = after, before, 0.0
+        if firsts[size] < lasts[size]:
+            for total in range(length + _STEPS):
+                below += before[total]
+                after[total] = min(below, 1 - 1e-15)
+        for target in range(firsts[size], lasts[size]):
+            if best[target] <= median:
+                tail = after[min(median - best[target], _STEPS * size)]
+                log_none[target] += offsets[target] * math.log1p(-tail)
 
 
 def _match(query: Matrix, target: Motif, placement: Placement, p: float, q: float) -> Match:

@@ -31,7 +31,7 @@ MIN_WIDTH = 4
 _UNITS_PER_BIT = 2**12
 _UNKNOWN_SCORE = -4000 * _UNITS_PER_BIT
 _LOWEST_BITS = -2000  # No window of known letters scores less.
-_BASES_AT_ONCE = 2**18
+_BASES_AT_ONCE = 2**19
 _SYMBOLS, _UNKNOWN_PAIR = 32, 16
 _ROW_STEP = 32  # The row is stored for every so many positions.
 
@@ -49,7 +49,7 @@ class Sites(NamedTuple):
         return cls(*(np.empty(count, kind) for kind in (np.int64, np.int64, bool, np.float64)))
 
     def first(self, count: int) -> "Sites":
-        return Sites._make(column[:count].copy() for column in self)
+        return Sites._make(column[:count] for column in self)
 
     def select(self, chosen: NDArray[Any]) -> "Sites":
         indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
@@ -84,8 +84,8 @@ class SiteFinder:
             )
         return best
 
-    def windows(self, probabilities: Matrix, threshold: float) -> Sites:
-        """Each window that reaches the threshold, in order."""
+    def windows(self, probabilities: Matrix, threshold: float, each_strand: bool = False) -> Sites:
+        """Each window that reaches the threshold, in order: on its better strand, or on each."""
         least = math.ceil(max(threshold, _LOWEST_BITS) * _UNITS_PER_BIT)
         (symbols, rows), width = self._index, len(probabilities)
         (tables, starts), offsets = self._tables(probabilities), self.sequences.offsets
@@ -93,12 +93,12 @@ class SiteFinder:
         # Both strands' scores share one integer, so one addition serves both.
         packed, end = tables[..., 0] + (tables[..., 1] << 32), int(offsets[-1]) - width + 1
         parts, step = [Sites.room_for(0)], _BASES_AT_ONCE
-        size = min(step, max(end, 0)) + 2 * LANES
-        candidates, room = np.empty(size, np.int64), Sites.room_for(size)
+        candidates = np.empty(min(step, max(end, 0)) + 2 * LANES, np.int64)
+        rules = width, least, each_strand and self.both_strands
         for first in range(0, end, step):
             count = _candidates(symbols, starts, losses, first, min(first + step, end), candidates)
-            places = candidates[:count], offsets, rows
-            parts.append(room.first(_hits(symbols, starts, packed, *places, width, least, room)))
+            places, room = (candidates[:count], offsets, rows), Sites.room_for(count << rules[2])
+            parts.append(room.first(_hits(symbols, starts, packed, *places, *rules, room)))
         return Sites._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def all(self, probabilities: Matrix, threshold: float) -> Sites:
@@ -199,6 +199,7 @@ def _hits(
     rows: NDArray[np.int32],
     width: int,
     least: int,
+    each_strand: bool,
     hits: Sites,
 ) -> int:
     count = 0
@@ -211,10 +212,14 @@ def _hits(
         row += offsets[np.uintp(row + 1)] <= at
         while offsets[np.uintp(row + 1)] <= at:
             row += 1
-        slot, score = np.uintp(count), max(forward, reverse)
-        hits.rows[slot], hits.starts[slot] = row, at
-        hits.reverse[slot], hits.scores[slot] = reverse > forward, score * (1 / _UNITS_PER_BIT)
-        count += (score >= least) & (at + width <= offsets[np.uintp(row + 1)])
+        is_inside = at + width <= offsets[np.uintp(row + 1)]
+        # The worse strand is seldom a hit too, so this branch is well predicted.
+        for rank in range(1 + (each_strand & (min(forward, reverse) >= least))):
+            slot, score = np.uintp(count), min(forward, reverse) if rank else max(forward, reverse)
+            hits.rows[slot], hits.starts[slot] = row, at
+            hits.reverse[slot] = (reverse > forward) != rank
+            hits.scores[slot] = score * (1 / _UNITS_PER_BIT)
+            count += (score >= least) & is_inside
     return count
 
 

@@ -66,6 +66,20 @@ class Sequences:
         _both_strands(self.codes, self.offsets, self.alphabet.complement_codes, codes)
         return self.of_lengths(codes, np.repeat(self.lengths, 2), self.alphabet)
 
+    def words(self, size: int, gap: int) -> Codes:
+        """The letters from each position on, as the digits of a byte. Unknown ones have the last.
+
+        So many unknown letters come before each sequence, and after the last.
+        """
+        unknown, count = self.alphabet.size, 2 * len(self) + 1
+        starts, lengths = np.full(count, len(self.codes)), np.full(count, gap)
+        starts[1::2], lengths[1::2], lengths[-1] = self.offsets[:-1], self.lengths, gap + size - 1
+        padded = replace(self, codes=np.pad(self.codes, (0, gap + size), constant_values=unknown))
+        words = letters = np.minimum(padded.subsequences(starts, lengths).codes, unknown)
+        for shift in range(1, size):
+            words = (unknown + 1) * words[:-1] + letters[shift:]
+        return words
+
     def trimmed(self) -> Self:
         """Without unknown letters at either end."""
         known = np.flatnonzero(self.codes < self.alphabet.size)
