@@ -178,4 +178,4 @@ def test_mutated_files_get_errors_for_users(tmp_path):
 
 def test_a_number_too_long_for_python_is_no_position():
     name = f"chr1:{'9' * 5000}-18"
-    assert locate(name, 8) == (name, 0, 8, False, ())
+    assert locate(name, 8) == (name, 0, 8, False)

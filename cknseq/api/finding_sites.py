@@ -20,7 +20,6 @@ from cknseq.formats.fasta import is_fasta
 from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.gtf import is_gtf
 from cknseq.formats.layouts import Choices, Columns
-from cknseq.formats.loci import locate
 from cknseq.formats.motif_file import motif_files
 from cknseq.formats.sequence_file import Reader, Source, holds_chromosomes
 from cknseq.formats.table import first_lines
@@ -35,7 +34,7 @@ from cknseq.options import SITE_P_VALUE, MotifOptions
 from cknseq.progress import tracked
 from cknseq.report.known import SPACING_COLUMNS, spacing_rows
 from cknseq.report.site_blocks import Places, SiteBlock
-from cknseq.report.sites import count_table, loci_of
+from cknseq.report.sites import count_table
 from cknseq.sequences import Records, Sequences
 from cknseq.sequences.regions import some_names
 
@@ -151,15 +150,15 @@ def site_blocks(
     reader = reader.with_genes(gtf, promoter, window)
     if gtf is None and isinstance(target, str | os.PathLike) and holds_chromosomes(target):
         scanned = Target(opened := Genome(target), mask_lowercase)
-        names, lengths = list(opened.chromosomes.names), opened.chromosomes.lengths.tolist()
-        places = Places.of(list(map(locate, names, lengths)), scanned.offsets)
+        names = list(opened.chromosomes.names)
+        places = Places.of_names(names, scanned.offsets)
     else:
         choices = Choices(layout, columns, reads_labels=False)
         promoters = reader.promoters if has_all_genes else None
         records = promoters.all() if promoters else reader.read(target, choices)
         _warn_of_unscanned_peaks(records, reader.window)
         scanned, names = Target(records.sequences), records.names
-        places = Places.of(loci_of(records), scanned.offsets)
+        places = Places.of(records)
         if reader.promoters and records.coordinates:
             places = places.within_genes(names, scanned.offsets)
     if spacings and (len(known) > MAX_SPACED_MOTIFS or isinstance(scanned.content, Genome)):

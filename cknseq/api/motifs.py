@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from cknseq.api.arguments import (
@@ -144,6 +145,8 @@ def discovered(
 
     plan = plan_training(sources, negatives, options, start, is_discovery=True)
     weights, assessments = fit(plan, given.get("progress"))
+    # These copies lack the cached folds, which are as large as the data.
+    plan = replace(plan, datasets={task: replace(one) for task, one in plan.datasets.items()})
     results = []
     if not assessments:
         raise _nothing_to_test(plan.datasets[weights.tasks[0]])

@@ -22,6 +22,7 @@ from cknseq.sequences import (
     Regions,
     Sequences,
 )
+from cknseq.sequences.collection import is_every_row, random_rows
 from cknseq.sequences.introns import Introns
 from cknseq.sequences.records import Origin
 from cknseq.sequences.shuffle import dinucleotide_shuffle
@@ -124,10 +125,15 @@ class Dataset:
     def classes(self) -> list[Records]:
         classes = []
         for rows, source in zip(self.class_rows, self.sources, strict=True):
-            part = self if len(rows) == len(self.names) else self.select(rows)
-            has_gaps = part.coordinates and (part.coordinates.starts == MISSING).any()
-            coordinates = None if has_gaps else part.coordinates
-            classes.append(Records(part.names, part.sequences, None, source, "", coordinates))
+            coordinates = self.coordinates and self.coordinates[rows]
+            if coordinates and (coordinates.starts == MISSING).any():
+                coordinates = None
+            if len(rows) and rows[-1] - rows[0] == len(rows) - 1:  # As usual, they lie together.
+                start, stop = rows[0], rows[-1] + 1
+                names, sequences = self.names[start:stop], self.sequences.part(start, stop)
+            else:
+                names, sequences = [self.names[row] for row in rows.data], self.sequences[rows]
+            classes.append(Records(names, sequences, None, source, "", coordinates))
         return classes
 
     @property
@@ -160,9 +166,11 @@ class Dataset:
         return fold if all(map(len, fold.class_rows)) else None
 
     def select(self, rows: Indices) -> Self:
+        if is_every_row(rows, len(self.names)):
+            return self
         return replace(
             self,
-            names=[self.names[row] for row in rows.tolist()],
+            names=[self.names[row] for row in rows.data],
             sequences=self.sequences[rows],
             coordinates=self.coordinates and self.coordinates[rows],
             summits=self.summits[rows],
@@ -174,11 +182,7 @@ class Dataset:
 
     def sample(self, count: int, leading: int, rng: np.random.Generator) -> Self:
         """Up to `count` of each class, in order: the first `leading`, and others at random."""
-        chosen = []
-        for rows in self.class_rows:
-            priorities = rng.random(len(rows))
-            priorities[:leading] = -1
-            chosen.append(rows[np.sort(priorities.argsort(kind="stable")[:count])])
+        chosen = [rows[random_rows(len(rows), count, leading, rng)] for rows in self.class_rows]
         return self.select(np.concatenate(chosen))
 
     def scorable(self, width: int, minimum: int = 1) -> Self:

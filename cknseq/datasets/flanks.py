@@ -11,12 +11,11 @@ from cknseq.sequences import Codes, Indices, Records, Sequences
 log = logging.getLogger(__name__)
 
 
-def constant_flanks(sequences: Sequences) -> list[Indices]:
-    """For each end at which nearly all sequences agree, its positions as (sequences, width)."""
+def constant_flanks(sequences: Sequences) -> list[tuple[Indices, int]]:
+    """For each end at which nearly all sequences agree: where it starts in each, and its width."""
     left, right = map(len, _consensus_flanks(sequences))
-    starts, ends = sequences.offsets[:-1], sequences.offsets[1:]
-    sides = starts[:, None] + np.arange(left), ends[:, None] + np.arange(-right, 0)
-    return [side[sequences.lengths > side.shape[1]] for side in sides if side.shape[1]]
+    sides = (sequences.offsets[:-1], left), (sequences.offsets[1:] - right, right)
+    return [(starts[sequences.lengths > width], width) for starts, width in sides if width]
 
 
 def are_reads(records: Records) -> bool:

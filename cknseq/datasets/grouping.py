@@ -5,6 +5,7 @@ import numpy as np
 from cknseq.datasets import settings
 from cknseq.jit import compiled
 from cknseq.sequences import Chromosomes, Indices, Mask, Regions, Sequences
+from cknseq.sequences.collection import stable_order
 from cknseq.sequences.hashing import Hashes, fingerprints, minimizers
 
 
@@ -48,7 +49,7 @@ def hold_out_regions(
 
 def hold_out(groups: Indices, classes: Indices, wanted: Indices, rng: np.random.Generator) -> Mask:
     """Mark whole groups at random, with at most `wanted[c]` members of class `c` in all."""
-    order = np.argsort(rng.permutation(groups.max(initial=0) + 1)[groups], kind="stable")
+    order = stable_order(rng.permutation(groups.max(initial=0) + 1)[groups])
     held = np.zeros(len(groups), np.bool_)
     _take_groups(order, groups, classes, wanted.copy(), held)
     return held

@@ -8,7 +8,7 @@ from cknseq.datasets import settings
 from cknseq.datasets.widening import search_margin
 from cknseq.jit import compiled
 from cknseq.sequences import Codes, Indices, Mask, Records, Regions, Sequences
-from cknseq.sequences.hashing import fingerprints, minimizers
+from cknseq.sequences.hashing import Hashes, fingerprints, minimizers
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def without_positives(negatives: Records, positives: Records, only_copies: bool 
         only_copies: Keep negatives that merely overlap a positive, as a user's labels ask.
     """
     ours, theirs = fingerprints(positives.sequences), fingerprints(negatives.sequences)
-    copies = np.isin(ours, theirs), np.isin(theirs, ours)
+    copies = _are_among(ours, theirs), _are_among(theirs, ours)
     neighbours = _overlapping(positives, negatives, is_thorough=not only_copies)
     related = copies[0] | neighbours[0], copies[1] | neighbours[1]
     filled = positives.sequences.lengths > 0, negatives.sequences.lengths > 0
@@ -53,6 +53,13 @@ def without_positives(negatives: Records, positives: Records, only_copies: bool 
         "side; to keep it for the positives, remove these from the negatives"
     )
     return negatives
+
+
+def _are_among(hashes: Hashes, others: Hashes) -> Mask:
+    """As `np.isin`, which is many times slower on millions."""
+    order, others, found = np.argsort(hashes), np.sort(others), np.empty(len(hashes), bool)
+    found[order] = others.searchsorted(hashes[order], "right") > others.searchsorted(hashes[order])
+    return found
 
 
 def _overlapping(positives: Records, negatives: Records, is_thorough: bool) -> tuple[Mask, Mask]:

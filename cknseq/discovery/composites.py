@@ -124,7 +124,7 @@ class CompositeSearch:
         """Of weak sites too, which a partner makes up for, but of none that another motif wins."""
         sites = _sites(fit, fit.curve.threshold(CLAIMING_ODDS))
         sites = self._claims.won(owner, sites, len(span), 0)
-        sites = sites.select(np.sort(np.argsort(-sites.scores, kind="stable")[:MAX_SITES]))
+        sites = sites.select(np.sort(sites.best_first()[:MAX_SITES]))
         return Flanks.around(motif, span, sites, fit.contrast.finder)
 
     def _matrix(self, seed: _Spelling, side: Flanks) -> Matrix:
@@ -177,8 +177,7 @@ def halves(motif: Motif, both_strands: bool) -> list[range]:
 def _sites(fit: Fit, threshold: float) -> Sites:
     """Those in the positives that overlap no better one."""
     hits = fit.hits.select((fit.hits.scores >= threshold) & fit.contrast.is_positive[fit.hits.rows])
-    best_first = np.argsort(-hits.scores, kind="stable")
-    return hits.select(without_overlaps(hits.starts, best_first, len(fit.probabilities)))
+    return hits.select(without_overlaps(hits.starts, hits.best_first(), len(fit.probabilities)))
 
 
 def _part(motif: Motif, span: range) -> Motif:

@@ -53,8 +53,8 @@ def judged(
 
 
 def flank_matrices(positives: Sequences) -> Iterator[Matrix]:
-    for positions in constant_flanks(positives):
-        letters = positives.codes[positions[:MIN_SAMPLE, : MOTIF_WIDTHS[1]]]
+    for starts, width in constant_flanks(positives):
+        letters = positives.codes[starts[:MIN_SAMPLE, None] + np.arange(width)[: MOTIF_WIDTHS[1]]]
         counts = (letters[..., None] == np.arange(positives.alphabet.size)).sum(0)
         yield with_floor(counts / counts.sum(1, keepdims=True))
 

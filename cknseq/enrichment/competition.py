@@ -106,7 +106,7 @@ def _owners_of(
     best: Codes, owners: np.ndarray, starts: Indices, width: int, found: np.ndarray
 ) -> None:
     for site in range(len(starts)):
-        found[site], top = NOBODY, 0
-        for at in range(starts[site] + width // 5, starts[site] + width - width // 5):
-            if best[at] > top:
-                found[site], top = owners[at], best[at]
+        top = 0  # A score, and below it how early it comes.
+        for step in range(width // 5, width - width // 5):
+            top = max(top, int(best[np.uintp(starts[site] + step)]) << 32 | width - step)
+        found[site] = owners[starts[site] + width - (top & 2**32 - 1)] if top >> 32 else NOBODY

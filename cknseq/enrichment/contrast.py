@@ -174,16 +174,17 @@ class Contrast:
 def stratify(features: np.ndarray, size: float) -> Indices:
     """Halve each group along its widest feature, until the groups have about `size` rows."""
     features = features / np.maximum(features.std(0) if len(features) else 1, MIN_SPREAD)
-    groups, strata = [np.arange(len(features))], np.zeros(len(features), np.int64)
-    while len(groups[0]) > 1.5 * max(size, 2 * STRATUM_SIZE):
-        axes = (features[rows].std(0).argmax() for rows in groups)
-        ordered = (
-            rows[features[rows, axis].argsort(kind="stable")]
-            for rows, axis in zip(groups, axes, strict=True)
-        )
-        groups = [half for rows in ordered for half in np.array_split(rows, 2)]
-    for number, rows in enumerate(groups):
-        strata[rows] = number
+    order, sizes = np.arange(len(features)), np.array([len(features)])
+    while sizes[0] > 1.5 * max(size, 2 * STRATUM_SIZE):
+        for length in set(sizes.tolist()):  # There are at most two.
+            places = (sizes.cumsum() - sizes)[sizes == length, None] + np.arange(length)
+            rows = order[places]
+            groups = features.take(rows, 0)
+            widest = groups[np.arange(len(rows)), :, groups.std(1).argmax(1)]
+            order[places] = np.take_along_axis(rows, widest.argsort(kind="stable"), 1)
+        sizes = np.c_[sizes - sizes // 2, sizes // 2].ravel()
+    strata = np.empty_like(order)
+    strata[order] = np.arange(len(sizes)).repeat(sizes)
     return strata
 
 

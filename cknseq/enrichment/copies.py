@@ -8,6 +8,7 @@ import numpy as np
 
 from cknseq.datasets.flanks import constant_flanks
 from cknseq.jit import compiled
+from cknseq.jit.lanes import prefetch
 from cknseq.motifs.settings import REPEAT_COPIES
 from cknseq.sequences import Codes, Indices, Mask, Sequences
 from cknseq.sequences.hashing import fingerprints, mix
@@ -28,10 +29,11 @@ def masked(sequences: Sequences, hidden: Mask) -> Sequences:
 
 def without_flanks(sequences: Sequences) -> Sequences:
     """Or all reads would pass for copies of one."""
-    hidden = np.zeros(len(sequences.codes), bool)
-    for positions in constant_flanks(sequences):
-        hidden[positions] = True
-    return masked(sequences, hidden)
+    codes = sequences.codes.copy()
+    for starts, width in constant_flanks(sequences):
+        for step in range(width):
+            codes[step:][starts] = sequences.alphabet.size
+    return replace(sequences, codes=codes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,15 +79,22 @@ def in_repeats(sequences: Sequences) -> Mask:
 def in_microsatellites(
     sequences: Sequences, units: tuple[int, ...] = SHORT_UNITS + LONG_UNITS
 ) -> Mask:
-    codes = sequences.codes
-    covered = np.zeros(len(codes) + 1, np.int32)
+    covered = np.zeros(len(sequences.codes), np.bool_)
     for unit in units:
-        run = max(MICROSATELLITE, unit * REPEAT_COPIES[unit])
-        breaks = np.flatnonzero(np.r_[True, codes[unit:] != codes[:-unit], True])
-        long = np.flatnonzero(np.diff(breaks) - 1 + unit >= run)
-        covered[breaks[long]] += 1
-        covered[breaks[long + 1] - 1 + unit] -= 1
-    return covered[:-1].cumsum() > 0
+        _mark_tandem(
+            sequences.codes, unit, max(MICROSATELLITE, unit * REPEAT_COPIES[unit]), covered
+        )
+    return covered
+
+
+@compiled
+def _mark_tandem(codes: Codes, unit: int, min_length: int, covered: Mask) -> None:
+    matches = 0
+    for at in range(unit, len(codes)):
+        matches = (matches + 1) * (codes[np.uintp(at)] == codes[np.uintp(at - unit)])
+        if matches + unit >= min_length:
+            for back in range(min_length if matches + unit == min_length else 1):
+                covered[at - back] = True
 
 
 def copied(sequences: Sequences) -> tuple[Mask, Mask]:
@@ -111,6 +120,7 @@ def copied(sequences: Sequences) -> tuple[Mask, Mask]:
         stride,
         known,
         table,
+        np.empty((sequences.lengths.max(initial=0) + 1, 2), np.int64),
         later,
         earlier,
     )
@@ -129,15 +139,17 @@ def _mark_copies(
     stride: int,
     known: Indices,
     table: np.ndarray,
+    seeds: Indices,
     later: Mask,
     earlier: Mask,
 ) -> None:
     """`table` holds, by the hash of a k-mer, the row and end of the last place that had it.
 
-    `top` is the place value of a k-mer's first letter.
+    `top` is the place value of a k-mer's first letter. `seeds` is room for a row's places and
+    slots. They are listed first, so that their entries are fetched from memory side by side.
     """
     for row in range(len(offsets) - 1):
-        forward = reverse = run = 0
+        forward = reverse = run = count = 0
         for at in range(offsets[row], offsets[row + 1]):
             code = int(codes[at])
             if code >= letters:
@@ -146,9 +158,16 @@ def _mark_copies(
             forward = (forward - (codes[at - k] * top if run >= k else 0)) * letters + code
             reverse, run = (reverse >> 2) + (3 - code) * top, run + 1
             key = mix(np.uint64(min(forward, reverse) if letters == 4 else forward))
-            if run < k or key >> np.uint64(32) & np.uint64(stride - 1):
-                continue
-            slot = np.int64(key & np.uint64(len(table) - 1))
+            seeds[count, 0], seeds[count, 1] = at, np.int64(key & np.uint64(len(table) - 1))
+            count += (run >= k) & (key >> np.uint64(32) & np.uint64(stride - 1) == 0)
+        for seed in range(count):
+            prefetch(table, 2 * seeds[seed, 1])
+        for seed in range(count):
+            other, end = int(table[seeds[seed, 1], 0]), int(table[seeds[seed, 1], 1])
+            prefetch(offsets, max(other, 0))
+            prefetch(codes, max(end, 0))
+        for seed in range(count):
+            at, slot = seeds[seed, 0], seeds[seed, 1]
             other, end = int(table[slot, 0]), int(table[slot, 1])
             if 0 <= other < row and not later[at]:
                 own, theirs = (offsets[row], offsets[row + 1]), (offsets[other], offsets[other + 1])
@@ -177,15 +196,19 @@ def _extend(
     theirs: tuple[int, int],
 ) -> tuple[int, int]:
     """The length and score of the best ungapped extension. It takes in an end that is near."""
-    score = best = length = best_length = 0
-    while own[0] <= at < own[1] and theirs[0] <= mate < theirs[1]:
-        other = codes[mate] if step == mate_step else 3 - np.int64(codes[mate])
-        if codes[at] >= letters or codes[mate] >= letters:
+    room = own[1] - at if step == 1 else at - own[0] + 1
+    room = min(room, theirs[1] - mate if mate_step == 1 else mate - theirs[0] + 1)
+    room *= theirs[0] <= mate < theirs[1]
+    score, best, length, best_length, flip = 0, 0, 0, 0, 3 * (step != mate_step)
+    while length < room:
+        code, other = (
+            codes[np.uintp(at + length * step)],
+            codes[np.uintp(mate + length * mate_step)],
+        )
+        if max(code, other) >= letters:
             break
-        score += 1 if codes[at] == other else -1
-        at, mate, length = at + step, mate + mate_step, length + 1
-        if score > best:
-            best, best_length = score, length
-        elif score < best - COPY_DROP:
+        score, length = score + 2 * (code == other ^ flip) - 1, length + 1
+        best_length, best = max(best_length, length * (score > best)), max(best, score)
+        if score < best - COPY_DROP:
             return best_length, best
     return (length, best) if score >= best - COPY_DROP // 2 else (best_length, best)

@@ -80,7 +80,8 @@ def _covered(finder: SiteFinder, motifs: Sequence[Motif]) -> Mask:
     for motif in motifs:
         assert motif.threshold is not None
         starts = finder.windows(motif.probabilities, motif.threshold).starts
-        covered[starts[:, None] + np.arange(motif.width)] = True
+        for step in range(motif.width):
+            covered[step:][starts] = True
     return covered
 
 

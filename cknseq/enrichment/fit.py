@@ -92,18 +92,12 @@ class Fit:
     def curve(self) -> Curve:
         contrast = self.contrast
         best = self.hits.select(best_of_each(self.hits.rows, self.hits.scores))
-        best = best.select(_descending(best.scores))
+        best = best.select(best.best_first())
         is_positive, total = contrast.is_positive[best.rows], max(contrast.count, 1)
         chance = (contrast.weights[best.rows] * ~is_positive).cumsum()
         ends = np.flatnonzero(np.diff(best.scores, append=-np.inf))
         last_equal = ends.repeat(np.diff(ends, prepend=-1))
         return Curve(best, is_positive.cumsum()[last_equal] / total, chance[last_equal] / total)
-
-
-def _descending(scores: np.ndarray) -> np.ndarray:
-    """A stable order, to a millionth of a bit. Sorting whole numbers is many times faster."""
-    keys = (np.rint(scores * -(2**20)).astype(np.int64) << 32) + np.arange(len(scores))
-    return np.sort(keys) & (2**32 - 1)
 
 
 def _floor(score: float) -> float:

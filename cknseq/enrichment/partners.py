@@ -21,6 +21,7 @@ from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.motifs.sites import SiteFinder, Sites
 from cknseq.sequences import Codes, Indices, Mask, Sequences
+from cknseq.sequences.collection import distinct_values
 
 WORD_SIZES = 3, 4, 5  # A longer partner holds such a word.
 RUNS = 1, 2, 3  # How many adjacent gaps are tested as one. Most complexes tolerate a base or two.
@@ -123,8 +124,10 @@ class Flanks:
         (word, gaps), size = partner, len(partner.word)
         found, room = self.with_word(word), (self._words[size] < 4**size).sum(0)
         sites, at = np.nonzero(found)
-        counts = np.bincount(np.unique(self.rows[sites] * REACH + at) % REACH, minlength=len(room))
-        count, sides = len(np.unique(self.rows[self._unrelated(partner)])), _neighbours(gaps)
+        counts = np.bincount(
+            distinct_values(self.rows[sites] * REACH + at) % REACH, minlength=len(room)
+        )
+        count, sides = len(distinct_values(self.rows[self._unrelated(partner)])), _neighbours(gaps)
         rests, rooms = (np.array([row[side].sum() for side in sides]) for row in (counts, room))
         rate, least = ((rests.sum() + extra) / max(rooms.sum(), 1) for extra in (0, 1))
         folds = [max(MIN_GAP_FOLD, self._letter_fold(word, gap, least)) for gap in gaps]

@@ -9,6 +9,7 @@ from cknseq.datasets.dataset import Dataset
 from cknseq.enrichment.contrast import LEADING_PEAKS, MIN_SAMPLE, Contrast
 from cknseq.enrichment.copies import NEGATIVE_BASES, copied, masked, without_flanks
 from cknseq.sequences import Indices, Sequences
+from cknseq.sequences.collection import random_rows
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 POSITIVE_BASES = 10_000_000  # In a contrast. It bounds the time.
@@ -74,10 +75,8 @@ def _affordable(
     sequences: Sequences, bases: int, is_ranked: bool, rng: np.random.Generator
 ) -> Indices:
     """In order: the leading sequences of a ranking, and others at random."""
-    priorities = rng.random(len(sequences))
-    priorities[: LEADING_PEAKS * is_ranked] = -1
     count = max(int(bases / sequences.lengths.mean()), MIN_SAMPLE)
-    return np.sort(priorities.argsort(kind="stable")[:count])
+    return random_rows(len(sequences), count, LEADING_PEAKS * is_ranked, rng)
 
 
 def _matching(

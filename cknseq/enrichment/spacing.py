@@ -11,7 +11,7 @@ from cknseq.enrichment.statistics import tail_bits
 from cknseq.motifs.matrix import Motif, centred
 from cknseq.motifs.sites import Sites
 from cknseq.sequences import Indices
-from cknseq.sequences.collection import steps_within
+from cknseq.sequences.collection import distinct_values, steps_within
 
 MAX_GAP, NEIGHBOURING_GAPS = 100, 8  # In bp. A gap is compared with so many on either side.
 MAX_OVERLAP = 4  # In bp. The halves of a composite site share their flanks.
@@ -119,7 +119,7 @@ def _histograms(
         left, right = (other, first.motif) if is_upstream else (first.motif, other)
         odds[:overlap] = [_agreement(left, right, size) for size in range(overlap, 0, -1)]
         chosen = is_pair & (kinds == kind) & (gaps >= span[0])
-        cells = np.unique(ours.rows[chosen] * len(span) + gaps[chosen] - span[0])
+        cells = distinct_values(ours.rows[chosen] * len(span) + gaps[chosen] - span[0])
         yield orientation, span, cells, odds
 
 

@@ -80,14 +80,29 @@ def _records(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def parse_fastq(chunks: Iterable[Line], source: str) -> Iterator[tuple[str, str]]:
-    from Bio.SeqIO.QualityIO import FastqGeneralIterator
-
     log.info(f"{source}: reads in FASTQ, without their qualities; ChIP-seq needs peaks instead")
-    text = StringIO("".join(chunk + "\n" for _, chunk in chunks))
-    try:
-        yield from (read[:2] for read in FastqGeneralIterator(text))
-    except ValueError as error:
-        raise DataError(f"{source} is broken FASTQ, or cut short: {error}") from error
+    texts, lines = (text for _, text in chunks), list[str]()
+    for text in texts:  # For as long as each read has four lines.
+        lines += text.split("\n")
+        end = len(lines) - len(lines) % 4
+        titles, reads, pluses, qualities = (lines[first:end:4] for first in range(4))
+        headers = [title[1:] for title in titles if title[:1] == "@"]
+        if (
+            len(headers) < len(titles)
+            or (set(pluses) - {"+"} and pluses != ["+" + header for header in headers])
+            or list(map(len, reads)) != list(map(len, qualities))
+            or any(map("".join(reads).__contains__, " \t"))
+        ):
+            break
+        yield from zip(headers, reads, strict=True)
+        del lines[:end]
+    if (rest := "\n".join(chain(lines, texts))).strip():
+        from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+        try:
+            yield from (read[:2] for read in FastqGeneralIterator(StringIO(rest.lstrip() + "\n")))
+        except ValueError as error:
+            raise DataError(f"{source} is broken FASTQ, or cut short: {error}") from error
 
 
 def header_labels(

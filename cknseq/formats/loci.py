@@ -7,28 +7,12 @@ _LOCUS = re.compile(r"(?:.*::)?([^:\s]++):(\d{1,15})-(\d{1,15})(\([+\-.]?\)|/rc)
 
 
 class Locus(NamedTuple):
-    """Where a sequence is from: 0-based and half-open.
-
-    Attributes:
-        introns: The position and size of each. Like `end`, a position leaves earlier introns out.
-    """
+    """Where a sequence is from: 0-based and half-open."""
 
     name: str
     start: int
     end: int
     reverse: bool = False
-    introns: tuple[tuple[int, int], ...] = ()
-
-    def place(self, offset: int, width: int, reverse: bool) -> tuple[str, int, int, str]:
-        """The name, the 1-based closed interval and the strand of a site in the sequence."""
-        start = self.end - offset - width if self.reverse else self.start + offset
-        first, last = start + 1, start + width
-        for position, size in self.introns:
-            first, last = (
-                first + size * (position <= start),
-                last + size * (position < start + width),
-            )
-        return self.name, first, last, "+" if reverse == self.reverse else "-"
 
 
 def locate(name: str, length: int) -> Locus:

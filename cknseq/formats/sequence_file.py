@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 Source = PathLike | Iterable[Any]
 
 _CHROMOSOME = 9000  # Letters; the first lines of a file show no more.
+_BATCH_LETTERS = 100_000
 _BASES = r"(?i)[ACGTUN]{8,}"
 _AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
 _OTHER_FORMATS = {
@@ -170,17 +171,21 @@ class Reader:
     def _encode(
         self, entries: Iterable[tuple[str, str]], source: str
     ) -> tuple[list[str], Sequences]:
-        names, lengths, codes, dots = [], [], bytearray(), 0
-        for name, text in entries:
-            if "." in text:
-                dots, text = dots + text.count("."), self._with_no_calls(text)
-            codes += (encoded := self.alphabet.encode(text, self.mask_lowercase))
-            names.append(name)
-            lengths.append(len(encoded))
-            if INVALID in encoded:
-                problem = _foreign_symbol(text, self.alphabet)
-                raise DataError(f"{source}, record {name!r}: {problem}")
-            is_long = len(encoded) > MAX_SEQUENCE_LENGTH
+        names, lengths, codes, dots = list[str](), list[int](), bytearray(), 0
+        for titles, texts in _batches(entries):
+            if "." in (joined := "".join(texts)):
+                dots, texts = dots + joined.count("."), list(map(self._with_no_calls, texts))
+            encoded = self.alphabet.encode(self._with_no_calls(joined), self.mask_lowercase)
+            for name, text in zip(titles, texts, strict=True) if INVALID in encoded else ():
+                if INVALID in self.alphabet.encode(text):
+                    problem = _foreign_symbol(text, self.alphabet)
+                    raise DataError(f"{source}, record {name!r}: {problem}")
+            has_spaces = len(encoded) < len(joined)
+            sizes = list(map(len, map(self.alphabet.encode, texts) if has_spaces else texts))
+            names += titles
+            lengths += sizes
+            codes += encoded
+            is_long = max(sizes, default=0) > MAX_SEQUENCE_LENGTH
             if is_long or len(names) > MAX_RECORDS or len(codes) > MAX_BASES:
                 raise DataError(
                     f"{source} is over the limit of {MAX_RECORDS:,} records, {MAX_BASES:,} letters "
@@ -196,6 +201,18 @@ class Reader:
         sequences = Sequences.of_lengths(np.frombuffer(codes, np.uint8), lengths, self.alphabet)
         _check_unknowns(sequences, source)
         return names, sequences
+
+
+def _batches(entries: Iterable[tuple[str, str]]) -> Iterator[tuple[list[str], list[str]]]:
+    """Names and texts. A call for each of millions of reads would cost more than its work."""
+    names, texts, size = [], [], 0
+    for name, text in entries:
+        names.append(name)
+        texts.append(text)
+        if (size := size + len(text) + 1) > _BATCH_LETTERS:
+            yield names, texts
+            names, texts, size = [], [], 0
+    yield names, texts
 
 
 def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:

@@ -9,6 +9,7 @@ from itertools import chain
 Cell = str | int | float | None
 
 FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
+_FORMULAS = re.compile(r"\x00[\s=+\-@]")
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 
 
@@ -24,6 +25,13 @@ def as_cell(text: str) -> str:
     """A spreadsheet would run some names as formulas."""
     text = f"'{text}" if FORMULA.match(text) else text
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def as_cells(texts: Sequence[str]) -> Sequence[str]:
+    """One look at them all mostly shows that none has to change."""
+    joined = "\0" + "\0".join(texts)
+    is_plain = not any(map(joined.__contains__, '"\t\r\n')) and not _FORMULAS.search(joined)
+    return texts if is_plain else list(map(as_cell, texts))
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -24,6 +24,7 @@ from cknseq.jit.byte_lanes import (
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import log_odds
 from cknseq.sequences import Codes, Indices, Mask, Sequences
+from cknseq.sequences.collection import stable_order
 from cknseq.sequences.hashing import mix
 
 MIN_WIDTH = 4
@@ -50,6 +51,10 @@ class Sites(NamedTuple):
 
     def first(self, count: int) -> "Sites":
         return Sites._make(column[:count] for column in self)
+
+    def best_first(self) -> Indices:
+        """A stable order by score, to a millionth of a bit."""
+        return stable_order(np.rint(self.scores * -(2**20)).astype(np.int64))
 
     def select(self, chosen: NDArray[Any]) -> "Sites":
         indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
@@ -104,8 +109,7 @@ class SiteFinder:
     def all(self, probabilities: Matrix, threshold: float) -> Sites:
         """Each site that reaches the threshold and overlaps no better site, in order."""
         found = self.windows(probabilities, threshold)
-        best_first = np.argsort(-found.scores, kind="stable")
-        return found.select(without_overlaps(found.starts, best_first, len(probabilities)))
+        return found.select(without_overlaps(found.starts, found.best_first(), len(probabilities)))
 
     @cached_property
     def _index(self) -> tuple[Codes, NDArray[np.int32]]:

@@ -1,7 +1,8 @@
 """The files of an output folder."""
 
+import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -57,12 +58,12 @@ def render_files(
         "motifs.tsv": "".join(motif_table(results.findings, results)),
         "against.meme": _meme(against, results.model),
     }
+    files = dict[str, bytes]()
     if evaluation := results.evaluation:
         positives = evaluation.dataset.positives
-        sites = list_sites(results.findings, positives, strands)
-        texts["sites.tsv"] = "".join(site_table(sites))
+        files["sites.tsv"] = encoded(site_table(list_sites(results.findings, positives, strands)))
         if positives.coordinates:
-            texts[SITES_BED] = "".join(site_bed(sites))
+            files[SITES_BED] = encoded(site_bed(list_sites(results.findings, positives, strands)))
         texts[CANDIDATES_FILE] = "".join(candidate_table([results]))
         texts["metrics.json"] = json.dumps(metrics(results, evaluation), indent=2) + "\n"
         texts[KNOWN_FILE] = "".join(
@@ -82,7 +83,7 @@ def render_files(
         drawn = {name: chart_svg(one) for name, one in charts.items()}
         texts |= {f"figures/{name}.svg": one for name, one in drawn.items()}
         texts["report.html"] = render_page(results, evaluation, drawn, command, has_trained)
-    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+    files |= {name: text.encode(errors="replace") for name, text in texts.items()}
     for suffix in set(results.options.formats) - {"svg"} if evaluation else ():
         from cknseq.report.plotting import plot_chart
 
@@ -92,6 +93,13 @@ def render_files(
     for finding in results.findings + results.against:
         files |= logo_files(finding.motif, ", ".join(finding.flags), results.options.formats)
     return files
+
+
+def encoded(chunks: Iterable[str]) -> bytes:
+    """Without holding a large table twice."""
+    content = io.BytesIO()
+    content.writelines(chunk.encode(errors="replace") for chunk in chunks)
+    return content.getvalue()
 
 
 def matrix_files(motifs: list[Motif], model: Weights) -> dict[str, str]:

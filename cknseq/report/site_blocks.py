@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from cknseq.formats.bed import format_bed
-from cknseq.formats.loci import Locus
-from cknseq.formats.tsv import as_cell
+from cknseq.formats.loci import locate
+from cknseq.formats.tsv import as_cell, as_cells
 from cknseq.jit import compiled
-from cknseq.motifs.matrix import Motif
+from cknseq.motifs.matrix import LETTERS, Motif
 from cknseq.motifs.sites import Sites
-from cknseq.report.sites import SITE_COLUMNS, bed_score
-from cknseq.sequences import Codes, Indices, Mask
+from cknseq.sequences import Codes, Indices, Mask, Records
 from cknseq.sequences.introns import Introns
 
-_ROWS_AT_ONCE = 100_000
-_LETTERS = np.frombuffer(b"ACGT", np.uint8)
+SITE_COLUMNS = (  # FIMO's: 1-based and closed, with the sequence in the motif's orientation.
+    *("motif_id", "motif_alt_id", "sequence_name", "start", "stop", "strand"),
+    *("score", "p-value", "q-value", "matched_sequence"),
+)
+ROWS_AT_ONCE = 100_000
+
 _GENOME_COLUMNS = "chrom", "chrom_start", "chrom_stop", "chrom_strand"
 _TEXT, _NUMBER, _WORD = range(3)  # The kinds of a line's pieces.
 
@@ -36,10 +40,26 @@ class Places:
     in_genome: "Places | None" = None
 
     @classmethod
-    def of(cls, loci: Sequence[Locus], offsets: Indices) -> Self:
-        names, starts, ends, reverse, introns = zip(*loci, strict=True)
-        origins = np.where(reverse, ends + offsets[:-1], starts - offsets[:-1])
-        return cls(np.array(names, object), origins, np.array(reverse), Introns.of(introns))
+    def of(cls, records: Records) -> Self:
+        offsets, located = records.sequences.offsets, records.coordinates
+        if located is None:
+            return cls.of_names(records.names, offsets)
+        names, starts = located.named()
+        origins = starts + np.where(located.reverse, offsets[1:], -offsets[:-1])
+        introns = located.introns.placed(starts)
+        return cls(np.array(names, object), origins, located.reverse, introns)
+
+    @classmethod
+    def of_names(cls, names: Sequence[str], offsets: Indices) -> Self:
+        """A name may hold coordinates."""
+        places = cls(np.array(names, object), -offsets[:-1], np.zeros(len(names), bool), Introns())
+        for row in (row for row, name in enumerate(names) if ":" in name):
+            locus = locate(names[row], int(offsets[row + 1] - offsets[row]))
+            places.names[row], places.reverse[row] = locus.name, locus.reverse
+            places.origins[row] = locus.start + (
+                offsets[row + 1] if locus.reverse else -offsets[row]
+            )
+        return places
 
     def within_genes(self, genes: Sequence[str], offsets: Indices) -> "Places":
         reverse = np.zeros(len(genes), bool)
@@ -65,7 +85,7 @@ class _Piece(NamedTuple):
 
 
 class SiteBlock(NamedTuple):
-    """The sites of one motif."""
+    """Sites of one motif. `letters` are those of the codes in `words`."""
 
     motif: Motif
     places: Places
@@ -73,10 +93,12 @@ class SiteBlock(NamedTuple):
     p_values: np.ndarray
     q_values: np.ndarray
     words: Codes
+    letters: str = LETTERS
+    spell_score: Callable[[float], str] = "{:.2f}".format
 
     def columns(self) -> list[np.ndarray]:
         """Those of `Places.titles`."""
-        letters = _LETTERS[self.words].view(f"S{self.motif.width}").ravel().astype(str)
+        letters = self._spelled(self.words).view(f"S{self.motif.width}").ravel().astype(str)
         return [
             *(np.full(len(letters), name, object) for name in (self.motif.name, self.motif.label)),
             *self._place_columns(self.places),
@@ -87,17 +109,22 @@ class SiteBlock(NamedTuple):
     def text(self, is_bed: bool) -> Iterator[str]:
         """Each name and each score is formatted once."""
         pieces = self._bed_pieces() if is_bed else self._table_pieces()
-        texts = [text.encode(errors="replace") for piece in pieces for text in piece.texts]
-        ends, pool = np.cumsum([0, *map(len, texts)]), np.frombuffer(b"".join(texts), np.uint8)
+        texts = list(chain.from_iterable(piece.texts for piece in pieces))
+        pool = np.frombuffer((joined := "".join(texts)).encode(errors="replace"), np.uint8)
+        encoded = texts if joined.isascii() else (text.encode(errors="replace") for text in texts)
+        ends = np.r_[0, np.fromiter(map(len, encoded), np.int64, len(texts)).cumsum()]
         kinds = np.array([piece.kind for piece in pieces])
         firsts = np.cumsum([0, *(len(piece.texts) for piece in pieces[:-1])]) * (kinds == _TEXT)
         room = self.motif.width + 21 * np.count_nonzero(kinds == _NUMBER)
-        for first in range(0, len(self.words), _ROWS_AT_ONCE):
-            part = slice(first, first + _ROWS_AT_ONCE)
+        for first in range(0, len(self.words), ROWS_AT_ONCE):
+            part = slice(first, first + ROWS_AT_ONCE)
             cells = np.column_stack([piece.values[part] for piece in pieces]) + firsts
             size = np.diff(ends)[cells[:, kinds == _TEXT]].sum() + len(cells) * (room + 1)
-            lines, letters = np.empty(size, np.uint8), _LETTERS[self.words[part]]
+            lines, letters = np.empty(size, np.uint8), self._spelled(self.words[part])
             yield lines[: _lines(cells, kinds, letters, pool, ends, lines)].tobytes().decode()
+
+    def _spelled(self, words: Codes) -> Codes:
+        return np.frombuffer(self.letters.encode(), np.uint8).take(words)
 
     def _place_columns(self, places: Places) -> list[np.ndarray]:
         starts, ends, reverse = places.locate(self.sites, self.motif.width)
@@ -105,30 +132,34 @@ class SiteBlock(NamedTuple):
         return [names, starts + 1, ends, np.where(reverse, "-", "+")]
 
     def _table_pieces(self) -> list[_Piece]:
-        places, motif = self.places, f"{as_cell(self.motif.name)}\t{as_cell(self.motif.label)}"
         pieces = [
-            self._names(places, lambda name: f"{motif}\t{as_cell(name)}\t"),
-            *self._interval(places, 1),
-            self._scores(lambda score, p, q: f"\t{score:.2f}\t{p:.3g}\t{q:.3g}\t"),
+            self._constant(f"{as_cell(self.motif.name)}\t{as_cell(self.motif.label)}\t"),
+            *self._place_pieces(self.places),
+            self._scores(lambda score, p, q: f"\t{self.spell_score(score)}\t{p:.3g}\t{q:.3g}\t"),
             _Piece(_WORD, self.sites.rows),
         ]
-        if genome := places.in_genome:
-            pieces.append(self._names(genome, lambda name: f"\t{as_cell(name)}\t"))
-            pieces += self._interval(genome, 1)
+        if genome := self.places.in_genome:
+            pieces += [self._constant("\t"), *self._place_pieces(genome)]
         return pieces
+
+    def _place_pieces(self, places: Places) -> list[_Piece]:
+        return [self._names(places, as_cells), self._constant("\t"), *self._interval(places, 1)]
+
+    def _constant(self, text: str) -> _Piece:
+        return _Piece(_TEXT, np.zeros_like(self.sites.rows), [text])
 
     def _bed_pieces(self) -> list[_Piece]:
         """Always in the genome, so a gene's name joins the motif's."""
-        places, motif = self.places.in_genome or self.places, _bed_cell(self.motif.name)
+        places, motif = self.places.in_genome or self.places, _bed_cells([self.motif.name])[0]
         start, stop, strand = self._interval(places, 0)
-        pieces = [self._names(places, lambda name: f"{_bed_cell(name)}\t"), start, stop]
+        pieces = [self._names(places, _bed_cells), self._constant("\t"), start, stop]
         if self.places.in_genome:
-            pieces.append(self._names(self.places, lambda gene: f"{_bed_cell(gene)}|"))
+            pieces += [self._names(self.places, _bed_cells), self._constant("|")]
         return [*pieces, self._scores(lambda _, p, __: f"{motif}\t{bed_score(p)}\t"), strand]
 
-    def _names(self, places: Places, spell: Callable[[str], str]) -> _Piece:
+    def _names(self, places: Places, spell: Callable[[list[str]], Sequence[str]]) -> _Piece:
         rows, numbers = np.unique(self.sites.rows, return_inverse=True)
-        return _Piece(_TEXT, numbers, list(map(spell, places.names[rows])))
+        return _Piece(_TEXT, numbers, spell(places.names[rows].tolist()))
 
     def _interval(self, places: Places, first_position: int) -> list[_Piece]:
         starts, ends, reverse = places.locate(self.sites, self.motif.width)
@@ -137,13 +168,18 @@ class SiteBlock(NamedTuple):
 
     def _scores(self, spell: Callable[[float, float, float], str]) -> _Piece:
         scores = self.sites.scores
-        _, firsts, numbers = np.unique(scores.round(2), return_index=True, return_inverse=True)
+        _, firsts, numbers = np.unique(scores.round(6), return_index=True, return_inverse=True)
         figures = (column[firsts].tolist() for column in (scores, self.p_values, self.q_values))
         return _Piece(_TEXT, numbers, list(map(spell, *figures)))
 
 
-def _bed_cell(name: str) -> str:
-    return next(format_bed([[name]]))[:-1]
+def bed_score(p_value: float) -> int:
+    """100 · −log10 p, up to 1,000."""
+    return round(-100 * np.log10(max(p_value, 1e-10)))
+
+
+def _bed_cells(names: list[str]) -> list[str]:
+    return [line[:-1] for line in format_bed([name] for name in names)]
 
 
 @compiled

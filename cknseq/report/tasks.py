@@ -15,7 +15,8 @@ from cknseq.report.answer import answer
 from cknseq.report.catalogue import Entry, Member
 from cknseq.report.known import KNOWN_COLUMNS, SPACING_COLUMNS, known_rows, spacing_rows
 from cknseq.report.overview import render_overview
-from cknseq.report.sites import Site, list_sites, site_bed, site_table
+from cknseq.report.site_blocks import SiteBlock
+from cknseq.report.sites import list_sites, site_bed, site_table
 from cknseq.report.tables import candidate_table, metrics, motif_rows, versions
 
 
@@ -96,7 +97,7 @@ class TaskResults:
             ),
         }
 
-    def _sites(self) -> list[Site]:
+    def _sites(self) -> list[SiteBlock]:
         """Under the motif's name in the whole list, with the task as the second name."""
         ranks = catalogue.ranks_of(self._catalogue)
         names = {
@@ -105,10 +106,14 @@ class TaskResults:
             for member in entry.members
         }
         return [
-            site._replace(motif=names[entry.name, site.motif], label=entry.name)
+            block._replace(
+                motif=replace(
+                    block.motif, name=names[entry.name, block.motif.name], label=entry.name
+                )
+            )
             for one, entry in zip(self._results, self._entries, strict=True)
             if one.evaluation
-            for site in list_sites(one.findings, one.evaluation.dataset.positives, self._strands)
+            for block in list_sites(one.findings, one.evaluation.dataset.positives, self._strands)
         ]
 
 

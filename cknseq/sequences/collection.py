@@ -52,6 +52,12 @@ class Sequences:
         _gather(self.codes, np.ascontiguousarray(starts), offsets, codes)
         return replace(self, codes=codes, offsets=offsets)
 
+    def part(self, start: int, stop: int) -> Self:
+        """Of these rows, without a copy of their codes."""
+        offsets = self.offsets[start : stop + 1]
+        codes = self.codes[offsets[0] : offsets[-1]]
+        return replace(self, codes=codes, offsets=offsets - offsets[0] if start else offsets)
+
     def rows_of(self, positions: Indices) -> Indices:
         """The sequence that each index into `codes` lies in."""
         return np.searchsorted(self.offsets, positions, side="right") - 1
@@ -156,7 +162,8 @@ class Sequences:
     def window_runs(self, width: int) -> tuple[Indices, Indices]:
         """Where each run of known letters starts that has a window, and how many it has."""
         known = self.codes < self.alphabet.size
-        cuts = np.sort(np.r_[self.offsets, np.flatnonzero(known[1:] != known[:-1]) + 1])
+        cuts = np.r_[self.offsets, np.flatnonzero(known[1:] != known[:-1]) + 1]
+        cuts.sort(kind="stable")  # It merges the two sorted parts.
         counts = np.diff(cuts) - width + 1
         starts, counts = cuts[:-1][counts > 0], counts[counts > 0]
         return starts[known[starts]], counts[known[starts]]
@@ -167,9 +174,33 @@ def steps_within(counts: Indices) -> Indices:
     return np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
 
 
+def is_every_row(rows: Indices, count: int) -> bool:
+    return len(rows) == count and np.array_equal(rows, np.arange(count))
+
+
+def distinct_values(values: NDArray[Any]) -> NDArray[Any]:
+    """As `np.unique`, whose hash table is many times slower than sorting."""
+    values = np.sort(values)
+    return np.append(values[:1], values[1:][values[1:] != values[:-1]])
+
+
+def stable_order(keys: Indices) -> Indices:
+    """As a stable `np.argsort` of numbers that fit 32 bits, and many times faster."""
+    return np.sort((keys << 32) + np.arange(len(keys))) & (2**32 - 1)
+
+
+def random_rows(size: int, count: int, leading: int, rng: np.random.Generator) -> Indices:
+    """Up to `count` numbers below `size`, in order: the first `leading`, and others at random."""
+    priorities = rng.random(size)
+    if count >= size:
+        return np.arange(size)
+    priorities[:leading] = -1
+    return np.flatnonzero(priorities <= np.partition(priorities, count - 1)[count - 1])[:count]
+
+
 def _offsets(lengths: Any) -> Indices:
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    offsets[1:] = np.cumsum(lengths)
+    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 

@@ -37,11 +37,11 @@ def minimizers(sequences: Sequences, k: int, span: int) -> tuple[Hashes, Indices
     if (digits := _in_base_four(sequences)) is not sequences:
         hashes, ends = minimizers(digits, 32, span)
         return hashes, (ends + 2) // 3
-    arguments = sequences.codes, sequences.offsets, k, np.empty(span, np.uint64)
-    count = _minimizers(*arguments, np.empty(0, np.uint64), np.empty(0, np.int64))
-    hashes, ends = np.empty(count, np.uint64), np.empty(count, np.int64)
-    _minimizers(*arguments, hashes, ends)
-    return hashes, ends
+    # Only the pages that are written take memory.
+    hashes, ends = (np.empty(len(sequences.codes), kind) for kind in (np.uint64, np.int64))
+    recent = np.empty(span, np.uint64)
+    count = _minimizers(sequences.codes, sequences.offsets, k, recent, hashes, ends)
+    return hashes[:count].copy(), ends[:count].copy()
 
 
 def _in_base_four(sequences: Sequences) -> Sequences:
@@ -71,9 +71,10 @@ def _fingerprints(codes: Codes, offsets: Indices, hashes: Hashes) -> None:
 def _minimizers(
     codes: Codes, offsets: Indices, k: int, recent: Hashes, hashes: Hashes, ends: Indices
 ) -> int:
-    """Fill `hashes` and `ends` as far as they reach, and return the full count."""
     count, span, spare_bits = 0, len(recent), np.uint64(64 - 2 * k)
     for row in range(len(offsets) - 1):
+        if offsets[row + 1] - offsets[row] < k + span - 1:
+            continue
         forward = reverse = minimum = reported = np.uint64(0)
         known_run = slot = 0
         for position in range(offsets[row], offsets[row + 1]):
@@ -96,8 +97,7 @@ def _minimizers(
                     minimum = min(minimum, value)
             minimum = min(minimum, newest)
             if minimum != reported:
-                if count < len(hashes):
-                    hashes[count], ends[count] = minimum, position + 1
+                hashes[count], ends[count] = minimum, position + 1
                 reported = minimum
                 count += 1
     return count

@@ -95,13 +95,10 @@ class Introns:
     def exon_counts(self, lengths: Indices) -> Indices:
         return 1 + np.bincount(self.rows[self._within(lengths)], minlength=len(lengths))
 
-    def placed(self, starts: Indices) -> list[tuple[Intron, ...]]:
-        """For each sequence, those after its first base, with its start added to their offsets."""
-        by_row: list[tuple[Intron, ...]] = [()] * len(starts)
+    def placed(self, starts: Indices) -> "Introns":
+        """Those after each sequence's first base, with its start added to their offsets."""
         columns = self.rows, self.offsets + starts[self.rows], self.sizes
-        for row, position, size in np.column_stack(columns)[self.offsets > 0].tolist():
-            by_row[row] += ((position, size),)
-        return by_row
+        return Introns(*(column[self.offsets > 0] for column in columns))
 
     def _within(self, lengths: Indices) -> Mask:
         return (self.offsets > 0) & (self.offsets < lengths[self.rows])

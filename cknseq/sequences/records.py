@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.sequences.collection import Indices, Sequences
+from cknseq.sequences.collection import Indices, Sequences, is_every_row
 from cknseq.sequences.regions import Coordinates, Regions
 
 PEAKS, PROMOTERS, SEQUENCES = "peaks", "promoters", "sequences"
@@ -81,9 +81,11 @@ class Records:
         return Origin(PEAKS, has_signal=bool((signals != signals[:1]).any()))
 
     def select(self, rows: Indices) -> Self:
+        if is_every_row(rows, len(self)):
+            return self
         return replace(
             self,
-            names=[self.names[row] for row in rows],
+            names=[self.names[row] for row in rows.data],
             sequences=self.sequences[rows],
             labels=None if self.labels is None else self.labels[rows],
             coordinates=self.coordinates and self.coordinates[rows],

@@ -13,7 +13,7 @@ from cknseq.inference.scoring import assess
 from cknseq.model.weights import Metadata, Weights
 from cknseq.options import Progress
 from cknseq.progress import progress as progress_bar
-from cknseq.sequences import Sequences
+from cknseq.sequences.collection import distinct_values
 from cknseq.sequences.hashing import fingerprints
 from cknseq.training import settings
 from cknseq.training.history import Outcome, announce, announce_choices, history, report
@@ -41,8 +41,8 @@ def fit(plan: Plan, progress: Progress | None = None) -> Fitted:
     ):
         model, outcome = _learn(plan, _Steps(total, draw, progress))
     learnt = (one if plan.refits else one.training for one in plan.datasets.values())
-    seen = fingerprints(Sequences.join([one.sequences for one in learnt])).astype(np.uint32)
-    seen = np.union1d(seen, plan.start.seen if plan.start else model.seen)
+    hashes = [fingerprints(one.sequences).astype(np.uint32) for one in learnt]
+    seen = distinct_values(np.concatenate([*hashes, (plan.start or model).seen]))
     model = replace(model, seen=seen, metadata=Metadata.of(history(plan, outcome)))
     report(plan, outcome)
     return Fitted(model, outcome.assessments)

@@ -8,9 +8,10 @@ from helpers import EXAMPLE, likeness, matrix_of, planted, reverse_complement, w
 
 import cknseq
 from cknseq.errors import DataError
-from cknseq.formats.loci import locate
 from cknseq.formats.motif_file import read_database
+from cknseq.motifs.sites import Sites
 from cknseq.report.folder import EVALUATION_FILES, MOTIF_FILES
+from cknseq.report.site_blocks import Places
 
 
 def table(path):
@@ -95,7 +96,10 @@ def test_untested_motifs_never_replace_tested_ones(run, discovered):
     ],
 )
 def test_coordinates_in_a_name(name, place):
-    assert locate(name, 20).place(2, 5, reverse=False) == place
+    places = Places.of_names(["other", name], np.array([0, 30, 50]))
+    site = Sites(*map(np.array, ([1], [32], [False], [0.0])))
+    (start,), (end,), (reverse,) = places.locate(site, 5)
+    assert (places.names[1], start + 1, end, "-" if reverse else "+") == place
 
 
 def test_a_pattern_of_the_negatives_is_kept_apart(rng, tmp_path):
