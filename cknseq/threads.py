@@ -1,12 +1,16 @@
 """Spreading compiled loops over threads."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache, partial
 from itertools import pairwise
 from queue import SimpleQueue
 from threading import Lock, Thread
-from typing import Any
+from typing import Any, TypeVar
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
 
 _handing_over = Lock()
 
@@ -30,6 +34,33 @@ def in_threads(work: Callable[[int, int], None], count: int, threads: int) -> No
         errors = [outcomes.get() for _ in others]
     if error := next(filter(None, errors), None):
         raise error
+
+
+def map_in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> list[Result]:
+    """For items of unequal cost: each thread takes the next one that is left."""
+    waiting, results = iter(range(len(items))), dict[int, Result]()
+
+    def take_turns(*_: int) -> None:
+        for number in waiting:
+            results[number] = work(items[number])
+
+    in_threads(take_turns, len(items), threads)
+    return [results[number] for number in range(len(items))]
+
+
+def meanwhile(work: Callable[[], Result], threads: int) -> Callable[[], Result]:
+    """Start `work` on one of several `threads`, and give a function that waits for its result.
+
+    With a single thread, that function does the work.
+    """
+    if threads == 1:
+        return work
+    pool = ThreadPoolExecutor(1, "cknseq-aside")
+    future = pool.submit(copy_context().run, work)
+    pool.shutdown(wait=False)
+    return future.result
 
 
 @cache

@@ -55,7 +55,10 @@ def _consensus_flanks(sequences: Sequences) -> list[Codes]:
     rows = np.flatnonzero(sequences.lengths >= reach)
     for edges, step in (sequences.offsets[rows], 1), (sequences.offsets[rows + 1] - 1, -1):
         sample = edges[:: len(edges) // 1000 + 1, None] + step * np.arange(reach)
-        counts = (sequences.codes[sample][..., None] == np.arange(sequences.alphabet.size)).mean(0)
+        letters = sequences.codes[sample]
+        counts = np.transpose(
+            [(letters == code).mean(0) for code in range(sequences.alphabet.size)]
+        )
         width = int(np.argmin(np.r_[counts.max(1) >= settings.CONSTANT_FRACTION, False]))
         width *= settings.MIN_FLANK <= width < reach
         flanks.append(counts[:width].argmax(1).astype(np.uint8)[::step])

@@ -96,7 +96,7 @@ class Finding:
         """Whether it is the whole of a known motif."""
         return whole_correlation(known.probabilities, self.motif.probabilities) >= SAME_MOTIF
 
-    @property
+    @cached_property
     def flags(self) -> tuple[str, ...]:
         flag = "lowers-value" if self.direction else "against-binding"
         against = (flag,) if self.candidate.against else ()

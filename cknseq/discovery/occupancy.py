@@ -80,7 +80,8 @@ class Filter(NamedTuple):
         return slice(edge, width - edge) if self.is_palindrome else span
 
     def padded(self, columns: int) -> Self:
-        return self._replace(weights=np.pad(self.weights, ((columns, columns), (0, 0))))
+        margin = np.zeros((columns, self.weights.shape[1]))
+        return self._replace(weights=np.concatenate([margin, self.weights, margin]))
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

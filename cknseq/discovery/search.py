@@ -22,7 +22,7 @@ from cknseq.discovery.pairing import spacings_among
 from cknseq.discovery.ranking import grouped, ranked, with_combined_fractions
 from cknseq.discovery.values import extremes, held_out_effect
 from cknseq.enrichment.copies import Repeats
-from cknseq.enrichment.known import known_motifs
+from cknseq.enrichment.known import Known, known_motifs
 from cknseq.enrichment.preparation import Matching, prepare
 from cknseq.enrichment.sides import Side, reconciled
 from cknseq.enrichment.spacing import Spacing
@@ -38,6 +38,7 @@ from cknseq.preimages.candidates import (
     seed_preimages,
     stitched_candidates,
 )
+from cknseq.threads import meanwhile
 
 MIN_IMPORTANCE = 0.01  # Without a test, nothing else keeps noise off the list.
 MAX_AGAINST = 3  # Motifs that lower the score are untested, so only the clearest are listed.
@@ -120,6 +121,14 @@ class MotifSearch:
         rng, options, positives = random_streams(seed)[1], self.options, dataset.positives.sequences
         contrast, matching = prepare(dataset, self._both_strands, rng)
 
+        def test_known() -> tuple[Repeats, list[Known]]:
+            repeats, others = Repeats.of(positives), max(threads - 1, 1)
+            if self.database is None:
+                return repeats, []
+            return repeats, known_motifs(self.database.targets, contrast, repeats, others)
+
+        tested_known = meanwhile(test_known, threads)
+
         seeds = seed_preimages(self.model, against)
 
         layout = Layout(contrast.sample(rng), self.uses_torch)
@@ -134,11 +143,10 @@ class MotifSearch:
         for matrix in verdicts.flank_matrices(positives):
             flank = self._finding(matrix, Candidate(matrix, (), 0, against))
             findings += [verdicts.judged_flank(flank, positives, self._both_strands, options, rng)]
-        repeats, database = Repeats.of(positives), self.database
+        repeats, known = tested_known()
         finder = SiteFinder(repeats.sequences, self._both_strands)
         findings = [verdicts.with_repeat_flag(one, repeats, finder) for one in findings]
 
-        known = known_motifs(database.targets, contrast, repeats, threads) if database else []
         side = Side(contrast, repeats, known, [one.motif for one in findings if not one.rejection])
         return _Searched(dataset, layout, side, findings, growth.tried, matching)
 

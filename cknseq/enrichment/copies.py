@@ -23,8 +23,9 @@ SHORT_UNITS, LONG_UNITS = (3, 4), (5, 6)  # A repeat of one or two bases is also
 
 
 def masked(sequences: Sequences, hidden: Mask) -> Sequences:
-    unknown = np.uint8(sequences.alphabet.size)
-    return replace(sequences, codes=np.where(hidden, unknown, sequences.codes))
+    codes = sequences.codes.copy()
+    codes[hidden] = sequences.alphabet.size
+    return replace(sequences, codes=codes)
 
 
 def without_flanks(sequences: Sequences) -> Sequences:

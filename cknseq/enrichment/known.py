@@ -21,7 +21,7 @@ from cknseq.motifs.scoring import log_odds
 from cknseq.motifs.sites import MIN_WIDTH, SiteFinder, Sites, best_of_each
 from cknseq.progress import progress, tracked
 from cknseq.sequences import Codes, Indices
-from cknseq.threads import in_threads
+from cknseq.threads import map_in_threads
 
 KNOWN_Q = 0.01  # From which a known motif counts as enriched.
 KNOWN_FOLD_OVER_SHUFFLES = 1.5  # The null hypothesis, since any DNA differs from its shuffles.
@@ -71,8 +71,8 @@ def known_motifs(
     count = sum(one.is_significant for one in tested)
     if not count:
         return tested
-    significant = _with_sites(tested[:count], contrast)
-    return _flagged(significant, repeats, contrast.finder.both_strands) + tested[count:]
+    significant = _with_sites(tested[:count], contrast, threads)
+    return _flagged(significant, repeats, contrast.finder.both_strands, threads) + tested[count:]
 
 
 def log10_q_values(log10_p: Sequence[float]) -> list[float]:
@@ -107,19 +107,18 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     chances = folds * chances / (1 + (folds - 1) * chances)
     terms, results = np.array([is_positive, others, chances.repeat(2), np.ones(len(others))]), {}
 
-    def work(start: int, stop: int) -> None:
-        for bank in banks[start:stop]:
-            losses, scores = bank.best(words)
-            levels = (scores - lowest[bank.members, None] + 1).clip(0, LEVELS).astype(np.uint8)
-            counts = np.zeros((len(others), len(levels), LEVELS + 1), np.int32)
-            _count_levels(losses, levels, kinds, counts)
-            by_member = np.einsum("tk,kml->mtl", terms, counts[..., 1:], order="C")
-            for row, sums in zip(bank.members.tolist(), by_member, strict=True):
-                results[row] = _known(motifs[row], float(lowest[row]), sums, contrast.count)
-            advance(len(bank.members))
+    def test(bank: Bank) -> None:
+        losses, scores = bank.best(words)
+        levels = (scores - lowest[bank.members, None] + 1).clip(0, LEVELS).astype(np.uint8)
+        counts = np.zeros((len(others), len(levels), LEVELS + 1), np.int32)
+        _count_levels(losses, levels, kinds, counts)
+        by_member = np.einsum("tk,kml->mtl", terms, counts[..., 1:], order="C")
+        for row, sums in zip(bank.members.tolist(), by_member, strict=True):
+            results[row] = _known(motifs[row], float(lowest[row]), sums, contrast.count)
+        advance(len(bank.members))
 
     with progress("testing known motifs", len(motifs), "motif") as advance:
-        in_threads(work, len(banks), threads)
+        map_in_threads(test, banks, threads)
     return [results[row] for row in range(len(motifs))]
 
 
@@ -156,11 +155,11 @@ def _best_level(sums: np.ndarray, outcome: np.ndarray) -> None:
     outcome[0], outcome[1] = best_first_level(sums[0], sums[2], sums[3])
 
 
-def _with_sites(significant: list[Known], contrast: Contrast) -> list[Known]:
+def _with_sites(significant: list[Known], contrast: Contrast, threads: int) -> list[Known]:
     """The strongest claims its sites, then the strongest that has sites of its own, and so on."""
     claims, signed = Claims(contrast), np.where(contrast.is_positive, 1, -contrast.weights)
     results = []
-    pairs = zip(significant, _sites(significant, contrast.finder), strict=True)
+    pairs = zip(significant, _sites(significant, contrast.finder, threads), strict=True)
     for number, (one, sites) in enumerate(
         tracked(pairs, "placing their sites", len(significant), "motif")
     ):
@@ -180,12 +179,12 @@ def _with_sites(significant: list[Known], contrast: Contrast) -> list[Known]:
 
 
 def _distinct(rows: Indices) -> Indices:
-    return np.append(rows[:1], rows[1:][rows[1:] != rows[:-1]])
+    return np.append(rows[:1], rows[1:].compress(rows[1:] != rows[:-1]))
 
 
-def _flagged(known: list[Known], repeats: Repeats, both_strands: bool) -> list[Known]:
+def _flagged(known: list[Known], repeats: Repeats, both_strands: bool, threads: int) -> list[Known]:
     flagged, finder = [], SiteFinder(repeats.sequences, both_strands)
-    for one, sites in zip(known, _sites(known, finder), strict=True):
+    for one, sites in zip(known, _sites(known, finder, threads), strict=True):
         middles = sites.starts + one.motif.width // 2
         is_repeat = repeats.hold(middles, one.positive_fraction, one.negative_fraction)
         is_simple = LOW_COMPLEXITY in complexity.flags(one.motif.probabilities, has_sites=True)
@@ -195,14 +194,17 @@ def _flagged(known: list[Known], repeats: Repeats, both_strands: bool) -> list[K
     return flagged
 
 
-def _sites(known: list[Known], finder: SiteFinder) -> Iterator[Sites]:
+def _sites(known: list[Known], finder: SiteFinder, threads: int) -> Iterator[Sites]:
     """Without their scores, which no caller needs."""
     sequences, found = finder.sequences, dict[int, Indices]()
     words = Words.of(sequences, max(one.motif.width for one in known))
     weights = [log_odds(one.motif.probabilities) for one in known]
     thresholds = np.array([one.threshold for one in known])
-    for bank in Bank.all_of(weights, thresholds, finder.both_strands):
-        found.update(zip(bank.members.tolist(), bank.candidates(words), strict=True))
+    banks = Bank.all_of(weights, thresholds, finder.both_strands)
+    for bank, each in zip(
+        banks, map_in_threads(lambda bank: bank.candidates(words), banks, threads), strict=True
+    ):
+        found.update(zip(bank.members.tolist(), each, strict=True))
     rows = np.arange(len(sequences), dtype=np.int32).repeat(sequences.lengths)
     return (
         Sites(rows[one >> 1].astype(np.int64), one >> 1, one & 1 == 1, np.zeros(len(one)))

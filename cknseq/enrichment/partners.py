@@ -221,9 +221,10 @@ class Flanks:
 
 def _deviations(letters: Codes) -> tuple[np.ndarray, np.ndarray]:
     """One-hot letters less their row's composition, and 1 for each known letter."""
-    known, bases = (letters < _UNKNOWN).astype(np.float32), np.eye(5, 4, dtype=np.float32)[letters]
-    frequencies = bases.sum(1, keepdims=True) / np.maximum(known.sum(1), 1)[:, None, None]
-    return bases - frequencies * known[..., None], known
+    known = (letters < _UNKNOWN).astype(np.float32)
+    bases = np.eye(5, 4, dtype=np.float32).take(letters, 0)
+    frequencies = known[:, None] @ bases / np.maximum(known.sum(1), 1)[:, None, None]
+    return bases - known[..., None] @ frequencies, known
 
 
 def _resembles_earlier(letters: Codes) -> Mask:
@@ -237,8 +238,8 @@ def _resembles_earlier(letters: Codes) -> Mask:
 def _resembles_rest(letters: Codes) -> Mask:
     deviations, known = _deviations(letters)
     rest = deviations.sum(0) - deviations
-    variances = (known * np.square(rest).mean(2)).sum(1)
-    return (deviations * rest).sum((1, 2)) > RELATED_Z * np.sqrt(variances)
+    variances = np.einsum("sp,spl,spl->s", known, rest, rest) / 4
+    return np.einsum("spl,spl->s", deviations, rest) > RELATED_Z * np.sqrt(variances)
 
 
 def _beside(sites: Sites, width: int, sequences: Sequences) -> tuple[Codes, Codes]:
@@ -278,11 +279,14 @@ def _screen(totals: Indices, firsts: Indices, run: int) -> tuple[Indices, Indice
     """
     starts = np.maximum(firsts - NEIGHBOURING_GAPS, 0)
     ends = np.minimum(firsts + run + NEIGHBOURING_GAPS, len(totals) - 1)
-    counts, wide = totals[firsts + run] - totals[firsts], totals[ends] - totals[starts]
-    room, their_room = MIN_GAP_FOLD * counts.sum(1), wide.sum(1) - counts.sum(1)
-    expected = wide * (room / np.maximum(room + their_room, 1))[:, None]
-    cells = np.nonzero(counts >= expected + MIN_EXCESS)
-    count, total, mean = counts[cells], wide[cells], expected[cells]
+    counts, sizes = totals[firsts + run] - totals[firsts], totals.sum(1)
+    own = sizes[firsts + run] - sizes[firsts]
+    room, their_room = MIN_GAP_FOLD * own, sizes[ends] - sizes[starts] - own
+    rows, words = np.divmod(np.flatnonzero(counts >= MIN_EXCESS), totals.shape[1])
+    count, total = counts[rows, words], totals[ends[rows], words] - totals[starts[rows], words]
+    mean = total * (room / np.maximum(room + their_room, 1))[rows]
+    kept = np.flatnonzero(count >= mean + MIN_EXCESS)
+    count, total, mean = count[kept], total[kept], mean[kept]
     nats = count * np.log(count / mean) + np.log(2 * np.pi * count) / 2
     nats += (total - count) * np.log(np.maximum(total - count, 1) / (total - mean))
-    return firsts[cells[0]], cells[1], -nats / math.log(10)
+    return firsts[rows[kept]], words[kept], -nats / math.log(10)

@@ -134,7 +134,7 @@ def _likeness(first: Motif, second: Motif) -> float:
 
 def _motif(row: list[str]) -> Motif:
     _, name, label, _, family, usual, former, _, numbers = row
-    counts = np.array(numbers.split(), np.float64).reshape(-1, 4)
+    counts = np.fromstring(numbers, sep=" ").reshape(-1, 4)
     totals = counts.sum(axis=1, keepdims=True)
     names: dict[str, Any] = {"family": family, "usual_name": usual, "former_family": former}
     return Motif(name, counts / totals, label, round(totals.max()), **names)

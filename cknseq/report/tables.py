@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -176,5 +177,6 @@ def metrics(results: Results, evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
+@cache
 def versions() -> dict[str, str]:
     return {"cknseq": __version__} | {name: version(name) for name in ("torch", "numba", "numpy")}
