@@ -1,6 +1,7 @@
 """What the benchmarks share: the real data, and tables in Markdown."""
 
 import ast
+import compileall
 import gzip
 import json
 import os
@@ -10,6 +11,8 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 _START = Path.cwd()  # Some benchmarks change the folder.
@@ -66,7 +69,14 @@ def run_process(*command: object, limit: float | None = None, **popen) -> Cost:
 
 def run_cknseq(*arguments: object, **popen) -> Cost:
     """Run a command in a process of its own, as a user would."""
+    _write_bytecode()
     return run_process(sys.executable, "-m", "cknseq", *arguments, **popen)
+
+
+@cache
+def _write_bytecode() -> None:
+    """As `pip install` does. Under PYTHONDONTWRITEBYTECODE, every run would parse the sources."""
+    compileall.compile_dir(Path(find_spec("cknseq").origin).parent, quiet=2)
 
 
 def median_cost(costs: list[Cost]) -> Cost:

@@ -1,7 +1,8 @@
 """cknseq beside each peer on PATH, as whole processes on one thread.
 
-The peers are `ProSampler`, `streme`, `homer2`, `sea`, `gkmtrain` (LS-GKM) and `gkmsvm`
-(gkmsvm-lite). Runs alternate, and medians count. A ratio is the peer's cost over that of cknseq.
+The peers are `ProSampler`, `streme`, `homer2`, `dimont` (which starts Jstacs' class
+`projects.dimont.Dimont`), `sea`, `gkmtrain` (LS-GKM) and `gkmsvm` (gkmsvm-lite). Runs alternate,
+and medians count. A ratio is the peer's cost over that of cknseq.
 """
 
 import argparse
@@ -10,11 +11,13 @@ import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
+import motif_sets
 import numpy as np
 from common import (
     Cost,
@@ -36,7 +39,8 @@ from cknseq.formats.sequence_file import read_sequences
 TIMED = "MYC", "ELK1", "GABPA", "REST", "ARID3A_K562", "FOXA1"
 COLUMNS = "CPU s", "wall s", "peak MB", "ratio: CPU", "wall", "memory"
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-ROUNDS, SLOW_SECONDS = 5, 30  # A slower peer runs once.
+ROUNDS, SLOW_SECONDS = 5, 15  # A slower peer runs once.
+SMALL_SETS = 3
 
 
 def write_inputs(experiment: Experiment) -> None:
@@ -96,14 +100,44 @@ def discover(settings) -> None:
         "STREME": "streme --p peaks.fa --dna --nmotifs 5 --oc streme",
         "HOMER": "homer2 denovo -i peaks.fa -b shuffles.fa -len 10 -S 1 -p 1 -o homer.txt",
     }
-    command, peers = "discover peaks.fa -o out", found(commands, settings)
+
+    def inputs() -> Iterable[str]:
+        for experiment in experiments(*TIMED):
+            write_inputs(experiment)
+            yield experiment.short_name
+
+    compare_discovery(inputs(), found(commands, settings))
+
+
+def few_peaks(settings) -> None:
+    """On the first DAP-seq sets of `discovery.py dap`. Dimont gets one shuffle of each peak."""
+    command = "dimont data=both.fa infix=dimont position=peak value=signal weightingFactor=0.5"
+
+    def inputs() -> Iterable[str]:
+        full = (one for one in motif_sets.dap() if len(one.arguments["source"]) == 400)
+        for one in islice(full, SMALL_SETS):
+            peaks = one.arguments["source"]
+            Path("peaks.fa").write_text("".join(f">{n}_\n{text}\n" for n, text in enumerate(peaks)))
+            Path("both.fa").write_text(
+                "".join(
+                    f">peak: {len(text) // 2}; signal: {signal}\n{text}\n"
+                    for signal, texts in enumerate([cknseq.shuffle(peaks), peaks])
+                    for text in texts
+                )
+            )
+            yield one.name
+
+    compare_discovery(inputs(), found({"Dimont": f"{command} threads=1"}, settings))
+
+
+def compare_discovery(inputs: Iterable[str], peers: dict[str, Callable[[], Cost]]) -> None:
+    """`inputs` writes each one's files, and then gives its title."""
     gathered = {name: [] for name in peers}
     print_header("experiment", "tool", *COLUMNS)
-    for experiment in experiments(*TIMED):
-        write_inputs(experiment)
-        costs = side_by_side(command, peers)
+    for title in inputs:
+        costs = side_by_side("discover peaks.fa -o out", peers)
         for name, cost in costs.items():
-            print_row(experiment.short_name, name, *cells(cost, costs["cknseq"]))
+            print_row(title, name, *cells(cost, costs["cknseq"]))
         for name in peers:
             gathered[name].append(ratios(costs[name], costs["cknseq"]))
     for name, rows in gathered.items():
@@ -153,7 +187,7 @@ def auroc_of(prediction: str, experiment: Experiment) -> float:
 
 
 def main() -> None:
-    tables = {"discover": discover, "enrich": enrich, "train": train}
+    tables = {"discover": discover, "few-peaks": few_peaks, "enrich": enrich, "train": train}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=tables)
     parser.add_argument("--limit", type=float, default=900, help="seconds until a peer is stopped")

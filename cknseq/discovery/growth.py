@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from cknseq.enrichment.fit import MARGIN_BITS, Fit
 from cknseq.motifs.alignment import as_palindrome, whole_correlation
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import with_floor
+from cknseq.threads import map_in_threads
 
 VARIANT_GAIN = 0.05  # Of a network's score. With many sites, any flaw of a matrix is significant.
 # These bound the time, and have no bearing on validity.
@@ -41,6 +43,7 @@ class Growth:
 
     layout: Layout
     wanted: int
+    threads: int = 1
     networks: list[MotifNetwork] = field(default_factory=list)
     tried: int = 0
 
@@ -51,13 +54,15 @@ class Growth:
         """A strong motif hides other words, so they are counted anew while a pass finds any."""
         before = -1
         while before < self._found < self.wanted and self.tried - self._found < 2 * MAX_FAILURES:
-            before, words = self._found, enriched_words(self.layout.contrast, self._claims.free)
+            before = self._found
+            words = enriched_words(self.layout.contrast, self._claims.free, self.threads)
             self._pass([one for one in (*preimages, *words) if one.tobytes() not in self._spent])
             preimages = []
 
     def _pass(self, seeds: list[Matrix]) -> None:
         starts, failures = [Filter.of(seed) for seed in seeds], 0
-        fits = [Fit.of(start.preimage, self.layout.contrast) for start in starts]
+        scan = partial(Fit.of, contrast=self.layout.contrast)
+        fits = map_in_threads(scan, [start.preimage for start in starts], self.threads)
         # Claims only lower an enrichment, so only the head of the queue is scored again.
         queue = [(-math.inf, number, -1) for number in range(len(fits))]
         while queue and self._found < self.wanted and failures < MAX_FAILURES:

@@ -121,18 +121,20 @@ class MotifSearch:
         rng, options, positives = random_streams(seed)[1], self.options, dataset.positives.sequences
         contrast, matching = prepare(dataset, self._both_strands, rng)
 
+        shared = max(threads - 1, 1)  # Each of two jobs has one thread, and they share the rest.
+
         def test_known() -> tuple[Repeats, list[Known]]:
-            repeats, others = Repeats.of(positives), max(threads - 1, 1)
+            repeats = Repeats.of(positives)
             if self.database is None:
                 return repeats, []
-            return repeats, known_motifs(self.database.targets, contrast, repeats, others)
+            return repeats, known_motifs(self.database.targets, contrast, repeats, shared)
 
         tested_known = meanwhile(test_known, threads)
 
         seeds = seed_preimages(self.model, against)
 
         layout = Layout(contrast.sample(rng), self.uses_torch)
-        (growth := Growth(layout, options.max_motifs + SPARE_MOTIFS)).run(seeds)
+        (growth := Growth(layout, options.max_motifs + SPARE_MOTIFS, shared)).run(seeds)
         findings = [
             self._finding(one.motif, Candidate(one.seed, (), 0, against))
             for network in growth.networks

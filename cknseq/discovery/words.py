@@ -1,6 +1,7 @@
 """Enriched words, as seeds for what the model's filters passed over."""
 
 from functools import cache
+from itertools import chain
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,6 +12,7 @@ from cknseq.enrichment.statistics import binomial_bits
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix
 from cknseq.sequences import Codes, Indices, Mask
+from cknseq.threads import map_in_threads
 
 WORDS = 20  # Each costs a pass over the sample.
 
@@ -27,25 +29,29 @@ _LONGEST = max(map(sum, _SHAPES))
 _FIELD, _CHANCE_UNITS = 21, 2**32  # The bits of a count, which suffice for any sample.
 
 
-def enriched_words(contrast: Contrast, free: Mask) -> list[Matrix]:
+def enriched_words(contrast: Contrast, free: Mask, threads: int = 1) -> list[Matrix]:
     """The best that lie within `free` positions. Within this module, 4 spells a gap."""
     if contrast.sequences.alphabet.size != 4:
         return []
     sequences = masked(contrast.sequences, ~free)
     codes, (starts, counts) = np.pad(sequences.codes & 3, (0, 3)), sequences.window_runs(1)
     fours = 64 * codes[:-3] + 16 * codes[1:-2] + 4 * codes[2:-1] + codes[3:]
-    rows, found = sequences.rows_of(starts), []
+    rows = sequences.rows_of(starts)
     runs = starts, starts + counts, rows, contrast.is_positive[rows], contrast.chances[rows]
-    for before, gap, after in _SHAPES:
+
+    def best_of(shape: tuple[int, int, int]) -> list[tuple[float, str]]:
+        before, gap, after = shape
         size = before + after
         totals, bits = np.zeros((4**size, 2), np.int64), np.empty(4**size)
         _count(fours, *runs, before, gap, after, totals)
         is_folded = contrast.finder.both_strands and (before == after or not gap)
         _bits(totals, _opposites(size) if is_folded else np.arange(4**size), bits)
         bits -= size
-        for word in np.argpartition(-bits, WORDS)[:WORDS].tolist():
-            text = np.base_repr(word, 4).zfill(size)
-            found.append((bits[word], text[:before] + "4" * gap + text[before:]))
+        words = np.argpartition(-bits, WORDS)[:WORDS].tolist()
+        texts = {word: np.base_repr(word, 4).zfill(size) for word in words}
+        return [(bits[word], t[:before] + "4" * gap + t[before:]) for word, t in texts.items()]
+
+    found = chain.from_iterable(map_in_threads(best_of, _SHAPES, threads))
     rows = np.r_[np.eye(4), np.full((1, 4), 0.25)]
     return [
         rows[list(map(int, word))]

@@ -38,7 +38,8 @@ def minimizers(sequences: Sequences, k: int, span: int) -> tuple[Hashes, Indices
         hashes, ends = minimizers(digits, 32, span)
         return hashes, (ends + 2) // 3
     # Only the pages that are written take memory.
-    hashes, ends = (np.empty(len(sequences.codes), kind) for kind in (np.uint64, np.int64))
+    hashes = np.empty(len(sequences.codes), np.uint64)
+    ends = np.empty(len(sequences.codes), np.int64)
     recent = np.empty(span, np.uint64)
     count = _minimizers(sequences.codes, sequences.offsets, k, recent, hashes, ends)
     return hashes[:count].copy(), ends[:count].copy()

@@ -1,4 +1,5 @@
 import io
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -46,3 +47,23 @@ def test_the_command_takes_a_file_of_few_targets(run, discovered):
 
 def test_an_unknown_taxon_lists_the_known_ones(run, discovered):
     assert "plants" in run("compare", discovered / "motifs.meme", "mammals", status=1).stderr
+
+
+@pytest.mark.parametrize("width", [1, 2, 5, 9])
+def test_p_values_against_a_loop_over_offsets(width, rng):
+    targets = [Motif(str(n), rng.dirichlet(np.ones(4), n)) for n in (1, 3, 3, 5, 7, 12)]
+    query = rng.dirichlet(np.ones(4), width)
+    columns = np.concatenate([target.probabilities for target in targets])
+    steps = np.rint(np.linalg.norm(query[:, None] - columns, axis=2) * 100 / 2**0.5).astype(int)
+    medians, first, expected = np.rint(np.median(steps, 1)), 0, {}
+    for target in targets:
+        offsets, scores, none = range(1 - target.width, width), [], 1.0
+        parts = [np.arange(max(at, 0), min(at + target.width, width)) for at in offsets]
+        for at, part in zip(offsets, parts, strict=True):
+            scores.append((medians[part] - steps[part, first + part - at]).sum())
+        for part in parts:
+            chances = reduce(np.convolve, [np.bincount(row) / len(row) for row in steps[part]])
+            none *= chances[medians[part].sum() - np.arange(len(chances)) < max(scores)].sum()
+        expected[target], first = 1 - none, first + target.width
+    matches = Database(targets, both_strands=False).search(query)
+    assert {match.target: match.p_value for match in matches} == pytest.approx(expected)

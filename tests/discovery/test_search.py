@@ -130,3 +130,11 @@ def test_real_rest_peaks_give_one_whole_motif(real_data):
     assert likeness(known.probabilities, motifs[0].probabilities) >= 0.95
     alike = [m for m in motifs[1:] if likeness(m.probabilities, motifs[0].probabilities) >= 0.8]
     assert [(half.width < 15, half.parent) for half in alike] == [(True, "motif_1")]
+
+
+def test_the_results_do_not_depend_on_the_threads(rng, tmp_path):
+    sequences = planted(rng, 600, {"TGACGCAATC": 0.5, "CCACGTGG": 0.3}, 100)
+    found = [cknseq.discover(sequences, tmp_path / str(n), threads=n).motifs for n in (1, 2, 4)]
+    assert len(found[0]) >= 2
+    for name in "motifs.meme", "motifs.tsv", "known.tsv", "sites.tsv":
+        assert len({(tmp_path / folder / name).read_text() for folder in "124"}) == 1

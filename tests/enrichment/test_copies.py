@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 from helpers import encode, random_dna, reverse_complement
 
-from cknseq.enrichment.copies import copied, without_flanks
+from cknseq.enrichment.copies import copied, in_microsatellites, without_flanks
 
 
 def fractions(strings):
@@ -42,3 +43,9 @@ def test_constant_ends_are_masked_and_a_constant_middle_is_not(rng):
     inserts = [random_dna(rng, 10) + middle + random_dna(rng, 10) for _ in range(100)]
     masked = without_flanks(encode([left + one + right for one in inserts]))
     assert list(masked.strings()) == ["N" * 45 + one + "N" * 8 for one in inserts]
+
+
+@pytest.mark.parametrize(("repeat", "is_marked"), [("CAG" * 7, True), ("CAG" * 4, False)])
+def test_a_microsatellite_is_marked_from_end_to_end(repeat, is_marked):
+    marks = in_microsatellites(encode([f"ATTGCT{repeat}TTACGA"]))
+    assert marks.tolist() == [False] * 6 + [is_marked] * len(repeat) + [False] * 6

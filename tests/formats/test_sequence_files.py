@@ -156,3 +156,16 @@ def test_a_dot_in_a_read_is_an_uncalled_base(tmp_path, caplog):
 def test_a_row_of_units_is_no_record(tmp_path, row, count):
     (tmp_path / "table").write_text(f"id,seq,activity\n{row}\na,ACGTACGT,1.5\nb,TTGACGTA,2\n")
     assert len(read_sequences(tmp_path / "table")) == count
+
+
+@pytest.mark.parametrize(
+    "odd",
+    ["", f"@w x\n{A[:5]}\n{A[5:]}\n+\n@IIII\n{'I' * 11}\n", f"@t\n{B}\n+t\n{'@' * 13}\n\n"],
+    ids=["plain", "wrapped", "titled"],
+)
+def test_fastq_of_many_blocks_is_read_as_biopython_does(odd, read, tmp_path):
+    usual = "".join(f"@r{n} 1:N\n{A[n % 7 :]}\n+\n{'@' * (16 - n % 7)}\n" for n in range(30_000))
+    records = read(usual + odd + usual)
+    expected = list(SeqIO.parse(tmp_path / "input.txt", "fastq"))
+    assert records.names == [one.id for one in expected]
+    assert list(records.sequences.strings()) == [str(one.seq) for one in expected]

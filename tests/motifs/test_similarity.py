@@ -4,7 +4,13 @@ from helpers import matrix_of, reverse_complement
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from cknseq.motifs import settings
-from cknseq.motifs.alignment import Overlaps, energy, pairwise_correlations
+from cknseq.motifs.alignment import (
+    Overlaps,
+    align,
+    energy,
+    mutual_correlations,
+    pairwise_correlations,
+)
 from cknseq.motifs.similarity import cluster, same_motif
 
 SHARED, FIRST = "TGACGCAATC", "GGATTACCGT"
@@ -84,3 +90,16 @@ def test_clusters_are_those_of_average_linkage(rng):
         np.flatnonzero(labels == label).tolist() for label in set(labels)
     )
     assert cluster([]) == []
+
+
+def test_the_three_forms_of_a_correlation_agree(rng):
+    matrix, *others = (rng.dirichlet(np.full(4, 0.3), width) for width in (9, 4, 9, 20))
+    expected = pairwise_correlations([matrix, *others])[0, 1:]
+    assert mutual_correlations(matrix, others) == pytest.approx(expected, abs=1e-6)
+    for other in others:
+        overlaps = Overlaps.of(matrix, [other])
+        each = overlaps.products[0] / np.sqrt(energy(matrix) * overlaps.other_energies[0])
+        assert align(matrix, other) == (
+            overlaps.placement(each.argmax()),
+            pytest.approx(each.max()),
+        )
