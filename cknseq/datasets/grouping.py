@@ -23,7 +23,7 @@ def related_groups(sequences: Sequences, tasks: Indices | None = None) -> Indice
     span = max(span, settings.MINIMIZER_SPAN)
     passes = 1 + 2 * bases // span // settings.MAX_MINIMIZERS
     for part in range(passes):
-        hashes, rows = _some_minimizers(sequences, originals, span, part, passes)
+        hashes, rows = _some_minimizers(sequences, np.sort(originals), span, part, passes)
         order = np.argsort(hashes)
         _link(parents, hashes[order], rows[order], tasks, np.zeros(tasks.max() + 1, np.int64))
     return parents[originals][copy_of]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -70,7 +71,7 @@ class Alignment:
         origins = sequences.offsets[:-1] + zeros
         return cls(sequences, origins, groups, starts, lengths, sequences.rows_of(starts))
 
-    @property
+    @cached_property
     def span(self) -> tuple[int, int]:
         """The first and last position, without the ends of a few very long sequences."""
         offsets = self.sequences.offsets

@@ -19,6 +19,9 @@ from cknseq.sequences import Mask
 
 log = logging.getLogger(__name__)
 
+Batch = tuple[list[str], list[str]]  # Headers, and their sequences.
+
+_BATCH_LETTERS = 100_000
 # R, pandas and GenBank's pages number the lines; spreadsheets add quotes and empty cells.
 _NUMBER = r'(?:(?:"\d++"|\[\d++\]|\d++)[ \t,;]++(?=["A-Za-z>]))'
 _BEFORE = re.compile(rf'\n(?![A-Za-z>])[^\S\n]*+(?:"?[#;!].*|{_NUMBER}?"?)')
@@ -79,7 +82,19 @@ def _records(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
             parts = [sequence]
 
 
-def parse_fastq(chunks: Iterable[Line], source: str) -> Iterator[tuple[str, str]]:
+def in_batches(entries: Iterable[tuple[str, str]]) -> Iterator[Batch]:
+    """A call for each of millions of reads would cost more than its work."""
+    names, texts, size = [], [], 0
+    for name, text in entries:
+        names.append(name)
+        texts.append(text)
+        if (size := size + len(text) + 1) > _BATCH_LETTERS:
+            yield names, texts
+            names, texts, size = [], [], 0
+    yield names, texts
+
+
+def parse_fastq(chunks: Iterable[Line], source: str) -> Iterator[Batch]:
     log.info(f"{source}: reads in FASTQ, without their qualities; ChIP-seq needs peaks instead")
     texts, lines = (text for _, text in chunks), list[str]()
     for text in texts:  # For as long as each read has four lines.
@@ -94,13 +109,14 @@ def parse_fastq(chunks: Iterable[Line], source: str) -> Iterator[tuple[str, str]
             or any(map("".join(reads).__contains__, " \t"))
         ):
             break
-        yield from zip(headers, reads, strict=True)
+        yield headers, reads
         del lines[:end]
     if (rest := "\n".join(chain(lines, texts))).strip():
         from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
         try:
-            yield from (read[:2] for read in FastqGeneralIterator(StringIO(rest.lstrip() + "\n")))
+            others = FastqGeneralIterator(StringIO(rest.lstrip() + "\n"))
+            yield from in_batches(read[:2] for read in others)
         except ValueError as error:
             raise DataError(f"{source} is broken FASTQ, or cut short: {error}") from error
 

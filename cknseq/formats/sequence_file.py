@@ -37,7 +37,6 @@ log = logging.getLogger(__name__)
 Source = PathLike | Iterable[Any]
 
 _CHROMOSOME = 9000  # Letters; the first lines of a file show no more.
-_BATCH_LETTERS = 100_000
 _BASES = r"(?i)[ACGTUN]{8,}"
 _AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
 _OTHER_FORMATS = {
@@ -122,7 +121,8 @@ class Reader:
             lines = list(enumerate(strings, 1))
             return self.promoters.read(lines, lines, "the list of genes", choices)
         self._check(source, enumerate(strings, 1), "".join(strings))
-        names, sequences = self._encode(((str(n), one) for n, one in enumerate(strings, 1)), source)
+        entries = ((str(number), text) for number, text in enumerate(strings, 1))
+        names, sequences = self._encode(fasta.in_batches(entries), source)
         digest = hashlib.sha256("\n".join(strings).encode()).hexdigest()
         return Records(names, sequences, None, source, digest)
 
@@ -135,10 +135,11 @@ class Reader:
             flag = "--contrast" if choices.split else "--cluster"
             raise OptionError(f"{source} holds sequences, and {flag} is for tables")
         if are_reads := _is_fastq(head):
-            entries = fasta.parse_fastq(chunks, source)
+            batches = fasta.parse_fastq(chunks, source)
         else:
             entries = fasta.parse_fasta(chunks, source, partial(self._check, source))
-        headers, sequences = self._encode(entries, source)
+            batches = fasta.in_batches(entries)
+        headers, sequences = self._encode(batches, source)
         names = [(header.split(maxsplit=1) or [""])[0] for header in headers]
         labels = fasta.header_labels(headers, names, source, choices)
         values = fasta.header_values(headers, source, choices)
@@ -148,7 +149,8 @@ class Reader:
         if roles is not None:
             names, texts, labels = parse_sequences(table, roles, choices)
             self._check(table.source, zip(table.lines, texts, strict=True), "".join(texts))
-            sequences = self._encode(zip(names, texts, strict=True), table.source)[1]
+            batches = fasta.in_batches(zip(names, texts, strict=True))
+            sequences = self._encode(batches, table.source)[1]
             values = read_values(table, roles, choices)
             return Records(names, sequences, labels, table.source, "", values=values)
         if self.genome is None:
@@ -168,11 +170,9 @@ class Reader:
         """Older Illumina software writes a base that it could not call as a dot."""
         return text if self.alphabet is PROTEIN else text.replace(".", "N")
 
-    def _encode(
-        self, entries: Iterable[tuple[str, str]], source: str
-    ) -> tuple[list[str], Sequences]:
+    def _encode(self, batches: Iterable[fasta.Batch], source: str) -> tuple[list[str], Sequences]:
         names, lengths, codes, dots = list[str](), list[int](), bytearray(), 0
-        for titles, texts in _batches(entries):
+        for titles, texts in batches:
             if "." in (joined := "".join(texts)):
                 dots, texts = dots + joined.count("."), list(map(self._with_no_calls, texts))
             encoded = self.alphabet.encode(self._with_no_calls(joined), self.mask_lowercase)
@@ -201,18 +201,6 @@ class Reader:
         sequences = Sequences.of_lengths(np.frombuffer(codes, np.uint8), lengths, self.alphabet)
         _check_unknowns(sequences, source)
         return names, sequences
-
-
-def _batches(entries: Iterable[tuple[str, str]]) -> Iterator[tuple[list[str], list[str]]]:
-    """Names and texts. A call for each of millions of reads would cost more than its work."""
-    names, texts, size = [], [], 0
-    for name, text in entries:
-        names.append(name)
-        texts.append(text)
-        if (size := size + len(text) + 1) > _BATCH_LETTERS:
-            yield names, texts
-            names, texts, size = [], [], 0
-    yield names, texts
 
 
 def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:
