@@ -121,7 +121,7 @@ def few_peaks(settings) -> None:
             Path("both.fa").write_text(
                 "".join(
                     f">peak: {len(text) // 2}; signal: {signal}\n{text}\n"
-                    for signal, texts in enumerate([cknseq.shuffle(peaks), peaks])
+                    for signal, texts in ((1, peaks), (0, cknseq.shuffle(peaks)))
                     for text in texts
                 )
             )
