@@ -1,4 +1,4 @@
-"""Whole processes on genomes made from chr20: `scan`, `variants`, and `discover` on 3 Gb."""
+"""Whole processes on genomes made from chr20: `scan`, and `discover` on 3 Gb."""
 
 import argparse
 import gzip
@@ -23,7 +23,7 @@ from common import (
 from cknseq.formats.meme import format_meme
 from cknseq.formats.motif_file import read_database
 
-ROUNDS, VARIANTS, MATRICES = 3, 100_000, 10
+ROUNDS, MATRICES = 3, 10
 BASES, CONTIGS, COPIES, PEAKS = 100_000_000, 100_000, 48, 50_000
 FIMO = "import sys, memelite; memelite.fimo(*sys.argv[1:])"
 
@@ -104,31 +104,8 @@ def large(text: str) -> None:
         print_row(title, f"{cost.cpu_seconds:.0f}", f"{cost.peak_megabytes:,.0f}")
 
 
-def variants(text: str) -> None:
-    model, genome, rng = trained(15), Path("20.fa"), np.random.default_rng(0)
-    places = [
-        at for at in rng.integers(100, len(text) - 100, 2 * VARIANTS).tolist() if text[at] != "N"
-    ]
-    swap, rows, windows = str.maketrans("ACGT", "GTAC"), [], []
-    for at in sorted(places[:VARIANTS]):
-        alt = text[at].translate(swap)
-        rows.append(("20", at + 1, ".", text[at], alt, ".", ".", "."))
-        windows += [[text[at - 50 : at + 51]], [text[at - 50 : at] + alt + text[at + 1 : at + 51]]]
-    vcf = write_rows(genome.with_name("calls.vcf"), rows)
-    fasta = write_rows(
-        genome.with_name("windows.fa"), ([f">{n}\n{one}"] for n, (one,) in enumerate(windows))
-    )
-    jobs = {
-        "variants, 100,000": ("variants", model, vcf, "--genome", genome),
-        "predict, 200,000": ("predict", model, fasta),
-    }
-    print_costs(
-        {title: partial(run_cknseq, *job, "-o", "table.tsv") for title, job in jobs.items()}
-    )
-
-
 def main() -> None:
-    tables = {one.__name__: one for one in (widths, contigs, large, variants)}
+    tables = {one.__name__: one for one in (widths, contigs, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     table = tables[parser.parse_args().table]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Progress = Callable[[int, int], None]  # Takes the steps done, and the steps in all.
 Databases = PathLike | Sequence[PathLike]
-Options = TypeVar("Options", "TrainingOptions", "MotifOptions")
+Options = TypeVar("Options", "TrainingOptions", "MotifOptions", "VariantOptions")
 
 BACKENDS, DEVICES = ("auto", "fused", "reference"), ("auto", "cpu", "cuda")
 DEFAULT_LAYER = LayerSettings(filters=128, width=12, sigma=0.28, kernel="exponential")
@@ -28,7 +28,7 @@ SITE_STRANDS, SITE_P_VALUE = ("both", "forward"), 1e-4
 IMAGE_FORMATS = ("svg", "png", "pdf")
 GENOMIC_WIDTHS = (12, 15, 20)  # The middle one, unless held-out data is enough to choose.
 PAIRED_FILTERS = 256  # The default where pairs suit, and the minimum for pairs.
-SCAN_P_VALUE, TRACK_STEP, EXPLAINED_LOGOS = 0.01, 20, 10
+SCAN_P_VALUE, TRACK_STEP, EXPLAINED_LOGOS, DRAWN_VARIANTS = 0.01, 20, 10, 20
 ACTIVITY_WINDOW = 201  # Sites spread further in open chromatin than about a ChIP-seq summit.
 HOLDOUT, DISCOVERY_HOLDOUT = 0.1, 0.2  # By default they test the model, which then learns them too.
 
@@ -152,6 +152,45 @@ class MotifOptions:
         check_range("min_share", self.min_share, (0.0, 1.0))
         for image_format in self.formats:
             check_choice("formats", image_format, IMAGE_FORMATS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariantOptions:
+    """The options of `cknseq variants`, which `cknseq.variants` explains."""
+
+    layout: str | None = None
+    columns: Columns | None = None
+    keep: str | Sequence[str | int] = ()
+    lookup: PathLike | None = None
+    task: str | None = None
+    window: int | None = None
+    database: Databases = MotifOptions.database
+    long: bool = False
+    p_value: float | None = None
+    background: str | float = "uniform"
+    strands: str | None = None
+    all_alleles: bool = False
+    report: PathLike | None = None
+    top: int = DRAWN_VARIANTS
+    formats: Sequence[str] = ()
+    seed: int = 0
+    threads: int | None = None
+    device: str = "auto"
+    backend: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_range("top", self.top, (1, 1000))
+        for image_format in self.formats:
+            check_choice("formats", image_format, IMAGE_FORMATS)
+        if self.report is None:
+            self.refuse(["top", "formats"], "--report DIR")
+
+    def refuse(self, names: Sequence[str], needed: str) -> None:
+        """Any of these options that is set, since it would have no effect."""
+        for name in names:
+            if as_tuple(getattr(self, name)) != as_tuple(getattr(VariantOptions, name)):
+                flag = "format" if name == "formats" else name.replace("_", "-")
+                raise OptionError(f"--{flag} needs {needed}")
 
 
 def options_from(kind: type[Options], arguments: Mapping[str, Any]) -> Options:

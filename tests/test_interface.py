@@ -35,7 +35,8 @@ OPTIONS = {
     "predict": f"{COMPUTE} {GENOME}",
     "scan": "--region --p-value --bigwig --step --task --window --seed --threads --device "
     "--backend --format",
-    "variants": f"--task --database --seed --threads --device --backend {GENOME}",
+    "variants": f"""--task --database --seed --threads --device --backend {GENOME} --report --top
+        --format --keep --lookup --long --p-value --background --strands --all-alleles""",
     "explain": f"--logos --format --task {COMPUTE} {GENOME}",
     "kmers": "--length --stranded --task",
     "index": "",

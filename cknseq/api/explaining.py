@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -25,11 +26,12 @@ from cknseq.files.reading import PathLike
 from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.sequence_file import Source
 from cknseq.formats.tsv import format_tsv
+from cknseq.formats.variants import is_vcf_file
 from cknseq.inference.attribution import hypothetical_attributions, mutagenesis
 from cknseq.inference.kmers import kmer_weights, listed_kmers
 from cknseq.inference.scoring import score
 from cknseq.limits import MAX_EXPLAINED_VALUES
-from cknseq.options import EXPLAINED_LOGOS, IMAGE_FORMATS
+from cknseq.options import EXPLAINED_LOGOS, IMAGE_FORMATS, VariantOptions, options_from
 from cknseq.sequences import Floats
 
 if TYPE_CHECKING:
@@ -89,24 +91,33 @@ def explain(
     """Per-base contributions to the score, which are also written to the folder `output`.
 
     Args:
-        logos: How many of the highest-scoring sequences to draw.
+        source: Sequences; or peaks or a VCF, with `genome`. Each allele of a VCF gives two rows,
+            REF and ALT.
+        logos: How many of the highest-scoring sequences to draw, or of the variants with the
+            largest impact.
     """
     check_range("logos", logos, (0, 10_000))
     for image_format in formats:
         check_choice("formats", image_format, IMAGE_FORMATS)
     check_output_folder(output, (_TABLE, *(f"{one}.npz" for one in _ARRAYS)), model, source, genome)
     weights = one_task(as_weights(model), task)
-    reader = reader_for(weights, genome, window, mask_lowercase)
-    records = reader.read(source, Choices(layout, columns, reads_labels=False))
+    limit, variants = MAX_EXPLAINED_VALUES // weights.alphabet.size, None
+    if isinstance(source, str | os.PathLike) and is_vcf_file(source):
+        from cknseq.api.explaining_variants import ExplainedVariants
+
+        options = options_from(VariantOptions, locals() | {"formats": ()})
+        variants = ExplainedVariants.of(weights, source, genome, options, mask_lowercase, limit)
+        records, chosen = variants.records, variants.backend
+    else:
+        reader = reader_for(weights, genome, window, mask_lowercase)
+        records = reader.read(source, Choices(layout, columns, reads_labels=False))
+        chosen = choose_backend(weights.architecture, backend, device, threads)
     sequences = records.sequences
-    if len(sequences) * sequences.lengths.max() > (
-        limit := MAX_EXPLAINED_VALUES // weights.alphabet.size
-    ):
+    if len(sequences) * sequences.lengths.max() > limit:
         raise DataError(
             f"{records.source}: {len(sequences):,} sequences of up to {sequences.lengths.max():,} "
             f"letters are over the {limit:,} positions that fit; explain them in parts"
         )
-    chosen = choose_backend(weights.architecture, backend, device, threads)
     scores, one_hot = score(weights, sequences, chosen), sequences.one_hot().astype(np.int8)
     warn_unscored(records, scores, weights)
     hypothetical = hypothetical_attributions(weights, sequences, chosen)
@@ -114,8 +125,9 @@ def explain(
     bias, letters = weights.in_units(weights.bias).item(), weights.alphabet.letters
     explanation = Explanation(records.names, sequences.lengths, scores[:, 0], bias, *arrays)
     if output is not None:
-        files = _files(explanation, logos, formats, letters)
-        write_results(output, files, "explain", ["logos/sequence_*"])
+        files = _files(explanation, 0 if variants else logos, formats, letters)
+        files |= variants.pictures(logos, formats) if variants else {}
+        write_results(output, files, "explain", ["logos/sequence_*", "logos/variant_*"])
         log.info(f"wrote {output}")
     return explanation
 

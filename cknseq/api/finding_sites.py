@@ -166,9 +166,9 @@ def site_blocks(
         raise OptionError(
             f"--spacings takes up to {MAX_SPACED_MOTIFS} motifs, in peaks or short sequences"
         )
-    chances, workers = _background(background, scanned), thread_count(threads)
+    chances, workers = background_for(background, scanned), thread_count(threads)
     exact = {motif for motif in known if isinstance(motif, Consensus) and p_value is None}
-    _warn_of_short_motifs([motif for motif in known if motif not in exact], chances, limit)
+    warn_of_short_motifs([motif for motif in known if motif not in exact], chances, limit)
 
     def each_motif() -> Iterator[MatrixSites]:
         for is_exact, group in groupby(known, exact.__contains__):
@@ -233,7 +233,7 @@ def _warn_of_unscanned_peaks(records: Records, window: int | str) -> None:
         )
 
 
-def _warn_of_short_motifs(motifs: list[Motif], background: Matrix, p_value: float) -> None:
+def warn_of_short_motifs(motifs: list[Motif], background: Matrix, p_value: float) -> None:
     def chance_of_best_score(motif: Motif) -> float:
         weights = rounded_log_odds(motif.probabilities, background)
         return float(((weights == weights.max(1, keepdims=True)) @ background).prod())
@@ -245,7 +245,7 @@ def _warn_of_short_motifs(motifs: list[Motif], background: Matrix, p_value: floa
         )
 
 
-def _background(choice: str | float, target: Target) -> Matrix:
+def background_for(choice: str | float, target: Target) -> Matrix:
     if choice in ("uniform", "target"):
         gc = 0.5 if choice == "uniform" else target.gc_fraction()
     else:

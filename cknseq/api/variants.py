@@ -1,32 +1,37 @@
 """The effects of variants."""
 
 import logging
+import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cknseq.api.arguments import ModelOrPath, as_weights, genome_for, window_for
-from cknseq.api.comparing import database_for
-from cknseq.backends.choice import choose_backend
-from cknseq.backends.protocol import Backend
-from cknseq.discovery.naming import close_matches, named
-from cknseq.discovery.search import MotifSearch
+from cknseq.api.arguments import ModelOrPath, check_output_folder
+from cknseq.api.comparing import Motifs
+from cknseq.api.variant_scorers import model_scorer, models_in, motif_scorer
+from cknseq.errors import OptionError
+from cknseq.files.ownership import write_results
 from cknseq.files.reading import PathLike
 from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.objects import as_table
-from cknseq.formats.tsv import distinct
-from cknseq.formats.variants import Variant, read_variants
-from cknseq.inference import settings
+from cknseq.formats.tsv import Numeral
+from cknseq.formats.variants import read_variants
 from cknseq.inference.alleles import OK, UNKNOWN_LETTERS, AlleleCutter
-from cknseq.inference.effects import Effects
-from cknseq.inference.scoring import score
-from cknseq.model.weights import Weights
-from cknseq.motifs.matching import Database
-from cknseq.motifs.matrix import Motif
-from cknseq.options import Databases, MotifOptions
+from cknseq.inference.effects import ModelEffects
+from cknseq.inference.top_variants import TopVariants
+from cknseq.options import (
+    DRAWN_VARIANTS,
+    Databases,
+    MotifOptions,
+    VariantOptions,
+    as_tuple,
+    options_from,
+)
 from cknseq.progress import progress
 
 if TYPE_CHECKING:
@@ -34,11 +39,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_GIVEN = ["chrom", "pos", "id", "ref", "alt"]
-
 
 def variants(
-    model: ModelOrPath,
+    model: "ModelOrPath | Motifs",
     vcf: "PathLike | pd.DataFrame",
     genome: PathLike,
     *,
@@ -51,112 +54,107 @@ def variants(
     threads: int | None = None,
     device: str = "auto",
     backend: str = "auto",
+    keep: str | Sequence[str | int] = (),
+    lookup: PathLike | None = None,
+    long: bool = False,
+    p_value: float | None = None,
+    background: str | float = "uniform",
+    strands: str | None = None,
+    all_alleles: bool = False,
+    report: PathLike | None = None,
+    top: int = DRAWN_VARIANTS,
+    formats: Sequence[str] = (),
 ) -> "pd.DataFrame":
-    """A row for each ALT allele, with score(ALT) − score(REF) for each task."""
+    """What each ALT allele does to a model's scores, or to the sites of known motifs.
+
+    Args:
+        model: A model or a results folder, also of `batch`: a row for each allele. Or motifs, as
+            `sites` takes them: a row for each allele and motif that has a site over it.
+        keep: Columns of the input to carry along: titles, numbers, or fields such as INFO/AF.
+        lookup: A VCF in which the input's identifiers are looked up.
+        long: With a model, a row for each allele and task.
+        p_value: With motifs, as in `sites`, and so are `background` and `strands`.
+        all_alleles: With motifs, also a row for each allele that has no site or no score.
+        report: A folder for a page that draws the `top` alleles, as SVG and in `formats`.
+    """
+    options = options_from(VariantOptions, locals())
     import pandas as pd
 
-    arguments = layout, columns, task, window, database, seed, threads, device, backend
-    return pd.concat(list(variant_tables(model, vcf, genome, *arguments)), ignore_index=True)
+    tables = list(variant_tables(model, vcf, genome, options))
+    table = pd.concat([part for part in tables if len(part)] or tables[:1], ignore_index=True)
+    for title in table.columns[len(table.columns) - len(as_tuple(keep)) :]:
+        if all(type(cell) is Numeral or cell in (None, ".", "NA") for cell in table[title]):
+            with suppress(ValueError):  # Decimal commas stay text.
+                table[title] = pd.to_numeric(table[title].replace([".", "NA"], None))
+    return table
 
 
 def variant_tables(
-    model: ModelOrPath,
+    model: "ModelOrPath | Motifs",
     vcf: "PathLike | pd.DataFrame",
     genome: PathLike,
-    layout: str | None,
-    columns: Columns | None,
-    task: str | None,
-    window: int | None,
-    database: Databases,
-    seed: int,
-    threads: int | None,
-    device: str,
-    backend: str,
+    options: VariantOptions,
 ) -> Iterator["pd.DataFrame"]:
     """The table of `variants` in parts, of which there is at least one."""
-    weights = as_weights(model, task)
-    file, window = as_table(vcf), window_for(weights, window)
-    size = max(
-        1, min(settings.WINDOW_BASES // window, settings.VARIANT_SCORES // len(weights.tasks))
-    )
-    unread = read_variants(file, Choices(layout, columns))
-    batch = list(islice(unread, size))
+    from cknseq.report.variant_tables import long_table, wide_table
+
+    _check_report(options.report, model, vcf, genome, options.lookup)
+    models, file, keep = models_in(model, options.task), as_table(vcf), as_tuple(options.keep)
+    unread = read_variants(file, Choices(options.layout, options.columns), keep, options.lookup)
+    batch = list(islice(unread, 1))  # A bad file fails before the work.
     if batch and batch[0].columns:
         log.info(f"{file.name} does not say which allele is REF, so the genome does: see alt_from")
-    opened = genome_for(weights, genome)
-    cutter = AlleleCutter(opened, window, weights.metadata.mask_lowercase, file.name)
-    chosen = choose_backend(weights.architecture, backend, device, threads)
-    effects = _effects(weights, cutter, database, chosen, seed)
-    counts: Counter[str] = Counter()
+    scorer = (
+        model_scorer(models, genome, file.name, options)
+        if models
+        else motif_scorer(model, genome, file.name, options)
+    )
+    effects, cutter, size = scorer.effects, scorer.cutter, scorer.batch_size
+    batch += islice(unread, size - 1)
+    kept = [f"column_{one}" if str(one).isdecimal() else str(one) for one in keep]
+    counts, top = Counter[str](), TopVariants(0 if options.report is None else options.top)
     with progress("scoring", None, " alleles") as advance:
         while True:
-            table, statuses = _table(batch, cutter, weights, effects, chosen)
-            counts.update(statuses)
-            advance(len(statuses))
+            alleles = cutter.cut(batch)
+            columns = effects.describe(alleles.pair)
+            unscored = columns["allele"][np.isnan(columns["change"])]
+            alleles.statuses[alleles.rows[unscored]] = UNKNOWN_LETTERS
+            if isinstance(effects, ModelEffects) and not options.long:
+                table = wide_table(alleles, columns, [one.task for one in effects.tasks], kept)
+            else:
+                table = long_table(alleles, columns, kept, options.all_alleles or bool(models))
+            top.add(alleles, columns)
+            counts.update(alleles.statuses.tolist())
+            advance(len(batch))
             if not (batch := list(islice(unread, size))):
                 break
             yield table
     cutter.refuse_if_none_is_placed()
+    unscored_words = log_statuses(counts, cutter)
+    if options.report is not None:
+        from cknseq.report.variants import LOOKALIKES, Run, render_files
+
+        name = Path(model).name if isinstance(model, str | os.PathLike) else ""
+        run = Run(Path(file.name).name, name, counts[OK], counts.total(), unscored_words, kept)
+        files = render_files(top.ranked, effects, run, options.formats)
+        write_results(options.report, files, "variants", LOOKALIKES)
+        log.info(f"wrote {Path(options.report, 'report.html')}")
     yield table
-    _report(counts, cutter)
 
 
-def _effects(
-    model: Weights, cutter: AlleleCutter, database: Databases, backend: Backend, seed: int
-) -> list[Effects]:
-    count = min(settings.RANDOM_VARIANTS, 4 * settings.WINDOW_BASES // cutter.window)
-    refs, alts = cutter.random_snvs(count, np.random.default_rng(seed))
-    changes = score(model, alts, backend) - score(model, refs, backend)
-    known = database_for(model.architecture.alphabet, database)
-    keeps_names = database == MotifOptions.database
-    return [
-        Effects.of(
-            _motifs(model.only(task), known, keeps_names), model.has_unstranded_motifs, column
-        )
-        for task, column in zip(model.tasks, changes.T, strict=True)
-    ]
-
-
-def _motifs(model: Weights, known: Database | None, keeps_names: bool) -> list[Motif]:
-    """Those of the model's report. Without one, as from `train`, its untested motifs."""
-    if (reported := model.metadata.motifs.get(model.tasks[0])) is None:
-        return [finding.motif for finding in MotifSearch(model, known, MotifOptions()).raising()]
-    if keeps_names:
-        return reported
-    bare = (Motif(motif.name, motif.probabilities, letters=motif.letters) for motif in reported)
-    return [named(m, close_matches(m.probabilities, known), known, False)[0] for m in bare]
-
-
-def _table(
-    batch: list[Variant],
-    cutter: AlleleCutter,
-    model: Weights,
-    effects: list[Effects],
-    backend: Backend,
-) -> tuple["pd.DataFrame", list[str]]:
-    import pandas as pd
-
-    alleles = cutter.cut(batch)
-    before, after = (score(model, one.windows, backend) for one in (alleles.ref, alleles.alt))
-    changes, rows = after - before, np.flatnonzero(alleles.statuses == OK)
-    alleles.statuses[rows[np.isnan(changes[:, 0])]] = UNKNOWN_LETTERS
-    scored, labels = [pd.DataFrame(changes, rows, list(model.tasks))], {}
-    for number, (task, own) in enumerate(zip(model.tasks, effects, strict=True)):
-        details = {"ref_score": before[:, number], **own.describe(alleles, changes[:, number])}
-        labels[f"{task}_label"] = details.pop("label")
-        scored.append(pd.DataFrame(details, rows).add_prefix(f"{task}_"))
-    given = pd.DataFrame([one[:5] for one in alleles.variants], columns=_GIVEN)
-    table = pd.concat([given.assign(status=alleles.statuses), *scored], axis=1)
-    if batch and batch[0].columns:
-        sources = pd.Series([one.columns[1] for one in alleles.variants], name="alt_from")
-        table = pd.concat([table, sources.where(alleles.statuses == OK)], axis=1)
-    table = pd.concat([table, pd.DataFrame(labels, rows)], axis=1)  # Later columns go last.
-    table.columns = pd.Index(distinct(list(table.columns)))
-    return table, alleles.statuses.tolist()
-
-
-def _report(counts: Counter[str], cutter: AlleleCutter) -> None:
+def log_statuses(counts: Counter[str], cutter: AlleleCutter) -> str:
+    """Also gives the counts of those without a score, in words."""
     log.info(f"{cutter.source}: {counts[OK]:,} of {counts.total():,} alleles are scored")
-    if others := [f"{count:,} {status}" for status, count in counts.most_common() if status != OK]:
+    if insertions := cutter.checks["insertions"]:
+        log.info(f"{cutter.source}: {insertions:,} with REF '-' are inserted after their position")
+    others = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common() if kind != OK)
+    if others:
         example = f" ({cutter.example})" if cutter.example else ""
-        log.warning(f"{cutter.source}: no score for {', '.join(others)}{example}")
+        log.warning(f"{cutter.source}: no score for {others}{example}")
+    return others
+
+
+def _check_report(report: PathLike | None, *inputs: object) -> None:
+    check_output_folder(report, ("report.html", "top.tsv"), *inputs)
+    if report is not None and Path(report, "motifs.meme").exists():
+        raise OptionError(f"{report} has the report of another command; give --report a new folder")

@@ -14,7 +14,14 @@ from cknseq.cli.output import check_output, emit
 from cknseq.errors import OptionError
 from cknseq.formats.layouts import VARIANTS
 from cknseq.formats.tsv import format_tsv
-from cknseq.options import EXPLAINED_LOGOS, SCAN_P_VALUE, TRACK_STEP
+from cknseq.options import (
+    DRAWN_VARIANTS,
+    EXPLAINED_LOGOS,
+    SCAN_P_VALUE,
+    SITE_P_VALUE,
+    TRACK_STEP,
+    VariantOptions,
+)
 
 _BED_COLUMNS = {"bed9+2": 11, "bed9": 9, "bed6": 6}
 
@@ -119,34 +126,54 @@ def scan(model: str, genome: str, output: str, **given: Any) -> None:
 
 
 @click.command()
-@options.model
+@click.argument("model", metavar="MODEL|MOTIFS", type=PATH)
 @click.argument("vcf", type=PATH)
 @option("--genome FASTA", "As FASTA or 2bit.", PATH, required=True)
 @options.output
+@option("--report DIR", "Also draw the variants with the largest impact there.", PATH)
+@option("--top N", "With --report: draw this many.", default=DRAWN_VARIANTS)
+@options.image_format
+@option("--keep COLUMN", "Carry a column along, or INFO/FIELD; may be repeated.", multiple=True)
+@option("--lookup VCF", "Look the input's rsIDs up in this file.", PATH)
 @options.layout(VARIANTS.layouts)
 @options.column
+@option("--long", "With a model: a row for each allele and task.", is_flag=True)
 @options.task
 @options.window
 @options.database
+@option("--p-value X", f"With motifs: a site's p-value.  [default: {SITE_P_VALUE:g}]", float)
+@option(
+    "--background uniform|target|GC",
+    "With motifs: the bases' frequencies are equal, the genome's, or have this GC fraction.",
+    default="uniform",
+)
+@options.site_strands
+@option("--all-alleles", "With motifs: keep a row for an allele without a site.", is_flag=True)
 @options.seed
 @options.compute
 def variants(model: str, vcf: str, genome: str, output: str, **given: Any) -> None:
     """Score what variants do to binding.
 
-    Writes a row for each ALT allele: its status, score(ALT) − score(REF) for each task, that
-    change's percentile among random variants, and the motif that is made or broken.
+    With a model, or a results folder such as that of `batch`, it writes a row for each ALT allele:
+    score(ALT) − score(REF) for each task, the impact to rank by, and the motif that is made or
+    broken. With a motif file or a JASPAR taxon, it writes a row for each known site that an
+    allele lies in.
 
     \b
-    Example:
+    Examples:
       cknseq variants model.ckn calls.vcf.gz --genome hg38.fa -o effects.tsv
+      cknseq variants vertebrates gwas.tsv --genome hg38.fa --keep beta --report drawn
     """
+    from cknseq.api.variant_scorers import model_files
     from cknseq.api.variants import variant_tables
     from cknseq.formats.motif_file import motif_files
+    from cknseq.report.variant_tables import cells_of
 
-    check_output(output, model, vcf, genome, motif_files(given["database"]))
-    tables = variant_tables(model, vcf, genome, **given)
+    read = model_files(model) or motif_files(model), motif_files(given["database"])
+    check_output(output, model, vcf, genome, given["lookup"], *read)
+    tables = variant_tables(model, vcf, genome, VariantOptions(**given))
     first = next(tables)
-    parts = (table.to_numpy(object).tolist() for table in chain([first], tables))
+    parts = (cells_of(table) for table in chain([first], tables))
     emit(output, format_tsv(list(first.columns), chain.from_iterable(parts)))
 
 
@@ -154,7 +181,7 @@ def variants(model: str, vcf: str, genome: str, output: str, **given: Any) -> No
 @options.model
 @options.source
 @options.folder
-@option("--logos N", "Draw the N highest-scoring sequences.", default=EXPLAINED_LOGOS)
+@option("--logos N", "Draw the N top sequences, or variants.", default=EXPLAINED_LOGOS)
 @options.image_format
 @options.task
 @options.genome
@@ -164,7 +191,8 @@ def explain(model: str, source: str, output: str, **given: Any) -> None:
     """Show what each base contributes to a score.
 
     Writes exact attributions and saturation mutagenesis as logos, and as arrays in the layout
-    that TF-MoDISco reads. `cknseq kmers` exports the k-mer weights behind them.
+    that TF-MoDISco reads. `cknseq kmers` exports the k-mer weights behind them. INPUT may be a
+    VCF, with --genome: each allele is then explained beside its REF.
 
     \b
     Example:

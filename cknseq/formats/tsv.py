@@ -9,7 +9,19 @@ from itertools import chain
 Cell = str | int | float | None
 
 FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
+_NUMERAL = re.compile(r"[-+]?(([1-9]\d*+|0)([.,]\d*+)?|\.\d++)([eE][-+]?\d++)?|[-+]?[Ii]nf")
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
+
+
+class Numeral(str):
+    """A number as the user spelt it, whose sign starts no formula."""
+
+    __slots__ = ()
+
+
+def as_given(text: str) -> Cell:
+    """A cell of the user's, to be written as it was."""
+    return Numeral(text) if _NUMERAL.fullmatch(text) else text or None
 
 
 def format_tsv(
@@ -54,7 +66,7 @@ def percent(fraction: float) -> str:
 
 def _cell(value: Cell, digits: int) -> str:
     if isinstance(value, str):
-        return as_cell(value)
+        return value if type(value) is Numeral else as_cell(value)
     if value is None or math.isnan(value):
         return "NA"
     return f"{value:.{digits}g}" if isinstance(value, float) else str(value)

@@ -1,23 +1,31 @@
-"""Variants: VCF, and the tables of `layouts.py`."""
+"""Variants: VCF, the tables of `layouts.py`, and tables of identifiers."""
 
 import logging
 import math
 import re
-from collections.abc import Iterator
-from itertools import chain, dropwhile, islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, dropwhile, islice, repeat
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from cknseq.errors import DataError
-from cknseq.files.reading import TextFile, lines_of
-from cknseq.formats.columns import Roles, assign_roles, find_layout_table
+from cknseq.files.reading import PathLike, TextFile, lines_of
+from cknseq.formats.columns import Roles, assign_roles, column_named, find_layout_table
 from cknseq.formats.layouts import VARIANTS, Choices
 from cknseq.formats.table import Table, first_lines
+from cknseq.formats.variant_ids import Call, find_identifier_table, look_up, spelt_out
 
 log = logging.getLogger(__name__)
 
+NO_BASES = "-"  # The empty allele of an indel, as ANNOVAR and MAF write it.
+UNPLACED = Call(".", 0, ".", ".")  # For an identifier that stands for nothing known.
+
 _READ_COLUMNS = 64  # Genotypes may follow by the thousand.
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 10_000
 _NO_ALLELE = re.compile(r"(?!0$)\d[\d.|/]*|rs\d+")
+_VCF_START = re.compile(r'"?(##fileformat=VCF|#CHROM\W+POS\W)')
 _META_LINE = re.compile(r'\s*+"?##\w[^\s=]*+=')
 
 
@@ -27,6 +35,7 @@ class Variant(NamedTuple):
     Attributes:
         columns: Where the table does not say which allele is REF, the two that they are from.
         alias: What the table's convention means by the chromosome, where PLINK's means another.
+        kept: Its cells in the columns that the user wants to keep.
     """
 
     chromosome: str
@@ -36,10 +45,27 @@ class Variant(NamedTuple):
     alt: str
     columns: tuple[str, ...] = ()
     alias: str = ""
+    kept: tuple[str, ...] = ()
 
 
-def read_variants(file: TextFile, choices: Choices = Choices()) -> Iterator[Variant]:
-    """They stream through, so any number fits. The first rows decide the layout."""
+def is_vcf_file(path: PathLike) -> bool:
+    """By its first line. A pipe is not looked into."""
+    lines = lines_of(TextFile(path).chunks()) if Path(path).is_file() else ()
+    return any(_VCF_START.match(text) for _, text in islice(lines, 1))
+
+
+def read_variants(
+    file: TextFile,
+    choices: Choices = Choices(),
+    keep: Sequence[str | int] = (),
+    lookup: PathLike | None = None,
+) -> Iterator[Variant]:
+    """They stream through, so any number fits. The first rows decide the layout.
+
+    Args:
+        keep: Columns by title or number, or a VCF's fields, as in INFO/AF.
+        lookup: A VCF that places the table's identifiers, which must then fit in memory.
+    """
     lines = (
         (number, "\t".join(text.split("\t", _READ_COLUMNS)[:_READ_COLUMNS]))
         for number, text in lines_of(file.chunks(max_lines=math.inf))
@@ -50,34 +76,77 @@ def read_variants(file: TextFile, choices: Choices = Choices()) -> Iterator[Vari
     head = first_lines(dropwhile(lambda line: _META_LINE.match(line[1]), chain(opening, lines)))
     if is_vcf and all(text.startswith("#") for _, text in head):
         return
-    if not (table := find_layout_table(head, Table(file.name), VARIANTS, choices)):
+    blank = Table(file.name)
+    if lookup is None and (table := find_layout_table(head, blank, VARIANTS, choices)):
+        (layout, first, _), roles = assign_roles(table := table.of(head), VARIANTS, choices)
+    elif found := find_identifier_table(head, blank, choices, lookup is not None):
+        table, roles, layout, first = found[0].of(head), found[1], "identifiers", 1
+    else:
         raise DataError(
             f"{file.name} is no VCF, nor a table of variants in a known layout; title its columns "
-            "chrom, pos, ref and alt, or name them with --column"
+            "chrom, pos, ref and alt, or id, or name them with --column"
         )
-    table = table.of(head)
-    (layout, first, _), roles = assign_roles(table, VARIANTS, choices)
-    if not is_vcf or choices.columns:
+    if not is_vcf or choices.columns or lookup:
         named = ", ".join(f"{role} from {table.name(one)}" for role, one in roles.items())
         log.info(f"{file.name}: read as {layout}, counted from {first}; {named}")
-    yield from _variants(table, roles, first)
-    while some := list(islice(lines, _ROWS_AT_ONCE)):
-        yield from _variants(table.of(some), roles, first)
+    later = map(table.of, iter(lambda: list(islice(lines, _ROWS_AT_ONCE)), []))
+    parts, records = chain([table], later), None
+    if lookup is not None:
+        parts = chain(whole := list(parts))
+        records = look_up([name for part in whole for name in part.cells(roles["id"])], lookup)
+    for part in parts:
+        yield from _variants(part, roles, first, keep, records)
 
 
-def _variants(table: Table, roles: Roles, first: int) -> Iterator[Variant]:
-    is_ordered = "ref" in roles
-    alleles = [roles[role] for role in (("ref", "alt") if is_ordered else ("a1", "a2"))]
-    sources = () if is_ordered else tuple(table.name(one).strip("'") for one in alleles)
-    is_last = alleles[1] == len(table.titles) - 1  # Several ALTs without quotes would spill over.
-    table.check_width(max(alleles) + 1, len(table.titles) if is_last else len(table.keys))
-    positions = table.positions(roles["pos" if "pos" in roles else "start"]) + 1 - first
-    aliases = {"25": "MT"} if "basepairlocation" in table.keys else {}  # The GWAS Catalog's.
-    columns = map(table.cells, [roles["chrom"], roles.get("id"), *alleles])
-    for row, (chromosome, name, ref, alts) in enumerate(zip(*columns, strict=True)):
+def _variants(
+    table: Table,
+    roles: Roles,
+    first: int,
+    keep: Sequence[str | int],
+    records: Mapping[str, list[Call]] | None,
+) -> Iterator[Variant]:
+    alleles = [roles[role] for role in ("ref", "alt", "a1", "a2") if role in roles]
+    sources = tuple(table.name(one).strip("'") for one in alleles if "a1" in roles)
+    is_last = alleles[1:] == [len(table.titles) - 1]  # Several ALTs without quotes would spill.
+    table.check_width(max(alleles, default=0) + 1, len(table.titles if is_last else table.keys))
+    names = table.cells(roles.get("id"))
+    pairs = list(zip(*map(table.cells, alleles), strict=True))
+    for row, (ref, alts) in enumerate(pairs):
         if _NO_ALLELE.fullmatch(ref) or _NO_ALLELE.fullmatch(alts) or not ref:
             raise table.error(row, f"{ref!r} and {alts!r} are no alleles")
-        place = chromosome, int(positions[row]), name or "."
-        alias = aliases.get(chromosome.removeprefix("chr").removesuffix(".0"), "")
-        for alt in alts.split(","):
-            yield Variant(*place, ref, alt.strip(), sources, alias)
+    if "chrom" in roles:
+        places = zip(table.cells(roles["chrom"]), _positions(table, roles, first), strict=True)
+        calls = [[Call(*place, *pair)] for place, pair in zip(places, pairs, strict=True)]
+    else:
+        calls = [spelt_out(name) if records is None else records.get(name, []) for name in names]
+        for row, pair in enumerate(pairs):
+            calls[row] = list(dict.fromkeys(Call(*call[:2], *pair) for call in calls[row]))
+    aliases = {"25": "MT"} if "basepairlocation" in table.keys else {}  # The GWAS Catalog's.
+    kept = (
+        zip(*(_kept_cells(table, column) for column in keep), strict=True) if keep else repeat(())
+    )
+    for name, own, cells in zip(names, calls, kept, strict=False):
+        for chromosome, position, ref, alts in own or [UNPLACED]:
+            alias = aliases.get(chromosome.removeprefix("chr").removesuffix(".0"), "")
+            place = chromosome, position, name or "."
+            for alt in alts.split(","):
+                yield Variant(*place, ref, alt.strip(), sources, alias, cells)
+
+
+def _positions(table: Table, roles: Roles, first: int) -> list[int]:
+    """Of REF's first base. An empty REF has the base before it, which all tools call its start."""
+    if "pos" in roles:
+        return table.positions(roles["pos"]).tolist()
+    is_insertion = np.array([ref == NO_BASES for ref in table.cells(roles["ref"])], bool)
+    return (table.positions(roles["start"]) + (1 - first) * ~is_insertion).tolist()
+
+
+def _kept_cells(table: Table, column: str | int) -> list[str]:
+    title, _, key = str(column).partition("/")
+    if title != "INFO" or not key:
+        return table.cells(column_named(table, column))
+    fields = (cell.split(";") for cell in table.cells(column_named(table, title)))
+    return [
+        next((field[len(key) + 1 :] or "1" for field in own if field.split("=")[0] == key), "")
+        for own in fields
+    ]

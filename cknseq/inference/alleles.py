@@ -1,6 +1,7 @@
 """From variants to a window around each allele, or to the reason why there is none."""
 
 import logging
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
-from cknseq.formats.variants import Variant
+from cknseq.formats.variants import NO_BASES, UNPLACED, Variant
 from cknseq.inference import settings
 from cknseq.sequences import DNA, MISSING, Codes, Indices, Sequences
 from cknseq.sequences.chromosome_names import chromosome_keys
@@ -23,42 +24,77 @@ log = logging.getLogger(__name__)
 OK = "ok"
 UNKNOWN_LETTERS = "unknown_letters"
 
-_BASES = re.compile(r"[A-Za-z]+")
-_KNOWN = re.compile(r"[ACGTUacgtu]+")
-_SPECIAL = {"*": "spanning_deletion", ".": "no_alt", "": "no_alt", "0": "no_alt", "-": "no_anchor"}
+_BASES = re.compile(r"[A-Za-z]+|-")
+_KNOWN = re.compile(r"[ACGTUacgtu]+|-")
+_SPECIAL = {"*": "spanning_deletion", ".": "no_alt", "": "no_alt", "0": "no_alt"}
 
 
 class Allele(NamedTuple):
-    """Windows of one length, each centred on the `sizes` bases in which the alleles differ."""
+    """Windows of one length, each centred on the `sizes` bases in which the alleles differ.
+
+    Attributes:
+        slack: Shape (windows, 2): how far an indel in a repeat could as well lie to each side.
+    """
 
     windows: Sequences
     sizes: Indices
+    slack: Indices
 
-    def surroundings(self, rows: Indices, reach: int) -> Sequences:
-        """The differing bases and up to `reach` more on each side."""
-        lengths, sizes = self.windows.lengths[rows], self.sizes[rows]
-        starts = np.maximum((lengths - sizes) // 2 - reach, 0)
-        ends = np.minimum((lengths + sizes) // 2 + reach, lengths)
-        return self.windows.subsequences(self.windows.offsets[rows] + starts, ends - starts)
+    @property
+    def starts(self) -> Indices:
+        """Of the differing bases, in the flat codes."""
+        return self.windows.offsets[:-1] + (self.windows.lengths - self.sizes) // 2
+
+    @property
+    def region(self) -> tuple[Indices, Indices]:
+        """The starts and ends of all that the variant may have changed."""
+        return self.starts - self.slack[:, 0], self.starts + self.sizes + self.slack[:, 1]
+
+    def surroundings(self, reach: int) -> Sequences:
+        """The region and up to `reach` more bases on each side."""
+        (starts, ends), offsets = self.region, self.windows.offsets
+        starts, ends = (
+            np.maximum(starts - reach, offsets[:-1]),
+            np.minimum(ends + reach, offsets[1:]),
+        )
+        return self.windows.subsequences(starts, ends - starts)
+
+    def narrowed(self, window: int) -> Sequences:
+        """The windows as a cutter of this size, which is no larger, would give them."""
+        starts = self.starts - (window - self.sizes) // 2
+        return self.windows.subsequences(starts, np.full(len(starts), window))
+
+    def only(self, rows: Indices) -> "Allele":
+        return Allele(self.windows[rows], self.sizes[rows], self.slack[rows])
 
 
 class Alleles(NamedTuple):
-    """`ref` and `alt` have a row for each status that is `OK`. `variants` have REF first."""
+    """`ref` and `alt` have a window for each of `rows`. `variants` have REF first."""
 
     variants: list[Variant]
     statuses: np.ndarray
+    rows: Indices
     ref: Allele
     alt: Allele
+
+    @property
+    def pair(self) -> tuple[Allele, Allele]:
+        return self.ref, self.alt
 
 
 @dataclass(eq=False)
 class AlleleCutter:
-    """Takes a file's variants in batches, and keeps count of what the genome contradicts."""
+    """Takes a file's variants in batches, and keeps count of what the genome contradicts.
+
+    Attributes:
+        flank: So many bases on each side of the window are no room for the alleles.
+    """
 
     genome: Genome
     window: int
     mask_lowercase: bool
     source: str
+    flank: int = 0
     numbers: dict[str, int] = field(default_factory=dict)
     checks: Counter[str] = field(default_factory=Counter)
     example: str = ""
@@ -72,15 +108,17 @@ class AlleleCutter:
         for row, start in zip(rows.tolist(), range(0, len(text), self.window), strict=True):
             genomic = text[start : start + self.window]
             statuses[row], variants[row] = self._check(variants[row], genomic)
-        self._refuse_other_assembly(statuses)
         rows = np.flatnonzero(statuses == OK)
+        self.checks["insertions"] += sum(variants[row].ref == NO_BASES for row in rows.tolist())
+        self._refuse_other_assembly(statuses)
         context = self._context([variants[row] for row in rows.tolist()], self.mask_lowercase)
         is_masked = context[:, self.window] >= DNA.size
         statuses[rows[is_masked]] = UNKNOWN_LETTERS
         usable = [variants[row] for row in rows[~is_masked].tolist()]
-        return Alleles(variants, statuses, *_centre(usable, context[~is_masked], self.window))
+        pair = _centre(usable, context[~is_masked], self.window)
+        return Alleles(variants, statuses, rows[~is_masked], *pair)
 
-    def random_snvs(self, count: int, rng: np.random.Generator) -> tuple[Sequences, Sequences]:
+    def random_snvs(self, count: int, rng: np.random.Generator) -> tuple[Allele, Allele]:
         """Windows from anywhere in the genome, and the same with their middle base changed."""
         positions = self.genome.known().sample(np.ones(count, np.int64), rng)[0]
         context = self._around(positions, self.mask_lowercase)
@@ -88,7 +126,8 @@ class AlleleCutter:
         refs = context[context[:, self.window] < DNA.size, first : first + self.window]
         alts = refs.copy()
         alts[:, middle] = (refs[:, middle] + rng.integers(1, DNA.size, len(refs))) % DNA.size
-        return _as_sequences(refs), _as_sequences(alts)
+        shared = np.ones(len(refs), np.int64), np.zeros((len(refs), 2), np.int64)
+        return Allele(_as_sequences(refs), *shared), Allele(_as_sequences(alts), *shared)
 
     def refuse_if_none_is_placed(self) -> None:
         if self.numbers and set(self.numbers.values()) == {MISSING}:
@@ -102,7 +141,7 @@ class AlleleCutter:
     def _find_chromosomes(self, variants: Sequence[Variant]) -> None:
         """An alias holds unless the genome has a chromosome of that very number."""
         chromosomes = self.genome.chromosomes
-        aliases = {variant.chromosome: variant.alias for variant in variants}
+        aliases = {variant.chromosome: variant.alias for variant in variants if _is_placed(variant)}
         meanings = {name: name for name in aliases if name not in self.numbers}
         for name in filter(aliases.get, meanings):
             if chromosome_keys([name])[0] not in chromosome_keys(chromosomes.names):
@@ -113,6 +152,8 @@ class AlleleCutter:
 
     def _status(self, variant: Variant) -> str:
         position, ref, alt = variant.position, variant.ref, variant.alt
+        if not _is_placed(variant):
+            return "unknown_id"
         if (number := self.numbers[variant.chromosome]) == MISSING:
             return "missing_chromosome"
         length = self.genome.chromosomes.lengths[number]
@@ -121,23 +162,25 @@ class AlleleCutter:
             return "outside_chromosome"
         if ref == "0" or (ref == "." and variant.columns):  # PLINK's, where only one was seen.
             return "no_alt"
-        if ref == "-" or not _BASES.fullmatch(alt):
-            return _SPECIAL.get("-" if ref == "-" else alt, "symbolic")
-        if not _KNOWN.fullmatch(ref + alt):
+        if ref == alt == NO_BASES:
+            return "no_alt"
+        if not _BASES.fullmatch(alt):
+            return _SPECIAL.get(alt, "symbolic")
+        if not (_KNOWN.fullmatch(ref) and _KNOWN.fullmatch(alt)):
             return UNKNOWN_LETTERS
-        return "too_long" if max(len(ref), len(alt)) > self.window else OK
+        return "too_long" if max(len(ref), len(alt)) > self.window - 2 * self.flank else OK
 
     def _check(self, variant: Variant, genomic: str) -> tuple[str, Variant]:
         """Its status, and itself with the genome's allele as REF if its table leaves that open."""
         has_ref, has_alt = (genomic.startswith(_upper(one)) for one in (variant.ref, variant.alt))
         if variant.columns and has_alt:
-            if has_ref and len(variant.ref) != len(variant.alt):
+            if has_ref and len(_upper(variant.ref)) != len(_upper(variant.alt)):
                 return "ambiguous_ref", variant
             columns = variant.columns[::-1]
             return OK, variant._replace(ref=variant.alt, alt=variant.ref, columns=columns)
         if has_ref or "N" in (found := genomic[: len(variant.ref)]):
             return OK if has_ref else UNKNOWN_LETTERS, variant
-        self.checks["swapped"] += has_alt
+        self.checks["swapped"] += has_alt and variant.alt != NO_BASES
         place = f"{variant.chromosome}:{variant.position}"
         given = f"REF is {variant.ref}" + f" or {variant.alt}" * bool(variant.columns)
         self.example = self.example or f"at {place} {given} and the genome has {found}"
@@ -147,7 +190,7 @@ class AlleleCutter:
         self.checks.update(statuses.tolist())
         wrong = self.checks["ref_mismatch"] + self.checks["outside_chromosome"]
         wrong -= self.checks["telomere"]
-        checked = wrong + self.checks[OK]
+        checked = wrong + self.checks[OK] - self.checks["insertions"]  # These fit any genome.
         if any(wrong >= n and wrong > part * checked for n, part in settings.MISMATCH_LIMITS):
             cause = (
                 "the genome has ALT at nearly all of them, so REF is not the reference allele; "
@@ -179,12 +222,16 @@ class AlleleCutter:
         return context
 
 
+def _is_placed(variant: Variant) -> bool:
+    return variant.chromosome != UNPLACED.chromosome or variant.position != UNPLACED.position
+
+
 def _upper(allele: str) -> str:
-    return allele.upper().replace("U", "T")
+    return allele.upper().replace("U", "T").replace(NO_BASES, "")
 
 
-def _common_prefix(first: str, second: str) -> int:
-    return sum(takewhile(bool, map(str.__eq__, first, second)))
+def _common_prefix(first: str | bytes, second: str | bytes) -> int:
+    return sum(takewhile(bool, map(operator.eq, first, second)))
 
 
 def _trim(variant: Variant) -> tuple[int, int, str]:
@@ -192,6 +239,8 @@ def _trim(variant: Variant) -> tuple[int, int, str]:
     ref, alt = _upper(variant.ref), _upper(variant.alt)
     if len(ref) == len(alt) == 1:
         return 0, 1, alt
+    if variant.ref == NO_BASES:  # It is inserted after the base at its position.
+        return 1, 0, alt
     behind = _common_prefix(ref[::-1], alt[::-1])
     ref, alt = ref[: len(ref) - behind], alt[: len(alt) - behind]
     front = _common_prefix(ref, alt)
@@ -213,7 +262,18 @@ def _centre(variants: list[Variant], context: Codes, window: int) -> tuple[Allel
     sizes = left, alt_sizes, window - left - alt_sizes
     alts = both.subsequences(np.column_stack(pieces).ravel(), np.column_stack(sizes).ravel())
     alts = _as_sequences(alts.codes.reshape(-1, window))
-    return Allele(refs, ref_sizes), Allele(alts, alt_sizes)
+    slack = np.zeros((len(variants), 2), np.int64)
+    for row in np.flatnonzero((ref_sizes == 0) != (alt_sizes == 0)).tolist():
+        longer, size = refs if ref_sizes[row] else alts, ref_sizes[row] + alt_sizes[row]
+        slack[row] = _slack(longer.codes[row * window : (row + 1) * window].tobytes(), size)
+    return Allele(refs, ref_sizes, slack), Allele(alts, alt_sizes, slack)
+
+
+def _slack(longer: bytes, size: int) -> tuple[int, int]:
+    """How far the `size` middle bases can move left and right, and their loss be the same."""
+    start = (len(longer) - size) // 2
+    left = _common_prefix(longer[:start][::-1], longer[: start + size][::-1])
+    return left, _common_prefix(longer[start:], longer[start + size :])
 
 
 def _as_sequences(rows: Codes) -> Sequences:

@@ -1,63 +1,172 @@
-"""What a variant does to one task's score, and to which motif."""
+"""What variants do to the score of each task of some models, and to which motif."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cknseq.backends.protocol import Backend
 from cknseq.inference import settings
-from cknseq.inference.alleles import Alleles
+from cknseq.inference.allele_sites import AlleleSites
+from cknseq.inference.alleles import Allele
+from cknseq.inference.attribution import hypothetical_attributions
+from cknseq.inference.scoring import score
+from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Motif, blurred
-from cknseq.motifs.scoring import NullScores
-from cknseq.motifs.sites import MIN_WIDTH, SiteFinder
-from cknseq.sequences import Indices, Mask
+from cknseq.motifs.scoring import log_odds
+from cknseq.motifs.sites import MIN_WIDTH
+from cknseq.sequences import Floats, Indices, Mask
+
+Scores = NDArray[np.float64]
+Pair = tuple[Allele, Allele]  # REF and ALT.
+# A row for each effect, in the order of `allele`, which is its row in the pair.
+EffectColumns = dict[str, NDArray[Any]]
+
+
+def impacts(before: Scores, after: Scores) -> Scores:
+    """Of two log-odds of binding: their difference times the mean probability between them."""
+    with np.errstate(invalid="ignore"):
+        return np.logaddexp(0, after) - np.logaddexp(0, before)
+
+
+class Site(NamedTuple):
+    """In REF (0) or ALT (1). `start` counts from the first base in which they differ."""
+
+    motif: Motif
+    allele: int
+    start: int
+    reverse: bool
+
+
+class Basis(NamedTuple):
+    """What an effect comes from: what each base of REF and ALT adds, and any changed site."""
+
+    contributions: tuple[Floats, Floats]
+    unit: str
+    site: Site | None
+
+
+class Predictor(NamedTuple):
+    """A model, with the length of the windows that it scores."""
+
+    model: Weights
+    window: int
+    backend: Backend
+
+    def scores(self, pair: Pair) -> Iterator[tuple[Scores, Scores]]:
+        """Those of REF and of ALT, for each task."""
+        before, after = (score(self.model, one.narrowed(self.window), self.backend) for one in pair)
+        return zip(before.T, after.T, strict=True)
+
+    def impacts(self, before: Scores, after: Scores) -> Scores:
+        """Values tell nothing of binding, so theirs is the plain change."""
+        return after - before if self.model.scales else impacts(before, after)
+
+    def contributions(self, task: str, allele: Allele) -> Floats:
+        """Of each base of the allele's only window, and 0 where the model does not look."""
+        window = allele.narrowed(self.window)
+        hypothetical = hypothetical_attributions(self.model.only(task), window, self.backend)
+        length, size = allele.windows.lengths[0], allele.sizes[0]
+        margin = (length - size) // 2 - (self.window - size) // 2
+        own = (hypothetical * window.one_hot())[0].sum(0)
+        return np.pad(own, (margin, length - self.window - margin))
 
 
 @dataclass(frozen=True, eq=False)
-class Effects:
-    """`null` holds the sorted sizes of the changes that random variants make."""
+class TaskEffects:
+    """The nulls hold the sorted sizes of what random variants do."""
 
-    null: NDArray[np.float64]
+    task: str
+    predictor: Predictor
+    null_changes: Scores
+    null_impacts: Scores
     motifs: list[Motif]
-    both_strands: bool
+    sites: AlleleSites
 
     @classmethod
     def of(
-        cls, motifs: list[Motif], both_strands: bool, random_changes: NDArray[np.float64]
+        cls, task: str, predictor: Predictor, motifs: Sequence[Motif], before: Scores, after: Scores
     ) -> Self:
-        null = np.sort(np.abs(random_changes[~np.isnan(random_changes)]))
-        return cls(null, [motif for motif in motifs if motif.width >= MIN_WIDTH], both_strands)
+        """From the scores of random variants."""
+        random = after - before, predictor.impacts(before, after)
+        changes, sizes = (np.sort(np.abs(one[~np.isnan(one)])) for one in random)
+        motifs = [motif for motif in motifs if motif.width >= MIN_WIDTH]
+        weights = [log_odds(blurred(one.probabilities, settings.VARIANT_BLUR)) for one in motifs]
+        sites = AlleleSites.of(weights, np.full(4, 0.25), predictor.model.has_unstranded_motifs)
+        return cls(task, predictor, changes, sizes, motifs, sites)
 
-    def describe(self, alleles: Alleles, changes: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-        """Columns with a row for each scored variant."""
-        percentiles = 100 * np.searchsorted(self.null, np.abs(changes)) / max(len(self.null), 1)
-        percentiles[np.isnan(changes) | (not len(self.null))] = np.nan
+    def describe(self, pair: Pair, before: Scores, after: Scores) -> EffectColumns:
+        changes, impact = after - before, self.predictor.impacts(before, after)
+        percentiles = _percentiles(self.null_changes, changes)
         notable = np.flatnonzero(percentiles >= settings.NOTABLE_PERCENTILE)
         chosen = np.full(len(changes), -1)
-        chosen[notable] = self._motifs(alleles, notable, changes[notable] > 0)
+        rows, numbers = self._changed_sites(pair, notable, changes > 0)
+        chosen[rows] = numbers
         consensus = [motif.core for motif in self.motifs]
         matches = [motif.match or None for motif in self.motifs]
         labels = [motif.printed_name for motif in self.motifs]
         return {
+            "ref_score": before,
+            "alt_score": after,
+            "change": changes,
             "percentile": percentiles.round(3),
+            "impact": impact,
+            "impact_percentile": _percentiles(self.null_impacts, impact).round(3),
             "effect": np.array(["broken", "made", None])[np.where(chosen < 0, 2, changes > 0)],
             "motif": np.array([*consensus, None], object)[chosen],
             "match": np.array([*matches, None], object)[chosen],
             "label": np.array([*labels, None], object)[chosen],
+            "motif_number": chosen,
         }
 
-    def _motifs(self, alleles: Alleles, rows: Indices, gains: Mask) -> Indices:
-        """The motif with the rarest site that changes as the score does, or −1."""
-        chosen, rarest = np.full(len(rows), -1), np.full(len(rows), settings.SITE_P_VALUE)
-        for number, motif in enumerate(self.motifs if len(rows) else ()):
-            matrix = blurred(motif.probabilities, settings.VARIANT_BLUR)
-            sides = (one.surroundings(rows, len(matrix) - 1) for one in (alleles.ref, alleles.alt))
-            before, after = (
-                SiteFinder(one, self.both_strands).best(matrix).scores for one in sides
-            )
-            better, worse = np.where(gains, after, before), np.where(gains, before, after)
-            p_values = NullScores.of(matrix).p_values(better)
-            wins = (better > worse + settings.MIN_CHANGE_BITS) & (p_values < rarest)
-            chosen[wins], rarest[wins] = number, p_values[wins]
-        return chosen
+    def _changed_sites(self, pair: Pair, rows: Indices, gains: Mask) -> tuple[Indices, Indices]:
+        """The rows with a site that changes as the score does, and the motif of the rarest."""
+        count = len(self.motifs)
+        rows, numbers = rows.repeat(count), np.tile(np.arange(count), len(rows))
+        ref, alt = (self.sites.best(allele, rows, numbers) for allele in pair)
+        better = np.where(gains[rows], alt.scores, ref.scores)
+        p_values = np.where(gains[rows], alt.p_values, ref.p_values)
+        worse = np.nan_to_num(np.where(gains[rows], ref.scores, alt.scores), nan=-np.inf)
+        is_changed = better > worse + settings.MIN_CHANGE_BITS
+        kept = np.flatnonzero(is_changed & (p_values < settings.SITE_P_VALUE))
+        kept = kept[np.argsort(p_values[kept], kind="stable")]
+        kept = kept[np.unique(rows[kept], return_index=True)[1]]
+        return rows[kept], numbers[kept]
+
+
+@dataclass(frozen=True, eq=False)
+class ModelEffects:
+    """Of all tasks of some models. `factors` has each task's, if they are of a batch."""
+
+    tasks: list[TaskEffects]
+    factors: list[str | None] | None
+
+    def describe(self, pair: Pair) -> EffectColumns:
+        """A row for each allele and task."""
+        predictors = {id(task.predictor): task.predictor for task in self.tasks}.values()
+        scores = (both for predictor in predictors for both in predictor.scores(pair))
+        each = [task.describe(pair, *both) for task, both in zip(self.tasks, scores, strict=True)]
+        alleles, numbers = np.indices((len(pair[0].sizes), len(each))).reshape(2, -1)
+        columns = {"allele": alleles, "task_number": numbers}
+        columns["task"] = np.array([task.task for task in self.tasks], object)[numbers]
+        if self.factors:
+            columns["factor"] = np.array(self.factors, object)[numbers]
+        return columns | {key: np.stack([one[key] for one in each], 1).ravel() for key in each[0]}
+
+    def basis(self, pair: Pair, effect: Mapping[str, Any]) -> Basis:
+        """For one allele, and one of its rows in `describe`."""
+        task, number = self.tasks[effect["task_number"]], effect["motif_number"]
+        ref, alt = (task.predictor.contributions(task.task, allele) for allele in pair)
+        if number < 0:
+            return Basis((ref, alt), "contribution", None)
+        better = int(effect["change"] > 0)
+        site = Site(task.motifs[number], better, *task.sites.place(pair[better], number))
+        return Basis((ref, alt), "contribution", site)
+
+
+def _percentiles(null: Scores, values: Scores) -> Scores:
+    percentiles = 100 * np.searchsorted(null, np.abs(values)) / max(len(null), 1)
+    percentiles[np.isnan(values) | (not len(null))] = np.nan
+    return percentiles

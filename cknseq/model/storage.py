@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from itertools import islice
@@ -57,6 +58,15 @@ def serialise(model: Weights) -> bytes:
     document = {**describe(model), "weights_sha256": _digest(arrays)}
     metadata = {_KEY: json.dumps(document, allow_nan=False, default=_plain)}
     return safetensors.numpy.save(arrays, metadata)
+
+
+def is_model_file(path: Path) -> bool:
+    """By its name or its first bytes. A pipe is not looked into, and counts as one."""
+    if path.suffix == ".ckn" or not path.is_file():
+        return path.suffix == ".ckn" or path.is_fifo()
+    with suppress(OSError), path.open("rb") as stream:
+        return stream.read(10)[7:] == b'\0{"'
+    return False
 
 
 def read_weights(path: PathLike) -> Weights:

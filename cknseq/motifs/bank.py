@@ -23,7 +23,7 @@ from cknseq.jit.byte_lanes import (
     store,
 )
 from cknseq.motifs.matrix import Matrix
-from cknseq.sequences import Codes, Indices, Sequences
+from cknseq.sequences import Codes, Indices, Mask, Sequences
 
 BANK_SIZE = LANES // 2
 
@@ -98,6 +98,15 @@ class Bank:
         losses = np.empty((len(words.offsets) - 1, LANES), np.uint8)
         _least_losses(words.codes, words.offsets, self.tables, losses)
         return np.minimum(losses[:, :BANK_SIZE], losses[:, BANK_SIZE:]), scores
+
+    def has_site(self, words: Words) -> Mask:
+        """Shape (sequences, members): whether a window reaches the threshold, or comes close."""
+        return self.best(words)[0][:, : len(self.members)] < FULL
+
+    @property
+    def width(self) -> int:
+        """No member is wider."""
+        return len(self.tables) // _WORDS * _GROUP
 
     def candidates(self, words: Words) -> list[Indices]:
         """For each member and in order: twice a window's start, plus 1 for the reverse strand.

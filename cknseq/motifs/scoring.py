@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cknseq.motifs import settings
 from cknseq.motifs.matrix import Matrix, blurred
 
-_STEPS_PER_BIT = 100
+STEPS_PER_BIT = 100
 
 
 def with_floor(probabilities: Matrix) -> Matrix:
@@ -24,7 +24,7 @@ def log_odds(probabilities: Matrix) -> Matrix:
 def rounded_log_odds(probabilities: Matrix, background: Matrix) -> Matrix:
     """For any file's matrix, in the steps of `NullScores`, which is then exact."""
     weights = np.log2(np.maximum(probabilities, settings.MIN_GIVEN_PROBABILITY) / background)
-    return np.rint(_STEPS_PER_BIT * weights) / _STEPS_PER_BIT
+    return np.rint(STEPS_PER_BIT * weights) / STEPS_PER_BIT
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +41,18 @@ class NullScores:
 
     @classmethod
     def of_weights(cls, weights: Matrix, background: Matrix) -> Self:
-        steps = np.rint(_STEPS_PER_BIT * weights).astype(np.int64)
+        steps = np.rint(STEPS_PER_BIT * weights).astype(np.int64)
         chances = np.ones(1)
         for shifts in (steps - steps.min(axis=1, keepdims=True)).tolist():
             before, chances = chances, np.zeros(len(chances) + max(shifts))
             for shift, chance in zip(shifts, background, strict=True):
                 chances[shift : shift + len(before)] += chance * before
-        scores = (steps.min(axis=1).sum() + np.arange(len(chances))) / _STEPS_PER_BIT
+        scores = (steps.min(axis=1).sum() + np.arange(len(chances))) / STEPS_PER_BIT
         return cls(scores, np.cumsum(chances[::-1])[::-1])
 
     def p_values(self, scores: NDArray[np.floating]) -> NDArray[np.float64]:
         """The chance that a random site scores at least as much."""
-        indices = np.searchsorted(self.scores, scores - 1 / _STEPS_PER_BIT)
+        indices = np.searchsorted(self.scores, scores - 1 / STEPS_PER_BIT)
         return self.tails[np.minimum(indices, len(self.tails) - 1)]
 
     def threshold(self, p_value: float) -> float:

@@ -1,0 +1,82 @@
+"""A VCF as the input of `explain`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cknseq.api.variant_scorers import Models, model_scorer
+from cknseq.api.variants import log_statuses
+from cknseq.backends.protocol import Backend
+from cknseq.errors import DataError, OptionError
+from cknseq.files.reading import PathLike, TextFile
+from cknseq.formats.layouts import Choices
+from cknseq.formats.variants import read_variants
+from cknseq.inference.alleles import Alleles
+from cknseq.inference.effects import ModelEffects
+from cknseq.inference.top_variants import TopVariants
+from cknseq.model.weights import Weights
+from cknseq.options import VariantOptions
+from cknseq.sequences import Records, Sequences
+
+
+class ExplainedVariants(NamedTuple):
+    """`records` has REF and then ALT for each of the alleles that can be scored."""
+
+    effects: ModelEffects
+    alleles: Alleles
+    records: Records
+
+    @classmethod
+    def of(
+        cls,
+        model: Weights,
+        vcf: PathLike,
+        genome: PathLike | None,
+        options: VariantOptions,
+        mask_lowercase: bool,
+        max_bases: int,
+    ) -> Self:
+        file = TextFile(vcf)
+        if genome is None:
+            raise OptionError(f"{file.name} holds variants, not sequences; add --genome")
+        scorer = model_scorer(Models([model]), genome, file.name, options, mask_lowercase)
+        cutter, unread = (
+            scorer.cutter,
+            read_variants(file, Choices(options.layout, options.columns)),
+        )
+        variants = list(islice(unread, limit := max_bases // (2 * cutter.window)))
+        if next(unread, None):
+            raise DataError(f"{file.name} has over {limit:,} alleles; explain them in parts")
+        alleles = cutter.cut(variants)
+        cutter.refuse_if_none_is_placed()
+        log_statuses(Counter(alleles.statuses.tolist()), cutter)
+        if not (count := len(alleles.rows)):
+            raise DataError(f"{file.name} has no allele that can be explained")
+        names = [
+            "{0}:{1}:{3}:{4} {side}".format(*alleles.variants[row], side=side)
+            for row in alleles.rows.tolist()
+            for side in ("REF", "ALT")
+        ]
+        both = Sequences.join([allele.windows for allele in alleles.pair])
+        interleaved = both[np.arange(2 * count).reshape(2, count).T.ravel()]
+        records = Records(names, interleaved, None, file.name, file.digest.hexdigest())
+        return cls(scorer.effects, alleles, records)
+
+    @property
+    def backend(self) -> Backend:
+        return self.effects.tasks[0].predictor.backend
+
+    def pictures(self, count: int, formats: Sequence[str]) -> dict[str, bytes]:
+        """Of those with the largest impact, each named after the row of its REF."""
+        from cknseq.report.variants import draw
+
+        effects, top = self.effects, TopVariants(count)
+        top.add(self.alleles, effects.describe(self.alleles.pair))
+        return {
+            f"logos/variant_{2 * ranked.effects[0]['allele']}.{suffix}": image
+            for ranked in top.ranked
+            for suffix, image in draw(ranked, effects, formats).items()
+        }

@@ -1,0 +1,124 @@
+"""What variants do to the sites of known motifs, without a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from cknseq.inference import settings
+from cknseq.inference.allele_sites import AlleleSites, candidates
+from cknseq.inference.alleles import Allele
+from cknseq.inference.effects import Basis, EffectColumns, Pair, Scores, Site, impacts
+from cknseq.motifs.bank import Bank
+from cknseq.motifs.matrix import Matrix, Motif
+from cknseq.motifs.scoring import NullScores, rounded_log_odds
+from cknseq.sequences import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class KnownEffects:
+    """A motif's site must reach its `thresholds`, in bits."""
+
+    motifs: Sequence[Motif]
+    sites: AlleleSites
+    thresholds: Scores
+    banks: list[Bank]
+    threads: int
+
+    @classmethod
+    def of(
+        cls,
+        p_values: Mapping[Motif, float | None],
+        background: Matrix,
+        both_strands: bool,
+        threads: int,
+    ) -> Self:
+        """A motif without a p-value must match exactly."""
+        motifs = list(p_values)
+        weights = [rounded_log_odds(motif.probabilities, background) for motif in motifs]
+        each = zip(motifs, weights, p_values.values(), strict=True)
+        thresholds = np.array([_threshold(*one, background) for one in each]) - 0.005
+        sites = AlleleSites.of(weights, background, both_strands)
+        banks = Bank.all_of(weights, thresholds, both_strands)
+        return cls(motifs, sites, thresholds, banks, threads)
+
+    def describe(self, pair: Pair) -> EffectColumns:
+        """A row for each allele and motif with a site: by family, the largest impact first."""
+        rows, numbers = candidates(*pair, self.banks, self.threads)
+        ref, alt = (self.sites.best(allele, rows, numbers) for allele in pair)
+        in_ref, in_alt = (one.scores >= self.thresholds[numbers] for one in (ref, alt))
+        changes = (alt.scores - ref.scores).round(2)
+        impact = impacts(*(np.log(settings.EVEN_ODDS_P_VALUE / one.p_values) for one in (ref, alt)))
+        is_in_alt = in_alt & ~(in_ref & (changes <= 0))
+        reverse = np.where(is_in_alt, alt.reverse, ref.reverse)
+        starts = np.where(is_in_alt, alt.starts, ref.starts)
+        widths = np.diff(self.sites.offsets)[numbers]
+        kinds = [np.abs(changes) < settings.MIN_CHANGE_BITS, ~in_alt, ~in_ref, changes < 0]
+        words = np.array(["kept", "broken", "made", "weaker", "stronger"], object)
+        names = {title: column[numbers] for title, column in self._names.items()}
+        columns: EffectColumns = {
+            "allele": rows,
+            "motif_number": numbers,
+            "motif_id": names.pop("motif_id"),
+            "ref_score": ref.scores,
+            "alt_score": alt.scores,
+            "change": changes,
+            "ref_p": ref.p_values,
+            "alt_p": alt.p_values,
+            "impact": impact,
+            "effect": words[np.select(kinds, range(len(kinds)), len(kinds))],
+            "strand": np.array(["+", "-"], object)[reverse.astype(int)],
+            "motif_position": np.where(reverse, starts + widths, 1 - starts),
+            **names,
+        }
+        kept = np.flatnonzero((in_ref | in_alt) & ~np.isnan(changes))
+        order, ranks = _by_family(rows[kept], numbers[kept], impact[kept], self._families)
+        return {key: one[kept[order]] for key, one in columns.items()} | {"rank_in_family": ranks}
+
+    def basis(self, pair: Pair, effect: Mapping[str, Any]) -> Basis:
+        """For one allele, and one of its rows in `describe`."""
+        number, better = effect["motif_number"], int(effect["change"] > 0)
+        site = Site(self.motifs[number], better, *self.sites.place(pair[better], number))
+        ref, alt = (self._contributions(allele, number) for allele in pair)
+        return Basis((ref, alt), "log-odds, bits", site)
+
+    def _contributions(self, allele: Allele, number: int) -> Floats:
+        start, reverse = self.sites.place(allele, number)
+        weights = self.sites.weights(number)[::-1, ::-1] if reverse else self.sites.weights(number)
+        columns = np.arange(len(weights))
+        covered = allele.starts[0] + start + columns
+        contributions = np.zeros(len(allele.windows.codes), np.float32)
+        contributions[covered] = weights[columns, allele.windows.codes[covered]]
+        return contributions
+
+    @cached_property
+    def _names(self) -> EffectColumns:
+        cells = [(one.name, one.title, one.printed_name, one.family) for one in self.motifs]
+        titles = "motif_id", "motif_alt_id", "label", "family"
+        return dict(zip(titles, np.array(cells, object).T, strict=True))
+
+    @cached_property
+    def _families(self) -> Indices:
+        return np.unique(self._names["family"], return_inverse=True)[1]
+
+
+def _threshold(motif: Motif, weights: Matrix, p_value: float | None, background: Matrix) -> float:
+    """Above the best score, where even that is not so rare."""
+    if p_value is None:
+        return float(np.where(motif.probabilities > 0, weights, np.inf).min(1).sum())
+    null = NullScores.of_weights(weights, background)
+    return float(null.scores[null.tails <= p_value].min(initial=null.scores[-1] + 1))
+
+
+def _by_family(
+    rows: Indices, numbers: Indices, impact: Scores, families: Indices
+) -> tuple[Indices, Indices]:
+    """The order in which each row's families follow their best members, and each one's rank."""
+    order = np.lexsort((numbers, -np.abs(impact), rows))
+    keys = (rows * len(families) + families[numbers])[order]
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    regrouped = np.argsort(firsts[groups], kind="stable")
+    leaders = firsts[groups][regrouped]
+    return order[regrouped], np.arange(len(order)) - np.searchsorted(leaders, leaders) + 1

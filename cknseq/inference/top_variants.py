@@ -1,0 +1,50 @@
+"""The alleles with the largest impact, among any number that stream past."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cknseq.formats.variants import Variant
+from cknseq.inference.alleles import Alleles
+from cknseq.inference.effects import EffectColumns, Pair
+
+
+class Ranked(NamedTuple):
+    """`effects` are its rows of `describe`, the largest impact first."""
+
+    variant: Variant
+    pair: Pair
+    effects: list[dict[str, Any]]
+
+    @property
+    def size(self) -> float:
+        return float(abs(self.effects[0]["impact"]))
+
+
+@dataclass(eq=False)
+class TopVariants:
+    """An allele that is listed again, as for another gene, counts once."""
+
+    count: int
+    ranked: list[Ranked] = field(default_factory=list)
+
+    def add(self, alleles: Alleles, columns: EffectColumns) -> None:
+        sizes, largest = np.nan_to_num(np.abs(columns["impact"])), np.zeros(len(alleles.rows))
+        np.maximum.at(largest, columns["allele"], sizes)
+        held, added = {_identity(one.variant): one for one in self.ranked}, 0
+        for row in np.argsort(-largest, kind="stable").tolist():
+            if added == self.count or not largest[row]:
+                break
+            variant = alleles.variants[alleles.rows[row]]
+            if _identity(variant) not in held:
+                own = np.arange(*np.searchsorted(columns["allele"], [row, row + 1]))
+                own = own[np.argsort(-sizes[own], kind="stable")]
+                effects = [{key: column[at] for key, column in columns.items()} for at in own]
+                ref, alt = (allele.only(np.array([row])) for allele in alleles.pair)
+                held[_identity(variant)], added = Ranked(variant, (ref, alt), effects), added + 1
+        self.ranked = sorted(held.values(), key=lambda one: -one.size)[: self.count]
+
+
+def _identity(variant: Variant) -> tuple[str, int, str, str]:
+    return variant.chromosome, variant.position, variant.ref, variant.alt

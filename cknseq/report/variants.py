@@ -1,0 +1,105 @@
+"""The folder of `variants --report`."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from cknseq.formats.tsv import format_tsv
+from cknseq.inference.effects import ModelEffects
+from cknseq.inference.known_effects import KnownEffects
+from cknseq.inference.settings import EVEN_ODDS_P_VALUE
+from cknseq.inference.top_variants import Ranked
+from cknseq.motifs.matrix import LETTERS
+from cknseq.report.templating import render
+from cknseq.report.variant_plotting import plot_variant, shortened
+from cknseq.report.variant_tables import (
+    INTERNAL,
+    cells_of,
+    given_columns,
+    kept_columns,
+    side_by_side,
+)
+
+LOOKALIKES = ("figures/variant_*",)
+
+_LISTED_EFFECTS = 6  # Under each picture.
+
+
+class Run(NamedTuple):
+    """What the page says of the whole input. `kept` are the titles of the user's columns."""
+
+    source: str
+    scorer: str
+    scored: int
+    total: int
+    unscored: str
+    kept: Sequence[str]
+
+
+class Card(NamedTuple):
+    """A variant on the page. `image` is SVG in base64."""
+
+    title: str
+    kept: Sequence[str]
+    effects: list[dict[str, Any]]
+    image: str
+
+
+def render_files(
+    ranked: Sequence[Ranked],
+    effects: ModelEffects | KnownEffects,
+    run: Run,
+    formats: Sequence[str],
+) -> dict[str, bytes]:
+    """The content of each file, by its name within the folder."""
+    files, cards = dict[str, bytes](), []
+    for rank, one in enumerate(ranked, 1):
+        images = draw(one, effects, formats)
+        files |= {f"figures/variant_{rank}.{suffix}": image for suffix, image in images.items()}
+        leading = [effect for effect in one.effects if effect.get("rank_in_family", 1) == 1]
+        image = base64.b64encode(images["svg"]).decode()
+        cards.append(Card(_title(one), one.variant.kept, leading[:_LISTED_EFFECTS], image))
+    page = render(
+        "variants.html",
+        LETTERS,
+        cards=cards,
+        run=run,
+        count=len(effects.tasks if isinstance(effects, ModelEffects) else effects.motifs),
+        has_model=isinstance(effects, ModelEffects),
+        suffixes=list(dict.fromkeys(["svg", *formats])),
+        even_odds=EVEN_ODDS_P_VALUE,
+    )
+    texts = {"report.html": page, "top.tsv": _top_table(ranked, run.kept)}
+    return files | {name: text.encode(errors="replace") for name, text in texts.items()}
+
+
+def draw(
+    ranked: Ranked, effects: ModelEffects | KnownEffects, formats: Sequence[str]
+) -> dict[str, bytes]:
+    """Its largest effect, as SVG and in these formats."""
+    effect = ranked.effects[0]
+    source = effect.get("task") or f"{effect['motif_alt_id']} ({effect['motif_id']})"
+    numbers = "score {ref_score:.1f} → {alt_score:.1f}, impact {impact:+.1f}".format_map(effect)
+    subtitle = f"{shortened(source, 50)}: {numbers.replace('-', '−')}"
+    site = f": {shortened(effect['label'], 24)} site {effect['effect']}" if effect["label"] else ""
+    basis, suffixes = effects.basis(ranked.pair, effect), dict.fromkeys(["svg", *formats])
+    return plot_variant(ranked.pair, basis, _title(ranked) + site, subtitle, suffixes)
+
+
+def _title(ranked: Ranked) -> str:
+    chromosome, position, name, ref, alt = ranked.variant[:5]
+    place = f"{shortened(chromosome, 20)}:{position:,} {shortened(ref, 8)}>{shortened(alt, 8)}"
+    return place if name == "." or str(position) in name else f"{shortened(name, 20)}, {place}"
+
+
+def _top_table(ranked: Sequence[Ranked], kept: Sequence[str]) -> str:
+    variants = [one.variant for one in ranked]
+    effects = pd.DataFrame([one.effects[0] for one in ranked])
+    effects = effects.drop(columns=[*INTERNAL, "rank_in_family"], errors="ignore")
+    if variants and variants[0].columns:
+        effects["alt_from"] = [variant.columns[1] for variant in variants]
+    ranks = pd.DataFrame({"rank": range(1, len(ranked) + 1)})
+    table = side_by_side([ranks, given_columns(variants), effects, kept_columns(variants, kept)])
+    return "".join(format_tsv(list(table.columns), cells_of(table)))
