@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import OptionError
 from cknseq.files.reading import PathLike, Paths
-from cknseq.formats.layouts import CONTRASTS, Choices, Columns, Split
+from cknseq.formats.layouts import CONTRASTS, Choices, Columns, Split, Titles
 from cknseq.model.architecture import Architecture, LayerSettings
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ class TrainingOptions:
     promoter: Sequence[int] | None = None
     values: Mapping[str, Any] = field(default_factory=dict)  # As `datasets.values` resolves them.
     log_values: bool = False
+    design: PathLike | None = None
     holdout: float | None = None
     unsupervised: bool = False
     init: "Model | Weights | PathLike | None" = None
@@ -81,7 +82,7 @@ class TrainingOptions:
     def choices(self) -> Choices:
         split = split_of(self.contrast, self.fdr, self.min_change)
         given = self.layout, self.columns, self.positive
-        return Choices(*given, split=split, top=self.top, cluster=self.cluster)
+        return Choices(*given, split=split, top=self.top, cluster=self.cluster, design=self.design)
 
     @property
     def architecture(self) -> Architecture:
@@ -112,6 +113,17 @@ class TrainingOptions:
             for name in ("strands", "alphabet", "embedding")
         }
         return Architecture((*lower, replace(last, subsampling=1)), **rest)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscoveryOptions(TrainingOptions):
+    """`cknseq discover` also takes pairs."""
+
+    mutant_values: Titles | None = None
+
+    @property
+    def choices(self) -> Choices:
+        return super().choices.paired(self.mutant_values)
 
 
 def split_of(contrast: str | None, fdr: float, min_change: float) -> Split | None:

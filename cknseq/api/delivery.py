@@ -12,6 +12,7 @@ from cknseq.files.reading import PathLike
 from cknseq.files.writing import paths_among
 from cknseq.report import folder
 from cknseq.report.answer import answer
+from cknseq.report.mutations import mutation_sentences
 from cknseq.report.remarks import matching_remarks, reasons_for_no_motif, taxon_remarks
 from cknseq.report.tables import summary_line
 from cknseq.report.tasks import TaskResults
@@ -62,6 +63,8 @@ def deliver(
             log.info(summary_line(finding, results))
     if expected := answer(results):
         log.info(expected.text)
+    for sentence in mutation_sentences(results.mutations, expected.text if expected else ""):
+        log.info(sentence)
     for remark in taxon_remarks(results):
         log.warning(remark)
     if results.findings and not results.evaluation:
@@ -87,6 +90,8 @@ def deliver_tasks(
         tested = one.evaluation
         remarks = matching_remarks(tested.matching, tested.dataset) if tested else []
         log.info(f"{one.model.tasks[0]}: {'; '.join([first, *remarks])}")
+        for sentence in mutation_sentences(one.mutations)[:1]:
+            log.info(f"{one.model.tasks[0]}: {sentence}")
     for remark in islice(chain.from_iterable(map(taxon_remarks, results)), 1):
         log.warning(remark)
     written = f"; wrote {output}" if output else ""

@@ -11,9 +11,9 @@ from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.values import Values, resolved
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, Paths
-from cknseq.formats.layouts import Choices, Columns
+from cknseq.formats.layouts import Choices, Columns, Titles
 from cknseq.formats.sequence_file import Source
-from cknseq.inference.scoring import assess, score
+from cknseq.inference.scoring import assess, assess_changes, score
 from cknseq.model.storage import describe
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def predict(
     window: int | str | None = None,
     layout: str | None = None,
     columns: Columns | None = None,
+    design: PathLike | None = None,
     mask_lowercase: bool = False,
     threads: int | None = None,
     device: str = "auto",
@@ -39,10 +40,11 @@ def predict(
 
     Args:
         genome: What a source of peaks is cut from, in windows of the model's own length.
+        columns: With the role "mutant", each task also has TASK_mutant and TASK_change.
     """
     import pandas as pd
 
-    arguments = genome, window, layout, columns, mask_lowercase, threads, device, backend
+    arguments = genome, window, layout, columns, design, mask_lowercase, threads, device, backend
     names, tasks, logits = score_source(model, source, *arguments)
     return pd.DataFrame(logits, pd.Index(names, name="id"), list(tasks))
 
@@ -54,6 +56,7 @@ def score_source(
     window: int | str | None,
     layout: str | None,
     columns: Columns | None,
+    design: PathLike | None,
     mask_lowercase: bool,
     threads: int | None,
     device: str,
@@ -62,11 +65,16 @@ def score_source(
     """`predict` without pandas, which takes longer to import than a small input to score."""
     weights = as_weights(model)
     reader = reader_for(weights, genome, window, mask_lowercase)
-    records = reader.read(source, Choices(layout, columns, reads_labels=False))
+    choices = Choices(layout, columns, reads_labels=False, design=design)
+    records = reader.read(source, choices.paired(needs_values=False))
     chosen = choose_backend(weights.architecture, backend, device, threads)
     logits = score(weights, records.sequences, chosen)
     warn_unscored(records, logits, weights)
-    return records.names, weights.tasks, logits
+    if records.mutants is None:
+        return records.names, weights.tasks, logits
+    mutated = score(weights, records.mutants.sequences, chosen)
+    titles = [f"{task}_{kind}" for kind in ("mutant", "change") for task in weights.tasks]
+    return records.names, (*weights.tasks, *titles), np.c_[logits, mutated, mutated - logits]
 
 
 def evaluate(
@@ -83,6 +91,8 @@ def evaluate(
     exclude: Paths = (),
     values: Values | None = None,
     log_values: bool = False,
+    design: PathLike | None = None,
+    mutant_values: Titles | None = None,
     mask_lowercase: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -94,10 +104,12 @@ def evaluate(
     Args:
         values: As for `train`, which gives correlations instead. A regression model's default is
             the columns that it has learnt.
+        mutant_values: As for `discover`. Each task then has "changes", the scores of its pairs.
     """
     weights, named = as_weights(model, task), resolved(values)
     reader = reader_for(weights, genome, window, mask_lowercase)
-    excluded, choices = read_excluded(exclude, reader), Choices(layout, columns, positive)
+    excluded = read_excluded(exclude, reader)
+    choices = Choices(layout, columns, positive, design=design).paired(mutant_values)
     has_classes = negatives is not None or positive is not None or "label" in (columns or ())
     if named or log_values or (weights.scales and not has_classes):
         if negatives is not None:
@@ -120,6 +132,8 @@ def evaluate(
     for own, dataset in tests:
         assessments = assess(own, dataset, chosen, np.random.default_rng(seed))
         scores |= {name: one.scores for name, one in zip(own.tasks, assessments, strict=True)}
+        if dataset.pairs:
+            scores[own.tasks[0]]["changes"] = assess_changes(own, dataset.pairs, dataset, chosen)
     return {"tasks": scores}
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from cknseq.api.arguments import (
@@ -28,9 +29,10 @@ from cknseq.datasets.splitting import random_streams, split_tasks
 from cknseq.datasets.values import Values, resolved
 from cknseq.discovery.findings import Results
 from cknseq.discovery.search import MotifSearch
+from cknseq.enrichment.mutations import mutation_effects
 from cknseq.errors import DataError, OptionError, OutputError
 from cknseq.files.reading import PathLike, Paths, as_paths
-from cknseq.formats.layouts import Choices, Columns, Split
+from cknseq.formats.layouts import Choices, Columns, Split, Titles
 from cknseq.formats.motif_file import motif_files
 from cknseq.formats.sequence_file import Source
 from cknseq.inference.scoring import assess
@@ -41,6 +43,7 @@ from cknseq.motifs.matrix import Motif
 from cknseq.options import (
     DISCOVERY_HOLDOUT,
     Databases,
+    DiscoveryOptions,
     MotifOptions,
     Progress,
     TrainingOptions,
@@ -77,6 +80,8 @@ def discover(
     promoter: Sequence[int] | None = None,
     values: Values | None = None,
     log_values: bool = False,
+    design: PathLike | None = None,
+    mutant_values: Titles | None = None,
     holdout: float | None = None,
     unsupervised: bool = False,
     init: "ModelOrPath | None" = None,
@@ -106,6 +111,8 @@ def discover(
 
     Args:
         source: As for `train`. Several give one multitask model and one list of motifs.
+        mutant_values: With `columns={"mutant": …}`, the column of the mutants' values. Each
+            motif's effect is then measured in the pairs.
         command: Shown in the report as what made it.
     """
     given = dict(locals())
@@ -120,7 +127,7 @@ def discovered(
 ) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, bytes]]:
     """`discover` on its arguments by name, without torch. Also gives the files."""
     motif_options = options_from(MotifOptions, given)
-    options = options_from(TrainingOptions, {**given, "values": resolved(given.get("values"))})
+    options = options_from(DiscoveryOptions, {**given, "values": resolved(given.get("values"))})
     output, negatives, command = given["output"], given["negatives"], given.get("command")
     if options.holdout is not None:
         check_range("holdout", options.holdout, (0.01, 0.5))
@@ -132,6 +139,7 @@ def discovered(
         negatives,
         options.genome,
         options.gtf,
+        options.design,
         motif_files(motif_options.database),
         motif_options.expressed,
         motif_options.factor_table,
@@ -153,9 +161,8 @@ def discovered(
         )
         if task in assessments:
             searched = for_search(dataset, plan.reader, options.window)
-            results.append(
-                search.tested(searched, assessments[task], options.seed, plan.backend.threads)
-            )
+            tested = search.tested(searched, assessments[task], options.seed, plan.backend.threads)
+            results.append(_with_mutations(tested, known, plan.backend.threads))
         else:  # One small task must not stop the others.
             results.append(Results(search.model, motif_options, [], []))
     reported = {
@@ -198,6 +205,8 @@ def logos(
     promoter: Sequence[int] | None = None,
     values: Values | None = None,
     log_values: bool = False,
+    design: PathLike | None = None,
+    mutant_values: Titles | None = None,
     per_filter: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -226,6 +235,8 @@ def logos(
         negatives is not None or genome or as_paths(exclude) or contrast or gtf
     ):
         raise OptionError("negatives and a genome are used only together with --sequences")
+    if sequences is None and (design or mutant_values):
+        raise OptionError("--design and --mutant-values describe --sequences; add that")
     if sequences is None and cluster is not None:
         raise OptionError("--cluster chooses among the rows of --sequences; add that")
     named = resolved(values)
@@ -234,7 +245,7 @@ def logos(
     options = options_from(MotifOptions, locals())
     tested = () if sequences is None else (*folder.EVALUATION_FILES, *folder.OPTIONAL_FILES)
     inputs = model, sequences, negatives, genome, gtf, *as_paths(exclude), expressed, factor_table
-    inputs = *inputs, motif_files(database)
+    inputs = *inputs, design, motif_files(database)
     check_output_folder(output, folder.MOTIF_FILES + tested, *inputs)
     if sequences is None and output is not None and holds_tested_motifs(output):
         raise OutputError(
@@ -256,7 +267,8 @@ def logos(
     else:
         reader = reader_for(weights, genome, window, False).with_genes(gtf, promoter, window)
         split = split_of(contrast, fdr, min_change)
-        choices = Choices(layout, columns, positive, split=split, cluster=cluster)
+        choices = Choices(layout, columns, positive, split=split, cluster=cluster, design=design)
+        choices = choices.paired(mutant_values)
         has_classes = negatives is not None or positive or contrast or "label" in (columns or ())
         if named or log_values or (weights.scales and not has_classes):
             (dataset,) = value_tasks_for(
@@ -271,8 +283,19 @@ def logos(
         results = search.tested(
             for_search(dataset, reader, window), assessment, seed, thread_count(threads)
         )
+        results = _with_mutations(results, known, thread_count(threads))
     deliver(results, output, command, {})
     return [finding.motif for finding in results.findings]
+
+
+def _with_mutations(results: Results, known: Database | None, threads: int) -> Results:
+    """In a paired assay, the found motifs and the known ones are tested together."""
+    if not results.evaluation or not (pairs := results.evaluation.dataset.pairs):
+        return results
+    found = [finding.motif for finding in results.findings]
+    motifs = [*found, *(known.targets if known else ())]
+    mutations = mutation_effects(pairs, motifs, results.model.has_unstranded_motifs, threads)
+    return replace(results, mutations=mutations)
 
 
 def _database(model: Weights | TrainingOptions, options: MotifOptions) -> Database | None:

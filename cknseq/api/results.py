@@ -29,7 +29,7 @@ class Discovery:
         model: `None` only for a loaded folder that holds none, as that of `logos`.
         tables: The tables of the output folder as data frames, by their names without `.tsv`:
             motifs, sites, records, known, spacings and candidates; against, for given negatives;
-            and for several tasks, usage and enrichment in place of records.
+            mutations, for pairs; and for several tasks, usage and enrichment in place of records.
     """
 
     model: "Model | None"

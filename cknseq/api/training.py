@@ -50,6 +50,7 @@ def train(
     promoter: Sequence[int] | None = None,
     values: Values | None = None,
     log_values: bool = False,
+    design: PathLike | None = None,
     holdout: float | None = None,
     unsupervised: bool = False,
     init: "ModelOrPath | None" = None,
@@ -78,6 +79,7 @@ def train(
             shuffles.
         values: For regression: the title of a column, or several, each of which is a task. For a
             list of strings, a number for each, or a dictionary of such lists by task.
+        design: A file with the sequence of each name in a table.
         holdout: The fraction that tests the model, and is never learnt. By default a tenth tests
             it, and is learnt afterwards.
         progress: Called with the steps done and the steps in all.

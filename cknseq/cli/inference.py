@@ -24,21 +24,24 @@ _BED_COLUMNS = {"bed9+2": 11, "bed9": 9, "bed6": 6}
 @options.source
 @options.output
 @options.genome
+@options.design
 @options.mask
 @options.compute
 def predict(model: str, source: str, output: str, **given: Any) -> None:
     """Score sequences with a model.
 
     Writes a table with a row for each record and a column for each task: logits, or a regression
-    model's values. A sequence that is too short or too full of N gets NA.
+    model's values. A sequence that is too short or too full of N gets NA. For pairs, the
+    mutant's score and its change follow.
 
     \b
-    Example:
+    Examples:
       cknseq predict model.ckn candidates.fa -o scores.tsv
+      cknseq predict model.ckn pairs.tsv --column mutant=mutated
     """
     from cknseq.api.models import score_source
 
-    check_output(output, model, source, given["genome"])
+    check_output(output, model, source, given["genome"], given["design"])
     names, tasks, logits = score_source(model, source, **given)
     rows = ([name, *row.tolist()] for name, row in zip(names, logits, strict=True))
     emit(output, format_tsv(["id", *tasks], rows))
@@ -57,6 +60,7 @@ def predict(model: str, source: str, output: str, **given: Any) -> None:
 @options.positive
 @options.exclude
 @options.values
+@options.mutant_values
 @options.task
 @options.mask
 @options.seed
@@ -70,8 +74,10 @@ def evaluate(model: str, source: str, output: str, negatives: str | None, **give
       cknseq evaluate model.ckn peaks.fa --negatives shuffle
       cknseq evaluate model.ckn peaks.narrowPeak --genome hg38.fa
       cknseq evaluate model.ckn assay.tsv --values activity
+      cknseq evaluate model.ckn pairs.tsv --values ref --column mutant=mutated --mutant-values alt
     """
-    check_output(output, model, source, negatives, given["genome"], *given["exclude"])
+    others = given["genome"], given["design"], *given["exclude"]
+    check_output(output, model, source, negatives, *others)
     result = cknseq.evaluate(model, source, negatives, **given)
     emit(output, [json.dumps(result, indent=2), "\n"])
 

@@ -26,6 +26,7 @@ from cknseq.options import SITE_P_VALUE
 )
 @negatives_options
 @options.values
+@options.mutant_values
 @options.differences
 @option("--per-filter", "Give each filter's pre-image, unmerged.", is_flag=True)
 @options.task

@@ -154,6 +154,12 @@ differences = together(
     ),
     promoter,
 )
+design = option("--design FILE", "The sequences of the names in INPUT, as FASTA or a table.", PATH)
+mutant_values = option(
+    "--mutant-values COLUMN",
+    "With --column mutant=COLUMN: the mutants' measurements; once for each of --values.",
+    multiple=True,
+)
 values = together(
     option(
         "--values COLUMN",
@@ -161,6 +167,7 @@ values = together(
         multiple=True,
     ),
     option("--log-values", "Work on the logarithms of the values.", is_flag=True),
+    design,
 )
 site_strands = option(
     "--strands",

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 @options.motifs
 @holdout_option(DISCOVERY_HOLDOUT)
 @training_options
+@options.mutant_values
 def discover(source: Any, output: str, **given: Any) -> None:
     """Find, test and name the motifs in bound sequences.
 
@@ -39,6 +40,7 @@ def discover(source: Any, output: str, **given: Any) -> None:
       cknseq discover peaks.fa -o out
       cknseq discover peaks.narrowPeak --genome hg38.fa -o out
       cknseq discover assay.tsv --values activity -o out
+      cknseq discover pairs.tsv --values ref --column mutant=mutated --mutant-values alt -o out
     """
     from cknseq.api.motifs import discovered
 
@@ -68,7 +70,7 @@ def train(source: Any, output: str, **given: Any) -> None:
     if output == "-":
         raise OptionError("a model cannot go to standard output; give -o a file name")
     others = given["negatives"], given["genome"], given["gtf"], given["init"], *given["exclude"]
-    check_output(output, source, *others)
+    check_output(output, source, given["design"], *others)
     from cknseq.api.training import trained_weights
     from cknseq.model.storage import serialise
 

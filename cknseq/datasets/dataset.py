@@ -10,6 +10,7 @@ import numpy as np
 from cknseq.datasets import settings
 from cknseq.datasets.background import Background, gc_fractions
 from cknseq.datasets.flanks import are_reads
+from cknseq.datasets.pairs import Pairs
 from cknseq.errors import DataError
 from cknseq.limits import MAX_TRAINING_LENGTH
 from cknseq.sequences import (
@@ -61,6 +62,7 @@ class Dataset:
         column: The title of the values.
         is_log: Whether the targets are their logarithms to base 2.
         origins: What the records of each class are.
+        pairs: All those of a paired assay, whose references are the rows.
     """
 
     names: list[str]
@@ -82,6 +84,7 @@ class Dataset:
     column: str = ""
     is_log: bool = False
     origins: tuple[Origin, ...] = (Origin(),)
+    pairs: Pairs | None = None
 
     @classmethod
     def of(cls, *classes: Records) -> Self:

@@ -99,6 +99,25 @@ class Assessment:
         return self.summary | ({} if self.has_values else {"negatives_kind": self.negatives_kind})
 
 
+def change_scores(measured: Scores, predicted: Scores) -> dict[str, Any]:
+    """Directions count where neither change is 0. Their baseline is always the commoner one."""
+    both = (measured != 0) & (predicted != 0)
+    rises, agrees = measured[both] > 0, (measured * predicted)[both] > 0
+    largest = np.argsort(-np.abs(predicted[both]), kind="stable")[: -(-len(agrees) // 3)]
+
+    def fraction(marks: np.ndarray) -> float | None:
+        return round(float(marks.mean()), 6) if len(marks) else None
+
+    return {
+        "pairs": len(measured),
+        "pearson": _correlation(measured, predicted),
+        "spearman": _correlation(mean_ranks(measured), mean_ranks(predicted)),
+        "direction": fraction(agrees),
+        "direction_top_third": fraction(agrees[largest]),
+        "direction_baseline": fraction(rises == (2 * rises.sum() > len(rises))),
+    }
+
+
 def mean_ranks(values: Scores) -> Scores:
     """Ties share the mean of their ranks."""
     _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)

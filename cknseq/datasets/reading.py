@@ -53,7 +53,7 @@ def read_dataset(
     if excluded is not None and kind != "genomic":
         log.warning("--exclude has no effect, since the negatives are not genomic")
 
-    positives, inputs = bound.strongest(top), (provenance(records, "input"),)
+    positives, inputs = bound.strongest(top), input_provenance(records)
     if kind == "genomic" and reader.genome:
         excluded = excluded or Regions.nothing()
         background = Background.around(bound, reader.genome, excluded, reader.mask_lowercase)
@@ -101,6 +101,11 @@ def _as_negatives(records: Records) -> Records:
         return records
     log.info(f"{records.source}: {len(bound):,} records labelled 1 are not used")
     return unbound
+
+
+def input_provenance(records: Records) -> tuple[dict[str, Any], ...]:
+    design = [provenance(records.design, "design")] if records.design else []
+    return provenance(records, "input"), *design
 
 
 def provenance(records: Records, role: str) -> dict[str, Any]:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from cknseq.datasets.dataset import VALUES, Dataset
-from cknseq.datasets.reading import provenance
+from cknseq.datasets.pairs import Pairs
+from cknseq.datasets.reading import input_provenance
 from cknseq.errors import DataError, OptionError
 from cknseq.formats.layouts import Choices
 from cknseq.formats.objects import is_frame
@@ -52,10 +53,13 @@ def read_value_datasets(
     for numbers in given.values():
         if numbers.shape != (len(records),):
             raise DataError(f"there are {numbers.size:,} values for {len(records):,} sequences")
-    inputs = (provenance(records, "input"),)
+    inputs = input_provenance(records)
     records = replace(records, values=given or records.values).strongest(top)
     whole = replace(Dataset.of(records), negatives_kind=VALUES, inputs=inputs, is_log=is_log)
-    return [_with_values(whole, *pair) for pair in records.values.items()]
+    return [
+        replace(_with_values(whole, column, numbers), pairs=Pairs.of(records, column, is_log))
+        for column, numbers in records.values.items()
+    ]
 
 
 def _with_values(whole: Dataset, column: str, values: np.ndarray) -> Dataset:

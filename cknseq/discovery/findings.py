@@ -13,6 +13,7 @@ from cknseq.discovery.naming import SAME_MOTIF, Expected
 from cknseq.discovery.values import Effect
 from cknseq.enrichment.centrality import Centrality, Positions
 from cknseq.enrichment.known import Known
+from cknseq.enrichment.mutations import Mutations
 from cknseq.enrichment.preparation import Matching
 from cknseq.enrichment.spacing import Spacing
 from cknseq.model.weights import Weights
@@ -133,6 +134,7 @@ class Results:
     findings: list[Finding]
     against: list[Finding]
     evaluation: Evaluation | None = None
+    mutations: Mutations | None = None  # In a paired assay.
 
     @property
     def lowering(self) -> list[Finding]:

@@ -5,11 +5,15 @@ may be absent. After "..." more may follow. A table takes the first layout that 
 title "a&b" is a, where b is there too.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from cknseq.errors import OptionError
+from cknseq.files.reading import PathLike
+
 Columns = Mapping[str, str | int]  # By role: a title, a number from 1, or "none".
+Titles = str | int | Sequence[str]  # One column or several.
 
 
 CONTRASTS = ("up:unchanged", "down:unchanged", "up:down", "down:up")
@@ -41,6 +45,19 @@ class Choices(NamedTuple):
     cluster: str | int | None = None
     are_negatives: bool = False  # No option applies to their file, so no warning may ask for one.
     has_samples: bool = False  # Further columns are then read elsewhere, and none is unused.
+    design: PathLike | None = None  # The sequences of the names in a table.
+    mutant: str | None = None  # The column of each row's mutant.
+    mutant_values: tuple[str, ...] = ()  # Those of its values, one for each of `values`.
+
+    def paired(self, mutant_values: Titles | None = None, needs_values: bool = True) -> "Choices":
+        """For a command that takes pairs. To any other, `mutant` is no role."""
+        columns = dict(self.columns or {})
+        mutant = None if (given := columns.pop("mutant", "none")) == "none" else str(given)
+        titles = [mutant_values] if isinstance(mutant_values, str | int) else mutant_values
+        titles = tuple(map(str, () if titles is None else titles))
+        if needs_values and (mutant is None) == bool(titles):
+            raise OptionError("pairs need both --column mutant=COLUMN and --mutant-values COLUMN")
+        return self._replace(columns=columns, mutant=mutant, mutant_values=titles)
 
     @property
     def by_title(self) -> "Choices":

@@ -20,13 +20,19 @@ from cknseq.formats import fasta
 from cknseq.formats.bed import find_intervals, parse_intervals
 from cknseq.formats.changes import for_other_columns, split_rows
 from cknseq.formats.columns import Roles, named_columns
+from cknseq.formats.design import find_named_table, joined
 from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.layouts import REGION, SEQUENCE_TITLES, Choices
 from cknseq.formats.objects import as_sequences
 from cknseq.formats.peaks import cut_peaks
 from cknseq.formats.promoters import Promoters, open_promoters
-from cknseq.formats.sequence_table import find_sequences, parse_sequences, without_units
-from cknseq.formats.table import Table, first_lines
+from cknseq.formats.sequence_table import (
+    find_sequences,
+    mutant_texts,
+    parse_sequences,
+    without_units,
+)
+from cknseq.formats.table import Table, first_lines, split_line
 from cknseq.formats.values import read_values
 from cknseq.limits import MAX_BASES, MAX_RECORDS, MAX_SEQUENCE_LENGTH, WINDOW_RANGE
 from cknseq.sequences import BY_NAME, DNA, PROTEIN, Alphabet, Records, Sequences
@@ -39,6 +45,7 @@ Source = PathLike | Iterable[Any]
 _CHROMOSOME = 9000  # Letters; the first lines of a file show no more.
 _BASES = r"(?i)[ACGTUN]{8,}"
 _AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
+_NEEDS_TABLE = "--column mutant= is for a table of sequences, and --design for a table of names"
 _OTHER_FORMATS = {
     r"@(HD|SQ)\t": "holds reads in SAM format; call peaks first, and give their sequences",
     r"##fileformat=VCF": "holds variants in VCF format, which `cknseq variants` scores",
@@ -89,25 +96,50 @@ class Reader:
         if isinstance(file := as_sequences(source), list):
             return self._read_strings(file, choices)
         head, chunks = look_ahead(file)
+        needs_table = choices.design is not None or choices.mutant is not None
+        if needs_table and (self.promoters or not is_table(head)):
+            raise OptionError(f"{file.name}: {_NEEDS_TABLE}")
         if self.promoters and not fasta.is_fasta(head):
             records = self.promoters.read(head, lines_of(chunks), file.name, choices)
         elif not is_table(head):
             records = self._read_fasta(head, chunks, file.name, choices)
         else:
             plain = for_other_columns(choices)
-            table, roles = find_records_table(
-                head, file.name, plain, bool(self.genome), self.alphabet
-            )
-            table = table.of(lines_of(chunks))
-            table = without_units(table, roles["sequence"]) if roles else table
-            records = self.read_table(table, roles, plain)
+            if choices.design is not None:
+                table, records = self._read_by_name(head, chunks, file.name, plain)
+            else:
+                table, roles = find_records_table(
+                    head, file.name, plain, bool(self.genome), self.alphabet
+                )
+                table = table.of(lines_of(chunks))
+                table = without_units(table, roles["sequence"]) if roles else table
+                records = self.read_table(table, roles, plain)
             if split := split_rows(table, choices):
                 records, labels = records.select(split[0]), split[1]
                 records = records if labels is None else replace(records, labels=labels)
         return replace(records, sha256=file.digest.hexdigest())
 
+    def _read_by_name(
+        self, head: list[Line], chunks: Iterator[Line], source: str, choices: Choices
+    ) -> tuple[Table, Records]:
+        """The role `sequence` is the design's, and so is a `mutant` that is not in the input."""
+        assert choices.design is not None
+        columns = dict(choices.columns or {})
+        theirs = {role: columns.pop(role) for role in ["sequence"] if role in columns}
+        own = Choices(columns={"mutant": choices.mutant or "none"})
+        top = (split_line(text, mark) for _, text in head for mark in "\t,;| ")
+        is_own = any(named_columns(Table(source, titles), {}, own) for titles in top)
+        mutant = None if is_own else choices.mutant
+        design = self.read(choices.design, Choices(None, theirs, reads_labels=False, mutant=mutant))
+        choices = choices._replace(columns=columns)
+        table = find_named_table(head, source, design, choices).of(lines_of(chunks))
+        table, roles = joined(table, design, choices)
+        return table, replace(self.read_table(table, roles, choices), design=design)
+
     def _read_strings(self, strings: list[str], choices: Choices) -> Records:
         source = "the list of sequences"
+        if choices.design is not None or choices.mutant is not None:
+            raise OptionError(f"{source}: {_NEEDS_TABLE}")
         if strings and "." in strings[0][:200] and os.path.isfile(strings[0]):  # noqa: PTH113
             raise DataError(
                 f"{source} holds the name of a file; give several files as `Path` objects"
@@ -149,13 +181,33 @@ class Reader:
             self._check(table.source, zip(table.lines, texts, strict=True), "".join(texts))
             sequences = self._encode(zip(names, texts, strict=True), table.source)[1]
             values = read_values(table, roles, choices)
-            return Records(names, sequences, labels, table.source, "", values=values)
+            records = Records(names, sequences, labels, table.source, "", values=values)
+            return self._with_mutants(records, table, roles, choices)
+        if choices.mutant is not None:
+            raise OptionError(f"{table.source}: {_NEEDS_TABLE}")
         if self.genome is None:
             raise DataError(
                 f"{table.source} has no column of sequences; if it holds peak coordinates, add "
-                "--genome, with the assembly that the peaks were called on"
+                "--genome, with the assembly that the peaks were called on; if it holds names, "
+                "add --design, with their sequences"
             )
         return cut_peaks(table, choices, self.genome, self.window, self.mask_lowercase)
+
+    def _with_mutants(
+        self, records: Records, table: Table, roles: Roles, choices: Choices
+    ) -> Records:
+        if "mutant" not in roles:
+            return records
+        if len(choices.mutant_values) != len(choices.values):
+            raise OptionError("give --mutant-values once for each column of --values")
+        texts = mutant_texts(table, roles)
+        self._check(table.source, zip(table.lines, texts, strict=True), "".join(texts))
+        sequences = self._encode(zip(records.names, texts, strict=True), table.source)[1]
+        own = read_values(table, roles, choices._replace(values=choices.mutant_values))
+        if shared := set(own) & set(records.values):
+            raise OptionError(f"--values and --mutant-values both name {min(shared)!r}")
+        values = dict(zip(records.values, own.values(), strict=True))
+        return replace(records, mutants=replace(records, sequences=sequences, values=values))
 
     def _check(self, source: str, lines: Iterable[Line], text: str) -> None:
         """`text` is all of the lines, which are searched only if it has a foreign symbol."""
@@ -257,7 +309,7 @@ def find_records_table(
     raise DataError(
         f"{source} has no column of sequences, and no peaks that cknseq can find; give FASTA, BED "
         "or a table with titles, or name its columns with --column. A list of genes needs --gtf, "
-        "with an annotation or a FASTA of promoters"
+        "with an annotation or a FASTA of promoters, and a table of other names needs --design"
     )
 
 

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cknseq.errors import DataError
+from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Line
-from cknseq.formats.columns import Roles, check_choices, named_columns
+from cknseq.formats.columns import Roles, check_choices, column_named, named_columns
 from cknseq.formats.labels import holds_labels, read_labels
 from cknseq.formats.layouts import PLACEHOLDER, PROTEIN_TITLES, SEQUENCE_TITLES, Choices
 from cknseq.formats.table import Table, find_table
+from cknseq.formats.values import MISSING_CELL
 from cknseq.sequences import Mask
 
 log = logging.getLogger(__name__)
@@ -43,13 +44,20 @@ def find_sequences(
     table = find_table(head, Table(source), is_header, lambda one: bool(candidates(one)))
     if table is None:
         return None
-    found = candidates(table)
+    roles, found = named_columns(table, titles, choices), candidates(table)
+    if choices.mutant is not None:
+        roles["mutant"] = column_named(table, choices.mutant)
+        if not (found := [one for one in found if one != roles["mutant"]]):
+            raise OptionError(
+                f"{source}: {table.name(roles['mutant'])} cannot hold both the references and the "
+                "mutants; add --column sequence=…"
+            )
     if len(found) > 1:  # Alleles and fold letters look like very short sequences.
         found = [one for one in found if max(map(len, table.cells(one))) > 4] or found
     if len(found) > 1:
         kind, names = "protein" if is_protein else "DNA", " and ".join(map(table.name, found[:2]))
         raise DataError(f"{source}: {names} both hold {kind}; choose with --column sequence=…")
-    return table, named_columns(table, titles, choices) | {"sequence": found[0]}
+    return table, roles | {"sequence": found[0]}
 
 
 def without_units(table: Table, column: int) -> Table:
@@ -89,6 +97,21 @@ def parse_sequences(
     numbers = map(str, range(1, len(table.rows) + 1))
     ids = table.cells(roles["name"]) if "name" in roles else list(numbers)
     return ids, table.cells(roles["sequence"]), labels
+
+
+def mutant_texts(table: Table, roles: Roles) -> list[str]:
+    """Empty where a row has no mutant."""
+    column = roles["mutant"]
+    cells = zip(table.cells(column), table.matching(column, MISSING_CELL), strict=True)
+    texts = ["" if is_missing else cell for cell, is_missing in cells]
+    pairs = zip(texts, table.cells(roles["sequence"]), strict=True)
+    are_whole = [4 * len(text) >= len(reference) for text, reference in pairs if text]
+    if 2 * sum(are_whole) <= len(are_whole):
+        raise DataError(
+            f"{table.source}: {table.name(column)} must hold the mutants' whole sequences, or "
+            "their names with --design; `cknseq variants` takes alleles"
+        )
+    return texts
 
 
 def _are_names(cells: list[str], column: int) -> bool:

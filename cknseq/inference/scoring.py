@@ -1,13 +1,16 @@
 """Scores of any number of sequences, in bounded memory."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.backends.protocol import Backend
 from cknseq.datasets.dataset import Dataset
-from cknseq.datasets.metrics import Assessment
+from cknseq.datasets.metrics import Assessment, change_scores
+from cknseq.datasets.pairs import Pairs
+from cknseq.errors import DataError
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats, Indices, Sequences
 
@@ -73,13 +76,34 @@ def assess(
     model: Weights, dataset: Dataset, backend: Backend, rng: np.random.Generator
 ) -> list[Assessment]:
     """How each task's head ranks the positives among the negatives, or follows the values."""
-    positives = score(model, dataset.positives.sequences, backend)
+    positives = _as_targets(model, dataset.positives.sequences, dataset, backend)
     if dataset.has_values:
-        if dataset.is_log and model.scales:  # A model of the plain values may predict 0 or less.
-            positives = np.log2(np.where(positives > 0, positives, 2 ** dataset.targets.min()))
         known = ~np.isnan(positives[:, 0])
         measured = dataset.targets[known]
         return [Assessment.of_values(measured, one, dataset.is_log) for one in positives[known].T]
     negatives = score(model, dataset.draw_negatives(model.architecture.width, rng), backend)
     pairs = zip(positives.T, negatives.T, strict=True)
     return [Assessment.of_classes(*pair, dataset.negatives_kind) for pair in pairs]
+
+
+def assess_changes(
+    model: Weights, pairs: Pairs, dataset: Dataset, backend: Backend
+) -> dict[str, Any]:
+    """How one task's predicted changes follow the measured ones."""
+    before, after = (
+        _as_targets(model, sequences, dataset, backend)[:, 0]
+        for sequences in (pairs.references, pairs.mutants)
+    )
+    if not (known := ~np.isnan(after - before)).any():
+        raise DataError(f"{dataset.sources[0]} has no pair that is long enough for the model")
+    return change_scores(pairs.changes[known], (after - before)[known])
+
+
+def _as_targets(
+    model: Weights, sequences: Sequences, dataset: Dataset, backend: Backend
+) -> NDArray[np.float64]:
+    """Scores on the scale of the dataset's targets."""
+    scores = score(model, sequences, backend)
+    if dataset.is_log and model.scales:  # A model of the plain values may predict 0 or less.
+        return np.log2(np.where(scores <= 0, 2 ** dataset.targets.min(), scores))
+    return scores

@@ -1,10 +1,11 @@
 """Whether the expected factor's motif is there, how enriched, and how central."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from cknseq.discovery.findings import Finding, Results
+from cknseq.discovery.findings import Evaluation, Finding, Results
 from cknseq.discovery.naming import Expected
 from cknseq.formats.tsv import percent, scientific
+from cknseq.report.mutations import expected_in_pairs
 from cknseq.report.placement import centrality_in_words, placement_in_words, top_in_words
 from cknseq.report.profiles import profiles_of
 from cknseq.report.remarks import side_names
@@ -12,7 +13,10 @@ from cknseq.report.remarks import side_names
 
 @dataclass(frozen=True)
 class Answer:
-    """`status` is "found", "family", "enriched", "absent" or "unknown"; see docs/chip-seq.md."""
+    """`status` is "found", "family", "enriched", "absent" or "unknown"; see docs/chip-seq.md.
+
+    For a motif that was not found, pairs may make it "effect" or "mutated".
+    """
 
     factor: str
     status: str
@@ -24,10 +28,23 @@ class Answer:
 
 
 def answer(results: Results) -> Answer | None:
-    findings, evaluation = results.findings, results.evaluation
+    evaluation = results.evaluation
     if evaluation is None or (expected := evaluation.expected) is None:
         return None
-    factor = expected.factor
+    plain = _in_sequences(results, evaluation, expected)
+    if results.mutations is None or not expected.matrices:
+        return plain
+    status, words = expected_in_pairs(expected, results.mutations)
+    if not status or plain.status in ("found", "family"):
+        return replace(plain, text=f"{plain.text.rstrip()} {words}")
+    if plain.positives_share is not None and plain.negatives_share is not None:
+        shares = plain.positives_share, plain.negatives_share
+        words += f" Among the references, it is {_shares(shares, side_names(evaluation.dataset))}."
+    return replace(plain, status=status, text=words)
+
+
+def _in_sequences(results: Results, evaluation: Evaluation, expected: Expected) -> Answer:
+    findings, factor = results.findings, expected.factor
     if not expected.matrices:
         similar = f"; similar names are {', '.join(expected.similar_names)}" * bool(
             expected.similar_names

@@ -40,9 +40,19 @@ class Dashes(NamedTuple):
     reverse: np.ndarray | None
 
 
+class Series(NamedTuple):
+    """A line through points with error bars."""
+
+    label: str
+    colour: str
+    x: np.ndarray
+    y: np.ndarray
+    error: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """Bars, dots, dashes or a line of `values`.
+    """Bars, dots, dashes or a line of `values`; or `series`, whose extent `values` then give.
 
     `chance` is a dashed line, the bars at `marked` stand out, and `shaded` is a range of x.
     """
@@ -59,6 +69,7 @@ class Chart:
     has_dots: bool = False
     shaded: tuple[float, float] | None = None
     dashes: Dashes | None = None
+    series: tuple[Series, ...] = ()
 
     @property
     def strands(self) -> list[tuple[Points, str]]:
@@ -77,6 +88,9 @@ class Chart:
     def x_range(self) -> tuple[float, float]:
         if self.dashes:
             return self.dashes.x_range
+        if self.series:
+            margin = 0.15 * float(np.ptp(self.values[0])) or 1
+            return float(self.values[0].min() - margin), float(self.values[0].max() + margin)
         if self.has_dots:
             return self.y_ticks[0], self.y_ticks[-1]
         x, margin = self.values[0], self.bar_width / 2
@@ -87,8 +101,9 @@ class Chart:
         if self.dashes:
             apart = int(round_up(max(self.dashes.rows / 5, 2)))
             return [1, *range(apart, self.dashes.rows + 1, apart)]
-        if self.has_dots:
-            low, high = float(np.min(self.values)), float(np.max(self.values))
+        if self.has_dots or self.series:
+            shown = np.r_[0, self.values[1]] if self.series else self.values
+            low, high = float(np.min(shown)), float(np.max(shown))
             step = round_up((high - low) / 5 or 1)
             return [step * n for n in range(math.floor(low / step), math.floor(high / step) + 2)]
         top = max(
@@ -175,6 +190,8 @@ def chart_svg(chart: Chart) -> str:
         parts.append(f'<path d="M{left} {ABOVE}H{right}V{base}H{left}z" fill="{SHADE}"/>')
     if chart.dashes:
         parts += _dashes_svg(chart, chart.dashes, exact_place)
+    elif chart.series:
+        parts += _series_svg(chart, place)
     elif chart.has_dots:
         places = (place(*one) for one in zip(*chart.values, strict=True))
         dots = "".join(f'<circle cx="{x}" cy="{y}" r="1.6"/>' for x, y in places)
@@ -223,6 +240,28 @@ def _dashes_svg(
     for words, colour, margin in STRAND_KEY if dashes.reverse is not None else ():
         style = f'font-size="9" text-anchor="end" fill="{colour}"'
         yield f'<text x="{WIDTH - RIGHT - margin}" y="26" {style}>{words}</text>'
+
+
+def _series_svg(
+    chart: Chart, place: Callable[[float, float], tuple[float, float]]
+) -> Iterator[str]:
+    zero = f"M{LEFT} {place(0, 0)[1]}H{WIDTH - RIGHT}"
+    yield f'<path d="{zero}" stroke="{GREY}" stroke-width="0.6" stroke-dasharray="4 3"/>'
+    for number, line in enumerate(chart.series):
+        points = list(map(place, line.x, line.y))
+        path = "M" + "L".join(f"{x} {y}" for x, y in points)
+        for x, y, error in zip(line.x, line.y, line.error, strict=True):
+            path += "M{} {}V{}".format(*place(x, y - error), place(x, y + error)[1])
+        yield f'<path d="{path}" fill="none" stroke="{line.colour}" stroke-width="1.4"/>'
+        yield from (f'<circle cx="{x}" cy="{y}" r="2.4" fill="{line.colour}"/>' for x, y in points)
+        x, y = series_key(number)
+        style = f'font-size="9" fill="{line.colour}"'
+        yield f'<text x="{x}" y="{y}" {style}>{escape(line.label)}</text>'
+
+
+def series_key(number: int) -> tuple[int, int]:
+    """Where a line's label starts: in two rows, in place of a subtitle."""
+    return 4 + LEFT + 110 * (number // 2), 24 + 10 * (number % 2)
 
 
 def tick_label(value: float) -> str:

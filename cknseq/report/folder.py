@@ -16,6 +16,7 @@ from cknseq.motifs.logo import logo_svg
 from cknseq.motifs.matrix import Motif
 from cknseq.report.charts import chart_svg, charts_of
 from cknseq.report.known import KNOWN_COLUMNS, SPACING_COLUMNS, known_rows, spacing_rows
+from cknseq.report.mutations import mutation_charts, mutation_table
 from cknseq.report.page import render_page
 from cknseq.report.profiles import profiles_of
 from cknseq.report.site_charts import site_charts
@@ -30,14 +31,20 @@ EVALUATION_FILES = ("sites.tsv", "metrics.json", "report.html")
 SITES_BED, CANDIDATES_FILE, USAGE_FILE = "sites.bed", "candidates.tsv", "usage.tsv"
 KNOWN_FILE, SPACINGS_FILE = "known.tsv", "spacings.tsv"
 RECORDS_FILE, AGAINST_FILE = "records.tsv", "against.tsv"
-ENRICHMENT_FILE = "enrichment.tsv"
+ENRICHMENT_FILE, MUTATIONS_FILE = "enrichment.tsv", "mutations.tsv"
 # A folder of tested motifs may lack these.
-OPTIONAL_FILES = SITES_BED, CANDIDATES_FILE, KNOWN_FILE, SPACINGS_FILE, RECORDS_FILE, AGAINST_FILE
+OPTIONAL_FILES = (
+    *(SITES_BED, CANDIDATES_FILE, KNOWN_FILE, SPACINGS_FILE),
+    *(RECORDS_FILE, AGAINST_FILE, MUTATIONS_FILE),
+)
 # Files that a reader would take for part of the latest results in their folder.
 LOOKALIKES = (
     *(*MOTIF_FILES, *EVALUATION_FILES, *OPTIONAL_FILES, USAGE_FILE, ENRICHMENT_FILE),
     *(f"logos/{kind}_*" for kind in ("motif", "against", "filter")),
-    *(f"figures/{kind}_*" for kind in ("positions", "ranks", "map", "spacing", "model")),
+    *(
+        f"figures/{kind}_*"
+        for kind in ("positions", "ranks", "map", "spacing", "model", "mutations")
+    ),
     "tasks/*/motifs.tsv",
 )
 
@@ -78,7 +85,10 @@ def render_files(
         )
         if evaluation.dataset.negatives:
             texts[AGAINST_FILE] = "".join(motif_table(results.against, results))
+        if results.mutations:
+            texts[MUTATIONS_FILE] = "".join(mutation_table(results, results.mutations))
         charts = site_charts(profiles_of(results).values()) | charts_of(results, evaluation)
+        charts |= mutation_charts(results)
         drawn = {name: chart_svg(one) for name, one in charts.items()}
         texts |= {f"figures/{name}.svg": one for name, one in drawn.items()}
         texts["report.html"] = render_page(results, evaluation, drawn, command, has_trained)

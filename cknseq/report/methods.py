@@ -38,6 +38,7 @@ def methods_paragraph(results: Results, evaluation: Evaluation, has_trained: boo
         _reporting(results),
         _naming(results, evaluation),
         _further_tests(results, evaluation),
+        _pairs(results),
     )
     return " ".join(filter(None, sentences))
 
@@ -181,6 +182,17 @@ def _further_tests(results: Results, evaluation: Evaluation) -> str:
     return (
         f"Each sequence's best site was used in binomial tests for {_listed(tests)}, with "
         f"Bonferroni's correction for the intervals tried.{spacings * bool(evaluation.spacings)}"
+    )
+
+
+def _pairs(results: Results) -> str:
+    if results.mutations is None:
+        return ""
+    return (
+        f"In {len(results.mutations.changes.values):,} pairs of a reference and a mutant, the "
+        "change in value was regressed on each motif's number of lost sites, within thirds of the "
+        "pairs' means. The effect and its trend over the thirds were tested on ranks, with "
+        f"standard errors clustered by reference (q ≤ {KNOWN_Q:g})."
     )
 
 

@@ -14,6 +14,7 @@ from cknseq.report.answer import answer
 from cknseq.report.charts import spacing_figures
 from cknseq.report.known import adds_to, enriched_families, short_name
 from cknseq.report.methods import database_names, methods_paragraph
+from cknseq.report.mutations import mutation_sentences, signed
 from cknseq.report.placement import bounds_in_words, placement_in_words, top_in_words
 from cknseq.report.profiles import profiles_of
 from cknseq.report.remarks import (
@@ -42,7 +43,7 @@ def render_page(
         return "data:text/plain;charset=utf-8," + quote(format_meme(motifs, both_strands, letters))
 
     assessment, database = evaluation.assessment, results.options.database
-    profiles = profiles_of(results)
+    profiles, expected = profiles_of(results), answer(results)
     return render(
         "report.html",
         letters,
@@ -60,7 +61,10 @@ def render_page(
         database=database_names(results.options, cites=False),
         cited=database_names(results.options, cites=True),
         charts=charts,
-        answer=answer(results),
+        answer=expected,
+        mutations=results.mutations,
+        pair_results=mutation_sentences(results.mutations, expected.text if expected else ""),
+        signed=signed,
         families=enriched_families(
             evaluation.known, [one for one in results.findings if not one.candidate.against]
         ),

@@ -18,6 +18,7 @@ from cknseq.report.charts import (
     WIDTH,
     Chart,
     Dashes,
+    series_key,
     tick_label,
 )
 
@@ -32,6 +33,8 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
             axes.axvspan(*chart.shaded, color=SHADE, linewidth=0, zorder=0)
         if chart.dashes:
             _draw_dashes(axes, chart, chart.dashes)
+        elif chart.series:
+            _draw_series(axes, chart)
         elif chart.bar_width:
             colours = [MARK if x in chart.marked else ACCENT for x in chart.values[0]]
             axes.bar(*chart.values, 0.9 * chart.bar_width, color=colours)
@@ -53,6 +56,14 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
         figure.text(4 / WIDTH, 1 - 13 / height, chart.title, fontsize=10, weight="bold")
         figure.text(4 / WIDTH, 1 - 26 / height, chart.subtitle)
         return image_of(figure, image_format)
+
+
+def _draw_series(axes: Axes, chart: Chart) -> None:
+    axes.axhline(0, color=GREY, linestyle="--", linewidth=0.6)
+    for number, line in enumerate(chart.series):
+        axes.errorbar(line.x, line.y, line.error, fmt="o-", color=line.colour, markersize=4)
+        x, y = series_key(number)
+        axes.figure.text(x / WIDTH, 1 - y / chart.height, line.label, color=line.colour)
 
 
 def _draw_dashes(axes: Axes, chart: Chart, dashes: Dashes) -> None:

@@ -54,6 +54,9 @@ class Records:
         genes: For promoters, the number of each one's gene in the annotation.
         are_reads: Whether the format is a sequencer's.
         upstream: For promoters, the bp before the start site, where that is known.
+        mutants: In a paired assay, each record's, which is empty where it has none. Their values
+            are under the references' titles.
+        design: The file that gave the sequences, where the input has only their names.
     """
 
     names: list[str]
@@ -67,6 +70,8 @@ class Records:
     genes: Indices | None = None
     are_reads: bool = False
     upstream: int | None = None
+    mutants: "Records | None" = None
+    design: "Records | None" = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -90,6 +95,7 @@ class Records:
             peaks=self.peaks and self.peaks.select(rows),
             values={title: column[rows] for title, column in self.values.items()},
             genes=None if self.genes is None else self.genes[rows],
+            mutants=self.mutants and self.mutants.select(rows),
         )
 
     def strongest(self, count: int | None) -> Self:

@@ -1,0 +1,110 @@
+"""A table of measurements, joined by name to the sequences of a library's design."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cknseq.errors import DataError, OptionError
+from cknseq.files.reading import Line
+from cknseq.formats.columns import Roles, check_choices, column_named, named_columns
+from cknseq.formats.layouts import SEQUENCE_TITLES, Choices
+from cknseq.formats.table import Table, find_table
+from cknseq.formats.values import MISSING_CELL
+from cknseq.sequences import Records
+
+log = logging.getLogger(__name__)
+
+
+def find_named_table(head: Sequence[Line], source: str, design: Records, choices: Choices) -> Table:
+    """The table of these first lines. Its titles have a value's, or lie above the first name."""
+    names, titled = set(design.names), {"values": next(iter(choices.values), "none")}
+
+    def is_header(table: Table) -> bool:
+        roles = named_columns(table, {}, Choices(columns=titled).by_title)
+        return bool(roles) and len(table.titles) > 1
+
+    def fits(table: Table) -> bool:
+        has_name = any(cell.strip() in names for row in table.rows for cell in row)
+        return has_name or (is_header(table) and table.width > 1)
+
+    if table := find_table(head, Table(source), is_header, fits):
+        return table
+    raise DataError(
+        f"{source} is no table with the names of {design.source}, which are like "
+        f"{design.names[0][:80]!r}"
+    )
+
+
+def joined(table: Table, design: Records, choices: Choices) -> tuple[Table, Roles]:
+    """The rows that the design names, with their sequence and any mutant as further columns."""
+    check_choices(table, SEQUENCE_TITLES, choices)
+    table.check_width(0, width := len(table.titles) or table.width)
+    roles = named_columns(table, SEQUENCE_TITLES, choices)
+    roles["name"] = _name_column(table, roles, set(design.names), choices)
+    names, texts = table.cells(roles["name"]), _by_name(design)
+    is_known = _are_known(table, roles["name"], design)
+    added = [[texts.get(name, "") for name in names]]
+    if design.mutants:
+        mutants = _by_name(design.mutants)
+        added.append([mutants.get(name, "") for name in names])
+    elif choices.mutant is not None:
+        column = column_named(table, choices.mutant)
+        if column == roles["name"]:
+            raise OptionError(f"{table.source}: {table.name(column)} names the references")
+        _are_known(table.select(~table.matching(column, MISSING_CELL)), column, design)
+        added.append([texts.get(name, "") for name in table.cells(column)])
+    repeated = [name for name, count in Counter(names).items() if count > 1 and name in texts]
+    if repeated and (choices.mutant is None or design.mutants):  # Or several mutants share it.
+        log.warning(
+            f"{table.source}: {len(repeated):,} name(s) are in several rows, such as "
+            f"{repeated[0][:80]!r}; each row counts as a measurement, so average any replicates"
+        )
+    padded = ((*row, *[""] * (width - len(row))) for row in table.rows)
+    rows = [(*row, *cells) for row, *cells in zip(padded, *added, strict=True)]
+    new = dict(zip(("sequence", "mutant"), range(width, width + len(added)), strict=False))
+    titles = (*table.titles, *[design.source] * len(new)) if table.titles else ()
+    return replace(table, titles=titles, rows=rows).select(is_known), roles | new
+
+
+def _name_column(table: Table, roles: Roles, names: set[str], choices: Choices) -> int:
+    """By option, else by title, else the one that has most of the names."""
+    found = [len(names.intersection(table.cells(one))) for one in range(min(table.width, 100))]
+    if "name" in roles and ("name" in (choices.columns or ()) or any(found[roles["name"] :][:1])):
+        return roles["name"]
+    rivals = [column for column, count in enumerate(found) if 2 * count > max(found)]
+    if len({tuple(table.cells(column)) for column in rivals}) > 1:
+        both = " and ".join(map(table.name, rivals[:2]))
+        raise DataError(f"{table.source}: {both} both hold names; choose with --column name=…")
+    return rivals[0] if rivals else roles.get("name", 0)
+
+
+def _by_name(design: Records) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    for name, text in zip(design.names, design.sequences.strings(), strict=True):
+        if texts.setdefault(name, text) != text:
+            raise DataError(
+                f"{design.source}: several sequences are named {name[:80]!r}; give each its own "
+                "name. In FASTA, a name ends at the first space"
+            )
+    return texts
+
+
+def _are_known(table: Table, column: int, design: Records) -> np.ndarray:
+    """A few controls may be lacking, but not most rows."""
+    names, cells = set(design.names), table.cells(column)
+    is_known = np.array([cell in names for cell in cells], bool)
+    if is_known.all():
+        return is_known
+    row = int(is_known.argmin())
+    count = f"{(~is_known).sum():,} of {len(cells):,} names in {table.name(column)}"
+    example = f"such as {cells[row][:80]!r} in line {table.lines[row]}"
+    if 2 * is_known.sum() < len(cells):
+        raise DataError(
+            f"{table.source}: {count} are not in {design.source}, {example}; its names are like "
+            f"{design.names[0][:80]!r}. Make them agree, or choose with --column name=…"
+        )
+    log.warning(f"{table.source}: {count} are not in {design.source}, {example}; they are left out")
+    return is_known
