@@ -1,11 +1,12 @@
 """Learning from a study's own negatives or from values: `given.py TABLE...`.
 
-The tables are contrasts, overlaps, pbm, mpra and selex. These open the test sets.
+The tables are contrasts, overlaps, pbm, mpra, pairs and selex. These open the test sets.
 `given.py validate` does not, and is for choosing defaults.
 """
 
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,11 @@ from kmer_models import gapped_kmer_svm, kmer_ridge
 from sklearn.metrics import roc_auc_score
 
 import cknseq
+from cknseq.api.comparing import as_motifs
 from cknseq.datasets.grouping import related_groups
+from cknseq.datasets.pairs import Pairs
 from cknseq.discovery.naming import Expected
+from cknseq.enrichment.mutations import mutation_effects
 from cknseq.formats.motif_file import read_database
 from cknseq.formats.sequence_file import read_sequences
 
@@ -151,6 +155,52 @@ def mpra(folder: Path) -> None:
         )
 
 
+def pairs(_: Path) -> None:
+    """The CRX library, in which every mutant has its CRX sites broken."""
+    before, after, mutant = "log2_activity", "log2_activity_crx_mutated", "sequence_crx_mutated"
+    table = pd.read_csv(data_folder() / "mpra/CRX_library.tsv.gz", sep="\t")
+    is_held = np.arange(len(table)) % 5 == 0
+    model = cknseq.train(table[~is_held], values=before, threads=1)
+    options = {"columns": {"mutant": mutant}, "mutant_values": after}
+    scores = scores_of(model, table[is_held], **options)["changes"]
+    print_header(*scores)
+    print_row(*scores.values())
+
+    whole, motifs = table.dropna(subset=[before, after, mutant]), as_motifs("vertebrates")
+    sides = (read_sequences(list(whole[column])).sequences for column in ("sequence", mutant))
+    real, start = Pairs(*sides, *whole[[before, after]].to_numpy().T), time.process_time()
+    found = mutation_effects(real, motifs, True, 1)
+    seconds, significant = (
+        time.process_time() - start,
+        [t for t in found.tested if t.is_significant],
+    )
+    print(
+        f"\n{len(real)} pairs, {len(significant)} of {len(found.tested)} matrices, {seconds:.1f} s"
+    )
+    print_header("family", "broken", "effect", "low", "middle", "high", "log10 q")
+    for one in found.leaders:
+        effects = (effect and f"{effect.size:+.2f} ± {effect.error:.2f}" for effect in one.effects)
+        print_row(one.motif.family, one.broken, *effects, one.log10_q)
+
+    rng, values, changes = np.random.default_rng(1), real.reference_values, real.changes
+    means, halves = values + changes / 2, np.array([[-0.5], [0.5]])
+
+    def noisy(*sizes: float) -> np.ndarray:
+        return values + rng.normal(0, np.array(sizes)[:, None], (2, len(values)))
+
+    nulls = {
+        "changes shuffled, means kept": lambda: means + halves * rng.permutation(changes),
+        "changes shuffled, references kept": lambda: (values, values + rng.permutation(changes)),
+        "values swapped": lambda: means + halves * changes * rng.choice([-1, 1], len(changes)),
+        "equal noise alone": lambda: noisy(1, 1),
+        "noisier references": lambda: noisy(2, 0.5),
+    }
+    print_header("null", "runs of 20 with a call")
+    for name, draw in nulls.items():
+        drawn = (Pairs(real.references, real.mutants, *draw()) for _ in range(20))
+        print_row(name, sum(bool(mutation_effects(one, motifs, True, 1).leaders) for one in drawn))
+
+
 def selex(folder: Path) -> None:
     """The last row's reads are the real ones again and again, each with letters drawn anew."""
     pairs = {
@@ -179,7 +229,7 @@ def selex(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    tables = {one.__name__: one for one in (contrasts, overlaps, validate, pbm, mpra, selex)}
+    tables = {one.__name__: one for one in (contrasts, overlaps, validate, pbm, mpra, pairs, selex)}
     for table in sys.argv[1:]:
         with tempfile.TemporaryDirectory() as scratch:
             tables[table](Path(scratch))

@@ -40,6 +40,12 @@ def users_folder(world, rng, tmp_path, monkeypatch):
         write_fasta(tmp_path / f"{name}.fa", planted(rng, 60, {WORD: 1}, 30))
     rows = (f"{one}\t{rng.normal(WORD in one)}\n" for one in planted(rng, 80, {WORD: 0.5}, 30))
     (tmp_path / "assay.tsv").write_text("sequence\tactivity\n" + "".join(rows))
+    texts = planted(rng, 80, {WORD: 0.5}, 30)
+    rows = (f"{t}\t{t[:12]}AAA{t[15:]}\t{rng.normal(WORD in t)}\t{rng.normal()}\n" for t in texts)
+    (tmp_path / "pairs.tsv").write_text("sequence\tmutated\twt\tmut\n" + "".join(rows))
+    write_fasta(tmp_path / "design.fa", texts)
+    rows = (f"s{number}\t{rng.normal(WORD in text)}\n" for number, text in enumerate(texts))
+    (tmp_path / "activity.tsv").write_text("name\tlog2\n" + "".join(rows))
     for name, share in ("cycle0", 0), ("cycle2", 1):
         reads = (f"@r\n{one}\n+\n{'I' * 30}\n" for one in planted(rng, 60, {WORD: share}, 30))
         (tmp_path / f"{name}.fastq.gz").write_bytes(gzip.compress("".join(reads).encode()))

@@ -20,9 +20,9 @@ TRAINING = f"""--negatives --top --name --holdout --unsupervised --filters --wid
     --strands --alphabet --seed --exclude --init --subsampling --embedding {GENOME} {COMPUTE}"""
 DIFFERENCES = "--contrast --cluster --fdr --min-change --gtf --promoter"
 MOTIFS = "--expect --database --max-motifs --evalue --min-share --format --expressed --factor-table"
-VALUES = "--values --log-values"
+VALUES = "--values --log-values --design"
 OPTIONS = {
-    "discover": f"{TRAINING} {MOTIFS} {DIFFERENCES} {VALUES}",
+    "discover": f"{TRAINING} {MOTIFS} {DIFFERENCES} {VALUES} --mutant-values",
     "train": f"{TRAINING} {DIFFERENCES} {VALUES}",
     "activity": f"""--gtf --promoter --values --normalise --groups --bins --sheet --name
         --known-only --database --evalue --strands --seed {GENOME} {COMPUTE}""",
@@ -31,8 +31,8 @@ OPTIONS = {
     "sites": f"""--p-value --background --format --counts --spacings --strands --threads --gtf
         --promoter {GENOME}""",
     "logos": f"""--sequences --negatives --per-filter --seed --threads --device {MOTIFS} {GENOME}
-        --exclude --task {VALUES}""",
-    "predict": f"{COMPUTE} {GENOME}",
+        --exclude --task {VALUES} --mutant-values""",
+    "predict": f"--design {COMPUTE} {GENOME}",
     "scan": "--region --p-value --bigwig --step --task --window --seed --threads --device "
     "--backend --format",
     "variants": f"--task --database --seed --threads --device --backend {GENOME}",
@@ -45,7 +45,7 @@ OPTIONS = {
     "kernel": f"""--against --kind --normalise --templates --width --sigma --subsampling --kernel
         --strands --alphabet --embedding --seed --threads --mask-lowercase {GENOME}""",
     "sheet": "--assembly --downloads",
-    "evaluate": f"--negatives --seed --exclude --task {COMPUTE} {GENOME} {VALUES}",
+    "evaluate": f"--negatives --seed --exclude --task --mutant-values {COMPUTE} {GENOME} {VALUES}",
     "compare": "--max-q --strands --threads",
     "shuffle": f"--copies --alphabet --seed --threads {GENOME}",
     "info": "",

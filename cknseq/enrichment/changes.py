@@ -5,6 +5,9 @@
 The thirds are those of the pair's mean. The reference's own value would not do: its noise is part
 of the change, so high references would seem to fall and low ones to rise. The offsets take up what
 mutations do in general, so a motif's pairs are compared with those that lose fewer of its sites.
+
+The mean is independent of the change only if both values are equally noisy. So a motif must also
+pass a test that ignores the values: the changes, or their sizes, have to follow the losses.
 """
 
 import math
@@ -41,14 +44,12 @@ class Changes:
 
     Attributes:
         levels: The mean of a reference's value and those of all its mutants.
-        ranks: Of the changes within each third, from 0 to 1.
         groups: Pairs with the same or overlapping references share their errors.
     """
 
     values: np.ndarray
     levels: np.ndarray
     thirds: Indices
-    ranks: np.ndarray
     groups: Indices
 
     @classmethod
@@ -59,12 +60,9 @@ class Changes:
         mutants, sums = np.bincount(owners), np.bincount(owners, pairs.mutant_values)
         levels = (pairs.reference_values + sums[owners]) / (1 + mutants[owners])
         thirds = (len(THIRDS) * (mean_ranks(levels) - 0.5) / len(pairs)).astype(np.int64)
-        ranks = np.empty(len(pairs))
-        for third in np.unique(thirds):
-            ranks[thirds == third] = (own := mean_ranks(pairs.changes[thirds == third])) / len(own)
         values = pairs.changes.clip(*np.quantile(pairs.changes, [TAIL, 1 - TAIL]))
         groups = np.unique(related_groups(pairs.references), return_inverse=True)[1]
-        return cls(values, levels, thirds, ranks, groups)
+        return cls(values, levels, thirds, groups)
 
     def elements(self, rows: Mask) -> int:
         return int(np.count_nonzero(np.bincount(self.groups[rows])))
@@ -88,47 +86,71 @@ class Regression:
     """Tests one motif's losses after another, given the offsets and the `others`' losses."""
 
     def __init__(self, changes: Changes, others: Sequence[np.ndarray] = ()) -> None:
-        covariates = np.column_stack([np.ones(len(changes.values)), *others])
-        self._changes, self._bases = changes, []
-        for third in np.unique(changes.thirds):
-            rows = np.flatnonzero(changes.thirds == third)
-            basis, sizes, _ = np.linalg.svd(covariates[rows], full_matrices=False)
-            self._bases.append((rows, basis[:, sizes > 1e-8 * sizes[0]]))
-        self._ranks, self._values = self._left(changes.ranks), self._left(changes.values)
-        # Fitting the covariates has taken some of the noise with it.
-        self._kept = 1 - sum(basis.shape[1] for _, basis in self._bases) / len(covariates)
+        self._changes, values = changes, changes.values
+        self._thirds = _Strata(changes.thirds, changes.groups, others)
+        self._whole = _Strata(np.zeros_like(changes.thirds), changes.groups, others)
+        self._ranks_in_thirds, self._ranks = self._thirds.ranks(values), self._whole.ranks(values)
+        self._sizes = self._whole.ranks(np.abs(values - np.median(values)))
 
     def log10_p(self, losses: np.ndarray) -> float:
-        """Two score tests on ranks: for an effect, and for its trend over the thirds."""
+        """For an effect or its trend over the thirds, and for the changes or their sizes."""
         from scipy.special import log_ndtr
 
-        left, thirds = self._left(losses), self._changes.thirds
+        left, centred = self._thirds.residuals(losses), self._whole.residuals(losses)
         if left @ left < 1e-6:
             return 0.0
-        trend = left * (thirds - np.average(thirds, weights=left**2))
-        z = max(self._z(left), self._z(trend))
-        return min(math.log10(2 * 2) + log_ndtr(-z) / math.log(10), 0.0)  # Two sides of each.
+        trend = left * (self._changes.thirds - np.average(self._changes.thirds, weights=left**2))
+        z = min(
+            max(self._thirds.z(x, self._ranks_in_thirds) for x in (left, trend)),
+            max(self._whole.z(centred, y) for y in (self._ranks, self._sizes)),
+        )
+        return min(math.log10(2 * 2) + log_ndtr(-z) / math.log(10), 0.0)  # Two tests, two sides.
 
     def effects(self, losses: np.ndarray) -> list[Estimate | None]:
-        """What a site adds to the value: in all pairs, and in each third."""
-        changes, left = self._changes, self._left(losses)
-        is_unusual = losses != np.median(losses)
-        parts = [np.ones(len(left), bool), *(changes.thirds == n for n in range(len(THIRDS)))]
-        return [
-            changes.slope(-left * rows, self._values)
-            if changes.elements(is_unusual & rows) >= MIN_ELEMENTS and left**2 @ rows > 1e-6
-            else None
-            for rows in parts
-        ]
+        """What a site adds to the value: in all pairs, and in each third.
 
-    def _z(self, x: np.ndarray) -> float:
-        """Each of the two variances alone is too small for some skewed losses."""
-        sums = np.bincount(self._changes.groups, x * self._ranks)
-        variance = max(sums @ sums, (x @ x) * np.mean(self._ranks**2))
-        return abs(sums.sum()) * math.sqrt(self._kept / variance) if variance > 1e-9 else 0.0
+        The first ignores the thirds, since an effect itself moves a pair's mean.
+        """
+        changes, is_unusual = self._changes, losses != np.median(losses)
 
-    def _left(self, column: np.ndarray) -> np.ndarray:
+        def effect(strata: _Strata, rows: Mask) -> Estimate | None:
+            left = strata.residuals(losses) * rows
+            if changes.elements(is_unusual & rows) < MIN_ELEMENTS or left @ left < 1e-6:
+                return None
+            return changes.slope(-left, strata.residuals(changes.values))
+
+        thirds = (effect(self._thirds, changes.thirds == third) for third in range(len(THIRDS)))
+        return [effect(self._whole, np.ones(len(losses), bool)), *thirds]
+
+
+class _Strata:
+    """Each has its own offset, and its own slopes for the covariates."""
+
+    def __init__(self, numbers: Indices, groups: Indices, covariates: Sequence[np.ndarray]) -> None:
+        columns = np.column_stack([np.ones(len(numbers)), *covariates])
+        self._groups, self._bases = groups, []
+        for number in np.unique(numbers):
+            rows = np.flatnonzero(numbers == number)
+            basis, sizes, _ = np.linalg.svd(columns[rows], full_matrices=False)
+            self._bases.append((rows, basis[:, sizes > 1e-8 * sizes[0]]))
+        # Fitting the covariates takes some of the noise with it.
+        self._kept = 1 - sum(basis.shape[1] for _, basis in self._bases) / len(numbers)
+
+    def residuals(self, column: np.ndarray) -> np.ndarray:
         left = column.astype(float)
         for rows, basis in self._bases:
             left[rows] -= basis @ (left[rows] @ basis)
         return left
+
+    def ranks(self, column: np.ndarray) -> np.ndarray:
+        """The residuals of the ranks within each stratum."""
+        ranks = np.empty(len(column))
+        for rows, _ in self._bases:
+            ranks[rows] = mean_ranks(column[rows]) / len(rows)
+        return self.residuals(ranks)
+
+    def z(self, x: np.ndarray, y: np.ndarray) -> float:
+        """A score test on residuals. Either variance alone is too small for some skewed `x`."""
+        sums = np.bincount(self._groups, x * y)
+        variance = max(sums @ sums, (x @ x) * np.mean(y**2))
+        return abs(sums.sum()) * math.sqrt(self._kept / variance) if variance > 1e-9 else 0.0

@@ -192,7 +192,8 @@ def _pairs(results: Results) -> str:
         f"In {len(results.mutations.changes.values):,} pairs of a reference and a mutant, the "
         "change in value was regressed on each motif's number of lost sites, within thirds of the "
         "pairs' means. The effect and its trend over the thirds were tested on ranks, with "
-        f"standard errors clustered by reference (q ≤ {KNOWN_Q:g})."
+        "standard errors clustered by reference; the changes or their sizes also had to follow the "
+        f"losses without regard to the thirds (q ≤ {KNOWN_Q:g})."
     )
 
 

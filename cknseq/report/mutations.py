@@ -1,5 +1,6 @@
 """mutations.tsv, and the words and figures for the motifs of a paired assay."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -105,7 +106,16 @@ def effect_in_words(one: MotifEffect) -> str:
 
 
 def signed(estimate: Estimate) -> str:
-    return f"{estimate.size:+.3g}".replace("-", "−")
+    return f"{estimate.size:+,.{_decimals(estimate)}f}".replace("-", "−")
+
+
+def margin(estimate: Estimate) -> str:
+    return f"± {estimate.error:,.{_decimals(estimate)}f}"
+
+
+def _decimals(estimate: Estimate) -> int:
+    """Down to the first digit of the error, or the second if that is 1."""
+    return max(0, -math.floor(math.log10(estimate.error / 2))) if estimate.error > 1e-9 else 2
 
 
 _TOO_FEW = f"a test needs sites that are broken or made in {MIN_ELEMENTS} unrelated references"
@@ -123,7 +133,7 @@ def _family(one: MotifEffect) -> str:
 
 def _target_in_words(target: MotifEffect, changes: Changes) -> str:
     mean = changes.mean(target.losses > 0)
-    size = f", whose value changes by {signed(mean)} ± {mean.error:.2g} on average" if mean else ""
+    size = f", whose value changes by {signed(mean)} {margin(mean)} on average" if mean else ""
     return (
         f"Sites of {target.motif.printed_name} are broken in "
         f"{percent(target.broken / len(target.losses))} of the pairs{size}. The other pairs do not "

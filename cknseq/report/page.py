@@ -14,7 +14,7 @@ from cknseq.report.answer import answer
 from cknseq.report.charts import spacing_figures
 from cknseq.report.known import adds_to, enriched_families, short_name
 from cknseq.report.methods import database_names, methods_paragraph
-from cknseq.report.mutations import mutation_sentences, signed
+from cknseq.report.mutations import margin, mutation_sentences, signed
 from cknseq.report.placement import bounds_in_words, placement_in_words, top_in_words
 from cknseq.report.profiles import profiles_of
 from cknseq.report.remarks import (
@@ -65,6 +65,7 @@ def render_page(
         mutations=results.mutations,
         pair_results=mutation_sentences(results.mutations, expected.text if expected else ""),
         signed=signed,
+        margin=margin,
         families=enriched_families(
             evaluation.known, [one for one in results.findings if not one.candidate.against]
         ),
