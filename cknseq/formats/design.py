@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -30,8 +31,13 @@ def find_named_table(head: Sequence[Line], source: str, design: Records, choices
         has_name = any(cell.strip() in names for row in table.rows for cell in row)
         return has_name or (is_header(table) and table.width > 1)
 
-    if table := find_table(head, Table(source), is_header, fits):
-        return table
+    def fills(table: Table) -> bool:
+        """A separator at the end of each row must not pass for R's untitled row names."""
+        return fits(table) and table.width >= len(table.titles)
+
+    for test in fills, fits:
+        if table := find_table(head, Table(source), is_header, test):
+            return table
     raise DataError(
         f"{source} is no table with the names of {design.source}, which are like "
         f"{design.names[0][:80]!r}"
@@ -65,15 +71,17 @@ def joined(table: Table, design: Records, choices: Choices) -> tuple[Table, Role
     padded = ((*row, *[""] * (width - len(row))) for row in table.rows)
     rows = [(*row, *cells) for row, *cells in zip(padded, *added, strict=True)]
     new = dict(zip(("sequence", "mutant"), range(width, width + len(added)), strict=False))
-    titles = (*table.titles, *[design.source] * len(new)) if table.titles else ()
+    titles = (*table.titles, *[Path(design.source).name] * len(new)) if table.titles else ()
     return replace(table, titles=titles, rows=rows).select(is_known), roles | new
 
 
 def _name_column(table: Table, roles: Roles, names: set[str], choices: Choices) -> int:
-    """By option, else by title, else the one that has most of the names."""
-    found = [len(names.intersection(table.cells(one))) for one in range(min(table.width, 100))]
-    if "name" in roles and ("name" in (choices.columns or ()) or any(found[roles["name"] :][:1])):
+    """By option, else by title, else by content; but any counts would pass for numbered names."""
+    is_chosen = "name" in (choices.columns or ())
+    if "name" in roles and (is_chosen or names.intersection(table.cells(roles["name"]))):
         return roles["name"]
+    words = {name for name in names if not name.isdecimal()}
+    found = [len(words.intersection(table.cells(one))) for one in range(min(table.width, 100))]
     rivals = [column for column, count in enumerate(found) if 2 * count > max(found)]
     if len({tuple(table.cells(column)) for column in rivals}) > 1:
         both = " and ".join(map(table.name, rivals[:2]))

@@ -97,7 +97,7 @@ class Reader:
             return self._read_strings(file, choices)
         head, chunks = look_ahead(file)
         needs_table = choices.design is not None or choices.mutant is not None
-        if needs_table and (self.promoters or not is_table(head)):
+        if needs_table and head and (self.promoters or not is_table(head)):
             raise OptionError(f"{file.name}: {_NEEDS_TABLE}")
         if self.promoters and not fasta.is_fasta(head):
             records = self.promoters.read(head, lines_of(chunks), file.name, choices)

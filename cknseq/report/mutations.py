@@ -136,8 +136,8 @@ def _target_in_words(target: MotifEffect, changes: Changes) -> str:
     size = f", whose value changes by {signed(mean)} {margin(mean)} on average" if mean else ""
     return (
         f"Sites of {target.motif.printed_name} are broken in "
-        f"{percent(target.broken / len(target.losses))} of the pairs{size}. The other pairs do not "
-        "show whether that is due to this motif, or to mutations in general."
+        f"{percent(target.broken / len(target.losses))} of the pairs{size}. No effect of this "
+        "motif can be told from that of mutations in general."
     )
 
 

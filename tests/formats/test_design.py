@@ -27,6 +27,7 @@ def read(tmp_path):
     "table",
     [
         "name\tlog2\tbarcodes\nc\t1.5\t7\na\t-2\t9\n",
+        "oligo\tlog2\tbarcodes\nc\t1.5\t7\t\na\t-2\t9\t\n",
         "Results\n\nlog2;oligo\n1,5;c\n-2;a\n",
         '"log2"\t"n"\n"c"\t1.5\t7\n"a"\t-2\t9\n',
     ],
@@ -56,6 +57,7 @@ def test_unmatched_and_repeated_rows_are_named(read, caplog):
         ("name\tlog2\na\t1\n", FASTA + f">a second\n{B}\n", "several sequences are named 'a'"),
         ("x\ty\tlog2\na\tb\t1\nb\tc\t2\n", FASTA, "'x' and 'y' both hold names"),
         ("name\tlog2\noligo1\t1\noligo2\t2\n", None, "no column of sequences.*--design"),
+        ("name\tlog2\tn\nx\t0.5\t1\ny\t0.7\t2\n", f"{A}\n{B}\n", "2 of 2 names in 'name'"),
         (FASTA, FASTA, "--design for a table of names"),
     ],
 )
