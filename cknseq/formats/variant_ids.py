@@ -40,6 +40,8 @@ def find_identifier_table(
         return "id" in named_columns(table, VARIANTS.titles, choices.by_title)
 
     def fits(table: Table) -> bool:
+        if table.titles[:1] == ("",) and table.width < len(table.titles):
+            return False  # Its rows end in a separator, and have no row names.
         return (has_lookup and is_header(table)) or any(_columns_by_kind(table))
 
     if not (table := find_table(head, blank, is_header, fits)):

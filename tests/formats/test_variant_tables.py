@@ -93,6 +93,11 @@ def test_identifiers_that_leave_a_doubt(text, lookup, message, write):
         read(write(text), lookup=lookup and write(lookup, "db"))
 
 
+def test_a_last_separator_shifts_no_title(write):
+    path = write("snp,A1,A2,beta\n1:5,A,C,-0.5,\n1:9,G,T,0.5,")
+    assert read(path)[0] == ("1", 5, "1:5", "A", "C")
+
+
 def test_the_column_of_identifiers_can_be_chosen(write):
     path = write("lead proxy\n1_5_A_C 1_9_A_C")
     assert read(path, choices=Choices(columns={"id": "proxy"}))[0][1] == 9
