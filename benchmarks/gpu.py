@@ -29,6 +29,7 @@ DEVICES = {"cpu": ["--threads", 1], "cuda": ["--device", "cuda", "--backend", "f
 VARIANTS = 100_000
 MAX_SCORE_GAP = 1e-3  # In logits. Tables are written with fewer digits than the kernels have.
 MAX_METRIC_GAP = 0.01  # Training magnifies rounding, so two models differ as those of two seeds do.
+MIN_ACTIVITY_R = 0.95
 
 
 def on_both(*arguments, output: str) -> list[float]:
@@ -66,6 +67,15 @@ def compare_sites(output: str) -> tuple[str, bool]:
     return f"{len(cpu):,} and {len(cuda):,} sites, {found:.1%} shared", found >= 0.995
 
 
+def compare_activities(output: str) -> tuple[str, bool]:
+    """The motifs of two trainings differ a little, so each sample's highest z is compared."""
+    folders = [Path(f"{device}.{output}") for device in DEVICES]
+    tables = (pd.read_csv(folder / "activity.tsv", sep="\t") for folder in folders)
+    r = np.corrcoef([table.groupby("sample").z.max() for table in tables])[0, 1]
+    words, agrees = compare_models(f"{output}/model.ckn")
+    return f"{words}; the highest z-scores have r = {r:.3f}", agrees and r >= MIN_ACTIVITY_R
+
+
 def random_variants() -> Path:
     genome, rng = Genome(chr20()), np.random.default_rng(0)
     ones = np.ones(VARIANTS, np.int64)
@@ -88,6 +98,7 @@ def sample_table(name: str) -> list:
 def agreement() -> list:
     (myc,), (foxa1,) = experiments("MYC"), experiments("FOXA1")
     ctcf = next(data_folder().glob("chr20/peaks/*Gm12878Ctcf*"))
+    blood = data_folder() / "samples/blood16.chr20.tsv.gz"
     jobs = [
         ("train, MYC", ["train", myc.train], "myc.ckn", compare_models),
         ("train, FOXA1", ["train", foxa1.train], "foxa1.ckn", compare_models),
@@ -99,6 +110,12 @@ def agreement() -> list:
             ["variants", "cpu.ctcf.ckn", random_variants(), "--genome", "20.2bit"],
             "tsv",
             compare_scores,
+        ),
+        (
+            "activity, blood16",
+            ["activity", blood, "--genome", "20.2bit"],
+            "out",
+            compare_activities,
         ),
     ]
     for _, arguments, output, _ in jobs[:1] + jobs[2:3] + jobs[4:]:  # Compiles the kernels.
