@@ -29,7 +29,7 @@ DEVICES = {"cpu": ["--threads", 1], "cuda": ["--device", "cuda", "--backend", "f
 VARIANTS = 100_000
 MAX_SCORE_GAP = 1e-3  # In logits. Tables are written with fewer digits than the kernels have.
 MAX_METRIC_GAP = 0.01  # Training magnifies rounding, so two models differ as those of two seeds do.
-MIN_ACTIVITY_R = 0.95
+MAX_MOTIF_GAP = 3  # Between seeds, blood16 gives 14 to 17.
 
 
 def on_both(*arguments, output: str) -> list[float]:
@@ -68,12 +68,11 @@ def compare_sites(output: str) -> tuple[str, bool]:
 
 
 def compare_activities(output: str) -> tuple[str, bool]:
-    """The motifs of two trainings differ a little, so each sample's highest z is compared."""
-    folders = [Path(f"{device}.{output}") for device in DEVICES]
-    tables = (pd.read_csv(folder / "activity.tsv", sep="\t") for folder in folders)
-    r = np.corrcoef([table.groupby("sample").z.max() for table in tables])[0, 1]
+    """Only the training runs on the GPU, so its model and the motifs from it are compared."""
+    tables = (pd.read_csv(f"{device}.{output}/motifs.tsv", sep="\t") for device in DEVICES)
+    cpu, cuda = ((table.source == "discovered").sum() for table in tables)
     words, agrees = compare_models(f"{output}/model.ckn")
-    return f"{words}; the highest z-scores have r = {r:.3f}", agrees and r >= MIN_ACTIVITY_R
+    return f"{words}; {cpu} and {cuda} motifs", agrees and abs(cpu - cuda) <= MAX_MOTIF_GAP
 
 
 def random_variants() -> Path:
