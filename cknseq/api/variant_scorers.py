@@ -156,5 +156,6 @@ def motif_scorer(
     )
     effects = KnownEffects.of(limits, background, both_strands, threads)
     widths = [motif.width for motif in motifs]
-    cutter = AlleleCutter(opened, WINDOW + 2 * max(widths), False, source, max(widths))
+    # The longest allele, and on each side as much of a repeat and a whole site.
+    cutter = AlleleCutter(opened, WINDOW + 2 * (WINDOW + max(widths)), False, source, WINDOW)
     return Scorer(effects, cutter, 4 * sum(widths) * p_value)  # Two alleles, and two strands.

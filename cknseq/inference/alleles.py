@@ -15,6 +15,7 @@ from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
 from cknseq.formats.variants import NO_BASES, UNPLACED, Variant
 from cknseq.inference import settings
+from cknseq.limits import WINDOW_RANGE
 from cknseq.sequences import DNA, MISSING, Codes, Indices, Sequences
 from cknseq.sequences.chromosome_names import chromosome_keys
 from cknseq.sequences.regions import some_names
@@ -87,14 +88,14 @@ class AlleleCutter:
     """Takes a file's variants in batches, and keeps count of what the genome contradicts.
 
     Attributes:
-        flank: So many bases on each side of the window are no room for the alleles.
+        longest: The limit, if below `window`, of an allele's length and of its slack.
     """
 
     genome: Genome
     window: int
     mask_lowercase: bool
     source: str
-    flank: int = 0
+    longest: int = WINDOW_RANGE[1]
     numbers: dict[str, int] = field(default_factory=dict)
     checks: Counter[str] = field(default_factory=Counter)
     example: str = ""
@@ -115,7 +116,7 @@ class AlleleCutter:
         is_masked = context[:, self.window] >= DNA.size
         statuses[rows[is_masked]] = UNKNOWN_LETTERS
         usable = [variants[row] for row in rows[~is_masked].tolist()]
-        pair = _centre(usable, context[~is_masked], self.window)
+        pair = _centre(usable, context[~is_masked], self.window, self.longest)
         return Alleles(variants, statuses, rows[~is_masked], *pair)
 
     def random_snvs(self, count: int, rng: np.random.Generator) -> tuple[Allele, Allele]:
@@ -168,7 +169,7 @@ class AlleleCutter:
             return _SPECIAL.get(alt, "symbolic")
         if not (_KNOWN.fullmatch(ref) and _KNOWN.fullmatch(alt)):
             return UNKNOWN_LETTERS
-        return "too_long" if max(len(ref), len(alt)) > self.window - 2 * self.flank else OK
+        return "too_long" if max(len(ref), len(alt)) > min(self.window, self.longest) else OK
 
     def _check(self, variant: Variant, genomic: str) -> tuple[str, Variant]:
         """Its status, and itself with the genome's allele as REF if its table leaves that open."""
@@ -247,7 +248,9 @@ def _trim(variant: Variant) -> tuple[int, int, str]:
     return front, len(ref) - front, alt[front:]
 
 
-def _centre(variants: list[Variant], context: Codes, window: int) -> tuple[Allele, Allele]:
+def _centre(
+    variants: list[Variant], context: Codes, window: int, max_slack: int
+) -> tuple[Allele, Allele]:
     trimmed = [_trim(one) for one in variants]
     columns = [(front, size, len(alt)) for front, size, alt in trimmed]
     fronts, ref_sizes, alt_sizes = np.array(columns, np.int64).reshape(-1, 3).T
@@ -266,6 +269,7 @@ def _centre(variants: list[Variant], context: Codes, window: int) -> tuple[Allel
     for row in np.flatnonzero((ref_sizes == 0) != (alt_sizes == 0)).tolist():
         longer, size = refs if ref_sizes[row] else alts, ref_sizes[row] + alt_sizes[row]
         slack[row] = _slack(longer.codes[row * window : (row + 1) * window].tobytes(), size)
+    slack = slack.clip(max=max_slack)
     return Allele(refs, ref_sizes, slack), Allele(alts, alt_sizes, slack)
 
 

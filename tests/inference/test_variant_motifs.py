@@ -86,6 +86,21 @@ def test_a_shorter_repeat_keeps_its_sites(genome_of):
     assert table.effect.tolist() == ["kept"] * 3
 
 
+@pytest.mark.parametrize("units", range(10, 32))
+def test_a_site_at_the_far_end_of_a_repeat_is_never_made_or_broken(units, genome_of):
+    changes = [("T" + "GGAA" * count, "T") for count in (2, 5, 7)]
+    rows = calls(*((100, *pair) for one in changes for pair in (one, one[::-1])))
+    table = cknseq.variants("GGAACCTTAC", rows, genome_of("GGAA" * units + "CCTTAC"))
+    assert set(table.effect) <= {"kept"}
+    assert len(table) == len(rows) or 4 * units > 101
+
+
+def test_a_tandem_copy_of_a_site_is_kept(genome_of):
+    unit = "G" + "CA" * 35 + "ACGGTCAGT" + "CC"
+    rows = calls((100, "T" + unit, "T"), (100, "T", "T" + unit))
+    assert cknseq.variants("ACGGTCAGT", rows, genome_of(unit * 2)).effect.tolist() == ["kept"] * 2
+
+
 def test_alleles_without_a_site_on_request(genome_of, run, tmp_path, monkeypatch):
     monkeypatch.setattr(settings, "VARIANT_SCORES", 0.01)
     rows = calls((20, "T", "C"), (103, "G", "A,*"), (104, "C", "T"), (105, "T", "A"))
