@@ -96,7 +96,8 @@ def _batch(folder: Path, task: str | None) -> Models:
                 None if row.get("factor") in ("NA", "", None) else unmarked(row["factor"])
             )
     if not models:
-        raise DataError(f"{folder} holds no model of an experiment; give a finished batch")
+        wanted = "any experiment" if task is None else repr(task)
+        raise DataError(f"{folder} holds no model of {wanted}; {_SUMMARY_FILE} says what failed")
     if lacking:
         log.warning(
             f"{folder}: {len(lacking):,} experiment(s) have no model: {some_names(lacking)}"
@@ -114,9 +115,10 @@ def model_scorer(
         Predictor(model, window_for(model, options.window), backend_for(model.architecture))
         for model in models.weights
     ]
-    first, window = models.weights[0], max(predictor.window for predictor in predictors)
+    windows = [predictor.window for predictor in predictors]
+    first, window = models.weights[0], max(windows)
     mask = mask or any(model.metadata.mask_lowercase for model in models.weights)
-    cutter = AlleleCutter(genome_for(first, genome), window, mask, source)
+    cutter = AlleleCutter(genome_for(first, genome), window, mask, source, min(windows))
     count = min(settings.RANDOM_VARIANTS, 4 * settings.WINDOW_BASES // window)
     random = cutter.random_snvs(count, np.random.default_rng(options.seed))
     known = database_for(first.architecture.alphabet, options.database)

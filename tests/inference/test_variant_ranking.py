@@ -11,7 +11,7 @@ from helpers import random_model
 from simulation import WORD
 
 import cknseq
-from cknseq.errors import OptionError
+from cknseq.errors import DataError, OptionError
 from cknseq.inference import settings
 from cknseq.inference.effects import impacts
 from cknseq.report import variant_plotting
@@ -70,6 +70,10 @@ def test_a_batch_is_the_sum_of_its_models(world, genomic_model, calls, tmp_path,
     assert "peaks" not in cknseq.variants(tmp_path, calls, world.genome, task="other")
     with pytest.raises(OptionError, match="none is named 'stale'"):
         cknseq.variants(tmp_path, calls, world.genome, task="stale")
+    with pytest.raises(DataError, match="no model of 'broken'"):
+        cknseq.variants(tmp_path, calls, world.genome, task="broken")
+    inserted = calls[:1].assign(alt=calls.ref[0] + "ACGT" * 15)
+    assert cknseq.variants(tmp_path, inserted, world.genome).status.tolist() == ["too_long"]
 
 
 @pytest.mark.parametrize("has_model", [True, False])
