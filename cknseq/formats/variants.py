@@ -120,7 +120,7 @@ def _variants(
     else:
         calls = [spelt_out(name) if records is None else records.get(name, []) for name in names]
         for row, pair in enumerate(pairs):
-            calls[row] = list(dict.fromkeys(Call(*call[:2], *pair) for call in calls[row]))
+            calls[row] = list(dict.fromkeys(_with_alleles(call, *pair) for call in calls[row]))
     aliases = {"25": "MT"} if "basepairlocation" in table.keys else {}  # The GWAS Catalog's.
     kept = (
         zip(*(_kept_cells(table, column) for column in keep), strict=True) if keep else repeat(())
@@ -131,6 +131,14 @@ def _variants(
             place = chromosome, position, name or "."
             for alt in alts.split(","):
                 yield Variant(*place, ref, alt.strip(), sources, alias, cells)
+
+
+def _with_alleles(call: Call, ref: str, alts: str) -> Call:
+    """A VCF places an indel at the base before it, which a table with dashes leaves out."""
+    alleles = [one.strip() for one in (ref, *alts.split(","))]
+    anchor = call.ref[:1] if NO_BASES in alleles and call.ref.isalpha() else ""
+    ref, *others = (anchor + one.replace(NO_BASES, "") if anchor else one for one in alleles)
+    return call._replace(ref=ref, alts=",".join(others))
 
 
 def _positions(table: Table, roles: Roles, first: int) -> list[int]:

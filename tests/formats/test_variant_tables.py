@@ -78,6 +78,16 @@ def test_rsids_are_looked_up(world, write, run):
         assert (call.pos, call.alt, call.alt_from) == (4001, other.lower(), "Allele1")
 
 
+def test_a_looked_up_indel_gains_the_base_before_it(write):
+    lookup = write(VCF + "1 5 rs1 GCT G . . .\n1 9 rs2 A ATT,AT . . .", "db")
+    assert read(write("snp ref alt\nrs1 CT -\nrs2 - T,TT"), lookup=lookup) == [
+        ("1", 5, "rs1", "GCT", "G"),
+        ("1", 9, "rs2", "A", "AT"),
+        ("1", 9, "rs2", "A", "ATT"),
+    ]
+    assert read(write("snp ref alt\n1:6 CT -")) == [("1", 6, "1:6", "CT", "-")]
+
+
 @pytest.mark.parametrize(
     ("text", "lookup", "message"),
     [
