@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, dropwhile, islice, repeat
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,15 +94,20 @@ def read_variants(
     if lookup is not None:
         parts = chain(whole := list(parts))
         records = look_up([name for part in whole for name in part.cells(roles["id"])], lookup)
+    is_empty = dict.fromkeys(keep, True)
     for part in parts:
-        yield from _variants(part, roles, first, keep, records)
+        kept = {column: _kept_cells(part, column) for column in keep}
+        is_empty = {column: is_empty[column] and not any(kept[column]) for column in keep}
+        yield from _variants(part, roles, first, [kept[column] for column in keep], records)
+    for column in filter(is_empty.get, is_empty):
+        log.warning(f"{file.name}: no record has a value for --keep {column}")
 
 
 def _variants(
     table: Table,
     roles: Roles,
     first: int,
-    keep: Sequence[str | int],
+    kept: Sequence[list[str]],
     records: Mapping[str, list[Call]] | None,
 ) -> Iterator[Variant]:
     alleles = [roles[role] for role in ("ref", "alt", "a1", "a2") if role in roles]
@@ -122,15 +127,12 @@ def _variants(
         for row, pair in enumerate(pairs):
             calls[row] = list(dict.fromkeys(_with_alleles(call, *pair) for call in calls[row]))
     aliases = {"25": "MT"} if "basepairlocation" in table.keys else {}  # The GWAS Catalog's.
-    kept = (
-        zip(*(_kept_cells(table, column) for column in keep), strict=True) if keep else repeat(())
-    )
-    for name, own, cells in zip(names, calls, kept, strict=False):
+    for name, own, *cells in zip(names, calls, *kept, strict=True):
         for chromosome, position, ref, alts in own or [UNPLACED]:
             alias = aliases.get(chromosome.removeprefix("chr").removesuffix(".0"), "")
             place = chromosome, position, name or "."
             for alt in alts.split(","):
-                yield Variant(*place, ref, alt.strip(), sources, alias, cells)
+                yield Variant(*place, ref, alt.strip(), sources, alias, tuple(cells))
 
 
 def _with_alleles(call: Call, ref: str, alts: str) -> Call:

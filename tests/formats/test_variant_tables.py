@@ -134,3 +134,8 @@ def test_a_vcfs_fields_can_be_kept(write):
     path = write(VCF + "1 5 . A C 30 . MAF=0.4;AF=0.1;DB\n1 6 . A C . . .")
     calls = read_variants(TextFile(path), keep=["INFO/AF", "INFO/DB", "QUAL"])
     assert [call.kept for call in calls] == [("0.1", "1", "30"), ("", "", ".")]
+
+
+def test_a_field_that_no_record_has_is_warned_of(write, caplog):
+    read(write(VCF + "1 5 . A C . . .\n1 6 . A C . . AF=0.1"), keep=["INFO/AF", "INFO/af"])
+    assert [message.split()[-1] for message in caplog.messages] == ["INFO/af"]
