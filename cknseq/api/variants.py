@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+REPORT_FILES = "report.html", "top.tsv"
+
 
 def variants(
     model: "ModelOrPath | Motifs",
@@ -155,6 +157,6 @@ def log_statuses(counts: Counter[str], cutter: AlleleCutter) -> str:
 
 
 def _check_report(report: PathLike | None, *inputs: object) -> None:
-    check_output_folder(report, ("report.html", "top.tsv"), *inputs)
+    check_output_folder(report, REPORT_FILES, *inputs)
     if report is not None and Path(report, "motifs.meme").exists():
         raise OptionError(f"{report} has the report of another command; give --report a new folder")

@@ -3,6 +3,7 @@
 import json
 from itertools import chain
 from pathlib import Path
+from pathlib import Path
 from typing import Any
 
 import click
@@ -171,12 +172,15 @@ def variants(model: str, vcf: str, genome: str, output: str, **given: Any) -> No
       cknseq variants vertebrates gwas.tsv --genome hg38.fa --keep beta --report drawn
     """
     from cknseq.api.variant_scorers import model_files
-    from cknseq.api.variants import variant_tables
+    from cknseq.api.variants import REPORT_FILES, variant_tables
     from cknseq.formats.motif_file import motif_files
     from cknseq.report.variant_tables import cells_of
 
     read = model_files(model) or motif_files(model), motif_files(given["database"])
     check_output(output, model, vcf, genome, given["lookup"], *read)
+    taken = (Path(given["report"], name).resolve() for name in ("", *REPORT_FILES))
+    if given["report"] is not None and Path(output).resolve() in taken:
+        raise OptionError(f"--report writes {output}; give -o another name")
     tables = variant_tables(model, vcf, genome, VariantOptions(**given))
     first = next(tables)
     parts = (cells_of(table) for table in chain([first], tables))

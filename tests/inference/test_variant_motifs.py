@@ -128,3 +128,11 @@ def test_an_option_without_an_effect_is_refused(genome_of, genomic_model):
     ]:
         with pytest.raises(OptionError, match=message):
             cknseq.variants(scorer, calls((20, "T", "C")), genome_of(""), **options)
+
+
+@pytest.mark.parametrize("name", ["top.tsv", "report.html"])
+def test_the_table_does_not_replace_a_file_of_the_report(name, genome_of, run, tmp_path):
+    calls((20, "T", "C")).to_csv(tmp_path / "calls", index=False)
+    command = "variants", "CTCF", tmp_path / "calls", "--genome", genome_of("")
+    failed = run(*command, "--report", tmp_path, "-o", tmp_path / name, status=2)
+    assert "give -o another name" in failed.stderr
