@@ -41,11 +41,14 @@ class Site(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """What an effect comes from: what each base of REF and ALT adds, and any changed site."""
+    """What an effect comes from: what each base of REF and ALT adds, and the motif's sites.
+
+    The first site is the better allele's.
+    """
 
     contributions: tuple[Floats, Floats]
     unit: str
-    site: Site | None
+    sites: Sequence[Site]
 
 
 class Predictor(NamedTuple):
@@ -160,10 +163,10 @@ class ModelEffects:
         task, number = self.tasks[effect["task_number"]], effect["motif_number"]
         ref, alt = (task.predictor.contributions(task.task, allele) for allele in pair)
         if number < 0:
-            return Basis((ref, alt), "contribution", None)
+            return Basis((ref, alt), "contribution", [])
         better = int(effect["change"] > 0)
         site = Site(task.motifs[number], better, *task.sites.place(pair[better], number))
-        return Basis((ref, alt), "contribution", site)
+        return Basis((ref, alt), "contribution", [site])
 
 
 def _percentiles(null: Scores, values: Scores) -> Scores:

@@ -79,19 +79,11 @@ class KnownEffects:
 
     def basis(self, pair: Pair, effect: Mapping[str, Any]) -> Basis:
         """For one allele, and one of its rows in `describe`."""
-        number, better = effect["motif_number"], int(effect["change"] > 0)
-        site = Site(self.motifs[number], better, *self.sites.place(pair[better], number))
-        ref, alt = (self._contributions(allele, number) for allele in pair)
-        return Basis((ref, alt), "log-odds, bits", site)
-
-    def _contributions(self, allele: Allele, number: int) -> Floats:
-        start, reverse = self.sites.place(allele, number)
-        weights = self.sites.weights(number)[::-1, ::-1] if reverse else self.sites.weights(number)
-        columns = np.arange(len(weights))
-        covered = allele.starts[0] + start + columns
-        contributions = np.zeros(len(allele.windows.codes), np.float32)
-        contributions[covered] = weights[columns, allele.windows.codes[covered]]
-        return contributions
+        number = effect["motif_number"]
+        motif, weights = self.motifs[number], self.sites.weights(number)
+        sites = [Site(motif, side, *self.sites.place(pair[side], number)) for side in (0, 1)]
+        ref, alt = (_contributions(pair[site.allele], site, weights) for site in sites)
+        return Basis((ref, alt), "log-odds, bits", sites[::-1] if effect["change"] > 0 else sites)
 
     @cached_property
     def _names(self) -> EffectColumns:
@@ -102,6 +94,14 @@ class KnownEffects:
     @cached_property
     def _families(self) -> Indices:
         return np.unique(self._names["family"], return_inverse=True)[1]
+
+
+def _contributions(allele: Allele, site: Site, weights: Matrix) -> Floats:
+    weights, columns = weights[::-1, ::-1] if site.reverse else weights, np.arange(len(weights))
+    covered = allele.starts[0] + site.start + columns
+    contributions = np.zeros(len(allele.windows.codes), np.float32)
+    contributions[covered] = weights[columns, allele.windows.codes[covered]]
+    return contributions
 
 
 def _threshold(motif: Motif, weights: Matrix, p_value: float | None, background: Matrix) -> float:

@@ -17,7 +17,7 @@ from cknseq.sequences import Floats, Indices
 _FLANK, _MARGIN = 20, 2  # In bp: shown beside the variant, and at least beside a site.
 _MARK = "#fde9b8"
 # In inches.
-_STEP, _MAX_WIDTH, _LEFT, _RIGHT, _ABOVE, _BELOW = 0.16, 12, 0.85, 0.15, 0.6, 0.45
+_STEP, _MAX_WIDTH, _LEFT, _RIGHT, _ABOVE, _BELOW = 0.16, 12, 1.05, 0.15, 0.6, 0.45
 _PANEL, _LOGO, _BETWEEN = 0.95, 0.65, 0.3
 
 
@@ -25,11 +25,11 @@ def plot_variant(
     pair: Pair, basis: Basis, title: str, subtitle: str, formats: Iterable[str]
 ) -> dict[str, bytes]:
     """Column 0 is the first base that differs. The shorter allele has a gap."""
-    span, site = max(int(allele.sizes[0]) for allele in pair), basis.site
+    span, site = max(int(allele.sizes[0]) for allele in pair), next(iter(basis.sites), None)
     columns = [_columns(allele, span) for allele in pair]
-    covered = _covered(site, pair, columns) if site else np.zeros(1, np.int64)
-    first = max(min(-_FLANK, covered[0] - _MARGIN), *(own[0] for own in columns))
-    last = min(max(span + _FLANK - 1, covered[-1] + _MARGIN), *(own[-1] for own in columns))
+    covered = np.concatenate([[0], *(_covered(one, pair, columns) for one in basis.sites)])
+    wanted = min(-_FLANK, covered.min() - _MARGIN), max(span + _FLANK - 1, covered.max() + _MARGIN)
+    first, last = np.clip(wanted, np.min(columns), np.max(columns)).tolist()
     visible = [(first <= own) & (own <= last) for own in columns]
     heights = np.concatenate([[0], *map(np.extract, visible, basis.contributions)])
     pad = max(float(np.ptp(heights)), 1e-6) / 20
@@ -42,7 +42,7 @@ def plot_variant(
             limits = heights.min() - pad, heights.max() + pad
             panels[number].set(ylim=limits, ylabel=f"{name}\n{basis.unit}")
         if site:
-            _draw_motif(panels[-1], site, covered)
+            _draw_motif(panels[-1], site, _covered(site, pair, columns))
         for axes in panels:
             axes.axvspan(0.5, span + 0.5, color=_MARK, linewidth=0, zorder=0)
             axes.set(xlim=(first + 0.5, last + 1.5), xticks=[])
@@ -103,10 +103,8 @@ def _draw_motif(axes: Axes, site: Site, covered: Indices) -> None:
         draw_letter(axes, letter, LETTERS, int(covered[position]), floor, height)
     axes.set(ylim=(0, 2), yticks=[0, 2], ylabel="motif\nbits")
     strand = "minus" if site.reverse else "plus"
-    name = f"{shortened(site.motif.printed_name, 24)}\n{strand} strand"
-    is_left = covered[0] + covered[-1] > 0
-    place = (covered[0], "right") if is_left else (covered[-1] + 2, "left")
-    axes.text(place[0], 1, name, ha=place[1], va="center")
+    name = f"{shortened(site.motif.printed_name, 24)}, {strand} strand"
+    axes.annotate(name, (0, 0), (0, -18), "axes fraction", "offset points", va="top")
 
 
 def shortened(text: str, length: int) -> str:

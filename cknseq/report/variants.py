@@ -81,7 +81,7 @@ def draw(
     """Its largest effect, as SVG and in these formats."""
     effect = ranked.effects[0]
     source = effect.get("task") or f"{effect['motif_alt_id']} ({effect['motif_id']})"
-    numbers = "score {ref_score:.1f} → {alt_score:.1f}, impact {impact:+.1f}".format_map(effect)
+    numbers = "score {ref_score:.3g} → {alt_score:.3g}, impact {impact:+.3g}".format_map(effect)
     subtitle = f"{shortened(source, 50)}: {numbers.replace('-', '−')}"
     site = f": {shortened(effect['label'], 24)} site {effect['effect']}" if effect["label"] else ""
     basis, suffixes = effects.basis(ranked.pair, effect), dict.fromkeys(["svg", *formats])

@@ -133,3 +133,31 @@ def test_explain_takes_a_vcf(world, genomic_model, calls, tmp_path, run):
     drawn = {path.name for path in tmp_path.glob("out/logos/*")}
     assert drawn == {f"variant_{last}.svg", f"variant_{last - 2}.svg"}
     assert "add --genome" in run("explain", genomic_model, vcf, "-o", tmp_path, status=2).stderr
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(variant_plotting, "image_of", lambda figure, _: drawn.append(figure) or b"")
+    return drawn
+
+
+@pytest.mark.parametrize("has_model", [True, False])
+def test_a_site_that_a_long_insertion_splits_is_drawn_whole_and_named(
+    has_model, world, genomic_model, calls, tmp_path, figures
+):
+    inserted = calls[:1].assign(alt=calls.ref[0] + "AT" * 49)
+    cknseq.variants(genomic_model if has_model else WORD, inserted, world.genome, report=tmp_path)
+    *_, motif = figures[0].axes
+    (name,), panel = motif.texts, motif.get_window_extent()
+    assert motif.get_xlim()[0] < -10
+    assert name.get_window_extent().x0 >= panel.x0
+    assert not name.get_window_extent().overlaps(panel)
+
+
+def test_small_scores_are_not_rounded_away(world, calls, tmp_path, figures):
+    model = random_model()
+    model.head.weight.data /= 1000
+    cknseq.variants(model, calls[:1], world.genome, report=tmp_path)
+    shown = float(figures[0].texts[1].get_text().split()[-1].replace("−", "-"))
+    assert shown == pytest.approx(pd.read_csv(tmp_path / "top.tsv", sep="\t").impact[0], rel=0.01)
