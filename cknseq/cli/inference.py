@@ -3,7 +3,6 @@
 import json
 from itertools import chain
 from pathlib import Path
-from pathlib import Path
 from typing import Any
 
 import click
