@@ -92,7 +92,7 @@ def test_a_vcf_gives_a_row_for_each_allele(saved, rows):
     lines = format_tsv(
         ["#CHROM", "POS", "ID", "REF", "ALT"], [(*row[:4], ",".join(row[4])) for row in rows]
     )
-    expected = [(*row[:4], alt, (), "") for row in rows for alt in row[4]]
+    expected = [(*row[:4], alt, (), "", ()) for row in rows for alt in row[4]]
     assert samples.variants(saved(lines)) == expected
 
 
