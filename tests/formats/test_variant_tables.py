@@ -78,6 +78,16 @@ def test_rsids_are_looked_up(world, write, run):
         assert (call.pos, call.alt, call.alt_from) == (4001, other.lower(), "Allele1")
 
 
+def test_a_looked_up_indel_gains_the_base_before_it(write):
+    lookup = write(VCF + "1 5 rs1 GCT G . . .\n1 9 rs2 A ATT,AT . . .", "db")
+    assert read(write("snp ref alt\nrs1 CT -\nrs2 - T,TT"), lookup=lookup) == [
+        ("1", 5, "rs1", "GCT", "G"),
+        ("1", 9, "rs2", "A", "AT"),
+        ("1", 9, "rs2", "A", "ATT"),
+    ]
+    assert read(write("snp ref alt\n1:6 CT -")) == [("1", 6, "1:6", "CT", "-")]
+
+
 @pytest.mark.parametrize(
     ("text", "lookup", "message"),
     [
@@ -124,3 +134,8 @@ def test_a_vcfs_fields_can_be_kept(write):
     path = write(VCF + "1 5 . A C 30 . MAF=0.4;AF=0.1;DB\n1 6 . A C . . .")
     calls = read_variants(TextFile(path), keep=["INFO/AF", "INFO/DB", "QUAL"])
     assert [call.kept for call in calls] == [("0.1", "1", "30"), ("", "", ".")]
+
+
+def test_a_field_that_no_record_has_is_warned_of(write, caplog):
+    read(write(VCF + "1 5 . A C . . .\n1 6 . A C . . AF=0.1"), keep=["INFO/AF", "INFO/af"])
+    assert [message.split()[-1] for message in caplog.messages] == ["INFO/af"]

@@ -86,6 +86,21 @@ def test_a_shorter_repeat_keeps_its_sites(genome_of):
     assert table.effect.tolist() == ["kept"] * 3
 
 
+@pytest.mark.parametrize("units", range(10, 32))
+def test_a_site_at_the_far_end_of_a_repeat_is_never_made_or_broken(units, genome_of):
+    changes = [("T" + "GGAA" * count, "T") for count in (2, 5, 7)]
+    rows = calls(*((100, *pair) for one in changes for pair in (one, one[::-1])))
+    table = cknseq.variants("GGAACCTTAC", rows, genome_of("GGAA" * units + "CCTTAC"))
+    assert set(table.effect) <= {"kept"}
+    assert len(table) == len(rows) or 4 * units > 101
+
+
+def test_a_tandem_copy_of_a_site_is_kept(genome_of):
+    unit = "G" + "CA" * 35 + "ACGGTCAGT" + "CC"
+    rows = calls((100, "T" + unit, "T"), (100, "T", "T" + unit))
+    assert cknseq.variants("ACGGTCAGT", rows, genome_of(unit * 2)).effect.tolist() == ["kept"] * 2
+
+
 def test_alleles_without_a_site_on_request(genome_of, run, tmp_path, monkeypatch):
     monkeypatch.setattr(settings, "VARIANT_SCORES", 0.01)
     rows = calls((20, "T", "C"), (103, "G", "A,*"), (104, "C", "T"), (105, "T", "A"))
@@ -113,3 +128,11 @@ def test_an_option_without_an_effect_is_refused(genome_of, genomic_model):
     ]:
         with pytest.raises(OptionError, match=message):
             cknseq.variants(scorer, calls((20, "T", "C")), genome_of(""), **options)
+
+
+@pytest.mark.parametrize("name", ["top.tsv", "report.html"])
+def test_the_table_does_not_replace_a_file_of_the_report(name, genome_of, run, tmp_path):
+    calls((20, "T", "C")).to_csv(tmp_path / "calls", index=False)
+    command = "variants", "CTCF", tmp_path / "calls", "--genome", genome_of("")
+    failed = run(*command, "--report", tmp_path, "-o", tmp_path / name, status=2)
+    assert "give -o another name" in failed.stderr
