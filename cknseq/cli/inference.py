@@ -12,6 +12,7 @@ from cknseq.cli import options
 from cknseq.cli.options import PATH, option
 from cknseq.cli.output import check_output, emit
 from cknseq.errors import OptionError
+from cknseq.files.writing import make_folder
 from cknseq.formats.layouts import VARIANTS
 from cknseq.formats.tsv import format_tsv
 from cknseq.options import (
@@ -176,10 +177,13 @@ def variants(model: str, vcf: str, genome: str, output: str, **given: Any) -> No
     from cknseq.report.variant_tables import cells_of
 
     read = model_files(model) or motif_files(model), motif_files(given["database"])
+    if given["report"] is not None:
+        folder, file = Path(given["report"]).resolve(), Path(output).resolve()
+        if file in (folder / name for name in ("", *REPORT_FILES)):
+            raise OptionError(f"--report writes {output}; give -o another name")
+        if file.parent == folder:
+            make_folder(folder)
     check_output(output, model, vcf, genome, given["lookup"], *read)
-    taken = (Path(given["report"], name).resolve() for name in ("", *REPORT_FILES))
-    if given["report"] is not None and Path(output).resolve() in taken:
-        raise OptionError(f"--report writes {output}; give -o another name")
     tables = variant_tables(model, vcf, genome, VariantOptions(**given))
     first = next(tables)
     parts = (cells_of(table) for table in chain([first], tables))

@@ -126,6 +126,11 @@ def exclusive(lock: Path, wait: bool = True) -> Iterator[bool]:
         yield is_free
 
 
+def make_folder(path: PathLike) -> None:
+    with _reporting(path):
+        Path(path).mkdir(parents=True, exist_ok=True)
+
+
 def write_folder(path: PathLike, files: dict[str, bytes], outdated: Sequence[str] = ()) -> None:
     """Put `files` under `path`, in their order, moving none into place before all are on disk.
 

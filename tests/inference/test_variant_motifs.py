@@ -136,3 +136,15 @@ def test_the_table_does_not_replace_a_file_of_the_report(name, genome_of, run, t
     command = "variants", "CTCF", tmp_path / "calls", "--genome", genome_of("")
     failed = run(*command, "--report", tmp_path, "-o", tmp_path / name, status=2)
     assert "give -o another name" in failed.stderr
+
+
+def test_the_table_may_go_into_a_new_report_folder(genome_of, run, tmp_path):
+    calls((103, "G", "A")).to_csv(tmp_path / "calls", sep="\t", index=False)
+    inputs, folder = (
+        ("ACGGTCAGT", tmp_path / "calls", "--genome", genome_of("ACGGTCAGT")),
+        tmp_path / "new",
+    )
+    run("variants", *inputs, "--report", folder, "-o", folder / "all.tsv")
+    assert ["broken" in (folder / name).read_text() for name in ("all.tsv", "top.tsv")] == [
+        True
+    ] * 2
