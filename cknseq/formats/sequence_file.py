@@ -205,7 +205,8 @@ class Reader:
             raise OptionError("give --mutant-values once for each column of --values")
         texts = mutant_texts(table, roles)
         self._check(table.source, zip(table.lines, texts, strict=True), "".join(texts))
-        sequences = self._encode(zip(records.names, texts, strict=True), table.source)[1]
+        batches = fasta.in_batches(zip(records.names, texts, strict=True))
+        sequences = self._encode(batches, table.source)[1]
         own = read_values(table, roles, choices._replace(values=choices.mutant_values))
         if shared := set(own) & set(records.values):
             raise OptionError(f"--values and --mutant-values both name {min(shared)!r}")
