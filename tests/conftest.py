@@ -12,6 +12,7 @@ from simulation import simulate
 
 import cknseq
 from cknseq.cli.main import cli
+from cknseq.jit.kernel import compiler_failures
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,6 +21,14 @@ settings.load_profile("seeded")
 def pytest_make_parametrize_id(val, argname):
     """Compressed bytes hold the time, and both processes must give a test the same name."""
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.fixture(autouse=True)
+def own_compiler():
+    """Users would get the right result from plain numba, at the cost of a slow start."""
+    yield
+    if compiler_failures:
+        raise compiler_failures.pop()
 
 
 @pytest.fixture

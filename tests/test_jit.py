@@ -7,12 +7,14 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pytest
 from helpers import contents, shell
+from kernels import fails_inside, fill, pick, store_lanes
 
 import cknseq
-from cknseq.jit import compiled, machine
+from cknseq.jit import cache, compiled, machine
 
 
 def test_twenty_jobs_start_together_on_a_cold_cache(tmp_path):
@@ -125,3 +127,193 @@ def test_a_change_to_any_module_reaches_the_code_that_inlines_it(tmp_path):
         assert subprocess.check_output([sys.executable, "job.py"], cwd=tmp_path).split() == [
             value.encode()
         ]
+
+
+def python(script, folder, **environment):
+    """In a process of its own, with its cache in the folder."""
+    (folder / "job.py").write_text(script)
+    paths = os.pathsep.join(map(str, [Path(cknseq.__file__).parents[1], Path(__file__).parent]))
+    settings = {"PYTHONPATH": paths, "NUMBA_CACHE_DIR": str(folder)} | environment
+    command = [sys.executable, "job.py"]
+    return subprocess.run(
+        command, cwd=folder, env=os.environ | settings, capture_output=True, text=True
+    )
+
+
+@pytest.fixture(params=["0", "1"], ids=["own compiler", "plain numba"])
+def anew(request, monkeypatch):
+    """Gives a kernel as either compiler makes it."""
+    monkeypatch.setenv("CKNSEQ_PLAIN_NUMBA", request.param)
+    return lambda kernel: compiled(kernel.function)
+
+
+def test_exceptions_reach_python(anew):
+    kernel = anew(fails_inside)
+    assert kernel(3) == 8
+    with pytest.raises(ValueError, match="it is negative"):
+        kernel(-1)
+    with pytest.raises(AssertionError, match="it is zero"):
+        kernel(0)
+    with pytest.raises(ValueError, match="few_zeros gives 0 to 64"):
+        kernel(65)
+    assert kernel(64) == 130
+
+
+@pytest.mark.parametrize("writer", [fill, store_lanes])
+def test_read_only_arrays_are_read_and_not_written(writer, anew):
+    values, writer = np.zeros(16, np.float32), anew(writer)
+    writer(values, 0)
+    assert values.tolist() == [1] * 16
+    values[:], values.flags.writeable = 2, False
+    with pytest.raises(numba.TypingError, match="readonly"):
+        writer(values, 0)
+    assert values.tolist() == [2] * 16
+    assert anew(pick)(values, 3) == 2
+
+
+@pytest.mark.parametrize("is_plain", ["0", "1"])
+def test_bounds_are_checked_on_request(is_plain, tmp_path):
+    script = """
+import numpy as np
+from kernels import load_bytes, load_lanes, pick, store_lanes
+floats, bytes_ = np.zeros(200, np.float32)[50:70], np.zeros(200, np.uint8)[50:120]
+for kernel, array, indices in [
+    (pick, floats, (-21, -20, 19, 20)),
+    (load_lanes, floats.reshape(4, 5), (-1, 0, 4, 5)),
+    (store_lanes, floats, (-1, 0, 4, 5)),
+    (load_bytes, bytes_, (-1, 0, 6, 7)),
+]:
+    for index in indices:
+        try:
+            kernel(array, index)
+            print("passed")
+        except IndexError as error:
+            print("refused", *getattr(error, "__notes__", []))
+"""
+    for checks, outside in ("0", "passed"), ("1", "refused"):  # The two share a cache.
+        job = python(script, tmp_path, NUMBA_BOUNDSCHECK=checks, CKNSEQ_PLAIN_NUMBA=is_plain)
+        lines = job.stdout.splitlines()
+        assert [line.split()[0] for line in lines] == [outside, "passed", "passed", outside] * 4
+    if is_plain == "0":
+        line = pick.function.__code__.co_firstlineno + 2
+        assert lines[0].endswith(
+            f'in pick, file "{pick.function.__code__.co_filename}", line {line}'
+        )
+
+
+def test_a_kernel_can_print_with_plain_numba(tmp_path):
+    script = """
+import numpy as np
+from cknseq.jit import compiled
+from cknseq.jit.lanes import load
+@compiled
+def show(values) -> None:
+    print(values[:2], load(values, 0) * 2)
+show(np.arange(16, dtype=np.float32))
+"""
+    job = python(script, tmp_path, CKNSEQ_PLAIN_NUMBA="1")
+    assert (job.stdout, job.stderr) == (f"[0. 1.] {tuple(2.0 * n for n in range(16))}\n", "")
+
+
+def scores(table):
+    return [float(line.split("\t")[1]) for line in table.splitlines()[1:]]
+
+
+def test_plain_numba_steps_in_when_its_private_parts_change(peaks, model_path, run, tmp_path):
+    script = f"""
+import numba.core.codegen
+del numba.core.codegen.JITCodeLibrary
+from cknseq.cli.main import cli
+cli(["predict", "{model_path}", "{peaks}", "--quiet"])
+"""
+    job = python(script, tmp_path)
+    (warning,) = job.stderr.splitlines()
+    assert "cannot keep compiled routines" in warning
+    assert "JITCodeLibrary" in warning
+    assert scores(job.stdout) == pytest.approx(
+        scores(run("predict", model_path, peaks).stdout), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "error"),
+    [
+        ("NUMBA_DISABLE_JIT", "1", None),
+        ("NUMBA_CPU_NAME", "bdver2", None),  # Its instructions are on no current processor.
+        ("NUMBA_CPU_NAME", "abacus", "LLVM cannot compile for NUMBA_CPU_NAME=abacus"),
+        ("NUMBA_CPU_FEATURES", "+beads", "LLVM cannot compile for NUMBA_CPU_FEATURES=+beads"),
+        ("NUMBA_CPU_FEATURES", "+xop", "this processor lacks xop"),
+    ],
+)
+def test_numbas_variables_give_the_result_or_an_error(
+    name, value, error, peaks, model_path, run, tmp_path
+):
+    if value in ("bdver2", "+xop") and "-xop" not in machine.processor().features:
+        pytest.skip("this processor is of another kind")
+    line = f"cknseq predict {model_path} {peaks} --quiet"
+    job = shell(line, tmp_path, NUMBA_CACHE_DIR=tmp_path, **{name: value})
+    if error:
+        assert (job.returncode, job.stdout) == (2, "")
+        assert job.stderr.startswith(f"Error: {error}")
+    else:
+        assert job.stderr == ""
+        assert scores(job.stdout) == pytest.approx(
+            scores(run("predict", model_path, peaks).stdout), abs=1e-3
+        )
+
+
+def minus_one(number) -> int:
+    return number - 1
+
+
+def test_a_file_serves_only_its_own_kernel(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    compiled(plus_one)(1), compiled(minus_one)(1)
+    (first, first_code), (second, second_code) = contents(tmp_path).items()
+    first.write_bytes(second_code), second.write_bytes(first_code)
+    assert (compiled(plus_one)(1), compiled(minus_one)(1)) == (2, 0)
+    assert contents(tmp_path) == {first: first_code, second: second_code}
+
+
+def test_another_numba_or_llvm_compiles_anew(tmp_path):
+    script = "from kernels import fails_inside\nimport sys\nprint(fails_inside.symbol((1,)))\n"
+    script += "assert 'numba' not in sys.modules"
+    other_llvm = "import llvmlite.binding\nllvmlite.binding.llvm_version_info = 99, 0, 0\n"
+    jobs = [python(text, tmp_path) for text in (script, script, other_llvm + script)]
+    (tmp_path / "numba").mkdir()
+    (tmp_path / "numba/__init__.py").touch()
+    (tmp_path / "numba/_version.py").write_text("version = '99'")
+    jobs.append(python(script, tmp_path))
+    assert {job.returncode for job in jobs} == {0}
+    assert jobs[0].stdout == jobs[1].stdout
+    assert len({job.stdout for job in jobs}) == 3
+
+
+@pytest.mark.parametrize("target", ["cknseq", "cknseq/name.o"])
+@pytest.mark.parametrize("change", [0o775, 0o757, "owner"])
+def test_code_that_others_can_write_is_loaded_only_on_request(
+    target, change, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    cache.write("name", b"code")
+    assert cache.read("name") == b"code"
+    if change != "owner":
+        (tmp_path / target).chmod(change)
+    elif os.geteuid() == 0:
+        os.chown(tmp_path / target, 54321, -1)
+    else:
+        pytest.skip("only root can give a file away")
+    assert cache.read("name") is None
+    monkeypatch.setenv("CKNSEQ_SHARED_CACHE", "1")
+    assert cache.read("name") == b"code"
+
+
+def test_a_cache_that_others_can_write_gets_a_warning_and_a_loose_umask_does_not(tmp_path):
+    (tmp_path / "in.fa").write_text(">a\nAAAA\n")
+    line = "umask 0; cknseq shuffle in.fa"
+    _, warm = (shell(line, tmp_path, NUMBA_CACHE_DIR="kept") for _ in range(2))
+    assert warm.stderr == ""
+    (tmp_path / "kept/cknseq").chmod(0o777)
+    refused = shell(line, tmp_path, NUMBA_CACHE_DIR="kept")
+    assert "other users can write to kept/cknseq" in refused.stderr
+    assert refused.stdout == warm.stdout == ">a_shuffled\nAAAA\n"

@@ -1,4 +1,4 @@
-"""A fixed number of bytes in vector registers. Indices are flat, and bounds are not checked."""
+"""A fixed number of bytes in vector registers. Indices are flat."""
 
 from typing import Any
 

@@ -2,27 +2,36 @@
 
 numba would optimise and assemble each function that a kernel calls, and then again with its
 caller. Here it only translates, and LLVM runs once. That takes private parts of numba, so
-pyproject.toml bounds its version.
+`jit.plain` steps in if anything here fails.
 """
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from types import FunctionType
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
-from numba.core import codegen, compiler, compiler_lock, registry
+from numba.core import (
+    callconv,
+    cgutils,
+    codegen,
+    compiler,
+    compiler_lock,
+    cpu,
+    lowering,
+    registry,
+    typed_passes,
+)
+from numba.core.compiler_machinery import register_pass
 from numba.np.arrayobj import populate_array
 
 from cknseq.jit import lanes, machine
-from cknseq.jit.intrinsics import BUILTINS, of_primitive, variadic
-from cknseq.jit.kernel import Kernel, Primitive, as_plain, leaves
+from cknseq.jit.intrinsics import for_numba, jit_enabled, variadic
+from cknseq.jit.kernel import Kernel, as_plain, leaves
 
 _TYPES: dict[Any, Any] = {
-    None: types.none,
     bool: types.boolean,
     int: types.int64,
     float: types.float64,
@@ -31,6 +40,7 @@ _NEEDLESS_PASSES = (  # For features that no kernel uses. They take a tenth of t
     *("InlineClosureLikes", "InlineInlinables", "MakeFunctionToJitFunction", "WithLifting"),
     *("NopythonRewrites", "LiteralUnroll", "FindLiterallyCalls", "DeadBranchPrune"),
 )
+_RUNTIMES = "numba", "_numba", "_zn", "nrt", "py"
 _WORD = ir.IntType(64)
 # The start of numpy's PyArrayObject: Python's header, the data, the rank, the shape, the strides.
 _ARRAY = ir.LiteralStructType(
@@ -54,21 +64,48 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
+class _Convention(callconv.CPUCallConv):  # type: ignore[misc]
+    """Gives every exception its line. numba does so only for `raise` and `assert`."""
+
+    def build_excinfo_struct(self, kind: Any, arguments: Any, place: Any, _: Any) -> Any:
+        lower = self.context.lower
+        return super().build_excinfo_struct(
+            kind, arguments, place or lower.loc, lower.fndesc.qualname
+        )
+
+
+class _Context(cpu.CPUContext):  # type: ignore[misc]
+    call_conv = property(_Convention)
+
+
+class _Lower(lowering.Lower):  # type: ignore[misc]
+    def init(self) -> None:
+        super().init()
+        self.context.__class__, self.context.lower = _Context, self  # It has a copy of its own.
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name, lowering_class = "cknseq_lowering", _Lower
+
+
 class _Pipeline(compiler.Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [
-            one for one in pipeline.passes if one[0].__name__ not in _NEEDLESS_PASSES
+            (_Lowering if step is typed_passes.NativeLowering else step, title)
+            for step, title in pipeline.passes
+            if step.__name__ not in _NEEDLESS_PASSES
         ]
         pipeline.finalize()
         return [pipeline]
 
 
 def compile_entry(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> bytes:
-    """The symbol `name` takes the `leaves` of such arguments, with arrays as Python's objects."""
-    with compiler_lock.global_compiler_lock:
+    """The symbol `name` takes an outcome, and the `leaves` with arrays as Python's objects."""
+    with compiler_lock.global_compiler_lock, jit_enabled():
         translated = _translate(kernel, tuple(map(_numba_type, arguments)))
-        module = llvm.parse_assembly(str(_entry(translated, kernel.function, arguments, name)))
+        module = llvm.parse_assembly(str(_entry(translated, kernel.result, arguments, name)))
         module.link_in(translated.library._get_module_for_linking(), preserve=True)
         for one in *module.functions, *module.global_variables:
             if not one.is_declaration and one.name != name:
@@ -79,33 +116,25 @@ def compile_entry(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> byte
         passes = llvm.create_pass_builder(target, tuning)
         passes.getModulePassManager().run(module, passes)
         needed = [one.name for one in module.functions if one.is_declaration]
-        assert not [one for one in needed if one.lower().startswith(("numba", "nrt", "py"))]
+        if missing := [one for one in needed if one.lower().startswith(_RUNTIMES)]:
+            raise TypeError(f"{kernel} needs {missing}, which a later run would lack")
         return target.emit_object(module)
 
 
 @cache
 def _translate(kernel: Kernel, kinds: tuple[Any, ...]) -> Any:
-    function = kernel.function
-    names = {name: function.__globals__.get(name) for name in function.__code__.co_names}
-    known = {name: _callable(one) for name, one in names.items() if one is not None}
-    twin = FunctionType(function.__code__, {"__name__": function.__module__} | BUILTINS | known)
+    twin = for_numba(kernel, _call_of)
     flags, target = compiler.Flags(), registry.cpu_target
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.nrt, flags.noalias, flags.error_model = False, not kernel.shares_arrays, "numpy"
     contexts = target.typing_context, target.target_context
-    library = _Library(target.target_context.codegen(), function.__name__)
+    library = _Library(target.target_context.codegen(), twin.__name__)
     return compiler.compile_extra(*contexts, twin, kinds, None, flags, {}, library, _Pipeline)
-
-
-def _callable(value: Any) -> Any:
-    if isinstance(value, Primitive):
-        return of_primitive(value)
-    return _call_of(value) if isinstance(value, Kernel) else value
 
 
 @cache
 def _call_of(kernel: Kernel) -> Any:
-    def resolve(*kinds: Any) -> tuple[Any, Callable[..., Any]]:
+    def resolve(_: Any, *kinds: Any) -> tuple[Any, Callable[..., Any]]:
         callee = _translate(kernel, kinds)
 
         def generate(context: Any, builder: Any, *values: Any) -> Any:
@@ -120,7 +149,7 @@ def _call_of(kernel: Kernel) -> Any:
 def _numba_type(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         layout = "C" if value.flags.c_contiguous else "A"
-        return types.Array(from_dtype(value.dtype), value.ndim, layout)
+        return types.Array(from_dtype(value.dtype), value.ndim, layout, not value.flags.writeable)
     if isinstance(value, tuple):
         return types.BaseTuple.from_types(list(map(_numba_type, value)), type(value))
     if isinstance(value, Kernel):
@@ -130,19 +159,33 @@ def _numba_type(value: Any) -> Any:
     return _TYPES[as_plain(value)]
 
 
-def _entry(callee: Any, function: Callable[..., Any], arguments: tuple[Any, ...], name: str) -> Any:
-    context, result = callee.target_context, _TYPES[function.__annotations__["return"]]
-    kinds = [
+def _entry(callee: Any, result: Any, arguments: tuple[Any, ...], name: str) -> Any:
+    context, result = callee.target_context, _TYPES.get(result)
+    fields = ir.IntType(8).as_pointer(), _WORD, context.get_data_type(result or types.int64)
+    kinds = [ir.LiteralStructType(fields).as_pointer()] + [
         _ARRAY.as_pointer() if isinstance(one, types.Array) else context.get_data_type(one)
         for one in map(_numba_type, leaves(arguments))
     ]
-    module = context.create_module(name)
-    entry = ir.Function(module, ir.FunctionType(context.get_data_type(result), kinds), name)
-    builder, given = ir.IRBuilder(entry.append_basic_block()), iter(entry.args)
+    module, flag = context.create_module(name), ir.IntType(8)
+    entry = ir.Function(module, ir.FunctionType(flag, kinds), name)
+    builder, given = ir.IRBuilder(entry.append_basic_block()), iter(entry.args[1:])
+    error_slot, size_slot, result_slot = (
+        cgutils.gep_inbounds(builder, entry.args[0], 0, field) for field in range(3)
+    )
     values = [_unpack(context, builder, kind, given) for kind in callee.signature.args]
-    _, value = context.call_internal_no_propagate(builder, callee.fndesc, callee.signature, values)
-    value = context.cast(builder, value, callee.signature.return_type, result)
-    builder.ret(context.get_value_as_data(builder, result, value))
+    status, value = context.call_internal_no_propagate(
+        builder, callee.fndesc, callee.signature, values
+    )
+    with builder.if_then(status.is_error, likely=False):
+        error = builder.load(status.excinfoptr)
+        builder.store(builder.extract_value(error, callconv.PICKLE_BUF_IDX), error_slot)
+        size = builder.extract_value(error, callconv.PICKLE_BUFSZ_IDX)
+        builder.store(builder.zext(size, _WORD), size_slot)
+        builder.ret(flag(1))
+    if result is not None:
+        value = context.cast(builder, value, callee.signature.return_type, result)
+        builder.store(context.get_value_as_data(builder, result, value), result_slot)
+    builder.ret(flag(0))
     return module
 
 

@@ -1,20 +1,47 @@
-"""What numba must know to translate kernels: vectors, primitives, and plain built-ins."""
+"""What numba must know to translate kernels: vectors, primitives, and plain built-ins.
+
+Plain numba needs this too, so it keeps to numba's interface for extensions.
+"""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, reduce
+from types import FunctionType
 from typing import Any
 
-from numba import types
-from numba.core import cgutils, registry
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numba.np.arrayobj import populate_array
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import box, intrinsic, lower_builtin, models, register_model, type_callable
 
 from cknseq.jit import lanes
-from cknseq.jit.kernel import Primitive
+from cknseq.jit.guards import GuardedBuilder
+from cknseq.jit.kernel import Kernel, Primitive
 
 _ARRAY = types.float64[::1]
 _RESULTS = {"void": types.none, "i64": types.int64, "float": types.float32, "array": _ARRAY}
+
+
+def for_numba(kernel: Kernel, call_of: Callable[[Kernel], Any]) -> Callable[..., Any]:
+    """A kernel's function, with globals that numba understands. `call_of` converts kernels."""
+    function, known = kernel.function, {"__name__": kernel.function.__module__} | _BUILTINS
+    for name in function.__globals__.keys() & function.__code__.co_names:
+        value = function.__globals__[name]
+        if isinstance(value, Primitive):
+            value = _of_primitive(value)
+        known[name] = call_of(value) if isinstance(value, Kernel) else value
+    return FunctionType(function.__code__, known)
+
+
+@contextmanager
+def jit_enabled() -> Iterator[None]:
+    """`NUMBA_DISABLE_JIT` is for other code. In Python, kernels' integers would overflow."""
+    was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = was_disabled
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -29,11 +56,21 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, kind.vector)
 
 
-def variadic(resolve: Callable[..., tuple[Any, Callable[..., Any]]]) -> Any:
-    """`resolve` takes the arguments' types, and gives the result's and a generator of code."""
+@box(_Vector)  # type: ignore[untyped-decorator]
+def _as_tuple(kind: _Vector, vector: Any, boxing: Any) -> Any:
+    """For `print`."""
+    lane = types.float32 if kind.vector == lanes.VECTOR else types.uint8
+    numbers = map(ir.IntType(32), range(kind.vector.count))
+    values = [boxing.builder.extract_element(vector, number) for number in numbers]
+    row = types.UniTuple(lane, len(values))
+    return boxing.box(row, boxing.context.make_tuple(boxing.builder, row, values))
 
-    def define(_: Any, *kinds: Any) -> Any:
-        result, generate = resolve(*kinds)
+
+def variadic(resolve: Callable[..., tuple[Any, Callable[..., Any]]]) -> Any:
+    """From numba's typing context and the types, `resolve` gives the result's and a generator."""
+
+    def define(typing: Any, *kinds: Any) -> Any:
+        result, generate = resolve(typing, *kinds)
 
         def lower(context: Any, builder: Any, _: Any, packed: Any) -> Any:
             value = generate(context, builder, *cgutils.unpack_tuple(builder, packed[0]))
@@ -45,11 +82,12 @@ def variadic(resolve: Callable[..., tuple[Any, Callable[..., Any]]]) -> Any:
 
 
 @cache
-def of_primitive(primitive: Primitive) -> Any:
-    def resolve(*kinds: Any) -> tuple[Any, Callable[..., Any]]:
+def _of_primitive(primitive: Primitive) -> Any:
+    def resolve(_: Any, *kinds: Any) -> tuple[Any, Callable[..., Any]]:
         def generate(context: Any, builder: Any, *values: Any) -> Any:
-            operands = (_operand(context, builder, *one) for one in zip(values, kinds, strict=True))
-            value = primitive.generate(builder, *operands)
+            guarded = GuardedBuilder(context, builder)
+            operands = [guarded.operand(*pair) for pair in zip(values, kinds, strict=True)]
+            value = primitive.generate(guarded, *operands)
             return _as_array(context, builder, *value) if result == _ARRAY else value
 
         result = _RESULTS.get(str(primitive.result)) or _Vector(primitive.result)
@@ -58,26 +96,17 @@ def of_primitive(primitive: Primitive) -> Any:
     return variadic(resolve)
 
 
-def _operand(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if isinstance(kind, types.Array):
-        assert kind.layout == "C"
-        return builder.extract_value(
-            value, context.data_model_manager[kind].get_field_position("data")
-        )
-    if isinstance(kind, types.Number):
-        is_float = isinstance(kind, types.Float)
-        return context.cast(builder, value, kind, types.float32 if is_float else types.int64)
-    return value
-
-
 def _as_array(context: Any, builder: Any, data: Any, length: Any) -> Any:
-    array, size = context.make_array(_ARRAY)(context, builder), length.type(8)
-    return populate_array(array, data, [length], [size], size, None)._getvalue()
+    array, size = cgutils.create_struct_proxy(_ARRAY)(context, builder), length.type(8)
+    array.data, array.nitems, array.itemsize = data, length, size
+    array.shape = cgutils.pack_array(builder, [length])
+    array.strides = cgutils.pack_array(builder, [size])
+    return array._getvalue()
 
 
 def _extreme(comparison: str) -> Any:
-    def resolve(*kinds: Any) -> tuple[Any, Callable[..., Any]]:
-        result = registry.cpu_target.typing_context.unify_types(*kinds)
+    def resolve(typing: Any, *kinds: Any) -> tuple[Any, Callable[..., Any]]:
+        result = typing.unify_types(*kinds)
 
         def generate(context: Any, builder: Any, *values: Any) -> Any:
             compare = builder.fcmp_ordered
@@ -91,7 +120,7 @@ def _extreme(comparison: str) -> Any:
     return variadic(resolve)
 
 
-def _integer(kind: Any) -> tuple[Any, Callable[..., Any]]:
+def _integer(_: Any, kind: Any) -> tuple[Any, Callable[..., Any]]:
     return types.int64, lambda context, builder, one: context.cast(builder, one, kind, types.int64)
 
 
@@ -118,4 +147,4 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define_operator(getattr(operator, f"i{_name}"), _instruction)
 
 # numba's own are functions that it compiles anew for each type.
-BUILTINS = {"min": _extreme("<"), "max": _extreme(">"), "int": variadic(_integer)}
+_BUILTINS = {"min": _extreme("<"), "max": _extreme(">"), "int": variadic(_integer)}

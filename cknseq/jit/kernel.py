@@ -1,24 +1,33 @@
 """Calling a kernel: its machine code is chosen by the types of the arguments."""
 
 import ctypes
+import logging
+import os
+import pickle
 from collections.abc import Callable
+from functools import cache as once
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from cknseq.errors import CknseqError
 from cknseq.jit import cache, machine
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+log = logging.getLogger(__name__)
 
-_C_TYPES: dict[Any, Any] = {
-    None: None,
-    bool: ctypes.c_bool,
-    int: ctypes.c_int64,
-    float: ctypes.c_double,
-}
+Function = TypeVar("Function", bound=Callable[..., Any])
+Entry = Callable[[tuple[Any, ...], list[Any]], Any]  # Takes the arguments, and their `leaves`.
+
+_C_TYPES: dict[Any, Any] = {bool: ctypes.c_bool, int: ctypes.c_int64, float: ctypes.c_double}
 _BOOLEANS, _INTEGERS = (bool, np.bool_), (int, np.integer)
+_CONTIGUOUS_AND_WRITABLE = 0x401  # Among numpy's flags.
+_FALLBACK = (
+    "cknseq cannot keep compiled routines with this version of numba ({}), so every run compiles "
+    "them anew. For a quick start, upgrade cknseq or install numba 0.68"
+)
 _loading = Lock()
+compiler_failures: list[Exception] = []  # Those for which plain numba has stepped in.
 
 
 def compiled(function: Function) -> Function:
@@ -35,6 +44,7 @@ class Primitive(NamedTuple):
     """An operation for kernels, which `generate` writes in LLVM's language.
 
     It gets a builder, and then arrays as pointers, integers in 64 bits and floats in 32.
+    `jit.guards` checks its loads and stores.
     """
 
     result: Any
@@ -48,7 +58,7 @@ def primitive(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 class Kernel:
     def __init__(self, function: Callable[..., Any], shares_arrays: bool = False) -> None:
         self.function, self.shares_arrays = function, shares_arrays
-        self._entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        self._entries: dict[tuple[Any, ...], Entry] = {}
 
     def __repr__(self) -> str:
         return f"{self.function.__module__}.{self.function.__name__}"
@@ -56,26 +66,87 @@ class Kernel:
     def __call__(self, *arguments: Any) -> Any:
         flat: list[Any] = []
         kinds = _kinds(arguments, flat)
-        return (self._entries.get(kinds) or self._load(kinds, arguments))(*flat)
+        return (self._entries.get(kinds) or self._load(kinds, arguments))(arguments, flat)
 
-    def _load(self, kinds: tuple[Any, ...], arguments: tuple[Any, ...]) -> Callable[..., Any]:
-        result = _C_TYPES[self.function.__annotations__["return"]]
-        with _loading:
-            if kinds not in self._entries:
-                name = cache.symbol(repr(self), (self.function.__code__.co_code, kinds))
-                address = machine.load(name, self._code(name, arguments))
-                signature = ctypes.CFUNCTYPE(result, *map(_c_type, leaves(arguments)))
-                self._entries[kinds] = signature(address)
-        return self._entries[kinds]
+    @property
+    def result(self) -> Any:
+        return self.function.__annotations__["return"]
 
-    def _code(self, name: str, arguments: tuple[Any, ...]) -> bytes:
+    def symbol(self, arguments: tuple[Any, ...]) -> str:
+        code = self.function.__code__
+        source = code.co_code, code.co_consts, code.co_names  # For kernels outside the package.
+        return cache.symbol(repr(self), (source, _kinds(arguments, [])))
+
+    def machine_code(self, arguments: tuple[Any, ...]) -> bytes:
+        name = self.symbol(arguments)
         if (code := cache.read(name)) is None:
+            machine.check_processor()
             cache.announce()
             from cknseq.jit.compiler import compile_entry
 
             code = compile_entry(self, arguments, name)
             cache.write(name, code)
         return code
+
+    def _load(self, kinds: tuple[Any, ...], arguments: tuple[Any, ...]) -> Entry:
+        with _loading:
+            if kinds not in self._entries:
+                self._entries[kinds] = self._entry(arguments)
+        return self._entries[kinds]
+
+    def _entry(self, arguments: tuple[Any, ...]) -> Entry:
+        if os.environ.get("CKNSEQ_PLAIN_NUMBA") == "1":
+            return self._plain_entry(arguments)
+        try:
+            return self._native_entry(arguments)
+        except Exception as error:
+            if not _may_be_numbas(error):
+                raise
+            entry = self._plain_entry(arguments)  # It fails too, if the kernel is at fault.
+            if not compiler_failures:
+                log.warning(_FALLBACK.format(f"{type(error).__name__}: {error}".splitlines()[0]))
+            compiler_failures.append(error)
+            return entry
+
+    def _plain_entry(self, arguments: tuple[Any, ...]) -> Entry:
+        machine.check_processor()
+        from cknseq.jit.plain import plain_entry
+
+        return plain_entry(self, arguments)
+
+    def _native_entry(self, arguments: tuple[Any, ...]) -> Entry:
+        outcome_type, has_result = _outcome_type(self.result), self.result is not None
+        parameters = ctypes.POINTER(outcome_type), *map(_c_type, leaves(arguments))
+        address = machine.load(self.symbol(arguments), self.machine_code(arguments))
+        function = ctypes.CFUNCTYPE(ctypes.c_bool, *parameters)(address)
+
+        def entry(_: tuple[Any, ...], flat: list[Any]) -> Any:
+            if function(outcome := outcome_type(), *flat):
+                raise self._error(ctypes.string_at(outcome.error, outcome.error_size))
+            return outcome.result if has_result else None
+
+        return entry
+
+    def _error(self, pickled: bytes) -> BaseException:
+        kind, arguments, place = pickle.loads(pickled)
+        error = kind(*arguments)
+        error.add_note('in {}, file "{}", line {}'.format(*place) if place else f"in {self}")
+        return error
+
+
+@once
+def _outcome_type(result: Any) -> Any:
+    """What machine code fills in: a pickled exception if it returns true, and else its result."""
+    fields = {"error": ctypes.c_void_p, "error_size": ctypes.c_int64}
+    fields["result"] = _C_TYPES[result or int]
+    return type("Outcome", (ctypes.Structure,), {"_fields_": list(fields.items())})
+
+
+def _may_be_numbas(error: BaseException | None) -> bool:
+    """Inside an import, an interrupt arrives wrapped in another error."""
+    if isinstance(error, CknseqError | MemoryError | KeyboardInterrupt | SystemExit):
+        return False
+    return error is None or _may_be_numbas(error.__cause__ or error.__context__)
 
 
 def leaves(arguments: tuple[Any, ...]) -> list[Any]:
@@ -95,7 +166,7 @@ def _kinds(values: tuple[Any, ...], flat: list[Any]) -> tuple[Any, ...]:
     kinds: list[Any] = [type(values)]
     for value in values:
         if isinstance(value, np.ndarray):
-            kinds += value.dtype, value.ndim, value.flags.c_contiguous
+            kinds += value.dtype, value.ndim, value.flags.num & _CONTIGUOUS_AND_WRITABLE
         elif isinstance(value, tuple):
             kinds.append(_kinds(value, flat))
             continue

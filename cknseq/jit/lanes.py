@@ -1,7 +1,7 @@
 """A fixed number of floats that live in vector registers, with + − * and /.
 
 Written as plain loops, the table kernels would keep their running sums in memory. LLVM splits
-these vectors to fit whatever the processor has. Indices are flat, and bounds are not checked.
+these vectors to fit whatever the processor has. Indices are flat.
 """
 
 import math

@@ -1,30 +1,30 @@
 """What the pages share. Every value is escaped."""
 
-from contextlib import suppress
 from typing import Any
 
-from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2 import BytecodeCache, Environment, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
 from cknseq.formats.tsv import percent, scientific
-from cknseq.jit.cache import writable_folder
+from cknseq.jit import cache
 from cknseq.motifs.logo import colours, outlines
 from cknseq.report import figures
 from cknseq.report.tables import versions
 
 
-class _Cache(FileSystemBytecodeCache):
-    """Compiling the templates takes longer than filling them. A full disk only costs that time."""
+class _Cache(BytecodeCache):
+    """Compiling the templates takes longer than filling them."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(cache.read(f"template.{bucket.key}") or b"")
 
     def dump_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError):
-            super().dump_bytecode(bucket)
+        cache.write(f"template.{bucket.key}", bucket.bytecode_to_string())
 
 
 def render(template: str, letters: str, **values: Any) -> str:
-    folder = writable_folder()
     environment = Environment(
-        bytecode_cache=_Cache(str(folder)) if folder else None,
+        bytecode_cache=_Cache(),
         loader=PackageLoader("cknseq.report"),
         autoescape=True,
         undefined=StrictUndefined,
