@@ -32,6 +32,8 @@ def run_snakemake(
         "rules",
         "host",
     ]
+    # Or Snakemake would prefer one in the current folder.
+    command += ["--workflow-profile", str(WORKFLOW / "profiles" / "default")]
     if profile:
         bundled = WORKFLOW / "profiles" / profile
         command += ["--profile", str(bundled) if bundled.is_dir() else profile]

@@ -189,12 +189,6 @@ def test_a_job_waits_for_one_that_outlived_its_run(tmp_path):
     assert json.loads((tmp_path / "status.json").read_text())["status"] == "ok"
 
 
-def test_the_scheduler_still_has_the_rate_limiter_that_the_workflow_removes():
-    from snakemake.scheduling.job_scheduler import JobScheduler
-
-    assert "job_rate_limiter" in JobScheduler.__init__.__code__.co_names
-
-
 def test_batch_runs_classes_and_values_from_any_folder(run, tmp_path, monkeypatch, rng):
     (folder := tmp_path / "a: b #1").mkdir()
     monkeypatch.chdir(folder)

@@ -3,13 +3,14 @@
 import json
 import os
 import sys
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
 import jsonschema
 import yaml
 from snakemake.exceptions import WorkflowError
-from snakemake.settings.types import DeploymentMethod, RerunTrigger
+from snakemake.settings.types import DeploymentMethod
 
 from cknseq.errors import CknseqError
 from cknseq.files.naming import SAFE_NAME, safe_name
@@ -35,12 +36,15 @@ USAGE = "run with --config samples=SHEET results=DIR, and genome=FASTA for peaks
 os.chdir(os.environ.setdefault("CKNSEQ_LAUNCH_FOLDER", os.getcwd()))
 
 
-def lift_rate_limit():
-    """Snakemake's default limit on the rate of jobs leaves a timer behind for each finished job,
-    which then wakes the scheduler every second. No job here is short enough to need it."""
-    limit = workflow.scheduling_settings.max_jobs_per_timespan
-    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-        workflow.scheduler.job_rate_limiter = None
+def cancel_timers_at_exit():
+    """Python would wait for the timers of Snakemake's rate limit; see the default profile."""
+    threading.main_thread().join()
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
+
+
+threading.Thread(target=cancel_timers_at_exit, daemon=True).start()
 
 
 def checked(items, schema_name):
@@ -155,13 +159,9 @@ def program(wildcards):
 def is_due(rule_name, output):
     """Whether a job runs: its output is missing or outdated, or the user has asked for it.
 
-    Snakemake alone would also run it after any change to a rule or to the path of Python, and
-    after a kill between the job's end and Snakemake's note of it. A job that is not due gets no
-    inputs, so that no other job and no file's time can start it.
+    A job that is not due gets no inputs, so that no other job and no file's time can start it.
     """
     dag = workflow.dag
-    workflow.dag_settings.rerun_triggers = {RerunTrigger.MTIME}
-    dag.ignore_incomplete = True  # Every output appears in one step.
     if output in OUTDATED:
         dag.forcefiles.add(output)
     is_forced = output in dag.forcefiles or rule_name in {rule.name for rule in dag.forcerules}
