@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# Together, these run every kernel.
+KERNEL_TESTS := $(addprefix tests/, sequences motifs datasets enrichment inference \
+	backends/test_optimisers.py backends/test_responses.py api/test_deep.py training/test_losses.py \
+	formats/test_genome.py formats/test_spliced_peaks.py \
+	discovery/test_network.py discovery/test_hard_inputs.py discovery/test_composites.py)
 
-.PHONY: demo test lint lock
+.PHONY: demo test test-bounds lint lock
 
 demo: $(INSTALLED)
 	$(BIN)/cknseq discover data/simulated_peaks.fa -o demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
+
+test-bounds: $(INSTALLED)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile $(KERNEL_TESTS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
-"""Kernels and their machine code. These fail if the private parts of numba that we use go."""
+"""Kernels and their machine code."""
 
+import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -10,11 +12,12 @@ from typing import NamedTuple
 import numba
 import numpy as np
 import pytest
-from helpers import contents, shell
+from helpers import ROOT, contents, shell
 from kernels import fails_inside, fill, pick, store_lanes
 
 import cknseq
-from cknseq.jit import cache, compiled, machine
+from cknseq.jit import cache, compiled, machine, signatures
+from cknseq.motifs.sites import Sites
 
 
 def test_twenty_jobs_start_together_on_a_cold_cache(tmp_path):
@@ -317,3 +320,42 @@ def test_a_cache_that_others_can_write_gets_a_warning_and_a_loose_umask_does_not
     refused = shell(line, tmp_path, NUMBA_CACHE_DIR="kept")
     assert "other users can write to kept/cknseq" in refused.stderr
     assert refused.stdout == warm.stdout == ">a_shuffled\nAAAA\n"
+
+
+@pytest.mark.parametrize("view", [lambda one: one, np.transpose, lambda one: one[::-2, 1:]])
+def test_a_description_gives_the_same_signature(view):
+    values = view(np.zeros((8, 6), np.float32))
+    fixed = np.frombuffer(b"ab", np.uint8)
+    arguments = Sites(values, fixed, values > 0, fixed), (1, np.int32(4), 0.5), np.True_, pick
+    again = signatures.example(json.loads(json.dumps(signatures.described(arguments))))
+    assert weighted.symbol(again) == weighted.symbol(arguments)
+
+
+def test_the_signatures_are_mostly_up_to_date():
+    recorded = set(runpy.run_path(ROOT / "data/record_signatures.py")["recorded_lines"]())
+    listed = set(signatures.FILE.read_text().splitlines())
+    assert len(recorded & listed) >= 0.8 * len(recorded), "run data/record_signatures.py"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_spare_cores_compile_ahead_until_the_work_ends(threads, tmp_path):
+    script = f"""
+import json, os, sys, time
+from cknseq.jit import ahead, cache, signatures
+from kernels import fails_inside
+kernel, arguments = signatures.example(json.loads(signatures.FILE.read_text().splitlines()[-1]))
+with ahead.compiling_ahead({threads}):
+    fails_inside(1)
+    deadline = time.time() + {120 if threads > 1 else 0}
+    while not cache.read(kernel.symbol(arguments)) and time.time() < deadline:
+        time.sleep(0.05)
+print(bool(cache.read(kernel.symbol(arguments))), os.times().children_user > 0)
+try:
+    os.wait()
+except ChildProcessError:
+    print("alone")
+"""
+    (temporary := tmp_path / "temporary").mkdir()
+    job = python(script, tmp_path, TMPDIR=str(temporary))
+    assert (job.stdout.split(), job.stderr) == ([str(threads > 1)] * 2 + ["alone"], "")
+    assert not list(temporary.iterdir())

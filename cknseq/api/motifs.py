@@ -34,6 +34,7 @@ from cknseq.formats.layouts import Choices, Columns, Split
 from cknseq.formats.motif_file import motif_files
 from cknseq.formats.sequence_file import Source
 from cknseq.inference.scoring import assess
+from cknseq.jit.ahead import compiling_ahead
 from cknseq.model.storage import serialise
 from cknseq.model.weights import Weights
 from cknseq.motifs.matching import Database
@@ -119,6 +120,13 @@ def discovered(
     given: Mapping[str, Any],
 ) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, bytes]]:
     """`discover` on its arguments by name, without torch. Also gives the files."""
+    with compiling_ahead(thread_count(given.get("threads"))):
+        return _discovered(given)
+
+
+def _discovered(
+    given: Mapping[str, Any],
+) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, bytes]]:
     motif_options = options_from(MotifOptions, given)
     options = options_from(TrainingOptions, {**given, "values": resolved(given.get("values"))})
     output, negatives, command = given["output"], given["negatives"], given.get("command")

@@ -13,6 +13,7 @@ import numpy as np
 
 from cknseq.errors import CknseqError
 from cknseq.jit import cache, machine
+from cknseq.jit.ahead import turn_to_compile
 
 log = logging.getLogger(__name__)
 
@@ -79,13 +80,15 @@ class Kernel:
 
     def machine_code(self, arguments: tuple[Any, ...]) -> bytes:
         name = self.symbol(arguments)
-        if (code := cache.read(name)) is None:
-            machine.check_processor()
-            cache.announce()
-            from cknseq.jit.compiler import compile_entry
+        if code := cache.read(name):
+            return code
+        machine.check_processor()
+        cache.announce()
+        with turn_to_compile(name):
+            if not (code := cache.read(name)):
+                from cknseq.jit.compiler import compile_entry
 
-            code = compile_entry(self, arguments, name)
-            cache.write(name, code)
+                cache.write(name, code := compile_entry(self, arguments, name))
         return code
 
     def _load(self, kinds: tuple[Any, ...], arguments: tuple[Any, ...]) -> Entry:
