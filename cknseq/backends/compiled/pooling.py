@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 
-from cknseq.backends.compiled.tables import TABLE, Layout, RowStarts
+from cknseq.backends.compiled.tables import AT_ONCE, TABLE, Layout, RowStarts
 from cknseq.jit import compiled
+from cknseq.jit.kernel import primitive
 from cknseq.jit.lanes import LANES, broadcast, load, store, total
 from cknseq.sequences import Floats, Indices, Sequences
 from cknseq.threads import in_threads
@@ -53,6 +55,14 @@ def mean_responses(tables: Floats, strands: Sequences, width: int, threads: int)
     return pooled.swapaxes(0, 1).reshape(len(strands), -1)
 
 
+@primitive(ir.IntType(64))
+def _row(builder: Any, rows: Any, index: Any, step: Any) -> Any:
+    """`rows[index + step]`. `AT_ONCE` steps share one load, since loads limit these kernels."""
+    word = index.type
+    several = builder.load(builder.bitcast(builder.gep(rows, [index]), word.as_pointer()), align=2)
+    return builder.and_(builder.lshr(several, builder.mul(step, word(16))), word(0xFFFF))
+
+
 @compiled
 def pool_products(
     tables: Floats,
@@ -69,13 +79,16 @@ def pool_products(
         for sequence in range(len(scales)):
             run, end, whole = offsets[sequence], offsets[sequence + 1] - width + 1, broadcast(0)
             while run < end:
-                summed = broadcast(0)
-                for window in range(run, min(run + _SUMMED_WINDOWS, end)):
-                    product = load(tables, first + rows[np.uintp(window)])
-                    for group in range(1, len(starts)):
-                        row = rows[np.uintp(window + starts[group])]
-                        product *= load(tables, first + group * TABLE + row)
-                    summed += product
+                summed, stop = broadcast(0), min(run + _SUMMED_WINDOWS, end)
+                for window in range(run, stop, AT_ONCE):
+                    for step in range(AT_ONCE):
+                        if window + step == stop:
+                            break
+                        product = load(tables, first + _row(rows, window, step))
+                        for group in range(1, len(starts)):
+                            row = _row(rows, window + starts[group], step)
+                            product *= load(tables, first + group * TABLE + row)
+                        summed += product
                 whole, run = whole + summed, run + _SUMMED_WINDOWS
             store(pooled, (block * len(scales) + sequence) * LANES, whole * scales[sequence])
 
@@ -99,14 +112,16 @@ def backpropagate(
             if total(weight * weight) < _NEGLIGIBLE:  # As for every strand that lost the max.
                 continue
             weight *= scales[sequence]
-            for window in range(offsets[sequence], offsets[sequence + 1] - width + 1):
-                product = weight
-                for group in range(len(starts)):
-                    row = rows[np.uintp(window + starts[group])]
-                    product *= load(tables, first + group * TABLE + row)
-                for group in range(len(starts)):
-                    index = first + group * TABLE + rows[np.uintp(window + starts[group])]
-                    store(sums, index, load(sums, index) + product)
+            end = offsets[sequence + 1] - width + 1
+            for window in range(offsets[sequence], end, AT_ONCE):
+                for step in range(AT_ONCE):
+                    product = weight if window + step < end else broadcast(0)
+                    for group in range(len(starts)):
+                        row = _row(rows, window + starts[group], step)
+                        product *= load(tables, first + group * TABLE + row)
+                    for group in range(len(starts)):
+                        index = first + group * TABLE + _row(rows, window + starts[group], step)
+                        store(sums, index, load(sums, index) + product)
 
 
 @compiled

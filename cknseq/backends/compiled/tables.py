@@ -31,6 +31,7 @@ _GROUP = 3
 _UNKNOWN_ROW = 4**_GROUP  # Holds zeros, so a window with an unknown letter adds nothing.
 _ROWS = _UNKNOWN_ROW + 1
 TABLE = _ROWS * LANES
+AT_ONCE = 4  # So many `RowStarts` fit a word.
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,17 @@ class Layout:
         return LANES * indices.reshape(-1, _GROUP)
 
     def rows(self, codes: Codes) -> RowStarts:
-        """For each position, where the row for the group of letters from there is in a table."""
+        """For each position, where the row for the group of letters from there is in a table.
+
+        Unknown rows follow, so that `AT_ONCE` can be read from any position.
+        """
+        rows = np.empty(len(codes) + AT_ONCE - 1, np.uint16)
+        rows[-(AT_ONCE + _GROUP - 2) :] = LANES * _UNKNOWN_ROW
         if self._group == 1:
-            return LANES * np.where(codes < self.letters, codes, _UNKNOWN_ROW).astype(np.uint16)
-        rows = np.empty(len(codes), np.uint16)
-        _triplet_rows(codes, rows)
+            rows[: len(codes)] = np.where(codes < self.letters, codes, _UNKNOWN_ROW)
+            rows[: len(codes)] *= LANES
+        else:
+            _triplet_rows(codes, rows)
         return rows
 
     def new_factors(self, blocks: int) -> Floats:
