@@ -67,24 +67,39 @@ def back_ends(dataset, device: str) -> None:
 
 
 @compiled
+def _eight(buffer, place):
+    """So many independent sums hide an instruction's latency."""
+    return (
+        load(buffer, place),
+        load(buffer, place + LANES),
+        load(buffer, place + 2 * LANES),
+        load(buffer, place + 3 * LANES),
+        load(buffer, place + 4 * LANES),
+        load(buffer, place + 5 * LANES),
+        load(buffer, place + 6 * LANES),
+        load(buffer, place + 7 * LANES),
+    )
+
+
+@compiled
 def only_loads(buffer) -> float:
-    first = second = third = broadcast(0)
+    a, b, c, d, e, f, g, h = _eight(buffer, 0)
     for _ in range(PASSES):
-        for place in range(0, BUFFER, 3 * LANES):
-            first += load(buffer, place)
-            second += load(buffer, place + LANES)
-            third += load(buffer, place + 2 * LANES)
-    return total(first + second + third)
+        for place in range(0, BUFFER, 8 * LANES):
+            new = _eight(buffer, place)
+            a, b, c, d = a + new[0], b + new[1], c + new[2], d + new[3]
+            e, f, g, h = e + new[4], f + new[5], g + new[6], h + new[7]
+    return total(a + b + c + d + e + f + g + h)
 
 
 @compiled
 def only_multiply_adds(buffer) -> float:
-    first, second, third = load(buffer, 0), load(buffer, LANES), load(buffer, 2 * LANES)
-    one = broadcast(buffer[0] + 1)
+    (a, b, c, d, e, f, g, h), one = _eight(buffer, 0), broadcast(buffer[0] + 1)
     for _ in range(PASSES):
-        for _ in range(0, BUFFER, 3 * LANES):
-            first, second, third = first * one + one, second * one + one, third * one + one
-    return total(first + second + third)
+        for _ in range(0, BUFFER, 8 * LANES):
+            a, b, c, d = a * one + one, b * one + one, c * one + one, d * one + one
+            e, f, g, h = e * one + one, f * one + one, g * one + one, h * one + one
+    return total(a + b + c + d + e + f + g + h)
 
 
 @compiled

@@ -110,6 +110,8 @@ def compile_entry(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> byte
         for one in *module.functions, *module.global_variables:
             if not one.is_declaration and one.name != name:
                 one.linkage = "internal"
+        if kernel.shares_arrays:
+            _keep_callees_apart(module, translated.fndesc.mangled_name)
         target = machine.target_machine(has_floats=str(lanes.VECTOR) in str(module))
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_unrolling = tuning.loop_vectorization = True
@@ -119,6 +121,13 @@ def compile_entry(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> byte
         if missing := [one for one in needed if one.lower().startswith(_RUNTIMES)]:
             raise TypeError(f"{kernel} needs {missing}, which a later run would lack")
         return target.emit_object(module)
+
+
+def _keep_callees_apart(module: Any, caller: str) -> None:
+    """Such a kernel strings large ones together. Inlined, they would be optimised twice."""
+    for function in module.functions:
+        if function.name.startswith("_ZN6cknseq") and function.name != caller:
+            function.add_function_attribute("noinline")
 
 
 @cache

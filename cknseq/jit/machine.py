@@ -27,6 +27,11 @@ class Processor(NamedTuple):
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
 
+    @property
+    def has_wide_floats(self) -> bool:
+        """Zen 4 does 512 bits in halves, and plain halves are faster."""
+        return self.has("avx512f") and self.name != "znver4"
+
 
 @cache
 def processor() -> Processor:
@@ -63,7 +68,7 @@ def target_machine(has_floats: bool = False) -> Any:
     triple, name, features = processor()
     # A name alone may stand for instructions that would crash here.
     features = ",".join(filter(None, [features, *(f"-{one}" for one in _lacking_features())]))
-    if has_floats and name == "znver4":  # It does 512 bits in halves, and plain halves are faster.
+    if has_floats and name == "znver4":  # See `has_wide_floats`.
         features += ",-avx512f"
     return llvm.Target.from_triple(triple).create_target_machine(name, features, opt=2, jit=True)
 

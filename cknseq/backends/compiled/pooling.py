@@ -58,9 +58,10 @@ def mean_responses(tables: Floats, strands: Sequences, width: int, threads: int)
 @primitive(ir.IntType(64))
 def _row(builder: Any, rows: Any, index: Any, step: Any) -> Any:
     """`rows[index + step]`. `AT_ONCE` steps share one load, since loads limit these kernels."""
-    word = index.type
-    several = builder.load(builder.bitcast(builder.gep(rows, [index]), word.as_pointer()), align=2)
-    return builder.and_(builder.lshr(several, builder.mul(step, word(16))), word(0xFFFF))
+    word, kind = index.type, ir.IntType(16 * AT_ONCE)
+    several = builder.load(builder.bitcast(builder.gep(rows, [index]), kind.as_pointer()), align=2)
+    own = builder.lshr(builder.zext(several, word), builder.mul(step, word(16)))
+    return builder.and_(own, word(0xFFFF))
 
 
 @compiled

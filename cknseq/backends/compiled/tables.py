@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from cknseq.jit import compiled
 from cknseq.jit.lanes import LANES, aligned_zeros, broadcast, load, store
+from cknseq.jit.machine import processor
 from cknseq.model.weights import Weights
 from cknseq.sequences import Codes, Floats, Indices
 
@@ -31,7 +32,8 @@ _GROUP = 3
 _UNKNOWN_ROW = 4**_GROUP  # Holds zeros, so a window with an unknown letter adds nothing.
 _ROWS = _UNKNOWN_ROW + 1
 TABLE = _ROWS * LANES
-AT_ONCE = 4  # So many `RowStarts` fit a word.
+# The `RowStarts` in one load. Beside narrower vectors, taking them apart costs more than it saves.
+AT_ONCE = 4 if processor().has_wide_floats else 1
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Layout:
         Unknown rows follow, so that `AT_ONCE` can be read from any position.
         """
         rows = np.empty(len(codes) + AT_ONCE - 1, np.uint16)
-        rows[-(AT_ONCE + _GROUP - 2) :] = LANES * _UNKNOWN_ROW
+        rows[max(len(codes) - _GROUP + 1, 0) :] = LANES * _UNKNOWN_ROW
         if self._group == 1:
             rows[: len(codes)] = np.where(codes < self.letters, codes, _UNKNOWN_ROW)
             rows[: len(codes)] *= LANES
