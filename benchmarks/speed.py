@@ -72,16 +72,18 @@ def size() -> None:
 
 
 def cold() -> None:
-    print_header("command", "first run, s", "later run, s", "difference")
-    for command in "train", "discover":
-        run = partial(run_cknseq, command, experiments("MYC")[0].train, "-o", f"cold-{command}")
+    print_header("command", "threads", "first run, s", "later run, s", "difference")
+    for command, count in ("train", 1), ("discover", 1), ("discover", 2):
+        arguments = experiments("MYC")[0].train, "-o", f"cold-{command}", "--threads", count
+        run = partial(run_cknseq, command, *arguments)
 
         def first_run(run=run) -> Cost:
             return run(env=os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=".")})
 
         run()
         first, later = (cost.wall_seconds for cost in alternate(3, first_run, run))
-        print_row(f"{command}, MYC H1-hESC", f"{first:.1f}", f"{later:.1f}", f"{first - later:.1f}")
+        seconds = (f"{one:.1f}" for one in (first, later, first - later))
+        print_row(f"{command}, MYC H1-hESC", count, *seconds)
 
 
 def start_up() -> None:
