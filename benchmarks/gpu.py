@@ -53,7 +53,7 @@ def compare_models(output: str) -> tuple[str, bool]:
 
 def compare_scores(output: str) -> tuple[str, bool]:
     cpu, cuda = (pd.read_csv(f"{device}.{output}", sep="\t") for device in DEVICES)
-    scores = [name for name in cpu.select_dtypes(float) if not name.endswith("percentile")]
+    scores = [name for name in cpu.select_dtypes(float) if not name.endswith("centile")]
     gap = (cpu[scores] - cuda[scores]).abs().max(axis=None)
     agrees = gap <= MAX_SCORE_GAP and cpu[scores].isna().equals(cuda[scores].isna())
     return f"{len(cpu):,} rows, within {gap:.0e}", agrees

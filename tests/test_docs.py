@@ -54,6 +54,7 @@ def users_folder(world, rng, tmp_path, monkeypatch):
     (tmp_path / "blacklist.bed").write_text("chr1\t0\t1500\n")
     call = f"#CHROM\tPOS\tID\tREF\tALT\nchr1\t5001\t.\t{world.window('chr1', 5000, 1)}\tAC\n"
     (tmp_path / "calls.vcf.gz").write_bytes(gzip.compress(call.encode()))
+    (tmp_path / "gwas.tsv").write_text(call.replace("ALT\n", "ALT\tbeta\n")[:-1] + "\t-0.2\n")
     places = [
         (name, at, n % 2)
         for n, (name, summit) in enumerate(world.summits[:80])

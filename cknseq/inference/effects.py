@@ -116,7 +116,7 @@ class TaskEffects:
             "change": changes,
             "percentile": percentiles.round(3),
             "impact": impact,
-            "impact_percentile": _percentiles(self.null_impacts, impact).round(3),
+            "impact_centile": _percentiles(self.null_impacts, impact).round(3),
             "effect": np.array(["broken", "made", None])[np.where(chosen < 0, 2, changes > 0)],
             "motif": np.array([*consensus, None], object)[chosen],
             "match": np.array([*matches, None], object)[chosen],

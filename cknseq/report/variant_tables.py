@@ -15,7 +15,7 @@ INTERNAL = "allele", "task_number", "motif_number"
 _CELLS_AT_ONCE = 300_000
 _GIVEN = ["chrom", "pos", "id", "ref", "alt"]
 _OF_TASKS = "ref_score", "percentile", "effect", "motif", "match"
-_LATER_OF_TASKS = "label", "impact", "impact_percentile"  # After `alt_from`, which is older.
+_LATER_OF_TASKS = "label", "impact", "impact_centile"  # After `alt_from`, which is older.
 _OF_TOP_TASK = "task", "factor", "change", "impact", "effect", "label"
 
 

@@ -185,7 +185,7 @@ def test_variants_names_sites_as_the_report_does(world, found_in_world, tmp_path
     first = pd.read_csv(found_in_world / "motifs.tsv", sep="\t").iloc[0]
     cknseq.save(cknseq.load(found_in_world / "model.ckn"), tmp_path / "copy.ckn")
     table = cknseq.variants(tmp_path / "copy.ckn", calls, world.genome)
-    assert table.columns[-1] == "peaks_label"
+    assert table.columns[-3:].tolist() == ["peaks_label", "peaks_impact", "peaks_impact_centile"]
     names = table[["peaks_motif", "peaks_match", "peaks_label"]].iloc[0].tolist()
     assert names == [first.consensus.strip("N"), first.match, first.label]
     assert cknseq.info(tmp_path / "copy.ckn")["motifs"]["peaks"]["motif_1"] == first.label

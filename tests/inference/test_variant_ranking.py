@@ -39,7 +39,7 @@ def test_the_impact_comes_from_both_scores(world, genomic_model, calls):
     table = cknseq.variants(genomic_model, calls, world.genome)
     expected = impacts(table.peaks_ref_score, table.peaks_ref_score + table.peaks)
     assert table.peaks_impact.to_numpy() == pytest.approx(expected)
-    assert table.peaks_impact_percentile[:2].min() > 99 > table.peaks_impact_percentile[2:].median()
+    assert table.peaks_impact_centile[:2].min() > 99 > table.peaks_impact_centile[2:].median()
 
 
 def test_a_batch_is_the_sum_of_its_models(world, genomic_model, calls, tmp_path, caplog):
