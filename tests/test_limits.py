@@ -60,9 +60,9 @@ def test_a_declared_shape_must_fit_the_bytes(shape, model_path, tmp_path):
 @pytest.mark.parametrize(
     ("place", "value", "read", "text"),
     [
-        ("formats.sequence_file.MAX_RECORDS", 3, sequences, FASTA),
-        ("formats.sequence_file.MAX_SEQUENCE_LENGTH", 20, sequences, FASTA),
-        ("formats.sequence_file.MAX_BASES", 47, sequences, FASTA),
+        ("formats.encoding.MAX_RECORDS", 3, sequences, FASTA),
+        ("formats.encoding.MAX_SEQUENCE_LENGTH", 20, sequences, FASTA),
+        ("formats.encoding.MAX_BASES", 47, sequences, FASTA),
         ("limits.MAX_RECORDS", 2, peaks, "1\t1\t2\tp\t5\n" * 2),
         ("limits.MAX_LINE_LENGTH", 3_000_000, sequences, f">a\n{'A' * 3_000_000}\n>b\nA"),
     ],

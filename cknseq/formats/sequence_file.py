@@ -1,7 +1,6 @@
 """Reads any sequence file, telling its format by content."""
 
 import hashlib
-import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,8 +10,6 @@ from itertools import takewhile, tee
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from cknseq.checks import WHOLE_PEAKS, WINDOW, check_choice, check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Line, PathLike, TextFile, lines_of
@@ -21,6 +18,7 @@ from cknseq.formats.bed import find_intervals, parse_intervals
 from cknseq.formats.changes import for_other_columns, split_rows
 from cknseq.formats.columns import Roles, named_columns
 from cknseq.formats.design import find_named_table, joined
+from cknseq.formats.encoding import Encoder
 from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.layouts import REGION, SEQUENCE_TITLES, Choices
 from cknseq.formats.objects import as_sequences
@@ -34,17 +32,13 @@ from cknseq.formats.sequence_table import (
 )
 from cknseq.formats.table import Table, first_lines, split_line
 from cknseq.formats.values import read_values
-from cknseq.limits import MAX_BASES, MAX_RECORDS, MAX_SEQUENCE_LENGTH, WINDOW_RANGE
-from cknseq.sequences import BY_NAME, DNA, PROTEIN, Alphabet, Records, Sequences
-from cknseq.sequences.alphabet import INVALID
-
-log = logging.getLogger(__name__)
+from cknseq.limits import WINDOW_RANGE
+from cknseq.sequences import BY_NAME, DNA, PROTEIN, Alphabet, Records
 
 Source = PathLike | Iterable[Any]
 
 _CHROMOSOME = 9000  # Letters; the first lines of a file show no more.
 _BASES = r"(?i)[ACGTUN]{8,}"
-_AMINO_ACIDS_ONLY = set("EFIJLOPQZ*")
 _NEEDS_TABLE = "--column mutant= is for a table of sequences, and --design for a table of names"
 _OTHER_FORMATS = {
     r"@(HD|SQ)\t": "holds reads in SAM format; call peaks first, and give their sequences",
@@ -152,9 +146,8 @@ class Reader:
         if self.promoters:
             lines = list(enumerate(strings, 1))
             return self.promoters.read(lines, lines, "the list of genes", choices)
-        self._check(source, enumerate(strings, 1), "".join(strings))
-        entries = ((str(number), text) for number, text in enumerate(strings, 1))
-        names, sequences = self._encode(fasta.in_batches(entries), source)
+        names = list(map(str, numbers := range(1, len(strings) + 1)))
+        sequences = self._encoder.encode_lines(source, numbers, names, strings)
         digest = hashlib.sha256("\n".join(strings).encode()).hexdigest()
         return Records(names, sequences, None, source, digest)
 
@@ -169,9 +162,9 @@ class Reader:
         if are_reads := _is_fastq(head):
             batches = fasta.parse_fastq(chunks, source)
         else:
-            entries = fasta.parse_fasta(chunks, source, partial(self._check, source))
+            entries = fasta.parse_fasta(chunks, source, partial(self._encoder.check, source))
             batches = fasta.in_batches(entries)
-        headers, sequences = self._encode(batches, source)
+        headers, sequences = self._encoder.encode(batches, source)
         names = [(header.split(maxsplit=1) or [""])[0] for header in headers]
         labels = fasta.header_labels(headers, names, source, choices)
         values = fasta.header_values(headers, source, choices)
@@ -180,9 +173,7 @@ class Reader:
     def read_table(self, table: Table, roles: Roles | None, choices: Choices) -> Records:
         if roles is not None:
             names, texts, labels = parse_sequences(table, roles, choices)
-            self._check(table.source, zip(table.lines, texts, strict=True), "".join(texts))
-            batches = fasta.in_batches(zip(names, texts, strict=True))
-            sequences = self._encode(batches, table.source)[1]
+            sequences = self._encoder.encode_lines(table.source, table.lines, names, texts)
             values = read_values(table, roles, choices)
             records = Records(names, sequences, labels, table.source, "", values=values)
             return self._with_mutants(records, table, roles, choices)
@@ -204,56 +195,16 @@ class Reader:
         if len(choices.mutant_values) != len(choices.values):
             raise OptionError("give --mutant-values once for each column of --values")
         texts = mutant_texts(table, roles)
-        self._check(table.source, zip(table.lines, texts, strict=True), "".join(texts))
-        batches = fasta.in_batches(zip(records.names, texts, strict=True))
-        sequences = self._encode(batches, table.source)[1]
+        sequences = self._encoder.encode_lines(table.source, table.lines, records.names, texts)
         own = read_values(table, roles, choices._replace(values=choices.mutant_values))
         if shared := set(own) & set(records.values):
             raise OptionError(f"--values and --mutant-values both name {min(shared)!r}")
         values = dict(zip(records.values, own.values(), strict=True))
         return replace(records, mutants=replace(records, sequences=sequences, values=values))
 
-    def _check(self, source: str, lines: Iterable[Line], text: str) -> None:
-        """`text` is all of the lines, which are searched only if it has a foreign symbol."""
-        for number, line in lines if INVALID in self.alphabet.encode(text) else ():
-            if INVALID in self.alphabet.encode(line := self._with_no_calls(line)):
-                raise DataError.at(source, number, _foreign_symbol(line, self.alphabet))
-
-    def _with_no_calls(self, text: str) -> str:
-        """Older Illumina software writes a base that it could not call as a dot."""
-        return text if self.alphabet is PROTEIN else text.replace(".", "N")
-
-    def _encode(self, batches: Iterable[fasta.Batch], source: str) -> tuple[list[str], Sequences]:
-        names, lengths, codes, dots = list[str](), list[int](), bytearray(), 0
-        for titles, texts in batches:
-            if "." in (joined := "".join(texts)):
-                dots, texts = dots + joined.count("."), list(map(self._with_no_calls, texts))
-            encoded = self.alphabet.encode(self._with_no_calls(joined), self.mask_lowercase)
-            for name, text in zip(titles, texts, strict=True) if INVALID in encoded else ():
-                if INVALID in self.alphabet.encode(text):
-                    problem = _foreign_symbol(text, self.alphabet)
-                    raise DataError(f"{source}, record {name!r}: {problem}")
-            has_spaces = len(encoded) < len(joined)
-            sizes = list(map(len, map(self.alphabet.encode, texts) if has_spaces else texts))
-            names += titles
-            lengths += sizes
-            codes += encoded
-            is_long = max(sizes, default=0) > MAX_SEQUENCE_LENGTH
-            if is_long or len(names) > MAX_RECORDS or len(codes) > MAX_BASES:
-                raise DataError(
-                    f"{source} is over the limit of {MAX_RECORDS:,} records, {MAX_BASES:,} letters "
-                    f"or {MAX_SEQUENCE_LENGTH:,} in one; split it. `cknseq scan` takes genomes"
-                )
-        if not names:
-            raise DataError(f"{source} holds no sequences")
-        if dots:
-            log.warning(
-                f"{source}: {dots:,} dots are read as N, a base that was not called; if they are "
-                "alignment gaps, remove them"
-            )
-        sequences = Sequences.of_lengths(np.frombuffer(codes, np.uint8), lengths, self.alphabet)
-        _check_unknowns(sequences, source)
-        return names, sequences
+    @property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.alphabet, self.mask_lowercase)
 
 
 def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:
@@ -334,42 +285,3 @@ def _has_sequences(table: Table, choices: Choices) -> bool:
         return bool(re.fullmatch(_BASES, parse_intervals(table, choices).chromosomes[-1]))
     except DataError:
         return True
-
-
-def _check_unknowns(sequences: Sequences, source: str) -> None:
-    unknown = sequences.codes[sequences.codes >= sequences.alphabet.size]
-    if is_protein := sequences.alphabet is PROTEIN:
-        bases = np.isin(sequences.codes, list(PROTEIN.encode("ACGTUN"))).sum()
-        if bases > max(0.95 * len(sequences.codes), 100):
-            raise DataError(f"{source} is nearly all A, C, G and T; it looks like DNA, not protein")
-    ambiguous = len(unknown) - sum(np.count_nonzero(unknown == code) for code in DNA.encode("NX"))
-    if not is_protein and ambiguous > max(0.25 * len(sequences.codes), 10):
-        raise DataError(
-            f"{source} is mostly not A, C, G or T; it looks like protein, not DNA, and "
-            "needs --alphabet protein"
-        )
-    if len(unknown):
-        log.info(
-            f"{source}: {len(unknown):,} of {len(sequences.codes):,} letters are unknown or "
-            "masked; windows that hold one are left out"
-        )
-
-
-def _foreign_symbol(text: str, alphabet: Alphabet) -> str:
-    symbol = "".join(text.split())[alphabet.encode(text).index(INVALID)]
-    is_word = re.fullmatch(r"[A-Za-z*.\-]+", text.strip())
-    if alphabet is not PROTEIN and is_word and _AMINO_ACIDS_ONLY & set(text.upper()):
-        symbol = min(_AMINO_ACIDS_ONLY & set(text.upper()), key=text.upper().index)
-        remedy = "this looks like protein, not DNA, and needs --alphabet protein"
-    elif re.fullmatch(REGION, text.strip()):
-        remedy = "this is a region, but not every record is one of the form chr:start-end"
-    elif symbol in "-.":
-        remedy = "if it is an alignment gap, remove the gaps"
-    elif symbol == ">":
-        remedy = "if two files were joined here, put a line break before it"
-    elif alphabet is PROTEIN:
-        remedy = "a protein may hold the letters A to Z and *"
-    else:
-        remedy = "a sequence may hold A, C, G, T, U and the IUPAC letters"
-    kind = {"dna": "a DNA", "rna": "an RNA", "protein": "a protein"}[alphabet.name]
-    return f"{symbol!r} is not {kind} letter; {remedy}"
