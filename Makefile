@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 # Together, these run every kernel.
-KERNEL_TESTS := $(addprefix tests/, sequences motifs datasets enrichment inference \
+KERNEL_TESTS := $(addprefix tests/, sequences motifs site_search datasets enrichment inference \
 	backends/test_optimisers.py backends/test_responses.py api/test_deep.py training/test_losses.py \
 	formats/test_genome.py formats/test_spliced_peaks.py \
 	discovery/test_network.py discovery/test_hard_inputs.py discovery/test_composites.py)

@@ -25,8 +25,8 @@ import cknseq
 from cknseq.datasets.metrics import Ranking
 from cknseq.formats.genome import Genome, pack_genome
 from cknseq.formats.motif_file import read_database
-from cknseq.motifs.sites import SiteFinder
 from cknseq.sequences.regions import Regions
+from cknseq.site_search.finder import SiteFinder
 
 FACTORS = "CTCF", "CEBPB", "MAX", "JUND"
 VALIDATION = (

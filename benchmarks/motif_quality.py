@@ -11,7 +11,7 @@ import cknseq
 from cknseq.formats.motif_file import read_database
 from cknseq.formats.sequence_file import read_sequences
 from cknseq.motifs.alignment import whole_correlation
-from cknseq.motifs.sites import SiteFinder
+from cknseq.site_search.finder import SiteFinder
 
 JASPAR = read_database("vertebrates-2024")
 PREIMAGE_FACTORS = "MYC", "ELK1", "CTCFL", "SP1", "USF1", "FOXA1"

@@ -17,7 +17,7 @@ from kernels import fails_inside, fill, pick, store_lanes
 
 import cknseq
 from cknseq.jit import cache, compiled, machine, signatures
-from cknseq.motifs.sites import Sites
+from cknseq.site_search.finder import Sites
 
 
 def test_twenty_jobs_start_together_on_a_cold_cache(tmp_path):
@@ -86,7 +86,7 @@ def test_older_processors_find_the_same_sites(processor, peaks, tmp_path):
     if processor != "generic" and "avx2" not in machine.processor().features.replace("-avx2", ""):
         pytest.skip("this processor cannot run that one's code")
     (tmp_path / "job.py").write_text(
-        "import sys, numpy as np\nfrom cknseq.motifs.sites import SiteFinder\n"
+        "import sys, numpy as np\nfrom cknseq.site_search.finder import SiteFinder\n"
         "from cknseq.formats.sequence_file import read_sequences\n"
         "matrix = np.random.default_rng(0).dirichlet([0.5] * 4, 9)\n"
         "print(*SiteFinder(read_sequences(sys.argv[1]).sequences).windows(matrix, 3).starts)"

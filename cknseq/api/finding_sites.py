@@ -29,7 +29,6 @@ from cknseq.inference.matrix_sites import MatrixSites, Target, matrix_sites
 from cknseq.limits import MAX_SPACED_MOTIFS
 from cknseq.motifs.matrix import Consensus, Matrix, Motif
 from cknseq.motifs.scoring import rounded_log_odds
-from cknseq.motifs.sites import best_of_each, without_overlaps
 from cknseq.options import SITE_P_VALUE, MotifOptions
 from cknseq.progress import tracked
 from cknseq.report.known import SPACING_COLUMNS, spacing_rows
@@ -37,6 +36,7 @@ from cknseq.report.site_blocks import Places, SiteBlock
 from cknseq.report.sites import count_table
 from cknseq.sequences import Records, Sequences
 from cknseq.sequences.regions import some_names
+from cknseq.site_search.finder import best_of_each, without_overlaps
 
 if TYPE_CHECKING:
     import pandas as pd

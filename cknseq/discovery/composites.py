@@ -25,8 +25,8 @@ from cknseq.motifs.alignment import align
 from cknseq.motifs.matrix import Consensus, Matrix, Motif, blurred, information, informative_span
 from cknseq.motifs.scoring import log_odds, with_floor
 from cknseq.motifs.settings import MOTIF_WIDTHS
-from cknseq.motifs.sites import Sites, without_overlaps
 from cknseq.sequences import Indices
+from cknseq.site_search.finder import Sites, without_overlaps
 
 HALF_BITS, HALF_EDGE_BITS = 6, 0.3  # A half with fewer bits has mostly chance sites.
 PARTNER_PROBABILITY = 0.6  # The mean over its letters, from which a matrix spells a partner.

@@ -21,10 +21,10 @@ from cknseq.motifs import complexity
 from cknseq.motifs.alignment import whole_correlation
 from cknseq.motifs.matching import Match
 from cknseq.motifs.matrix import Motif
-from cknseq.motifs.sites import SiteFinder, Sites, best_of_each
 from cknseq.options import MotifOptions
 from cknseq.preimages.candidates import Candidate
 from cknseq.sequences import Mask
+from cknseq.site_search.finder import SiteFinder, Sites, best_of_each
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,8 +26,8 @@ from cknseq.motifs.matrix import (
 )
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.settings import MOTIF_WIDTHS
-from cknseq.motifs.sites import Sites
 from cknseq.sequences import Codes, Indices
+from cknseq.site_search.finder import Sites
 
 SEED_BLUR = 0.2  # A seed has exact zeros.
 EDGE_BITS = 0.2  # What the columns at the ends must hold, on average.

@@ -12,7 +12,7 @@ from cknseq.enrichment.copies import Repeats, in_microsatellites, masked
 from cknseq.enrichment.known import Known, by_family
 from cknseq.enrichment.spacing import Placed, Spacing, enriched_spacings
 from cknseq.motifs.alignment import whole_correlation
-from cknseq.motifs.sites import MIN_WIDTH, SiteFinder
+from cknseq.site_search.finder import MIN_WIDTH, SiteFinder
 
 SPACED_KNOWN = 8  # Families without a motif of their own that are paired with the found ones.
 

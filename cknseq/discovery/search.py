@@ -29,7 +29,6 @@ from cknseq.enrichment.spacing import Spacing
 from cknseq.model.weights import Weights
 from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Matrix, Motif
-from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
 from cknseq.preimages.candidates import (
     Candidate,
@@ -38,6 +37,7 @@ from cknseq.preimages.candidates import (
     seed_preimages,
     stitched_candidates,
 )
+from cknseq.site_search.finder import SiteFinder
 from cknseq.threads import meanwhile
 
 MIN_IMPORTANCE = 0.01  # Without a test, nothing else keeps noise off the list.

@@ -21,9 +21,9 @@ from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.settings import MOTIF_WIDTHS
-from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
 from cknseq.sequences import Mask, Sequences
+from cknseq.site_search.finder import SiteFinder
 
 TESTED_MATCHES = 3  # Each costs a pass.
 

@@ -9,8 +9,8 @@ from cknseq.enrichment.contrast import Contrast
 from cknseq.jit import compiled
 from cknseq.jit.byte_lanes import FULL, LANES, below, load
 from cknseq.motifs.matrix import Matrix, informative_span
-from cknseq.motifs.sites import Sites
 from cknseq.sequences import Codes, Indices, Mask
+from cknseq.site_search.finder import Sites
 
 CORE_BITS = 0.3  # Fainter flanks are not claimed.
 

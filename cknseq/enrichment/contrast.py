@@ -8,9 +8,9 @@ import numpy as np
 
 from cknseq.datasets.background import composition, ranks_within
 from cknseq.enrichment.copies import copied, masked
-from cknseq.motifs.sites import SiteFinder
 from cknseq.sequences import Indices, Mask, Sequences
 from cknseq.sequences.shuffle import dinucleotide_shuffle
+from cknseq.site_search.finder import SiteFinder
 
 SAMPLE_BASES = 900_000  # Of the part that is searched. It bounds the time.
 MIN_SAMPLE = 2000  # Positives in the part that is searched, however long they are.

@@ -15,10 +15,10 @@ import numpy as np
 from cknseq.enrichment.contrast import MIN_FOLD_OVER_SHUFFLES, MIN_SAMPLE, Contrast
 from cknseq.enrichment.copies import masked
 from cknseq.motifs.matrix import Motif
-from cknseq.motifs.sites import MIN_WIDTH, SiteFinder
 from cknseq.sequences import Indices, Mask, Sequences
 from cknseq.sequences.collection import steps_within
 from cknseq.sequences.shuffle import dinucleotide_shuffle
+from cknseq.site_search.finder import MIN_WIDTH, SiteFinder
 
 MIN_ERRORS = 2  # The room that is lost, in standard errors of a share. Less misleads no test.
 

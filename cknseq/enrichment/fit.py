@@ -10,7 +10,7 @@ from cknseq.enrichment.competition import NOBODY, Claims
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.statistics import MIN_SCORE, Enrichment, enrichment
 from cknseq.motifs.matrix import Matrix
-from cknseq.motifs.sites import Sites, best_of_each
+from cknseq.site_search.finder import Sites, best_of_each
 
 # How much more common a score is in positives, where it makes a site. At 2, half are real.
 THRESHOLD_ODDS, CLAIMING_ODDS = 2.5, 1.25

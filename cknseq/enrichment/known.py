@@ -14,13 +14,13 @@ from cknseq.enrichment.fit import MIN_OWN_FRACTION, Fit
 from cknseq.enrichment.statistics import LEVELS, MAX_POINTS, MIN_SCORE, THRESHOLDS, best_first_level
 from cknseq.jit import compiled
 from cknseq.motifs import complexity
-from cknseq.motifs.bank import Bank, Words
 from cknseq.motifs.complexity import LOW_COMPLEXITY, REPEAT_LIKE
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.scoring import log_odds
-from cknseq.motifs.sites import MIN_WIDTH, SiteFinder, Sites, best_of_each
 from cknseq.progress import progress, tracked
 from cknseq.sequences import Codes, Indices
+from cknseq.site_search.bank import Bank, Words
+from cknseq.site_search.finder import MIN_WIDTH, SiteFinder, Sites, best_of_each
 from cknseq.threads import map_in_threads
 
 KNOWN_Q = 0.01  # From which a known motif counts as enriched.

@@ -11,9 +11,9 @@ from cknseq.enrichment.changes import Changes, Estimate, Regression
 from cknseq.enrichment.known import KNOWN_Q, log10_q_values
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.scoring import NullScores
-from cknseq.motifs.sites import SiteFinder
 from cknseq.progress import progress
 from cknseq.sequences import Indices
+from cknseq.site_search.finder import SiteFinder
 from cknseq.threads import in_threads
 
 # A strong site of a long motif still passes the first after one substitution.

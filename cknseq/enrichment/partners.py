@@ -19,9 +19,9 @@ from cknseq.enrichment.spacing import MIN_GAP_FOLD, NEIGHBOURING_GAPS, has_no_st
 from cknseq.enrichment.statistics import tail_bits
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.settings import MOTIF_WIDTHS
-from cknseq.motifs.sites import SiteFinder, Sites
 from cknseq.sequences import Codes, Indices, Mask, Sequences
 from cknseq.sequences.collection import distinct_values
+from cknseq.site_search.finder import SiteFinder, Sites
 
 WORD_SIZES = 3, 4, 5  # A longer partner holds such a word.
 RUNS = 1, 2, 3  # How many adjacent gaps are tested as one. Most complexes tolerate a base or two.

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cknseq.motifs.matrix import Matrix, centred
-from cknseq.motifs.sites import Sites, best_of_each
 from cknseq.sequences import Indices, Sequences
+from cknseq.site_search.finder import Sites, best_of_each
 
 PREFERENCE_P = 0.001
 MAX_STEPS = 50  # Of the grid on which intervals start and end.

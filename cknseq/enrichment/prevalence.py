@@ -12,11 +12,11 @@ import numpy as np
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.known import Known, log10_q_values, null_folds
 from cknseq.enrichment.statistics import tail_bits
-from cknseq.motifs.bank import Bank, Words
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.scoring import log_odds
-from cknseq.motifs.sites import SiteFinder
 from cknseq.sequences import PROTEIN, Codes, Indices
+from cknseq.site_search.bank import Bank, Words
+from cknseq.site_search.finder import SiteFinder
 
 
 class Panel:

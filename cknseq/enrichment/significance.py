@@ -16,8 +16,8 @@ from cknseq.jit import compiled
 from cknseq.motifs.alignment import as_palindrome
 from cknseq.motifs.matrix import Matrix, centred
 from cknseq.motifs.scoring import log_odds
-from cknseq.motifs.sites import MIN_WIDTH
 from cknseq.sequences import Codes, Indices, Mask
+from cknseq.site_search.finder import MIN_WIDTH
 
 KNOWN_PRIOR = 0.1  # Shared by the matrices of a database. The patterns share the rest.
 BITS_PER_SITE = 3  # About what a site adds to the evidence.

@@ -9,9 +9,9 @@ import numpy as np
 
 from cknseq.enrichment.statistics import tail_bits
 from cknseq.motifs.matrix import Motif, centred
-from cknseq.motifs.sites import Sites
 from cknseq.sequences import Indices
 from cknseq.sequences.collection import distinct_values, steps_within
+from cknseq.site_search.finder import Sites
 
 MAX_GAP, NEIGHBOURING_GAPS = 100, 8  # In bp. A gap is compared with so many on either side.
 MAX_OVERLAP = 4  # In bp. The halves of a composite site share their flanks.

@@ -12,8 +12,8 @@ import numpy as np
 from cknseq.enrichment.contrast import Contrast
 from cknseq.jit import compiled
 from cknseq.jit.scratch import few_zeros
-from cknseq.motifs.sites import Sites
 from cknseq.sequences import Indices, Mask
+from cknseq.site_search.finder import Sites
 
 MIN_SCORE, THRESHOLDS = 5.0, 8  # The lowest score of a site, in bits; how many are tried.
 MAX_POINTS = 6  # A site gets a point for each bit from a threshold on.

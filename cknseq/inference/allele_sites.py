@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from cknseq.inference.alleles import Allele
 from cknseq.jit import compiled
-from cknseq.motifs.bank import Bank, Words
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import STEPS_PER_BIT, NullScores
 from cknseq.sequences import Codes, Indices, Mask
+from cknseq.site_search.bank import Bank, Words
 from cknseq.threads import in_threads
 
 _NO_SITE = -(10**7)  # In steps: what an unknown letter scores.

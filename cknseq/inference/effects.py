@@ -16,8 +16,8 @@ from cknseq.inference.scoring import score
 from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Motif, blurred
 from cknseq.motifs.scoring import log_odds
-from cknseq.motifs.sites import MIN_WIDTH
 from cknseq.sequences import Floats, Indices, Mask
+from cknseq.site_search.finder import MIN_WIDTH
 
 Scores = NDArray[np.float64]
 Pair = tuple[Allele, Allele]  # REF and ALT.

@@ -11,10 +11,10 @@ from cknseq.inference import settings
 from cknseq.inference.allele_sites import AlleleSites, candidates
 from cknseq.inference.alleles import Allele
 from cknseq.inference.effects import Basis, EffectColumns, Pair, Scores, Site, impacts
-from cknseq.motifs.bank import Bank
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.scoring import NullScores, rounded_log_odds
 from cknseq.sequences import Floats, Indices
+from cknseq.site_search.bank import Bank
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ import numpy as np
 
 from cknseq.formats.genome import Genome
 from cknseq.inference import settings
-from cknseq.motifs.bank import BANK_SIZE, Bank, Words
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.scoring import NullScores, q_values, rounded_log_odds
-from cknseq.motifs.sites import Sites
 from cknseq.progress import progress
 from cknseq.sequences import Codes, Indices, Regions, Sequences
+from cknseq.site_search.bank import BANK_SIZE, Bank, Words
+from cknseq.site_search.finder import Sites
 from cknseq.threads import in_threads
 
 

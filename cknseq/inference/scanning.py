@@ -15,10 +15,10 @@ from cknseq.formats.genome import Genome
 from cknseq.inference import settings
 from cknseq.jit import compiled
 from cknseq.model.weights import Weights
-from cknseq.motifs.sites import without_overlaps
 from cknseq.progress import progress
 from cknseq.sequences import Chromosomes, Codes, Floats, Indices, Mask, Regions
 from cknseq.sequences.collection import steps_within
+from cknseq.site_search.finder import without_overlaps
 from cknseq.threads import in_threads
 
 

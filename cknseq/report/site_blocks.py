@@ -12,9 +12,9 @@ from cknseq.formats.loci import locate
 from cknseq.formats.tsv import as_cell, as_cells
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import LETTERS, Motif
-from cknseq.motifs.sites import Sites
 from cknseq.sequences import Codes, Indices, Mask, Records
 from cknseq.sequences.introns import Introns
+from cknseq.site_search.finder import Sites
 
 SITE_COLUMNS = (  # FIMO's: 1-based and closed, with the sequence in the motif's orientation.
     *("motif_id", "motif_alt_id", "sequence_name", "start", "stop", "strand"),

@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 
 from cknseq.enrichment.known import MIN_SCORE_RANGE
-from cknseq.motifs.bank import Bank, Words
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.scoring import log_odds
 from cknseq.progress import progress
 from cknseq.sequences import Codes, Floats, Sequences
+from cknseq.site_search.bank import Bank, Words
 from cknseq.threads import in_threads
 
 _BITS_BELOW_CHANCE = 4  # A weaker site would score under 0.06.

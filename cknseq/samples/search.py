@@ -21,12 +21,12 @@ from cknseq.model.weights import Weights
 from cknseq.motifs import complexity
 from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Motif
-from cknseq.motifs.sites import SiteFinder
 from cknseq.options import MotifOptions
 from cknseq.preimages.candidates import Candidate, seed_preimages
 from cknseq.progress import tracked
 from cknseq.samples.results import MeasuredMotif
 from cknseq.sequences import Floats, Indices, Sequences
+from cknseq.site_search.finder import SiteFinder
 
 POOLED_CORRELATION = 0.4  # The mean correlation of samples that are searched together.
 MIN_POSITIVES = 50  # Fewer sites seldom pay for a search.

@@ -9,9 +9,9 @@ from helpers import EXAMPLE, likeness, matrix_of, planted, reverse_complement, w
 import cknseq
 from cknseq.errors import DataError
 from cknseq.formats.motif_file import read_database
-from cknseq.motifs.sites import Sites
 from cknseq.report.folder import EVALUATION_FILES, MOTIF_FILES
 from cknseq.report.site_blocks import Places
+from cknseq.site_search.finder import Sites
 
 
 def table(path):

@@ -13,7 +13,7 @@ from cknseq.enrichment.positions import (
     log10_binomial_tail,
     strand_bias,
 )
-from cknseq.motifs.sites import SiteFinder, Sites
+from cknseq.site_search.finder import SiteFinder, Sites
 
 WORD = "TGACGCAATC"
 

@@ -8,8 +8,8 @@ from cknseq.enrichment.known import log10_q_values
 from cknseq.enrichment.prevalence import Panel
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.scoring import log_odds, q_values
-from cknseq.motifs.sites import SiteFinder
 from cknseq.sequences import DNA, PROTEIN, Sequences
+from cknseq.site_search.finder import SiteFinder
 
 
 def one_stratum(texts, positives, both_strands=True, alphabet=DNA):

@@ -8,8 +8,8 @@ from helpers import matrix_of
 
 from cknseq.enrichment.partners import Flanks, Partner
 from cknseq.motifs.matrix import Motif
-from cknseq.motifs.sites import SiteFinder, Sites
 from cknseq.sequences import Sequences
+from cknseq.site_search.finder import SiteFinder, Sites
 
 SIDE, WORD, LIMIT = 45, "AGATAAG", -2
 

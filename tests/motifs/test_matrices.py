@@ -9,8 +9,8 @@ from cknseq.motifs.alignment import whole_correlation
 from cknseq.motifs.complexity import flags
 from cknseq.motifs.matrix import consensus
 from cknseq.motifs.scoring import NullScores, log_odds, q_values
-from cknseq.motifs.sites import SiteFinder
 from cknseq.motifs.stitching import stitch
+from cknseq.site_search.finder import SiteFinder
 
 REST, GATA = "TTCAGCACCATGGACAGCGC", "AGATAAGA"
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from helpers import encode, random_dna
 
-from cknseq.motifs.bank import Bank, Words
 from cknseq.motifs.scoring import log_odds
+from cknseq.site_search.bank import Bank, Words
 
 
 def scores_of(weights, codes):
