@@ -158,6 +158,21 @@ class Dataset:
             origins=self.origins[::-1],
         )
 
+    @property
+    def sides(self) -> list[Self]:
+        """The dataset for each class that can have motifs of its own."""
+        return [self, self.swapped] if self.negatives else [self]
+
+    def as_classes(self, positives: Indices, negatives: Indices) -> Self:
+        """These rows as ranked positives, against those as given negatives."""
+        return replace(
+            self.select(np.r_[positives, negatives]),
+            targets=np.repeat(np.array([1, 0], np.float32), [len(positives), len(negatives)]),
+            sources=2 * self.sources,
+            are_ranked=(True, False),
+            negatives_kind="labelled",
+        )
+
     @cached_property
     def training(self) -> Self:
         return self._fold(TRAINING)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.datasets import settings
-from cknseq.datasets.dataset import VALUES
+from cknseq.datasets.dataset import NEGATIVES_IN_WORDS, VALUES
 
 Scores = NDArray[np.floating]
 
@@ -92,6 +92,10 @@ class Assessment:
     @property
     def has_values(self) -> bool:
         return self.negatives_kind == VALUES
+
+    @property
+    def negatives_in_words(self) -> str:
+        return NEGATIVES_IN_WORDS[self.negatives_kind]
 
     @property
     def scores(self) -> dict[str, Any]:

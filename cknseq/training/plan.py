@@ -100,6 +100,10 @@ class Plan:
     is_quick: bool
 
     @property
+    def config(self) -> Recipe:
+        return self.candidates[0]
+
+    @property
     def has_values(self) -> bool:
         return next(iter(self.datasets.values())).has_values
 
