@@ -7,6 +7,7 @@ whose file is missing; all three have one factor. Unpacking it also moves it.
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -196,6 +197,30 @@ def test_new_work_joins_the_old_and_the_user_can_ask_for_any(project):
     assert "expected" in json.loads(Path("results/experiments/peaks/metrics.json").read_text())
     assert not outdated()
     assert "experiment 3" in " ".join(batch("--dry-run", "--forceall").split())
+
+    packed.unlink()
+    kept = snapshot("results/experiments/peaks")
+    Path("results/experiments/late/faults.txt").write_text("killed\n")
+    batch("--config", "filters=8", "multitask=False")
+    assert packed.read_bytes() == intact
+    assert snapshot("results/experiments/peaks") == kept
+    assert not outdated(multitask=False)
+
+
+@only(EARLY[1])
+def test_snakemake_follows_the_review_whatever_the_times_of_results(project):
+    def planned(*further):
+        plan = batch("--dry-run", *further)
+        return dict(re.findall(r"(?m)^(experiment|factor|index_genome) +(\d+)$", plan))
+
+    review().adopt_early_results()
+    shutil.rmtree("results/.snakemake")  # Its checksums would hide the times.
+    os.utime("results/experiments/reads/status.json", (time.time() + 10**6,) * 2)
+    assert planned() == {}
+    both = {"experiment": "1", "factor": "1"}
+    assert planned("--forcerun", "experiments/reads/status.json") == both
+    edit("reads.fa", "AC", "CA")
+    assert planned() == both
 
 
 @only(EARLY[1])

@@ -4,8 +4,6 @@ wildcard_constraints:
 
 
 rule index_genome:
-    input:
-        genome_inputs,
     output:
         PACKED_GENOME,
     log:

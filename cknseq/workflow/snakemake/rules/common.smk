@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from snakemake.settings.types import DeploymentMethod
 
 from cknseq.errors import CknseqError
 from cknseq.files.naming import SAFE_NAME, safe_name
-from cknseq.files.writing import exclusive
+from cknseq.files.writing import exclusive, write_text
 from cknseq.formats.genome_checksums import is_intact
 from cknseq.formats.taxa import PARTS
 from cknseq.workflow.basis import packed_genome, split_choice
@@ -31,6 +32,7 @@ from cknseq.workflow.review import Review
 from cknseq.workflow.sheet import NEGATIVE_KINDS, read_sheet
 
 USAGE = "run with --config samples=SHEET results=DIR, and genome=FASTA for peaks"
+OUTDATED_STAMP = f"{STATE_FOLDER}/outdated"
 
 # A cluster job reads all this again from within the results, where relative paths mean others.
 os.chdir(os.environ.setdefault("CKNSEQ_LAUNCH_FOLDER", os.getcwd()))
@@ -120,7 +122,25 @@ def review_results():
         print(remark, file=sys.stderr)
     if IS_AT_WORK:
         review.adopt_early_results()
+    if review.outdated:
+        Path(RESULTS, STATE_FOLDER).mkdir(exist_ok=True)
+        # New content too, since Snakemake passes over a file whose checksum it knows.
+        write_text(Path(RESULTS, OUTDATED_STAMP), [f"{time.time_ns()}\n"])
     return set(review.outdated)
+
+
+def is_kept(output):
+    return output not in OUTDATED and Path(RESULTS, output).exists()
+
+
+def must_restore_genome():
+    """Whether `onstart` packs the genome: after the rule, Snakemake would redo all kept results."""
+    packed = Path(RESULTS, PACKED_GENOME)
+    return not is_intact(packed) if packed.exists() else any(map(is_kept, STATUSES))
+
+
+def statuses(names):
+    return [f"{experiment_folder(name)}/{STATUS_FILE}" for name in names]
 
 
 SAMPLES = {safe_name(sample["experiment"]): sample for sample in load_samples()}
@@ -140,7 +160,10 @@ FACTORS = {
     for factor, names in shared_factors(SAMPLES.values() if MULTITASK else ()).items()
 }
 THREADS = config.get("threads", 1)
+STATUSES = statuses(sample["experiment"] for sample in SAMPLES.values())
+STATUSES += [f"factors/{factor}/{STATUS_FILE}" for factor in FACTORS]
 OUTDATED = review_results() if IS_PLANNING else set()
+MUST_RESTORE_GENOME = IS_PLANNING and GENOME and must_restore_genome()
 os.environ.setdefault("CKNSEQ_SOURCE", str(WORKFLOW.parents[2]))
 
 
@@ -156,55 +179,48 @@ def program(wildcards):
     return "python" if uses_conda else sys.executable
 
 
-def is_due(rule_name, output):
-    """Whether a job runs: its output is missing or outdated, or the user has asked for it.
-
-    A job that is not due gets no inputs, so that no other job and no file's time can start it.
-    """
-    dag = workflow.dag
-    if output in OUTDATED:
-        dag.forcefiles.add(output)
-    is_forced = output in dag.forcefiles or rule_name in {rule.name for rule in dag.forcerules}
-    return is_forced or not Path(output).exists() or not IS_PLANNING
+def if_outdated(output):
+    """An input that is newer than an outdated output, so that Snakemake makes that again."""
+    if output not in OUTDATED:
+        return []
+    now = os.path.getmtime(OUTDATED_STAMP)
+    if os.path.getmtime(output) >= now:  # As after a copy from a machine whose clock is ahead.
+        os.utime(output, (now - 2, now - 2))
+    return [OUTDATED_STAMP]
 
 
-def genome_inputs(wildcards):
-    """None, since the copy is named for the genome's content. A damaged copy is packed again."""
-    if IS_PLANNING and Path(PACKED_GENOME).exists() and not is_intact(Path(PACKED_GENOME)):
-        OUTDATED.add(PACKED_GENOME)
-    is_due("index_genome", PACKED_GENOME)
-    return []
+def genome_inputs():
+    """The copy is named for the genome's content, so its time does not count."""
+    return [ancient(PACKED_GENOME)] if GENOME and not MUST_RESTORE_GENOME else []
 
 
-def own_files(sample):
+def input_files(sample):
     files = (sample.get(key) for key in ("path", "test", "negatives"))
-    return [one for one in files if one and one not in NEGATIVE_KINDS]
+    return [file for file in files if file and file not in NEGATIVE_KINDS]
 
 
 def experiment_inputs(wildcards):
     """A missing file of its row is the job's to report."""
     output = f"experiments/{wildcards.experiment}/{STATUS_FILE}"
-    return [PACKED_GENOME] if is_due("experiment", output) and GENOME else []
+    return genome_inputs() + if_outdated(output)
 
 
 def sample_argument(wildcards):
     return json.dumps(SAMPLES[wildcards.experiment])
 
 
-def sizes(paths):
-    return [Path(one).stat().st_size if Path(one).is_file() else None for one in paths]
-
-
-def statuses(names):
-    return [f"{experiment_folder(name)}/{STATUS_FILE}" for name in names]
-
-
 def factor_inputs(wildcards):
+    """A kept model runs when one of its experiments does, but not because a status was touched."""
     members = statuses(FACTORS[wildcards.factor])
-    is_wanted = is_due("factor", f"factors/{wildcards.factor}/{STATUS_FILE}")
-    if is_wanted or any(is_due("experiment", member) for member in members):
-        return members + ([PACKED_GENOME] if GENOME else [])
-    return []
+    output = f"factors/{wildcards.factor}/{STATUS_FILE}"
+    if IS_PLANNING and is_kept(output):
+        newest = max(os.stat(member).st_mtime_ns for member in members)
+        try:
+            if newest > os.stat(output).st_mtime_ns:
+                os.utime(output, ns=(newest, newest))
+        except PermissionError:  # After a forced experiment, it is then the next run that follows.
+            members = list(map(ancient, members))
+    return members + genome_inputs() + if_outdated(output)
 
 
 def factor_arguments(wildcards):
@@ -212,16 +228,12 @@ def factor_arguments(wildcards):
 
 
 def summary_inputs(wildcards):
-    """The genome only if the summary runs anyway, since the packed copy may have been deleted."""
-    single = statuses(sample["experiment"] for sample in SAMPLES.values())
-    joint = [f"factors/{factor}/{STATUS_FILE}" for factor in FACTORS]
-    outputs = {"summary": TARGET_FILES, "experiment": single, "factor": joint}
-    are_due = [is_due(name, file) for name, files in outputs.items() for file in files]
-    return single + joint + ([PACKED_GENOME] if GENOME and any(are_due) else [])
+    return STATUSES + genome_inputs() + if_outdated(SUMMARY_FILES[0])
 
 
 def megabytes(samples, attempt):
-    size = sum(filter(None, sizes(file for one in samples for file in own_files(one))))
+    files = [file for sample in samples for file in input_files(sample)]
+    size = sum(map(os.path.getsize, filter(os.path.isfile, files)))
     return int(attempt * (2000 + 100 * len(samples) + size / 10_000))
 
 
