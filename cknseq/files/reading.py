@@ -50,24 +50,28 @@ def as_paths(paths: Any) -> list[PathLike]:
 
 
 def lines_of(chunks: Iterable[Line]) -> Iterator[Line]:
-    """Those that are not blank."""
+    """The lines of these chunks that are not blank."""
     for number, text in chunks:
         yield from (line for line in enumerate(text.split("\n"), number) if line[1].strip())
+
+
+def visible(text: str) -> str:
+    """The text without characters that have no width."""
+    return text if text.isascii() else _INVISIBLE.sub("", text)
 
 
 class TextFile:
     """A file, or standard input for `-`. It can be read once, and then has its `digest`."""
 
     def __init__(self, path: PathLike) -> None:
-        self._path, self.digest, self._stored = os.fspath(path), hashlib.sha256(), 0
+        self._path = os.fspath(path)
+        self._stored = 0
         self.name = "standard input" if self._path == "-" else self._path
-        self._content: bytes | None = None
+        self.digest = hashlib.sha256()
 
-    @classmethod
-    def of_text(cls, text: str, name: str) -> "TextFile":
-        file = cls(name)
-        file._content = text.encode(errors="replace")
-        return file
+    def lines(self, max_lines: float = limits.MAX_LINES) -> Iterator[Line]:
+        """The lines that are not blank."""
+        return lines_of(self.chunks(max_lines))
 
     def whole(self) -> list[Line]:
         """The lines of a kind of file that is never large."""
@@ -117,8 +121,6 @@ class TextFile:
                 ) from error
 
     def _open(self, stack: ExitStack) -> IO[bytes]:
-        if self._content is not None:
-            return io.BytesIO(self._content)
         if self._path != "-":
             return stack.enter_context(Path(self._path).open("rb"))
         if sys.stdin is None:
@@ -151,7 +153,7 @@ class TextFile:
         while block := text.read(_BLOCK_CHARACTERS):
             if "\0" in block:
                 raise DataError(f"{self.name} is a binary file, or damaged; give a text file")
-            yield block if block.isascii() else _INVISIBLE.sub("", block)
+            yield visible(block)
 
 
 class _Observed(io.RawIOBase):

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cknseq.files.reading import Line
 from cknseq.formats.blocks import joined_offsets, read_introns
 from cknseq.formats.columns import Roles, assign_roles, find_layout_table, summit_positions
 from cknseq.formats.layouts import PEAKS, PLACEHOLDER, REGION, Choices
-from cknseq.formats.table import Table
+from cknseq.formats.table import Row, Table
 from cknseq.formats.values import read_numbers
 from cknseq.sequences import Indices, Mask
 from cknseq.sequences.introns import Introns
@@ -49,7 +48,7 @@ class Intervals:
         return self.ends - self.starts - self.introns.totals(len(self.starts))
 
 
-def find_intervals(head: Sequence[Line], source: str, choices: Choices) -> Table | None:
+def find_intervals(head: Sequence[Row], source: str, choices: Choices) -> Table | None:
     return find_layout_table(head, Table(source, comment=_COMMENT), PEAKS, choices)
 
 

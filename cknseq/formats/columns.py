@@ -10,9 +10,8 @@ import numpy as np
 
 from cknseq.checks import check_choice
 from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import Line
 from cknseq.formats.layouts import CELLS, PLACEHOLDER, REGION, RIVALS, Choices, Schema, role_of
-from cknseq.formats.table import Table, find_table, key_of
+from cknseq.formats.table import Row, Table, find_table, key_of
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +105,7 @@ def column_named(table: Table, name: str | int) -> int:
 
 
 def find_layout_table(
-    head: Sequence[Line], blank: Table, schema: Schema, choices: Choices
+    head: Sequence[Row], blank: Table, schema: Schema, choices: Choices
 ) -> Table | None:
     """The table of these first lines, if at least half of its rows fit the schema."""
 

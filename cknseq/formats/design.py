@@ -9,17 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import Line
 from cknseq.formats.columns import Roles, check_choices, column_named, named_columns
 from cknseq.formats.layouts import SEQUENCE_TITLES, Choices
-from cknseq.formats.table import Table, find_table
+from cknseq.formats.table import Row, Table, find_table
 from cknseq.formats.values import MISSING_CELL
 from cknseq.sequences import Records
 
 log = logging.getLogger(__name__)
 
 
-def find_named_table(head: Sequence[Line], source: str, design: Records, choices: Choices) -> Table:
+def find_named_table(head: Sequence[Row], source: str, design: Records, choices: Choices) -> Table:
     """The table of these first lines. Its titles have a value's, or lie above the first name."""
     names, titled = set(design.names), {"values": next(iter(choices.values), "none")}
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.files.reading import Line, PathLike, lines_of
+from cknseq.files.reading import PathLike
 from cknseq.formats.jaspar_core import shows_a_partners_site
 from cknseq.formats.objects import as_table
 from cknseq.formats.samples.columns import level_columns
-from cknseq.formats.table import Table
+from cknseq.formats.table import Row, Table, split_line
 from cknseq.formats.values import read_measurements
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.symbols import plain, symbols_in
@@ -46,7 +46,7 @@ def read_expressed(path: PathLike, symbols: set[str]) -> dict[str, str]:
     Aliases are not followed, since SF1 and NF1 are other genes than the factors once called so.
     """
     file = as_table(path)
-    lines = list(lines_of(file.chunks()))
+    lines = list[Row](file.lines())
     table, column = _table(lines, file.name, symbols)
     names, (levels, rule) = table.cells(column), _levels(table, column)
     order = np.argsort(-levels, kind="stable")
@@ -58,7 +58,7 @@ def read_expressed(path: PathLike, symbols: set[str]) -> dict[str, str]:
     return present
 
 
-def _table(lines: list[Line], source: str, symbols: set[str]) -> tuple[Table, int]:
+def _table(lines: list[Row], source: str, symbols: set[str]) -> tuple[Table, int]:
     """With its column of genes. Few genes are factors, so all lines are searched for one."""
     for delimiter in "\t,; ":
         table = Table(source, delimiter=delimiter).of(lines, is_trial=True)
@@ -66,14 +66,14 @@ def _table(lines: list[Line], source: str, symbols: set[str]) -> tuple[Table, in
         counts = [sum(plain(cell) in symbols for cell in cells) for cells in columns]
         if any(counts):
             return _with_titles(table, lines), counts.index(max(counts))
-    names = (text.split()[0] for _, text in lines[:5])
+    names = (split_line(text, " ")[0] for _, text in lines[:5])
     raise DataError(
         f"{source} names no factor of the database: it starts with {some_names(names)}, and needs "
         "a column of gene symbols"
     )
 
 
-def _with_titles(table: Table, lines: list[Line]) -> Table:
+def _with_titles(table: Table, lines: list[Row]) -> Table:
     """They are the first row of full width, if it has text above numbers. R's lack the first."""
     usual = statistics.mode(map(len, table.sample.rows))
     first = next(row for row, cells in enumerate(table.rows) if len(cells) >= max(usual - 1, 1))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cknseq.errors import DataError
-from cknseq.files.reading import PathLike, lines_of
+from cknseq.files.reading import PathLike
 from cknseq.formats.columns import named_columns
 from cknseq.formats.layouts import Choices
 from cknseq.formats.objects import as_table
-from cknseq.formats.table import Table, find_table, first_lines
+from cknseq.formats.table import Row, Table, find_table, first_lines
 from cknseq.motifs.matrix import Motif
 from cknseq.sequences.regions import some_names
 
@@ -29,7 +29,7 @@ def read_factor_table(path: PathLike) -> dict[str, str]:
     Without titles, the identifiers are the first column, and the factors the second.
     """
     file = as_table(path)
-    lines = list(lines_of(file.chunks()))
+    lines = list[Row](file.lines())
 
     def roles_of(table: Table) -> dict[str, int]:
         return named_columns(table, _TITLES, Choices())

@@ -2,20 +2,19 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.files.reading import Line
 from cknseq.formats.changes import for_other_columns, split_rows
 from cknseq.formats.columns import Roles, check_choices, named_columns
 from cknseq.formats.genes import Fit, GeneIndex, Match
 from cknseq.formats.labels import read_labels
 from cknseq.formats.layouts import CHANGE_TITLES, GENE_TITLES, LABEL_TITLES, Choices
-from cknseq.formats.table import Table, find_table, split_line
+from cknseq.formats.table import Cells, Row, Table, find_table, split_line
 from cknseq.formats.values import read_values
 from cknseq.sequences import Indices, Mask
 from cknseq.sequences.regions import some_names
@@ -52,7 +51,7 @@ class GeneListReader:
     annotation: str
 
     def read(
-        self, head: list[Line], lines: Iterable[Line], source: str, choices: Choices, remark: str
+        self, head: Sequence[Row], lines: Iterable[Row], source: str, choices: Choices, remark: str
     ) -> Listed:
         """Each gene once. `remark` ends the line that says what was understood."""
         table, plain = self.table(head, lines, source, choices), for_other_columns(choices)
@@ -91,7 +90,7 @@ class GeneListReader:
         return roles
 
     def table(
-        self, head: list[Line], lines: Iterable[Line], source: str, choices: Choices
+        self, head: Sequence[Row], lines: Iterable[Row], source: str, choices: Choices
     ) -> Table:
         def is_header(table: Table) -> bool:
             if table.titles and self._match(table.titles[0]).fit <= Fit.NAME:  # As the fly's `y`.
@@ -122,7 +121,7 @@ class GeneListReader:
         def has_titles(table: Table) -> bool:
             return bool(table.titles)
 
-        head = [line for line in head if line[1].strip()]
+        head = [line for line in head if "".join(line[1]).strip()]
         found = (
             find_table(head, Table(source), is_header, has_names)
             or find_table(head, Table(source), is_header, starts_with_genes)
@@ -145,7 +144,7 @@ class GeneListReader:
             return replace(table, rows=[[n] for n in names], lines=[*table.lines] * len(names))
         return table
 
-    def _without_false_row_names(self, table: Table, header: str) -> Table:
+    def _without_false_row_names(self, table: Table, header: str | Cells) -> Table:
         """Rows with a cell more than the titles pass for R's, until the genes show otherwise."""
         column = named_columns(table, GENE_TITLES, Choices()).get("name")
         if not column or table.titles[0] or split_line(header, table.delimiter)[:1] == ("",):
@@ -153,7 +152,7 @@ class GeneListReader:
         if self._known(table, column) or not self._known(table, column - 1):
             return table
         unshifted = replace(table, titles=table.titles[1:])
-        if header.removesuffix('""').endswith(table.delimiter):  # The last column has no title.
+        if str(header).removesuffix('""').endswith(table.delimiter):  # The last has no title.
             return unshifted
         if len(unshifted.titles) in map(len, table.rows):
             unshifted.check_width(0, len(unshifted.titles))

@@ -1,22 +1,51 @@
-"""What Python users hold, as the text that they would have saved. It is then read as a file is."""
+"""What Python users hold: data frames, lists of sequences or regions, and Biopython's objects."""
 
+import hashlib
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 from cknseq.errors import DataError
-from cknseq.files.reading import TextFile
+from cknseq.files.reading import TextFile, visible
 from cknseq.formats.layouts import REGION
+from cknseq.formats.table import Cells
 
-_LIST = "the list of sequences"
+LIST = "the list of sequences"
+_CELLS_AT_ONCE = 1_000_000
 _LETTERS = re.compile(r"(?i:[ACGTUN]++)|[A-Z*]{8,}|(?i:[ACGTUN]{8}[A-Z.\-]*+)")
 
 
+class HeldTable:
+    """A table in memory. Readers take it as they take a `TextFile`, but its rows are cells."""
+
+    def __init__(self, name: str, rows: Iterable[Cells]) -> None:
+        self.name = name
+        self.digest = hashlib.sha256()
+        self._rows = rows
+
+    def lines(self) -> Iterator[tuple[int, Cells]]:
+        """The rows that are not blank, numbered from 1 and without their last empty cells."""
+        for number, cells in enumerate(self._rows, 1):
+            self.digest.update((text := "\t".join(cells) + "\n").encode(errors="replace"))
+            row = list(cells if text.isascii() else map(visible, cells))
+            while row and not row[-1].strip():
+                row.pop()
+            if row:
+                yield number, tuple(row)
+
+
+class HeldSequences(NamedTuple):
+    """Sequences in memory, with a FASTA header for each if they have names."""
+
+    texts: list[str]
+    headers: list[str]
+
+
 def is_instance(value: object, module: str, name: str) -> bool:
-    """Without importing the module: unless it is loaded, nothing can be of its classes."""
+    """`isinstance` without importing the module: until that is loaded, nothing is of its types."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -30,7 +59,7 @@ def is_record(value: object) -> bool:
 
 def is_one_sequence(value: object) -> bool:
     return is_record(value) or any(
-        is_instance(value, "Bio.Seq", one) for one in ("Seq", "MutableSeq")
+        is_instance(value, "Bio.Seq", name) for name in ("Seq", "MutableSeq")
     )
 
 
@@ -46,21 +75,32 @@ def is_sequence_dictionary(value: object) -> bool:
     return isinstance(value, Mapping) and any(map(is_item, value.values()))
 
 
-def as_table(source: Any) -> TextFile:
-    """A path or a data frame. An index is a column, unless it only numbers the rows."""
+def as_table(source: Any) -> TextFile | HeldTable:
+    """A path or a data frame, to be read once."""
     if isinstance(source, str | os.PathLike):
         return TextFile(source)
     if not is_frame(source):
         raise DataError(f"give a path or a pandas data frame, not {type(source).__name__}")
     if source.columns.nlevels > 1:
         raise DataError("the data frame has several rows of titles; give each column one")
-    is_named = any(source.index.names) or source.index.dtype.kind not in "iu"
-    text = source.to_csv(sep="\t", index=is_named, lineterminator="\n")
-    return TextFile.of_text(text, "the data frame")
+    return HeldTable("the data frame", _rows_of(source))
 
 
-def as_sequences(source: Any) -> TextFile | list[str]:
-    """Text, or sequences that have no names. Strings such as `chr1:5-90` are peaks."""
+def _rows_of(frame: Any) -> Iterator[Cells]:
+    """The titles, and then the rows. An index is a column, unless it only numbers the rows."""
+    is_named = any(frame.index.names) or frame.index.dtype.kind not in "iu"
+    levels = frame.index.names if is_named else []
+    yield tuple("" if title is None else str(title) for title in (*levels, *frame.columns))
+    for first in range(0, len(frame), step := _CELLS_AT_ONCE // (frame.shape[1] + 1) + 1):
+        part = frame.iloc[first : first + step]
+        columns = [part.index.get_level_values(level) for level in range(len(levels))]
+        columns += [column for _, column in part.items()]
+        texts = (column.astype(str).where(column.notna(), "").tolist() for column in columns)
+        yield from zip(*texts, strict=True)
+
+
+def as_sequences(source: Any) -> TextFile | HeldTable | HeldSequences:
+    """Any input of sequences or peaks, to be read once. Strings such as `chr1:5-90` are peaks."""
     if isinstance(source, str | os.PathLike) or is_frame(source):
         return as_table(source)
     if type(source) is bytes or (not hasattr(source, "__iter__") and not is_one_sequence(source)):
@@ -83,15 +123,13 @@ def as_sequences(source: Any) -> TextFile | list[str]:
         names = list(map(_header, items)) if all(map(is_record, items)) else []
     texts = [_letters(item, number) for number, item in enumerate(items, 1)]
     if texts and all(re.fullmatch(REGION, text.strip()) for text in texts):
-        rows = ["region\tname", *map("{}\t{}".format, texts, names)] if names else texts
-        return TextFile.of_text("\n".join(rows), "the list of regions")
-    if not names:
-        return texts
-    return TextFile.of_text("".join(map(">{}\n{}\n".format, names, texts)), _LIST)
+        rows = [("region", "name"), *zip(texts, names, strict=True)] if names else zip(texts)
+        return HeldTable("the list of regions", rows)
+    return HeldSequences(texts, names)
 
 
 def _lists_its_keys(mapping: Mapping[Any, Any]) -> bool:
-    """As a `Counter` of reads does, or a note for each sequence."""
+    """Whether the keys are the sequences, as in a `Counter` of reads or a note for each."""
     if all(isinstance(value, Number) for value in mapping.values()):
         return True
     are_sequences = all(len(str(key)) >= 8 and _LETTERS.fullmatch(str(key)) for key in mapping)
@@ -99,7 +137,7 @@ def _lists_its_keys(mapping: Mapping[Any, Any]) -> bool:
 
 
 def _header(record: Any) -> str:
-    """As Biopython writes it, since labels and values may be in the description."""
+    """A record's FASTA header, as Biopython writes it. It may hold labels and values."""
     words = record.description.replace("<unknown description>", "").split()
     name = "_".join(record.id.split())
     return " ".join(words if words[:1] == [name] else [name, *words])
@@ -111,5 +149,5 @@ def _letters(item: Any, number: int) -> str:
     if isinstance(item, str) or is_one_sequence(item):
         return str(item.seq if is_record(item) else item)
     raise DataError(
-        f"{_LIST} must hold strings or Biopython records; number {number:,} is {item!r:.40}"
+        f"{LIST} must hold strings or Biopython records; number {number:,} is {item!r:.40}"
     )

@@ -1,19 +1,20 @@
 """From a file's intervals to windows and regions of a genome."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.files.reading import PathLike, lines_of
+from cknseq.files.reading import PathLike
 from cknseq.formats.bed import Intervals, find_intervals, parse_intervals
 from cknseq.formats.genome import Genome
 from cknseq.formats.labels import read_labels
 from cknseq.formats.layouts import Choices
 from cknseq.formats.objects import as_table
-from cknseq.formats.table import Table, first_lines
+from cknseq.formats.table import Row, Table, first_lines
 from cknseq.formats.values import read_values
 from cknseq.limits import MAX_BASES
 from cknseq.sequences import MISSING, Chromosomes, Coordinates, Indices, Records, Regions
@@ -86,9 +87,10 @@ def cut_intervals(
 def read_intervals(path: PathLike) -> Intervals:
     """Of a file that must hold nothing else."""
     file = as_table(path)
-    head = first_lines(lines := lines_of(file.chunks()))
+    lines: Iterator[Row] = file.lines()
+    head = first_lines(lines)
     table = find_intervals(head, file.name, Choices())
-    if table is None and any(text[0] != "#" for _, text in head):
+    if table is None and not all(text[0].startswith("#") for _, text in head):
         raise DataError(f"{file.name}: a row needs a chromosome, start and end, or chr:start-end")
     table = table or Table(file.name, ["chrom", "start", "end"])
     return parse_intervals(table.of(chain(head, lines)), Choices())

@@ -5,13 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
 from cknseq.checks import WHOLE_PEAKS, check_range
 from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import Line, PathLike, TextFile, lines_of
+from cknseq.files.reading import PathLike, TextFile, lines_of
 from cknseq.formats.annotations import parse_bed_genes, parse_fasta_genes
 from cknseq.formats.bed import Intervals
 from cknseq.formats.fasta import is_fasta
@@ -21,7 +20,7 @@ from cknseq.formats.genome import Genome
 from cknseq.formats.gtf import is_gtf, parse_gtf
 from cknseq.formats.layouts import PROMOTER, Choices
 from cknseq.formats.peaks import PROMOTERS, cut_intervals
-from cknseq.formats.table import first_lines
+from cknseq.formats.table import Row, head_and_chunks
 from cknseq.limits import WINDOW_RANGE
 from cknseq.sequences import DNA, MISSING, Alphabet, Indices, Records, Regions, Sequences
 from cknseq.sequences.chromosome_names import are_usual, chromosome_keys
@@ -70,7 +69,7 @@ class Promoters(ABC):
             raise OptionError("--promoter takes the bp before and after a gene's start, as 400,100")
         check_range("the promoter's length", sum(bounds), WINDOW_RANGE)
         file = TextFile(gtf)
-        head, chunks = _look_ahead(file)
+        head, chunks = head_and_chunks(file)
         if is_fasta(head) and not is_gtf(head):  # GFF3 may end with its genome.
             genes, sequences = parse_fasta_genes(chunks, file.name, alphabet, mask_lowercase)
             if reach is not None:
@@ -85,7 +84,7 @@ class Promoters(ABC):
         return _GenomePromoters(file.name, genes, genome, bounds[0], bounds[1], mask_lowercase)
 
     def read(
-        self, head: list[Line], lines: Iterable[Line], source: str, choices: Choices
+        self, head: Sequence[Row], lines: Iterable[Row], source: str, choices: Choices
     ) -> Records:
         """One record for each gene that a list or a table names."""
         listed = self.list_reader.read(head, lines, source, choices, self.description)
@@ -226,15 +225,3 @@ def _check_lengths(promoters: Sequences, length: int, source: str) -> None:
         raise OptionError(f"{problem}; give their own bounds, or leave --promoter out")
     if others:
         log.warning(f"{problem}, so their start sites may be misplaced")
-
-
-def _look_ahead(file: TextFile) -> tuple[list[Line], Iterable[Line]]:
-    """The first lines, and all chunks. `tee` would hold dozens of chunks at a time."""
-    chunks, seen = file.chunks(), list[Line]()
-
-    def remembered() -> Iterable[Line]:
-        for chunk in chunks:
-            seen.append(chunk)
-            yield chunk
-
-    return first_lines(lines_of(remembered())), chain(seen, chunks)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import takewhile, tee
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +21,7 @@ from cknseq.formats.design import find_named_table, joined
 from cknseq.formats.encoding import Encoder
 from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.layouts import REGION, SEQUENCE_TITLES, Choices
-from cknseq.formats.objects import as_sequences
+from cknseq.formats.objects import LIST, HeldSequences, HeldTable, as_sequences
 from cknseq.formats.peaks import cut_peaks
 from cknseq.formats.promoters import Promoters, open_promoters
 from cknseq.formats.sequence_table import (
@@ -30,7 +30,7 @@ from cknseq.formats.sequence_table import (
     parse_sequences,
     without_units,
 )
-from cknseq.formats.table import Table, first_lines, split_line
+from cknseq.formats.table import Row, Table, first_lines, head_and_chunks, is_split, split_line
 from cknseq.formats.values import read_values
 from cknseq.limits import WINDOW_RANGE
 from cknseq.sequences import BY_NAME, DNA, PROTEIN, Alphabet, Records
@@ -39,7 +39,6 @@ Source = PathLike | Iterable[Any]
 
 _CHROMOSOME = 9000  # Letters; the first lines of a file show no more.
 _BASES = r"(?i)[ACGTUN]{8,}"
-_NEEDS_TABLE = "--column mutant= is for a table of sequences, and --design for a table of names"
 _OTHER_FORMATS = {
     r"@(HD|SQ)\t": "holds reads in SAM format; call peaks first, and give their sequences",
     r"##fileformat=VCF": "holds variants in VCF format, which `cknseq variants` scores",
@@ -87,36 +86,48 @@ class Reader:
 
     def read(self, source: Source, choices: Choices = Choices()) -> Records:
         """Read a path, `-` for standard input, or what `formats.objects` takes."""
-        if isinstance(file := as_sequences(source), list):
-            return self._read_strings(file, choices)
-        head, chunks = look_ahead(file)
-        needs_table = choices.design is not None or choices.mutant is not None
-        if needs_table and head and (self.promoters or not is_table(head)):
-            raise OptionError(f"{file.name}: {_NEEDS_TABLE}")
-        if self.promoters and not fasta.is_fasta(head):
-            records = self.promoters.read(head, lines_of(chunks), file.name, choices)
-        elif not is_table(head):
-            records = self._read_fasta(head, chunks, file.name, choices)
+        if isinstance(file := as_sequences(source), HeldSequences):
+            return self._read_held(file, choices)
+        if isinstance(file, HeldTable):
+            records = self._read_rows(*look_ahead(file), file.name, choices)
         else:
-            plain = for_other_columns(choices)
-            if choices.design is not None:
-                table, records = self._read_by_name(head, chunks, file.name, plain)
+            head, chunks = _opened(file)
+            if fasta.is_fasta(head) or not (self.promoters or is_table(head)):
+                records = self._read_fasta(head, chunks, file.name, choices)
             else:
-                table, roles = find_records_table(
-                    head, file.name, plain, bool(self.genome), self.alphabet
-                )
-                table = table.of(lines_of(chunks))
-                table = without_units(table, roles["sequence"]) if roles else table
-                records = self.read_table(table, roles, plain)
-            if split := split_rows(table, choices):
-                records, labels = records.select(split[0]), split[1]
-                records = records if labels is None else replace(records, labels=labels)
+                records = self._read_rows(head, lines_of(chunks), file.name, choices)
         return replace(records, sha256=file.digest.hexdigest())
 
+    def _read_rows(
+        self, head: Sequence[Row], lines: Iterator[Row], source: str, choices: Choices
+    ) -> Records:
+        """The records of a table of genes, names, sequences or peaks."""
+        if self.promoters:
+            _refuse_pairs_and_design(source, choices)
+            return self.promoters.read(head, lines, source, choices)
+        if not head:
+            raise DataError(f"{source} holds no sequences")
+        plain = for_other_columns(choices)
+        if choices.design is not None:
+            table, records = self._read_by_name(head, lines, source, plain)
+        else:
+            table, roles = find_records_table(head, source, plain, bool(self.genome), self.alphabet)
+            table = table.of(lines)
+            table = without_units(table, roles["sequence"]) if roles else table
+            records = self.read_table(table, roles, plain)
+        if (split := split_rows(table, choices)) is None:
+            return records
+        rows, labels = split
+        records = records.select(rows)
+        return records if labels is None else replace(records, labels=labels)
+
     def _read_by_name(
-        self, head: list[Line], chunks: Iterator[Line], source: str, choices: Choices
+        self, head: Sequence[Row], lines: Iterator[Row], source: str, choices: Choices
     ) -> tuple[Table, Records]:
-        """The role `sequence` is the design's, and so is a `mutant` that is not in the input."""
+        """A table of names, joined to the sequences of `choices.design`.
+
+        The role `sequence` is the design's, and so is a `mutant` that is not in the input.
+        """
         assert choices.design is not None
         columns = dict(choices.columns or {})
         theirs = {role: columns.pop(role) for role in ["sequence"] if role in columns}
@@ -126,14 +137,18 @@ class Reader:
         mutant = None if is_own else choices.mutant
         design = self.read(choices.design, Choices(None, theirs, reads_labels=False, mutant=mutant))
         choices = choices._replace(columns=columns)
-        table = find_named_table(head, source, design, choices).of(lines_of(chunks))
+        table = find_named_table(head, source, design, choices).of(lines)
         table, roles = joined(table, design, choices)
         return table, replace(self.read_table(table, roles, choices), design=design)
 
-    def _read_strings(self, strings: list[str], choices: Choices) -> Records:
-        source = "the list of sequences"
-        if choices.design is not None or choices.mutant is not None:
-            raise OptionError(f"{source}: {_NEEDS_TABLE}")
+    def _read_held(self, held: HeldSequences, choices: Choices) -> Records:
+        source, strings = LIST, held.texts
+        _refuse_pairs_and_design(source, choices)
+        text = "\n".join([*held.headers, *strings])
+        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+        if held.headers:
+            batches = fasta.in_batches(zip(held.headers, strings, strict=True))
+            return replace(self._read_batches(batches, source, choices), sha256=digest)
         if strings and "." in strings[0][:200] and os.path.isfile(strings[0]):  # noqa: PTH113
             raise DataError(
                 f"{source} holds the name of a file; give several files as `Path` objects"
@@ -148,27 +163,32 @@ class Reader:
             return self.promoters.read(lines, lines, "the list of genes", choices)
         names = list(map(str, numbers := range(1, len(strings) + 1)))
         sequences = self._encoder.encode_lines(source, numbers, names, strings)
-        digest = hashlib.sha256("\n".join(strings).encode()).hexdigest()
         return Records(names, sequences, None, source, digest)
 
     def _read_fasta(
         self, head: list[Line], chunks: Iterator[Line], source: str, choices: Choices
+    ) -> Records:
+        if head:
+            _refuse_pairs_and_design(source, choices)
+        if _is_fastq(head):
+            reads = self._read_batches(fasta.parse_fastq(chunks, source), source, choices)
+            return replace(reads, are_reads=True)
+        entries = fasta.parse_fasta(chunks, source, partial(self._encoder.check, source))
+        return self._read_batches(fasta.in_batches(entries), source, choices)
+
+    def _read_batches(
+        self, batches: Iterable[fasta.Batch], source: str, choices: Choices
     ) -> Records:
         if choices.layout:
             raise OptionError(f"{source} holds sequences, and --layout is for peaks")
         if choices.split or choices.cluster is not None:
             flag = "--contrast" if choices.split else "--cluster"
             raise OptionError(f"{source} holds sequences, and {flag} is for tables")
-        if are_reads := _is_fastq(head):
-            batches = fasta.parse_fastq(chunks, source)
-        else:
-            entries = fasta.parse_fasta(chunks, source, partial(self._encoder.check, source))
-            batches = fasta.in_batches(entries)
         headers, sequences = self._encoder.encode(batches, source)
         names = [(header.split(maxsplit=1) or [""])[0] for header in headers]
         labels = fasta.header_labels(headers, names, source, choices)
         values = fasta.header_values(headers, source, choices)
-        return Records(names, sequences, labels, source, "", values=values, are_reads=are_reads)
+        return Records(names, sequences, labels, source, "", values=values)
 
     def read_table(self, table: Table, roles: Roles | None, choices: Choices) -> Records:
         if roles is not None:
@@ -177,8 +197,7 @@ class Reader:
             values = read_values(table, roles, choices)
             records = Records(names, sequences, labels, table.source, "", values=values)
             return self._with_mutants(records, table, roles, choices)
-        if choices.mutant is not None:
-            raise OptionError(f"{table.source}: {_NEEDS_TABLE}")
+        _refuse_pairs_and_design(table.source, choices)
         if self.genome is None:
             raise DataError(
                 f"{table.source} has no column of sequences; if it holds peak coordinates, add "
@@ -225,15 +244,23 @@ def holds_chromosomes(path: PathLike) -> bool:
         return False
     if is_packed(Path(path)):
         return True
-    head = look_ahead(TextFile(path))[0]
+    head = _opened(TextFile(path))[0]
     first = takewhile(lambda line: not line[1].startswith(">"), head[1:])
     return fasta.is_fasta(head) and sum(len(text) for _, text in first) >= _CHROMOSOME
 
 
-def look_ahead(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
-    """The first lines that hold something, and all chunks."""
-    ahead, chunks = tee(file.chunks())
-    head = first_lines(lines_of(ahead))
+def look_ahead(file: TextFile | HeldTable) -> tuple[Sequence[Row], Iterator[Row]]:
+    """A table's first lines that hold something, and all of its lines."""
+    if isinstance(file, HeldTable):
+        rows = first_lines(rest := file.lines())
+        return rows, chain(rows, rest)
+    head, chunks = _opened(file)
+    return head, lines_of(chunks)
+
+
+def _opened(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
+    """`head_and_chunks`, with an error for a file of another format."""
+    head, chunks = head_and_chunks(file)
     opening = "\n".join(text[:100_000].strip() for _, text in head[:3])
     for pattern, problem in _OTHER_FORMATS.items():
         if re.match(pattern, opening):
@@ -241,16 +268,24 @@ def look_ahead(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
     return head, chunks
 
 
-def is_table(head: list[Line]) -> bool:
-    return bool(head) and not fasta.is_fasta(head) and not _is_fastq(head)
+def is_table(head: Sequence[Any]) -> bool:
+    return is_split(head) or (bool(head) and not fasta.is_fasta(head) and not _is_fastq(head))
 
 
-def _is_fastq(head: list[Line]) -> bool:
+def _refuse_pairs_and_design(source: str, choices: Choices) -> None:
+    if choices.design is not None or choices.mutant is not None:
+        raise OptionError(
+            f"{source}: --column mutant= is for a table of sequences, and --design for a table of "
+            "names"
+        )
+
+
+def _is_fastq(head: Sequence[Line]) -> bool:
     return [text[0] for _, text in head[0:3:2]] == ["@", "+"]
 
 
 def find_records_table(
-    head: list[Line], source: str, choices: Choices, has_genome: bool, alphabet: Alphabet
+    head: Sequence[Row], source: str, choices: Choices, has_genome: bool, alphabet: Alphabet
 ) -> tuple[Table, Roles | None]:
     """With the roles of a table of sequences, or `None` for one of peaks."""
     peaks = find_intervals(head, source, choices)

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import Line
 from cknseq.formats.columns import Roles, check_choices, column_named, named_columns
 from cknseq.formats.labels import holds_labels, read_labels
 from cknseq.formats.layouts import PLACEHOLDER, PROTEIN_TITLES, SEQUENCE_TITLES, Choices
-from cknseq.formats.table import Table, find_table
+from cknseq.formats.table import Row, Table, find_table
 from cknseq.formats.values import MISSING_CELL
 from cknseq.sequences import Mask
 
@@ -24,7 +23,7 @@ _PROTEIN = r"(?!TRUE$|FALSE$)[A-Z*]{3,}|[A-Za-z*]{9,}"
 
 
 def find_sequences(
-    head: Sequence[Line], source: str, choices: Choices, is_protein: bool
+    head: Sequence[Row], source: str, choices: Choices, is_protein: bool
 ) -> tuple[Table, Roles] | None:
     """The table of these first lines, if a column holds sequences; and what its columns mean."""
     titles = dict(SEQUENCE_TITLES)

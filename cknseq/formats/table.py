@@ -11,20 +11,25 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, takewhile
-from typing import Self
+from itertools import chain, compress, takewhile
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from cknseq import limits
 from cknseq.errors import DataError
-from cknseq.files.reading import Line
+from cknseq.files.reading import Line, TextFile, lines_of
 from cknseq.formats.extra_cells import wide_rows
 
 log = logging.getLogger(__name__)
 
+Cells = tuple[str, ...]
+Row = tuple[int, str | Cells]  # A file's line with its number, or a data frame's row.
+AnyRow = TypeVar("AnyRow", bound=Row)
+
 _MAX_LINES_ABOVE = 50  # Of a table, without comments.
 _COMMENT = re.compile(r'\s*+"?#')
+_COMMENT_MARK = re.compile(r"^\s*#[# ]*")
 _DATUM = re.compile(r"^\d{5,}$|[ACGTU]{12}")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3})*+")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})++(\.\d+)?")
@@ -34,7 +39,12 @@ _WHOLE = re.compile(r"\d+(\.0*|(\.\d+)?e\+?\d{1,2})?")  # Excel's 1.23E+08 has l
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`lines` has the number of each row, of which none comes before `first_line`."""
+    """Rows of text cells under their titles, with the rules by which they were split.
+
+    Attributes:
+        source: What messages call the input.
+        lines: The number of each row's line. No row comes before `first_line`.
+    """
 
     source: str
     titles: Sequence[str] = ()
@@ -44,25 +54,27 @@ class Table:
     first_line: int = 1
     comment: re.Pattern[str] = _COMMENT
 
-    def of(self, lines: Iterable[Line], is_trial: bool = False) -> Self:
+    def of(self, lines: Iterable[Row], is_trial: bool = False) -> Self:
         """The table of these lines. Quoted cells may hold the delimiter and line breaks."""
-        rows: list[tuple[str, ...]] = []
-        numbers, hidden = [], 0
-        pending: list[Line] = []
+        rows: list[Cells] = []
+        numbers = []
+        hidden = 0
+        pending: list[Row] = []
         padded: set[int] = set()
 
-        def texts() -> Iterator[str]:
+        def texts() -> Iterator[str | Cells]:
             nonlocal hidden
             for number, text in lines:
-                if number >= self.first_line and (pending or not self.comment.match(text)):
+                start = text if isinstance(text, str) else text[0]
+                if number >= self.first_line and (pending or not self.comment.match(start)):
                     pending.append((number, text))
                     yield text
                 elif number >= self.first_line and len(self.titles) > 1:
-                    cells = split_line(text.lstrip("# "), self.delimiter)
+                    cells = _uncommented(text, self.delimiter)
                     hidden += len(cells) == len(self.titles) and cells != self.titles
 
         for cells in _split(texts(), self.delimiter):
-            if not is_trial and "\n" in "".join(cells) and self._swallows_rows(cells):
+            if not is_trial and "\n" in "".join(cells) and self._swallows_rows(cells, pending[0]):
                 raise DataError.at(
                     self.source, pending[0][0], 'a quote (") is not closed; remove it'
                 )
@@ -89,7 +101,9 @@ class Table:
             error = self._width_error(wide[0].row, wide[0].width)
             log.warning(f"{error}. {len(wide):,} such row(s) are read from the left")
 
-    def _swallows_rows(self, cells: Sequence[str]) -> bool:
+    def _swallows_rows(self, cells: Cells, first: Row) -> bool:
+        if is_split([first]):
+            return False
         further = (text for cell in cells for text in cell.split("\n")[1:])
         is_open = cells[-1].endswith("\n")
         return is_open or any(text.count(self.delimiter) >= len(cells) - 1 for text in further)
@@ -175,20 +189,40 @@ class Table:
 Test = Callable[[Table], bool]
 
 
-def first_lines(lines: Iterator[Line]) -> list[Line]:
-    """Enough of them to tell a file's layout."""
-    head, count, size = [], 0, 0
+def first_lines(lines: Iterator[AnyRow]) -> list[AnyRow]:
+    """Enough of the lines to tell a file's layout."""
+    head = []
+    count = size = 0
     for line in lines:
         head.append(line)
-        count, size = count + (line[1][0] != "#"), size + len(line[1])
+        count += not line[1][0].startswith("#")
+        size += len(line[1])
         if count == 200 or (size > 10**7 and len(head) > 1):
             break
     return head
 
 
-def find_table(head: Sequence[Line], blank: Table, is_header: Test, fits: Test) -> Table | None:
+def head_and_chunks(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
+    """A file's `first_lines`, and all its chunks. `tee` would hold dozens of chunks at a time."""
+    chunks = file.chunks()
+    seen: list[Line] = []
+
+    def remembered() -> Iterator[Line]:
+        for chunk in chunks:
+            seen.append(chunk)
+            yield chunk
+
+    return first_lines(lines_of(remembered())), chain(seen, chunks)
+
+
+def is_split(head: Sequence[Row]) -> bool:
+    """Whether these are the rows of a data frame, whose cells need not be found."""
+    return bool(head) and not isinstance(head[0][1], str)
+
+
+def find_table(head: Sequence[Row], blank: Table, is_header: Test, fits: Test) -> Table | None:
     """The first way to split a file's first lines that `fits`: delimiter, titles and first row."""
-    for delimiter in "\t,;| ":
+    for delimiter in "\t" if is_split(head) else "\t,;| ":
         if not (top := _top(head, replace(blank, delimiter=delimiter), is_header, fits)):
             continue
         table, skipped = top
@@ -200,12 +234,12 @@ def find_table(head: Sequence[Line], blank: Table, is_header: Test, fits: Test) 
 
 
 def _top(
-    head: Sequence[Line], blank: Table, is_header: Test, fits: Test
+    head: Sequence[Row], blank: Table, is_header: Test, fits: Test
 ) -> tuple[Table, int] | None:
     """The table from known titles or the first row that fits, and how many lines it skips."""
     above: list[Table] = []
     for number, text in takewhile(lambda _: len(above) < _MAX_LINES_ABOVE, head):
-        titles = split_line(re.sub(r"^\s*#+ *", "", text), blank.delimiter)
+        titles = _uncommented(text, blank.delimiter)
         titled = replace(blank, titles=titles, first_line=number + 1)
         is_from_pandas = [key for key in titled.keys if key][:3] == ["0", "1", "2"]
         if is_from_pandas or is_header(titled):
@@ -221,20 +255,26 @@ def _top(
     return None
 
 
-def _with_row_names(table: Table, head: Sequence[Line]) -> Iterator[Table]:
-    """R gives them no title, so where one title is lacking, that reading comes first."""
-    if table.titles[:1] == ("",):  # They have their place, so it is the last title that lacks.
+def _with_row_names(table: Table, head: Sequence[Row]) -> Iterator[Table]:
+    """The table, after a reading with R's untitled row names if one title is lacking."""
+    if table.titles[:1] == ("",) or is_split(head):  # Any row names have their place.
         yield table
         return
-    texts = (text + "x" for number, text in head if number in table.lines)  # A last empty cell.
+    texts = (f"{text}x" for number, text in head if number in table.lines)  # A last empty cell.
     widths = [len(split_line(text, table.delimiter)) for text in texts] if table.titles else []
     if 2 * widths.count(len(table.titles) + 1) > len(widths):
         yield replace(table, titles=("", *table.titles))
     yield table
 
 
-def split_line(text: str, delimiter: str) -> tuple[str, ...]:
-    return next(_split([text], delimiter))
+def split_line(text: str | Cells, delimiter: str) -> Cells:
+    return next(_split(iter([text]), delimiter))
+
+
+def _uncommented(text: str | Cells, delimiter: str) -> Cells:
+    if isinstance(text, str):
+        return split_line(_COMMENT_MARK.sub("", text), delimiter)
+    return _COMMENT_MARK.sub("", text[0]), *text[1:]
 
 
 def key_of(title: str) -> str:
@@ -242,7 +282,13 @@ def key_of(title: str) -> str:
     return re.sub(r"^\[\d+\]| \(.*|[^a-z0-9]", "", title.lower().lstrip("# "))
 
 
-def _split(texts: Iterable[str], delimiter: str) -> Iterator[tuple[str, ...]]:
+def _split(texts: Iterator[Any], delimiter: str) -> Iterator[Cells]:
+    if (first := next(texts, None)) is None:
+        return
+    texts = chain([first], texts)
+    if not isinstance(first, str):
+        yield from texts
+        return
     csv.field_size_limit(2 * limits.MAX_LINE_LENGTH)
     ended = (
         (" ".join(text.split()) if delimiter == " " else text.rstrip(";")) + "\n" for text in texts

@@ -8,10 +8,10 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import Line, PathLike, TextFile, lines_of
+from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.columns import Roles, check_choices, named_columns
 from cknseq.formats.layouts import VARIANTS, Choices
-from cknseq.formats.table import Table, find_table
+from cknseq.formats.table import Row, Table, find_table
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Call(NamedTuple):
 
 
 def find_identifier_table(
-    head: Sequence[Line], blank: Table, choices: Choices, has_lookup: bool
+    head: Sequence[Row], blank: Table, choices: Choices, has_lookup: bool
 ) -> tuple[Table, Roles] | None:
     """The table of these first lines, with the roles of its identifiers and of any alleles."""
 
@@ -91,7 +91,7 @@ def spelt_out(identifier: str) -> list[Call]:
 def look_up(identifiers: Collection[str], vcf: PathLike) -> dict[str, list[Call]]:
     """The records of each that the VCF has. It streams through once, so dbSNP's fits."""
     file, wanted, found = TextFile(vcf), set(identifiers) - {".", ""}, defaultdict(list)
-    for number, text in lines_of(file.chunks(max_lines=math.inf)):
+    for number, text in file.lines(max_lines=math.inf):
         if text[0] == "#":
             continue
         cells = text.split("\t", 5)

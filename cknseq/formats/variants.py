@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.files.reading import PathLike, TextFile, lines_of
+from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.columns import Roles, assign_roles, column_named, find_layout_table
 from cknseq.formats.layouts import VARIANTS, Choices
-from cknseq.formats.table import Table, first_lines
+from cknseq.formats.objects import HeldTable
+from cknseq.formats.table import Row, Table, first_lines
 from cknseq.formats.variant_ids import Call, find_identifier_table, look_up, spelt_out
 
 log = logging.getLogger(__name__)
@@ -50,12 +51,12 @@ class Variant(NamedTuple):
 
 def is_vcf_file(path: PathLike) -> bool:
     """By its first line. A pipe is not looked into."""
-    lines = lines_of(TextFile(path).chunks()) if Path(path).is_file() else ()
+    lines = TextFile(path).lines() if Path(path).is_file() else ()
     return any(_VCF_START.match(text) for _, text in islice(lines, 1))
 
 
 def read_variants(
-    file: TextFile,
+    file: TextFile | HeldTable,
     choices: Choices = Choices(),
     keep: Sequence[str | int] = (),
     lookup: PathLike | None = None,
@@ -66,15 +67,9 @@ def read_variants(
         keep: Columns by title or number, or a VCF's fields, as in INFO/AF.
         lookup: A VCF that places the table's identifiers, which must then fit in memory.
     """
-    lines = (
-        (number, "\t".join(text.split("\t", _READ_COLUMNS)[:_READ_COLUMNS]))
-        for number, text in lines_of(file.chunks(max_lines=math.inf))
-    )
-    opening = list(islice(lines, 1))
-    is_vcf = any("##fileformat=VCF" in text for _, text in opening)
-    # A draft assembly has a header line for each of its contigs, which may be millions.
-    head = first_lines(dropwhile(lambda line: _META_LINE.match(line[1]), chain(opening, lines)))
-    if is_vcf and all(text.startswith("#") for _, text in head):
+    lines, is_vcf = _record_lines(file)
+    head = first_lines(lines)
+    if is_vcf and all(text[0] == "#" for _, text in head):
         return
     blank = Table(file.name)
     if lookup is None and (table := find_layout_table(head, blank, VARIANTS, choices)):
@@ -101,6 +96,20 @@ def read_variants(
         yield from _variants(part, roles, first, [kept[column] for column in keep], records)
     for column in filter(is_empty.get, is_empty):
         log.warning(f"{file.name}: no record has a value for --keep {column}")
+
+
+def _record_lines(file: TextFile | HeldTable) -> tuple[Iterator[Row], bool]:
+    """The lines after any meta-information, without the later columns; and whether it is a VCF."""
+    if isinstance(file, HeldTable):
+        return ((number, cells[:_READ_COLUMNS]) for number, cells in file.lines()), False
+    lines = (
+        (number, "\t".join(text.split("\t", _READ_COLUMNS)[:_READ_COLUMNS]))
+        for number, text in file.lines(max_lines=math.inf)
+    )
+    opening = list(islice(lines, 1))
+    is_vcf = any("##fileformat=VCF" in text for _, text in opening)
+    # A draft assembly has a header line for each of its contigs, which may be millions.
+    return dropwhile(lambda line: _META_LINE.match(line[1]), chain(opening, lines)), is_vcf
 
 
 def _variants(

@@ -10,7 +10,6 @@ import numpy as np
 
 from cknseq import limits
 from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import Line, lines_of
 from cknseq.formats.columns import column_named, named_columns
 from cknseq.formats.layouts import BINS, CLUSTER_TITLES, Choices
 from cknseq.formats.objects import as_table
@@ -18,7 +17,7 @@ from cknseq.formats.samples.columns import sample_columns, sample_names, sample_
 from cknseq.formats.samples.rows import Located, RowReader
 from cknseq.formats.samples.table import SampleTable
 from cknseq.formats.sequence_file import Reader, Source, look_ahead
-from cknseq.formats.table import Table
+from cknseq.formats.table import Row, Table
 from cknseq.formats.values import MISSING_CELL, read_measurements
 from cknseq.sequences import Indices
 
@@ -31,9 +30,9 @@ _MARKER_CHANGES = "avglog2fc", "avglogfc", "logfoldchanges"  # Seurat's and scan
 def read_samples(source: Source, reader: Reader, choices: Choices) -> SampleTable:
     """The samples are the columns of `choices.values`, or else all columns of numbers."""
     file = as_table(source)
-    head, chunks = look_ahead(file)
+    head, lines = look_ahead(file)
     rows = RowReader.of(head, file.name, reader, choices._replace(values=()))
-    parts = _parts(rows.head, lines_of(chunks))
+    parts = _parts(rows.head, lines)
     if (table := next(parts, None)) is None:
         raise DataError(f"{file.name} has no rows")
     if not choices.values:
@@ -42,14 +41,16 @@ def read_samples(source: Source, reader: Reader, choices: Choices) -> SampleTabl
     samples = sample_names(table, columns)
     is_kept = ~np.isin(np.arange(table.width), columns)
     is_kept = np.trim_zeros(is_kept | np.isin(np.arange(table.width), [*rows.roles.values()]), "b")
-    values, cells, lines = [], list[list[str]](), list[int]()
+    values = []
+    cells: list[list[str]] = []
+    line_numbers: list[int] = []
     while table is not None:
         table.check_width(0, max(len(table.titles), rows.head.width))
         values.append(_numbers(table, columns))
         cells += ([cell * kept for cell, kept in zip(row, is_kept.tolist())] for row in table.rows)  # noqa: B905
-        lines += table.lines
+        line_numbers += table.lines
         table = next(parts, None)
-    records, numbers = rows.locate(table := replace(rows.head, rows=cells, lines=lines))
+    records, numbers = rows.locate(table := replace(rows.head, rows=cells, lines=line_numbers))
     firsts = _first_rows(table, numbers, rows.are_peaks)
     records = replace(records, sha256=file.digest.hexdigest())
     return SampleTable(records, samples, np.concatenate(values)[firsts], kind)
@@ -60,9 +61,9 @@ def read_groups(
 ) -> SampleTable:
     """A sample for each word in a column, or for each bin of its numbers."""
     file = as_table(source)
-    head, chunks = look_ahead(file)
+    head, lines = look_ahead(file)
     rows = RowReader.of(head, file.name, reader, choices)
-    table = rows.head.of(lines_of(chunks))
+    table = rows.head.of(lines)
     column = column_named(table, title)
     names, groups = _bins(table, column, bins) or named_groups(table.cells(column))
     check_group_count(len(names), f"{table.source}: {table.name(column)}")
@@ -95,7 +96,7 @@ def check_group_count(count: int, where: str) -> None:
         )
 
 
-def _parts(head: Table, lines: Iterator[Line]) -> Iterator[Table]:
+def _parts(head: Table, lines: Iterator[Row]) -> Iterator[Table]:
     size = max(1000, _CELLS_AT_ONCE // max(head.width, 1))
     count = 0
     while some := list(islice(lines, size)):

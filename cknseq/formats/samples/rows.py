@@ -2,19 +2,18 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from cknseq.errors import DataError
-from cknseq.files.reading import Line
 from cknseq.formats.columns import Roles, assign_roles
 from cknseq.formats.genes import Fit
 from cknseq.formats.layouts import PEAKS, REGION, Choices
 from cknseq.formats.sequence_file import Reader, find_records_table, is_table
-from cknseq.formats.table import Table
+from cknseq.formats.table import Row, Table
 from cknseq.sequences import Indices, Records
 from cknseq.sequences.regions import some_names
 
@@ -40,12 +39,12 @@ class RowReader:
     roles: Roles
 
     @classmethod
-    def of(cls, head: list[Line], source: str, reader: Reader, choices: Choices) -> Self:
+    def of(cls, head: Sequence[Row], source: str, reader: Reader, choices: Choices) -> Self:
         choices = choices._replace(reads_labels=False, has_samples=True)
         if not is_table(head):
             problem = "is no table; give a file for each group, or a table" if head else "is empty"
             raise DataError(f"{source} {problem}")
-        if head[0][1].startswith("%%MatrixMarket"):
+        if str(head[0][1]).startswith("%%MatrixMarket"):
             raise DataError(f"{source} lacks the names of its peaks and cells; give its folder")
         _refuse_transposed(head, source, reader)
         if reader.promoters:
@@ -125,8 +124,12 @@ def _refuse_genes(table: Table, roles: Roles) -> None:
         )
 
 
-def _refuse_transposed(head: list[Line], source: str, reader: Reader) -> None:
-    lines = [re.split(r"[\t,; ]+", text.replace('"', "")) for _, text in head if text[0] != "#"]
+def _refuse_transposed(head: Sequence[Row], source: str, reader: Reader) -> None:
+    lines = [
+        re.split(r"[\t,; ]+", text.replace('"', "")) if isinstance(text, str) else text
+        for _, text in head
+        if not text[0].startswith("#")
+    ]
     if not lines or len(lines[0]) < max(len(lines), 10):
         return
 
@@ -135,7 +138,7 @@ def _refuse_transposed(head: list[Line], source: str, reader: Reader) -> None:
             return reader.promoters.list_reader.index.find(cell).fit <= Fit.NAME
         return bool(re.fullmatch(rf"{REGION}|[ACGTUN]{{12,}}|chr\w{{1,5}}", cell))
 
-    def holds_rows(cells: list[str]) -> bool:
+    def holds_rows(cells: Sequence[str]) -> bool:
         return 2 * sum(map(is_row, cells[:200])) > len(cells[:200])
 
     if not holds_rows([cells[0] for cells in lines[1:]]) and any(map(holds_rows, lines[:2])):

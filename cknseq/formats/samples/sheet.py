@@ -8,12 +8,11 @@ from itertools import accumulate
 from pathlib import Path
 
 from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import lines_of
 from cknseq.formats.columns import column_named
 from cknseq.formats.layouts import CLUSTER_TITLES
 from cknseq.formats.objects import as_table
 from cknseq.formats.sequence_file import Source
-from cknseq.formats.table import Table, find_table, first_lines
+from cknseq.formats.table import Row, Table, find_table, first_lines
 from cknseq.sequences.regions import some_names
 
 log = logging.getLogger(__name__)
@@ -24,7 +23,7 @@ _GROUP_TITLES = f"group condition {CLUSTER_TITLES['cluster']} label".split()
 def read_sheet(sheet: Source, names: Sequence[str], title: str | None, noun: str) -> list[str]:
     """The group of each of these samples or cells, from the column `title`; "" for none."""
     file = as_table(sheet)
-    lines = list(lines_of(file.chunks()))
+    lines = list[Row](file.lines())
     known = _aliases(names) | {name: number for number, name in enumerate(names)}
 
     def matches(table: Table) -> list[int]:

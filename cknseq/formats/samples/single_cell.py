@@ -101,8 +101,8 @@ def _locate(
     frame = features.iloc[wanted]
     if is_peak.any() or reader.promoters:
         frame = pd.DataFrame({"gene" if reader.promoters else "region": frame.index})
-    lines = as_table(frame).whole()
-    rows = RowReader.of(look_ahead(as_table(frame))[0], source, reader, choices)
+    head, lines = look_ahead(as_table(frame))
+    rows = RowReader.of(head, source, reader, choices)
     records, numbers = rows.locate(rows.head.of(lines))
     found, firsts = np.unique(numbers, return_index=True)
     if repeated := (numbers >= 0).sum() - (found >= 0).sum():
