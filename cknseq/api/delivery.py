@@ -1,15 +1,17 @@
 """Writing the motifs that were found, and summing them up in messages."""
 
 import logging
+from collections.abc import Mapping
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from cknseq.api.arguments import check_output_folder
 from cknseq.discovery.findings import Results
 from cknseq.errors import OutputError
 from cknseq.files.ownership import read_record, write_results
 from cknseq.files.reading import PathLike
-from cknseq.files.writing import paths_among
+from cknseq.files.writing import Content, paths_among
 from cknseq.report import folder
 from cknseq.report.answer import answer
 from cknseq.report.mutations import mutation_sentences
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def check_task_outputs(output: PathLike | None, is_multitask: bool, *inputs: object) -> None:
-    """A run writes or removes the folders of tasks."""
+    """Refuse an output whose folders of tasks, which a run writes or removes, hold an input."""
     if output is None:
         return
     recorded = (name for files in (read_record(output) or {}).values() for name in files)
@@ -41,11 +43,12 @@ def holds_tested_motifs(output: PathLike) -> bool:
 
 def deliver(
     results: Results, output: PathLike | None, command: str | None, extras: dict[str, bytes]
-) -> dict[str, bytes]:
-    """Also gives the files."""
-    files = folder.render_files(results, command, folder.MODEL_FILE in extras) | extras
+) -> dict[str, Any]:
+    """Write one task's results and the files `extras`, log a summary, and return the tables."""
+    tables = folder.result_tables(results)
     if output is not None:
-        _write(output, files)
+        others = folder.other_files(results, command, folder.MODEL_FILE in extras)
+        _write(output, tables | others | extras)
     evaluation = results.evaluation
     for remark in matching_remarks(evaluation.matching, evaluation.dataset) if evaluation else ():
         log.info(remark)
@@ -71,7 +74,7 @@ def deliver(
         log.info("these motifs are untested, and weak ones may be noise; --sequences tests them")
     if output is not None:
         log.info(f"wrote {Path(output, 'report.html') if results.evaluation else output}")
-    return files
+    return tables
 
 
 def deliver_tasks(
@@ -80,26 +83,27 @@ def deliver_tasks(
     command: str | None,
     extras: dict[str, bytes],
     seed: int = 0,
-) -> tuple[TaskResults, dict[str, bytes]]:
+) -> tuple[TaskResults, dict[str, Any]]:
+    """`deliver` for several tasks, which also gives their joint results."""
     together = TaskResults(results, seed)
-    files = together.files(command) | extras
+    tables = together.tables()
     if output is not None:
-        _write(output, files)
-    for one in results:
-        first = summary_line(one.findings[0], one) if one.findings else "no motif"
-        tested = one.evaluation
+        _write(output, tables | together.other_files(command) | extras)
+    for task in results:
+        first = summary_line(task.findings[0], task) if task.findings else "no motif"
+        tested = task.evaluation
         remarks = matching_remarks(tested.matching, tested.dataset) if tested else []
-        log.info(f"{one.model.tasks[0]}: {'; '.join([first, *remarks])}")
-        for sentence in mutation_sentences(one.mutations)[:1]:
-            log.info(f"{one.model.tasks[0]}: {sentence}")
+        log.info(f"{task.model.tasks[0]}: {'; '.join([first, *remarks])}")
+        for sentence in mutation_sentences(task.mutations)[:1]:
+            log.info(f"{task.model.tasks[0]}: {sentence}")
     for remark in islice(chain.from_iterable(map(taxon_remarks, results)), 1):
         log.warning(remark)
     written = f"; wrote {output}" if output else ""
     log.info(f"{len(together.motifs):,} distinct motif(s){written}")
-    return together, files
+    return together, tables
 
 
-def _write(output: PathLike, files: dict[str, bytes]) -> None:
+def _write(output: PathLike, files: Mapping[str, Content]) -> None:
     command = "discover" if folder.MODEL_FILE in files else "logos"  # Only one trains a model.
     write_results(output, files, command, folder.LOOKALIKES)
     Path(output, "logos").mkdir(exist_ok=True)

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import math
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cknseq.api.results import Discovery, tables_among, unmarked
+from cknseq.api.results import MISSING_CELLS, NAME_COLUMNS, Discovery
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike
+from cknseq.formats.tsv import log10_of, unmarked
 from cknseq.motifs.matrix import Motif
 from cknseq.report.folder import LOOKALIKES, MODEL_FILE
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cknseq.model.network import Model
 
 _TABLES = [name for name in LOOKALIKES if name.endswith(".tsv") and "/" not in name]
@@ -37,12 +39,12 @@ def load_results(folder: PathLike) -> Discovery:
     """
     path = Path(folder)
     _check_folder(path)
-    tables = {name: _read(path / name) for name in _TABLES if (path / name).is_file()}
+    tables = [path / name for name in _TABLES if (path / name).is_file()]
     try:
-        motifs = _motifs(_read(path / "motifs.meme").decode(), tables["motifs.tsv"].decode())
+        motifs = _motifs(_read(path / "motifs.meme").decode(), _read(path / "motifs.tsv").decode())
         has_metrics = (path / "metrics.json").is_file()
         metrics = dict(json.loads(_read(path / "metrics.json"))) if has_metrics else {}
-        frames = tables_among(tables)
+        frames = {file.stem: _frame(_read(file)) for file in tables}
     except DataError:
         raise
     except (ValueError, LookupError, TypeError, csv.Error) as error:
@@ -74,6 +76,25 @@ def _read(path: Path) -> bytes:
         raise DataError.unreadable(path, error) from error
 
 
+def _frame(content: bytes) -> "pd.DataFrame":
+    import pandas as pd
+
+    titles = content.partition(b"\n")[0].decode().split("\t")
+    rounds_badly = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)  # By default.
+    options: Any = {"float_precision": "round_trip"} if rounds_badly else {}
+    frame = pd.read_csv(
+        io.BytesIO(content),
+        sep="\t",
+        converters=dict.fromkeys(NAME_COLUMNS, unmarked),
+        keep_default_na=False,
+        na_values={title: MISSING_CELLS for title in titles if title not in NAME_COLUMNS},
+        **options,
+    )
+    for title in set(frame.select_dtypes(exclude=["number", "bool"])) - set(NAME_COLUMNS):
+        frame[title] = frame[title].map(unmarked, na_action="ignore")
+    return frame
+
+
 def _model(path: Path) -> "Model | None":
     if not path.exists():
         return None
@@ -83,7 +104,7 @@ def _model(path: Path) -> "Model | None":
 
 
 def _motifs(meme: str, table: str) -> list[Motif]:
-    """In the table's order, with what it says of each."""
+    """The motifs of motifs.meme, in the order of motifs.tsv and with what that says of each."""
     matrices = _matrices(meme)
     rows = list(csv.DictReader(io.StringIO(table), delimiter="\t"))
     if lacking := [row["motif"] for row in rows if row["motif"] not in matrices]:
@@ -92,10 +113,11 @@ def _motifs(meme: str, table: str) -> list[Motif]:
 
 
 def _matrices(meme: str) -> dict[str, Motif]:
-    """Of cknseq's own layout. `read_motifs` refuses proteins."""
+    """The motifs of a MEME file that cknseq wrote, by name. `read_motifs` refuses proteins."""
     if not (alphabet := re.search(r"^ALPHABET= (\w+)", meme, re.M)):
         raise ValueError("motifs.meme names no alphabet")
-    motifs, letters = {}, alphabet[1]
+    motifs = {}
+    letters = alphabet[1]
     for name, label, width, numbers in _MATRIX.findall(meme):
         rows = np.array(numbers.split(), np.float64).reshape(int(width), len(letters))
         motifs[name] = Motif(name, rows / rows.sum(1, keepdims=True), label, letters=letters)
@@ -103,12 +125,12 @@ def _matrices(meme: str) -> dict[str, Motif]:
 
 
 def _described(motif: Motif, row: dict[str, Any]) -> Motif:
-    """An earlier release's row has fewer columns."""
+    """The motif with its row of motifs.tsv, which has fewer columns in an earlier release."""
     cells = {title: unmarked(cell) for title, cell in row.items() if cell not in ("NA", "", None)}
     return replace(
         motif,
         sites=int(cells["sites"]) if "sites" in cells else None,
-        log10_evalue=_log10(cells["evalue"]) if "evalue" in cells else None,
+        log10_evalue=log10_of(cells["evalue"]) if "evalue" in cells else None,
         threshold=float(cells["threshold"]) if "threshold" in cells else None,
         family=cells.get("family", ""),
         match=cells.get("match", ""),
@@ -117,9 +139,3 @@ def _described(motif: Motif, row: dict[str, Any]) -> Motif:
         expressed=tuple(filter(None, cells.get("expressed", "").split(", "))),
         parent=cells.get("parent", ""),
     )
-
-
-def _log10(number: str) -> float:
-    """Also of one that is too small for a float."""
-    mantissa, _, exponent = number.lower().partition("e")
-    return math.log10(float(mantissa)) + int(exponent or 0)

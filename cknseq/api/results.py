@@ -1,12 +1,11 @@
 """What `discover` and `load_results` give."""
 
-import io
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from cknseq.formats.tsv import FORMULA
+from cknseq.formats.tsv import unmarked as unmarked
 from cknseq.motifs.matrix import Motif
 
 if TYPE_CHECKING:
@@ -14,8 +13,9 @@ if TYPE_CHECKING:
 
     from cknseq.model.network import Model
 
-# A name such as 007 or NA must stay text.
-_NAMES = (
+# A name such as 007 or NA must stay text. In other columns, these cells are missing values.
+MISSING_CELLS = ["NA", ""]
+NAME_COLUMNS = (
     *("id", "sequence_name", "task", "experiment", "source"),
     *("motif_alt_id", "motif_id", "name", "filters", "label"),
 )
@@ -39,23 +39,34 @@ class Discovery:
 
     def _repr_html_(self) -> str:
         """What a notebook shows."""
-        logos = (f"<div>{one._repr_svg_()} {escape(one.match)}</div>" for one in self.motifs)
+        logos = (f"<div>{motif._repr_svg_()} {escape(motif.match)}</div>" for motif in self.motifs)
         return "".join(logos) or "No motif was found."
 
 
-def tables_among(files: Mapping[str, bytes]) -> dict[str, "pd.DataFrame"]:
+def tables_among(tables: Mapping[str, Any]) -> dict[str, "pd.DataFrame"]:
+    """The data frame of each table, by its file's name without `.tsv`."""
     import pandas as pd
 
-    def read(content: bytes) -> "pd.DataFrame":
-        titles = content.partition(b"\n")[0].decode().split("\t")
-        missing = {title: ["NA", ""] for title in titles if title not in _NAMES}
-        options: Any = {"na_values": missing, "converters": dict.fromkeys(_NAMES, unmarked)}
-        return pd.read_csv(io.BytesIO(content), sep="\t", keep_default_na=False, **options)
-
-    tables = (one for one in files if one.endswith(".tsv") and "/" not in one)
-    return {file.removesuffix(".tsv"): read(files[file]) for file in tables}
+    return {
+        name.removesuffix(".tsv"): pd.DataFrame(
+            {title: _series(title, cells) for title, cells in table.columns().items()}, copy=False
+        )
+        for name, table in tables.items()
+    }
 
 
-def unmarked(cell: str) -> str:
-    """Without the mark that keeps a spreadsheet from running it."""
-    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell[1:]) else cell
+def _series(title: str, cells: Collection[Any]) -> "pd.Series[Any]":
+    """A column, with the type that `load_results` gets from its file: integers, floats or text."""
+    import pandas as pd
+
+    series = pd.Series(cells)
+    if title in NAME_COLUMNS:
+        return series.fillna("NA").infer_objects()
+    if pd.api.types.is_numeric_dtype(series) or series.empty:
+        return series
+    series = series.mask(series.isna() | series.isin(MISSING_CELLS))
+    try:  # E-values are text, since they can be too small for a float.
+        numbers = pd.to_numeric(series)
+    except ValueError:
+        return series
+    return numbers if numbers.dtype.kind in "iu" else series.astype(float)  # This is exact.

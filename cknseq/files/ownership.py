@@ -6,11 +6,11 @@ A command removes a file only if its own last run wrote it, and the content is s
 import hashlib
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from cknseq.files.reading import PathLike
-from cknseq.files.writing import write_folder
+from cknseq.files.writing import Content, drafted_folder, write_draft
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ Record = dict[str, dict[str, str]]  # For each command, the SHA-256 of its files
 
 
 def write_results(
-    path: PathLike, files: dict[str, bytes], command: str, lookalikes: Iterable[str]
+    path: PathLike, files: Mapping[str, Content], command: str, lookalikes: Iterable[str]
 ) -> None:
     """Write `files`, and remove what only the last run of `command` wrote.
 
@@ -38,15 +38,16 @@ def write_results(
         for name, digest in record.get(command, {}).items()
         if name not in files and _digest_within(folder, name) == digest
     ]
-    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    replaced = [
-        name
-        for name in files
-        if _digest_within(folder, name)
-        not in {None, digests[name], *(owned.get(name) for owned in record.values())}
-    ]
-    text = json.dumps(record | {command: digests}, indent=1, sort_keys=True) + "\n"
-    write_folder(folder, {RECORD_FILE: text.encode()} | files, outdated)
+    with drafted_folder(folder, [RECORD_FILE, *files], outdated) as drafts:
+        digests = {name: write_draft(drafts[name], content) for name, content in files.items()}
+        text = json.dumps(record | {command: digests}, indent=1, sort_keys=True) + "\n"
+        write_draft(drafts[RECORD_FILE], text)
+        replaced = [
+            name
+            for name in files
+            if _digest_within(folder, name)
+            not in {None, digests[name], *(owned.get(name) for owned in record.values())}
+        ]
     if replaced:
         log.warning(f"{path}: replaced what was edited or never recorded: {_listed(replaced)}")
     found = (file for pattern in lookalikes for file in folder.glob(pattern))

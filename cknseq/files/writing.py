@@ -1,5 +1,6 @@
 """Output that is either written whole or not at all."""
 
+import hashlib
 import os
 import re
 import secrets
@@ -7,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,8 @@ from types import SimpleNamespace
 
 from cknseq.errors import OutputError
 from cknseq.files.reading import PathLike
+
+Content = bytes | str | Iterable[str]  # Of a file. Text may come in parts, to bound its memory.
 
 _DRAFT = re.compile(r"\.cknseq-(\w+\.part(\.\w+)?|\w{8})")
 
@@ -131,26 +134,48 @@ def make_folder(path: PathLike) -> None:
         Path(path).mkdir(parents=True, exist_ok=True)
 
 
-def write_folder(path: PathLike, files: dict[str, bytes], outdated: Sequence[str] = ()) -> None:
-    """Put `files` under `path`, in their order, moving none into place before all are on disk.
+def write_folder(path: PathLike, files: Mapping[str, Content]) -> None:
+    """Put `files` under `path`, moving none into place before all are on disk."""
+    with drafted_folder(path, files) as drafts:
+        for name, content in files.items():
+            write_draft(drafts[name], content)
+
+
+@contextmanager
+def drafted_folder(
+    path: PathLike, names: Collection[str], outdated: Sequence[str] = ()
+) -> Iterator[dict[str, Path]]:
+    """A path to write under for each name. If all goes well, these move into `path`, in order.
 
     Just before they move, the `outdated` files are removed, so that two runs never mix.
     """
     folder = Path(path)
     with _reporting(path):
-        for name in files:
+        for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             check_file(folder / name)
         clear_drafts(folder)
         with tempfile.TemporaryDirectory(prefix=".cknseq-", dir=folder) as staging:
-            drafts = {name: Path(staging, str(index)) for index, name in enumerate(files)}
-            for name, draft in drafts.items():
-                _write_durably(draft, files[name])
+            drafts = {name: Path(staging, str(index)) for index, name in enumerate(names)}
+            yield drafts
             try:
                 _move_in(drafts, folder, outdated)
             except (KeyboardInterrupt, SystemExit):  # Half of it would mix two runs.
                 _move_in(drafts, folder, outdated)
                 raise
+
+
+def write_draft(path: Path, content: Content) -> str:
+    """Write a new file through to the disk, and return its SHA-256."""
+    digest = hashlib.sha256()
+    with path.open("xb") as file:
+        for part in [content] if isinstance(content, bytes | str) else content:
+            encoded = part.encode(errors="replace") if isinstance(part, str) else part
+            digest.update(encoded)
+            file.write(encoded)
+        file.flush()
+        os.fsync(file.fileno())
+    return digest.hexdigest()
 
 
 def _move_in(drafts: dict[str, Path], folder: Path, outdated: Sequence[str]) -> None:
@@ -163,13 +188,6 @@ def _move_in(drafts: dict[str, Path], folder: Path, outdated: Sequence[str]) -> 
         with suppress(OSError):  # Only an empty folder goes.
             for subfolder in Path(name).parents[:-1]:
                 (folder / subfolder).rmdir()
-
-
-def _write_durably(path: Path, content: bytes) -> None:
-    with path.open("xb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _as_bgzf(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cknseq.files.writing import Content
 from cknseq.formats.meme import format_meme
 from cknseq.formats.tsv import Cell, format_tsv, scientific
 from cknseq.model.storage import serialise
@@ -30,7 +31,7 @@ LOOKALIKES = *FILES, "logos/motif_*", "figures/heat_map.*"
 TOP_MOTIFS, MAX_SUMMARY_LINES = 3, 20
 
 
-def render_files(results: ActivityResults, command: str | None) -> dict[str, bytes]:
+def render_files(results: ActivityResults, command: str | None) -> dict[str, Content]:
     """The content of each file, by its name within the folder."""
     from cknseq.report.heat_map import HeatMap  # These take as long as a small analysis.
     from cknseq.report.heat_map_plotting import plot_heat_map
@@ -38,9 +39,9 @@ def render_files(results: ActivityResults, command: str | None) -> dict[str, byt
     discovered = [measured.motif for measured in results.discovered]
     known = [measured.motif for measured in results.motifs[len(discovered) :]]
     heat_map = HeatMap.of(results)
-    texts = {
-        "activity.tsv": "".join(format_tsv(ACTIVITY_COLUMNS, activity_rows(results), digits=5)),
-        "motifs.tsv": "".join(format_tsv(MOTIF_COLUMNS, _motif_rows(results))),
+    files: dict[str, Content] = {
+        "activity.tsv": format_tsv(ACTIVITY_COLUMNS, activity_rows(results), digits=5),
+        "motifs.tsv": format_tsv(MOTIF_COLUMNS, _motif_rows(results)),
         "motifs.meme": format_meme(discovered, results.both_strands),
         "known.meme": format_meme(known, results.both_strands),
         "metrics.json": json.dumps(metrics(results), indent=2) + "\n",
@@ -59,8 +60,7 @@ def render_files(results: ActivityResults, command: str | None) -> dict[str, byt
         pairs = zip(results.cells, results.deviations, strict=True)
         rows = ([cell, *scores.tolist()] for cell, scores in pairs)
         titles = ["cell", *(measured.motif.name for measured in results.motifs)]
-        texts["deviations.tsv"] = "".join(format_tsv(titles, rows, digits=4))
-    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+        files["deviations.tsv"] = format_tsv(titles, rows, digits=4)
     files |= {MODEL_FILE: serialise(results.model)} if results.model else {}
     for measured in results.discovered:
         files |= logo_files(measured.motif, ", ".join(measured.flags), ())

@@ -1,12 +1,11 @@
 """The motifs of many experiments or tasks, as one list without repeats."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cknseq.enrichment.known import Known
-from cknseq.formats.tsv import Cell, format_tsv
+from cknseq.formats.tsv import Cell, RowTable, log10_of
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.similarity import cluster
 from cknseq.report.known import as_number
@@ -40,8 +39,7 @@ class Member:
 
     @property
     def log10_evalue(self) -> float:
-        mantissa, exponent = (self.row["evalue"] or "1e0").split("e")
-        return math.log10(float(mantissa)) + int(exponent)
+        return log10_of(self.row["evalue"] or "1")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +95,7 @@ def ranks_of(catalogue: Sequence[CatalogueMotif]) -> dict[Member, int]:
     return {member: rank for rank, uses in numbered for members in uses for member in members}
 
 
-def catalogue_table(catalogue: Sequence[CatalogueMotif]) -> Iterator[str]:
+def catalogue_table(catalogue: Sequence[CatalogueMotif]) -> RowTable:
     """motifs.tsv, with the entry that each row's figures are from and the number that have it."""
     later = LATER_COLUMNS + PROFILE_COLUMNS
     rows = (
@@ -110,12 +108,12 @@ def catalogue_table(catalogue: Sequence[CatalogueMotif]) -> Iterator[str]:
         ]
         for one in catalogue
     )
-    return format_tsv((*MOTIF_COLUMNS, "source", "found_in", *later, "label"), rows)
+    return RowTable((*MOTIF_COLUMNS, "source", "found_in", *later, "label"), rows)
 
 
 def usage_table(
     catalogue: Sequence[CatalogueMotif], entries: Sequence[Entry], noun: str
-) -> Iterator[str]:
+) -> RowTable:
     """A row for each motif of each entry, with its name in the catalogue."""
     ranks = ranks_of(catalogue)
     pairs = ((entry.name, one, one.motif) for entry in entries for one in entry.members)
@@ -123,12 +121,10 @@ def usage_table(
         (name, f"motif_{ranks[one]}", motif.name, motif.consensus, one.support, one.row["evalue"])
         for name, one, motif in pairs
     )
-    return format_tsv((noun, "motif", "own_motif", "consensus", "share", "evalue"), rows)
+    return RowTable((noun, "motif", "own_motif", "consensus", "share", "evalue"), rows)
 
 
-def enrichment_table(
-    catalogue: Sequence[CatalogueMotif], entries: Sequence[Entry]
-) -> Iterator[str]:
+def enrichment_table(catalogue: Sequence[CatalogueMotif], entries: Sequence[Entry]) -> RowTable:
     """A row for each motif of the catalogue in each entry."""
     rows = (
         [
@@ -140,7 +136,7 @@ def enrichment_table(
         for entry in entries
         for number, listed in enumerate(catalogue)
     )
-    return format_tsv(ENRICHMENT_COLUMNS, rows)
+    return RowTable(ENRICHMENT_COLUMNS, rows)
 
 
 def _measured_cells(measured: Known | None) -> list[Cell]:

@@ -1,7 +1,6 @@
 """mutations.tsv, and the words and figures for the motifs of a paired assay."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from cknseq.discovery.naming import Expected
 from cknseq.enrichment.changes import MIN_ELEMENTS, THIRDS, Changes, Estimate
 from cknseq.enrichment.known import KNOWN_Q
 from cknseq.enrichment.mutations import MotifEffect, Mutations
-from cknseq.formats.tsv import Cell, format_tsv, percent, scientific
+from cknseq.formats.tsv import Cell, RowTable, percent, scientific
 from cknseq.report import settings
 from cknseq.report.charts import ACCENT, GREY, REVERSE, Chart, Series
 from cknseq.report.known import as_number, short_name
@@ -30,7 +29,7 @@ _LINES = (
 )
 
 
-def mutation_table(results: Results, mutations: Mutations) -> Iterator[str]:
+def mutation_table(results: Results, mutations: Mutations) -> RowTable:
     found = {finding.motif for finding in results.findings}
 
     def row(one: MotifEffect) -> list[Cell]:
@@ -44,7 +43,7 @@ def mutation_table(results: Results, mutations: Mutations) -> Iterator[str]:
             f"{leader.title} ({leader.name})" if leader else None,
         ]
 
-    return format_tsv(MUTATION_COLUMNS, map(row, mutations.tested), digits=4)
+    return RowTable(MUTATION_COLUMNS, map(row, mutations.tested), digits=4)
 
 
 def mutation_charts(results: Results) -> dict[str, Chart]:

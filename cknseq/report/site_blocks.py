@@ -1,15 +1,16 @@
 """Millions of sites as a table or as BED, with no Python object for each cell."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import NamedTuple, Self
+from itertools import chain, count, starmap
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cknseq.formats.bed import format_bed
 from cknseq.formats.loci import locate
-from cknseq.formats.tsv import as_cell, as_cells
+from cknseq.formats.tsv import as_cell, as_cells, rounded
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import LETTERS, Motif
 from cknseq.sequences import Codes, Indices, Mask, Records
@@ -51,9 +52,9 @@ class Places:
 
     @classmethod
     def of_names(cls, names: Sequence[str], offsets: Indices) -> Self:
-        """A name may hold coordinates."""
+        """The places of sequences by their names, which may hold coordinates."""
         places = cls(np.array(names, object), -offsets[:-1], np.zeros(len(names), bool), Introns())
-        for row in (row for row, name in enumerate(names) if ":" in name):
+        for row in (row for row, name in enumerate(names) if "-" in name and ":" in name):
             locus = locate(names[row], int(offsets[row + 1] - offsets[row]))
             places.names[row], places.reverse[row] = locus.name, locus.reverse
             places.origins[row] = locus.start + (
@@ -83,6 +84,12 @@ class _Piece(NamedTuple):
     values: np.ndarray
     texts: Sequence[str] = ()
 
+    @classmethod
+    def spelled(cls, values: np.ndarray, spell: Callable[[Any], str]) -> Self:
+        """A text for each value, of which each distinct one is formatted once."""
+        distinct, numbers = np.unique(values, return_inverse=True)
+        return cls(_TEXT, numbers, list(map(spell, distinct.tolist())))
+
 
 class SiteBlock(NamedTuple):
     """Sites of one motif. `letters` are those of the codes in `words`."""
@@ -97,7 +104,7 @@ class SiteBlock(NamedTuple):
     spell_score: Callable[[float], str] = "{:.2f}".format
 
     def columns(self) -> list[np.ndarray]:
-        """Those of `Places.titles`."""
+        """The columns that `Places.titles` names."""
         letters = self._spelled(self.words).view(f"S{self.motif.width}").ravel().astype(str)
         return [
             *(np.full(len(letters), name, object) for name in (self.motif.name, self.motif.label)),
@@ -107,21 +114,18 @@ class SiteBlock(NamedTuple):
         ]
 
     def text(self, is_bed: bool) -> Iterator[str]:
-        """Each name and each score is formatted once."""
+        """The lines of the table or of BED, in parts. Each name and score is formatted once."""
         pieces = self._bed_pieces() if is_bed else self._table_pieces()
-        texts = list(chain.from_iterable(piece.texts for piece in pieces))
-        pool = np.frombuffer((joined := "".join(texts)).encode(errors="replace"), np.uint8)
-        encoded = texts if joined.isascii() else (text.encode(errors="replace") for text in texts)
-        ends = np.r_[0, np.fromiter(map(len, encoded), np.int64, len(texts)).cumsum()]
-        kinds = np.array([piece.kind for piece in pieces])
-        firsts = np.cumsum([0, *(len(piece.texts) for piece in pieces[:-1])]) * (kinds == _TEXT)
-        room = self.motif.width + 21 * np.count_nonzero(kinds == _NUMBER)
-        for first in range(0, len(self.words), ROWS_AT_ONCE):
-            part = slice(first, first + ROWS_AT_ONCE)
-            cells = np.column_stack([piece.values[part] for piece in pieces]) + firsts
-            size = np.diff(ends)[cells[:, kinds == _TEXT]].sum() + len(cells) * (room + 1)
-            lines, letters = np.empty(size, np.uint8), self._spelled(self.words[part])
-            yield lines[: _lines(cells, kinds, letters, pool, ends, lines)].tobytes().decode()
+        return _text(pieces, self._spelled(self.words))
+
+    def written_figures(self) -> list[np.ndarray]:
+        """The score, p-value and q-value of each site, rounded as in the table."""
+        numbers, figures = self._distinct_figures()
+        rows = [(float(self.spell_score(score)), p, q) for score, p, q in figures]
+        return [
+            np.array([rounded(row[column], digits) for row in rows])[numbers]
+            for column, digits in enumerate((6, 3, 3))
+        ]
 
     def _spelled(self, words: Codes) -> Codes:
         return np.frombuffer(self.letters.encode(), np.uint8).take(words)
@@ -167,10 +171,45 @@ class SiteBlock(NamedTuple):
         return [*(_Piece(_NUMBER, bound) for bound in bounds), _Piece(_TEXT, reverse, "+-")]
 
     def _scores(self, spell: Callable[[float, float, float], str]) -> _Piece:
+        numbers, figures = self._distinct_figures()
+        return _Piece(_TEXT, numbers, list(starmap(spell, figures)))
+
+    def _distinct_figures(self) -> tuple[Indices, Iterator[tuple[float, float, float]]]:
+        """Each site's number among the distinct scores, and those with their p- and q-values."""
         scores = self.sites.scores
         _, firsts, numbers = np.unique(scores.round(6), return_index=True, return_inverse=True)
-        figures = (column[firsts].tolist() for column in (scores, self.p_values, self.q_values))
-        return _Piece(_TEXT, numbers, list(map(spell, *figures)))
+        columns = (column[firsts].tolist() for column in (scores, self.p_values, self.q_values))
+        return numbers, zip(*columns, strict=True)
+
+
+def sorted_bed(blocks: Iterable[SiteBlock]) -> Iterator[str]:
+    """The sites as sorted BED, each once, though windows overlap."""
+    numbers = defaultdict[str, int](count().__next__)  # Of chromosomes and of motifs.
+    parts = [np.empty((0, 6), np.int64)]
+    for block in blocks:
+        starts, ends, reverse = block.places.locate(block.sites, block.motif.width)
+        chromosomes = [numbers[name] for name in block.places.names[block.sites.rows]]
+        motifs = np.full(len(starts), numbers[block.motif.name])
+        p_values, places = np.unique(block.p_values, return_inverse=True)
+        scores = np.array([bed_score(float(f"{p:.3g}")) for p in p_values.tolist()])[places]
+        parts.append(np.column_stack([chromosomes, starts, ends, motifs, scores, reverse]))
+    rows = np.concatenate(parts)
+    names = sorted(numbers)
+    rows[:, [0, 3]] = np.argsort([numbers[name] for name in names])[rows[:, [0, 3]]]
+    rows = rows[np.lexsort(rows.T[::-1])]
+    rows = rows[np.diff(rows, axis=0, prepend=-1).any(1)]
+    cells = [f"{name}\t" for name in _bed_cells(names)]
+    kinds = _TEXT, _NUMBER, _NUMBER, _TEXT, _NUMBER, _TEXT
+    yield from _text(list(map(_Piece, kinds, rows.T, (cells, (), (), cells, (), "+-"))))
+
+
+def count_lines(names: Sequence[str], counts: Sequence[np.ndarray]) -> Iterator[str]:
+    """A line for each name, with its number in each of `counts`."""
+    step = 5 * ROWS_AT_ONCE // (5 + len(counts)) + 1
+    for first in range(0, len(names), step):
+        cells = as_cells(names[first : first + step])
+        numbers = (_Piece.spelled(column[first : first + step], "\t{}".format) for column in counts)
+        yield from _text([_Piece(_TEXT, np.arange(len(cells)), cells), *numbers])
 
 
 def bed_score(p_value: float) -> int:
@@ -180,6 +219,24 @@ def bed_score(p_value: float) -> int:
 
 def _bed_cells(names: list[str]) -> list[str]:
     return [line[:-1] for line in format_bed([name] for name in names)]
+
+
+def _text(pieces: Sequence[_Piece], words: Codes | None = None) -> Iterator[str]:
+    """A line for each row of the pieces, in parts. `words` (rows, width) are letters in ASCII."""
+    words = np.empty((len(pieces[0].values), 0), np.uint8) if words is None else words
+    texts = list(chain.from_iterable(piece.texts for piece in pieces))
+    pool = np.frombuffer((joined := "".join(texts)).encode(errors="replace"), np.uint8)
+    encoded = texts if joined.isascii() else (text.encode(errors="replace") for text in texts)
+    ends = np.r_[0, np.fromiter(map(len, encoded), np.int64, len(texts)).cumsum()]
+    kinds = np.array([piece.kind for piece in pieces])
+    firsts = np.cumsum([0, *(len(piece.texts) for piece in pieces[:-1])]) * (kinds == _TEXT)
+    room = words.shape[1] + 21 * np.count_nonzero(kinds == _NUMBER) + 1
+    for first in range(0, len(words), ROWS_AT_ONCE):
+        part = slice(first, first + ROWS_AT_ONCE)
+        cells = np.column_stack([piece.values[part] for piece in pieces]) + firsts
+        size = np.diff(ends)[cells[:, kinds == _TEXT]].sum() + len(cells) * room
+        lines = np.empty(size, np.uint8)
+        yield str(lines[: _lines(cells, kinds, words[part], pool, ends, lines)].data, "utf-8")
 
 
 @compiled

@@ -1,21 +1,27 @@
-"""sites.tsv, sites.bed and records.tsv."""
+"""sites.tsv, sites.bed and records.tsv, which are written block by block."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from cknseq.discovery.findings import Finding
-from cknseq.formats.bed import format_bed
-from cknseq.formats.tsv import as_cells, format_tsv
+from cknseq.discovery.findings import Results
+from cknseq.formats.tsv import format_tsv
 from cknseq.motifs.scoring import NullScores, q_values
-from cknseq.report.site_blocks import ROWS_AT_ONCE, SITE_COLUMNS, Places, SiteBlock, bed_score
-from cknseq.sequences import Records
+from cknseq.report.site_blocks import ROWS_AT_ONCE, SITE_COLUMNS, Places, SiteBlock, count_lines
 
 
-def list_sites(findings: Sequence[Finding], records: Records, strands: int) -> Iterator[SiteBlock]:
-    places, sequences = Places.of(records), records.sequences
-    for finding in findings:
+def list_sites(results: Results) -> Iterator[SiteBlock]:
+    """The sites of each tested motif in the positives."""
+    if results.evaluation is None:
+        return
+    sequences = results.evaluation.dataset.positives.sequences
+    places = Places.of(results.evaluation.dataset.positives)
+    strands = 1 + results.model.has_unstranded_motifs
+    spelling = sequences.alphabet.letters, lambda score: f"{round(score, 3):.6g}"
+    for finding in results.findings:
         assert finding.occurrences is not None
         motif, every = finding.motif, finding.occurrences.sites
         p_values = NullScores.of(motif.probabilities).p_values(every.scores)
@@ -24,33 +30,53 @@ def list_sites(findings: Sequence[Finding], records: Records, strands: int) -> I
             sites = every.select(rows := np.arange(first, min(first + ROWS_AT_ONCE, len(p_values))))
             words = sequences.subsequences(sites.starts, np.full(len(rows), motif.width))
             codes = words.oriented(sites.reverse).codes.reshape(len(rows), -1)
-            spelling = sequences.alphabet.letters, lambda score: f"{round(score, 3):.6g}"
             yield SiteBlock(motif, places, sites, p_values[rows], corrected[rows], codes, *spelling)
 
 
-def site_table(blocks: Iterable[SiteBlock]) -> Iterator[str]:
-    yield from format_tsv(SITE_COLUMNS, [])
-    for block in blocks:
-        yield from block.text(is_bed=False)
+@dataclass(frozen=True)
+class SiteTable:
+    """sites.tsv as a `ResultTable`. Its blocks are made anew for each use, and never all held."""
+
+    blocks: Callable[[], Iterable[SiteBlock]]
+
+    def __iter__(self) -> Iterator[str]:
+        yield from format_tsv(SITE_COLUMNS, [])
+        for block in self.blocks():
+            yield from block.text(is_bed=False)
+
+    def columns(self) -> dict[str, Collection[Any]]:
+        parts = []
+        for block in self.blocks():
+            *places, _, _, _, letters = block.columns()
+            parts.append([*places, *block.written_figures(), letters])
+        return {
+            title: np.concatenate([part[column] for part in parts]) if parts else []
+            for column, title in enumerate(SITE_COLUMNS)
+        }
 
 
-def site_bed(blocks: Iterable[SiteBlock]) -> Iterator[str]:
-    """Sorted, and each once, though windows overlap."""
-    rows, score = set(), cache(lambda p_value: bed_score(float(f"{p_value:.3g}")))
-    for block in blocks:
-        motifs, _, names, starts, stops, strands, _, p_values, *_ = block.columns()
-        columns = names, starts - 1, stops, motifs, np.vectorize(score)(p_values), strands
-        rows |= set(zip(*(column.tolist() for column in columns), strict=True))
-    return format_bed(sorted(rows))
+@dataclass(frozen=True)
+class RecordTable:
+    """records.tsv as a `ResultTable`: each positive's number of sites of each motif."""
+
+    results: Results
+
+    def __iter__(self) -> Iterator[str]:
+        counts = self.columns()
+        return count_table(counts.pop("id"), list(counts), list(counts.values()))
+
+    def columns(self) -> dict[str, Any]:
+        assert self.results.evaluation is not None
+        names = self.results.evaluation.dataset.positives.names
+        return {"id": names} | {
+            finding.motif.name: np.bincount(finding.occurrences.sites.rows, minlength=len(names))
+            for finding in self.results.findings
+            if finding.occurrences
+        }
 
 
 def count_table(
     names: Sequence[str], motifs: Sequence[str], counts: Sequence[np.ndarray]
 ) -> Iterator[str]:
     """A row for each record, with its number of sites of each motif."""
-    yield from format_tsv(["id", *motifs], [])
-    line, step = "%s" + "\t%d" * len(motifs) + "\n", ROWS_AT_ONCE // (1 + len(motifs)) + 1
-    for first in range(0, len(names), step):
-        columns = (column[first : first + step].tolist() for column in counts)
-        rows = zip(as_cells(names[first : first + step]), *columns, strict=True)
-        yield "".join([line % row for row in rows])
+    return chain(format_tsv(["id", *motifs], []), count_lines(names, counts))

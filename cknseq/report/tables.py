@@ -1,6 +1,6 @@
 """motifs.tsv, candidates.tsv and metrics.json."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cknseq.discovery.findings import Evaluation, Finding, Results
-from cknseq.formats.tsv import Cell, format_tsv, scientific
+from cknseq.formats.tsv import Cell, RowTable, scientific
 from cknseq.report.answer import answer
 from cknseq.report.known import headline
 from cknseq.report.placement import bounds_in_words
@@ -149,18 +149,18 @@ def summary_line(finding: Finding, results: Results) -> str:
     return "  ".join([*parts, *finding.flags]).rstrip()
 
 
-def motif_table(findings: Sequence[Finding], results: Results) -> Iterator[str]:
-    return format_tsv(_ALL_COLUMNS, (list(row.values()) for row in motif_rows(findings, results)))
+def motif_table(findings: Sequence[Finding], results: Results) -> RowTable:
+    return RowTable(_ALL_COLUMNS, (list(row.values()) for row in motif_rows(findings, results)))
 
 
-def candidate_table(tasks: Sequence[Results]) -> Iterator[str]:
+def candidate_table(tasks: Sequence[Results]) -> RowTable:
     rows = (
-        motif_row(one)
-        | {"candidate": one.motif.name, "reason": one.rejection, "task": results.model.tasks[0]}
+        motif_row(miss)
+        | {"candidate": miss.motif.name, "reason": miss.rejection, "task": results.model.tasks[0]}
         for results in tasks
-        for one in (results.evaluation.near_misses if results.evaluation else ())
+        for miss in (results.evaluation.near_misses if results.evaluation else ())
     )
-    return format_tsv(CANDIDATE_COLUMNS, ([row[key] for key in CANDIDATE_COLUMNS] for row in rows))
+    return RowTable(CANDIDATE_COLUMNS, ([row[key] for key in CANDIDATE_COLUMNS] for row in rows))
 
 
 def metrics(results: Results, evaluation: Evaluation) -> dict[str, Any]:

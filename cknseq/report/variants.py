@@ -1,11 +1,12 @@
 """The folder of `variants --report`."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from cknseq.files.writing import Content
 from cknseq.formats.tsv import format_tsv
 from cknseq.inference.effects import ModelEffects
 from cknseq.inference.known_effects import KnownEffects
@@ -52,9 +53,9 @@ def render_files(
     effects: ModelEffects | KnownEffects,
     run: Run,
     formats: Sequence[str],
-) -> dict[str, bytes]:
+) -> dict[str, Content]:
     """The content of each file, by its name within the folder."""
-    files, cards = dict[str, bytes](), []
+    files, cards = dict[str, Content](), []
     for rank, one in enumerate(ranked, 1):
         images = draw(one, effects, formats)
         files |= {f"figures/variant_{rank}.{suffix}": image for suffix, image in images.items()}
@@ -71,8 +72,7 @@ def render_files(
         suffixes=list(dict.fromkeys(["svg", *formats])),
         even_odds=EVEN_ODDS_P_VALUE,
     )
-    texts = {"report.html": page, "top.tsv": _top_table(ranked, run.kept)}
-    return files | {name: text.encode(errors="replace") for name, text in texts.items()}
+    return files | {"report.html": page, "top.tsv": _top_table(ranked, run.kept)}
 
 
 def draw(
@@ -94,7 +94,7 @@ def _title(ranked: Ranked) -> str:
     return place if name == "." or str(position) in name else f"{shortened(name, 20)}, {place}"
 
 
-def _top_table(ranked: Sequence[Ranked], kept: Sequence[str]) -> str:
+def _top_table(ranked: Sequence[Ranked], kept: Sequence[str]) -> Iterator[str]:
     variants = [one.variant for one in ranked]
     effects = pd.DataFrame([one.effects[0] for one in ranked])
     effects = effects.drop(columns=[*INTERNAL, "rank_in_family"], errors="ignore")
@@ -102,4 +102,4 @@ def _top_table(ranked: Sequence[Ranked], kept: Sequence[str]) -> str:
         effects["alt_from"] = [variant.columns[1] for variant in variants]
     ranks = pd.DataFrame({"rank": range(1, len(ranked) + 1)})
     table = side_by_side([ranks, given_columns(variants), effects, kept_columns(variants, kept)])
-    return "".join(format_tsv(list(table.columns), cells_of(table)))
+    return format_tsv(list(table.columns), cells_of(table))

@@ -74,8 +74,7 @@ def summarise(
         render_overview(entries, catalogue, "experiment", "catalogue.meme"),
         enrichment_table(catalogue, entries),
     )
-    contents = ("".join(text).encode(errors="replace") for text in texts)
-    write_folder(results, dict(zip(SUMMARY_FILES, contents, strict=True)))
+    write_folder(results, dict(zip(SUMMARY_FILES, texts, strict=True)))
     return entries
 
 

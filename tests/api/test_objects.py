@@ -57,6 +57,12 @@ def test_sequences(kind, peaks, model_path):
     assert ours.head.weight.tolist() == theirs.head.weight.tolist()
 
 
+def test_the_cells_of_a_data_frame_are_not_split_again(model_path):
+    names = ['"open', "a\tb", "c,d", "two\nlines", ">e"]
+    table = pd.DataFrame({"name": names, "sequence": WORD * 3, "note": [None, 1.5, "", "x", "y"]})
+    assert cknseq.predict(model_path, table).index.tolist() == names
+
+
 def test_one_record(peaks, model_path):
     first, expected = next(records(peaks)), cknseq.predict(model_path, peaks)[:1]
     assert cknseq.predict(model_path, first).equals(expected)
@@ -131,6 +137,8 @@ def test_a_discovery_has_its_tables_and_names(rng, tmp_path):
     found = cknseq.discover(pd.Series(planted(rng, 100, {"CCACGTGGTC": 1}), names), tmp_path)
     assert {f"{name}.tsv" for name in found.tables} == {one.name for one in tmp_path.glob("*.tsv")}
     assert found.tables["records"]["id"].tolist() == names
+    for name, loaded in cknseq.load_results(tmp_path).tables.items():
+        pd.testing.assert_frame_equal(loaded, found.tables[name], check_exact=True)
     first, row = found.motifs[0], found.tables["motifs"].iloc[0]
     assert (first.match, first.match_id, first.family) == (row["match"], row["match_id"], "E-box")
     assert (found.tables["sites"].motif_id == "motif_1").sum() == first.sites

@@ -72,10 +72,10 @@ def test_after_a_run_that_died_among_its_renames_the_next_leaves_no_mixture(
     moves, tmp_path, monkeypatch
 ):
     write(tmp_path, ["old.tsv"])
-    allowed, move = iter(range(moves)), shutil.move
+    allowed, move = list(range(moves)), shutil.move
     with monkeypatch.context() as patch:
-        patch.setattr(shutil, "move", lambda *paths: (next(allowed), move(*paths)))
-        with pytest.raises(StopIteration):
+        patch.setattr(shutil, "move", lambda *paths: (allowed.pop(), move(*paths)))
+        with pytest.raises(IndexError):
             write(tmp_path, ["a.tsv", "b.tsv"])
     write(tmp_path, ["new.tsv"])
     assert names_in(tmp_path) == {"new.tsv"}
