@@ -4,7 +4,7 @@ With sequences, the steps are: seed, fit, test, rank, name, group, extend.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +86,11 @@ class MotifSearch:
             classes = [extremes(dataset.training, lowest) for lowest in (False, True)]
         else:
             classes = [dataset, dataset.swapped] if dataset.negatives else [dataset]
-        sides = [self._searched(one, seed, threads, one is not classes[0]) for one in classes]
+        searches = [
+            meanwhile(partial(self._searched, searched, seed, threads, True), threads)
+            for searched in classes[1:]
+        ]
+        sides = [self._searched(classes[0], seed, threads, False), *(wait() for wait in searches)]
         if len(sides) > 1:
             sides = self._without_displaced(sides, seed, threads)
         ours, (findings, missed) = sides[0], self._reported(sides[0], "motif")
@@ -119,22 +123,21 @@ class MotifSearch:
     def _searched(self, dataset: Dataset, seed: int, threads: int, against: bool) -> _Searched:
         """Seed, fit and test."""
         rng, options, positives = random_streams(seed)[1], self.options, dataset.positives.sequences
+        find_repeats = meanwhile(partial(Repeats.of, positives), threads)
         contrast, matching = prepare(dataset, self._both_strands, rng)
 
-        shared = max(threads - 1, 1)  # Each of two jobs has one thread, and they share the rest.
-
         def test_known() -> tuple[Repeats, list[Known]]:
-            repeats = Repeats.of(positives)
+            repeats = find_repeats()
             if self.database is None:
                 return repeats, []
-            return repeats, known_motifs(self.database.targets, contrast, repeats, shared)
+            return repeats, known_motifs(self.database.targets, contrast, repeats, threads)
 
         tested_known = meanwhile(test_known, threads)
 
         seeds = seed_preimages(self.model, against)
 
         layout = Layout(contrast.sample(rng), self.uses_torch)
-        (growth := Growth(layout, options.max_motifs + SPARE_MOTIFS, shared)).run(seeds)
+        (growth := Growth(layout, options.max_motifs + SPARE_MOTIFS, threads)).run(seeds)
         findings = [
             self._finding(one.motif, Candidate(one.seed, (), 0, against))
             for network in growth.networks

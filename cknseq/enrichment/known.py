@@ -1,7 +1,7 @@
 """Which known motifs are enriched, and which of them only share a stronger one's sites."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from cknseq.motifs import complexity
 from cknseq.motifs.complexity import LOW_COMPLEXITY, REPEAT_LIKE
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.scoring import log_odds
-from cknseq.progress import progress, tracked
+from cknseq.progress import progress
 from cknseq.sequences import Codes, Indices
 from cknseq.site_search.bank import Bank, Words
 from cknseq.site_search.finder import MIN_WIDTH, SiteFinder, Sites, best_of_each
@@ -156,25 +156,32 @@ def _best_level(sums: np.ndarray, outcome: np.ndarray) -> None:
 
 
 def _with_sites(significant: list[Known], contrast: Contrast, threads: int) -> list[Known]:
-    """The strongest claims its sites, then the strongest that has sites of its own, and so on."""
+    """Each with its centrality, and with the stronger motif that explains it, if any.
+
+    In order of significance, each motif that is not explained is assigned its sites. Few are, so
+    threads examine the next motifs side by side, and do so again after an assignment.
+    """
     claims, signed = Claims(contrast), np.where(contrast.is_positive, 1, -contrast.weights)
-    results = []
-    pairs = zip(significant, _sites(significant, contrast.finder, threads), strict=True)
-    for number, (one, sites) in enumerate(
-        tracked(pairs, "placing their sites", len(significant), "motif")
-    ):
-        width, rows = one.motif.width, sites.rows
-        owners = claims.owners_of(sites.starts, width)
-        own = signed[_distinct(rows[owners == NOBODY])].sum()
-        taken = owners[(owners != NOBODY) & contrast.is_positive[rows]]
-        leader = None
-        if len(taken) and own < MIN_OWN_FRACTION * signed[_distinct(rows)].sum():
-            leader = significant[np.bincount(taken).argmax()].motif
-        elif width >= MIN_WIDTH:
-            Fit.of(one.motif.probabilities, contrast).claim(claims, number)
-        results.append(
-            replace(one, centrality=_centrality(sites, width, contrast), explained_by=leader)
-        )
+    sites_of = _site_lookup(significant, contrast.finder, threads)
+
+    def examined(number: int) -> Known:
+        known, sites = significant[number], sites_of(number)
+        owners = claims.owners_of(sites.starts, known.motif.width)
+        unexplained = signed[_distinct(sites.rows[owners == NOBODY])].sum()
+        taken = owners[(owners != NOBODY) & contrast.is_positive[sites.rows]]
+        if len(taken) and unexplained < MIN_OWN_FRACTION * signed[_distinct(sites.rows)].sum():
+            known = replace(known, explained_by=significant[np.bincount(taken).argmax()].motif)
+        return replace(known, centrality=_centrality(sites, known.motif.width, contrast))
+
+    results: list[Known] = []
+    with progress("placing their sites", len(significant), "motif") as advance:
+        while waiting := range(len(results), len(significant)):
+            for known in map_in_threads(examined, waiting[:threads], threads):
+                results.append(known)
+                advance(1)
+                if not known.explained_by and known.motif.width >= MIN_WIDTH:
+                    Fit.of(known.motif.probabilities, contrast).claim(claims, len(results) - 1)
+                    break
     return results
 
 
@@ -182,34 +189,40 @@ def _distinct(rows: Indices) -> Indices:
     return np.append(rows[:1], rows[1:].compress(rows[1:] != rows[:-1]))
 
 
-def _flagged(known: list[Known], repeats: Repeats, both_strands: bool, threads: int) -> list[Known]:
-    flagged, finder = [], SiteFinder(repeats.sequences, both_strands)
-    for one, sites in zip(known, _sites(known, finder, threads), strict=True):
-        middles = sites.starts + one.motif.width // 2
-        is_repeat = repeats.hold(middles, one.positive_fraction, one.negative_fraction)
-        is_simple = LOW_COMPLEXITY in complexity.flags(one.motif.probabilities, has_sites=True)
-        flagged.append(
-            replace(one, flags=(REPEAT_LIKE,) * is_repeat + (LOW_COMPLEXITY,) * is_simple)
-        )
-    return flagged
+def _flagged(
+    significant: list[Known], repeats: Repeats, both_strands: bool, threads: int
+) -> list[Known]:
+    sites_of = _site_lookup(significant, SiteFinder(repeats.sequences, both_strands), threads)
+
+    def flagged(number: int) -> Known:
+        known = significant[number]
+        middles = sites_of(number).starts + known.motif.width // 2
+        is_repeat = repeats.hold(middles, known.positive_fraction, known.negative_fraction)
+        is_simple = LOW_COMPLEXITY in complexity.flags(known.motif.probabilities, has_sites=True)
+        return replace(known, flags=(REPEAT_LIKE,) * is_repeat + (LOW_COMPLEXITY,) * is_simple)
+
+    return map_in_threads(flagged, range(len(significant)), threads)
 
 
-def _sites(known: list[Known], finder: SiteFinder, threads: int) -> Iterator[Sites]:
-    """Without their scores, which no caller needs."""
-    sequences, found = finder.sequences, dict[int, Indices]()
-    words = Words.of(sequences, max(one.motif.width for one in known))
-    weights = [log_odds(one.motif.probabilities) for one in known]
-    thresholds = np.array([one.threshold for one in known])
-    banks = Bank.all_of(weights, thresholds, finder.both_strands)
-    for bank, each in zip(
-        banks, map_in_threads(lambda bank: bank.candidates(words), banks, threads), strict=True
-    ):
-        found.update(zip(bank.members.tolist(), each, strict=True))
-    rows = np.arange(len(sequences), dtype=np.int32).repeat(sequences.lengths)
-    return (
-        Sites(rows[one >> 1].astype(np.int64), one >> 1, one & 1 == 1, np.zeros(len(one)))
-        for one in map(found.__getitem__, range(len(known)))
-    )
+def _site_lookup(
+    significant: list[Known], finder: SiteFinder, threads: int
+) -> Callable[[int], Sites]:
+    """A function from a motif's number to its sites, without scores. They are kept packed."""
+    sequences, packed = finder.sequences, dict[int, Indices]()
+    words = Words.of(sequences, max(known.motif.width for known in significant))
+    weights = [log_odds(known.motif.probabilities) for known in significant]
+    thresholds = np.array([known.threshold for known in significant])
+
+    def scan(bank: Bank) -> None:
+        packed.update(zip(bank.members.tolist(), bank.candidates(words), strict=True))
+
+    map_in_threads(scan, Bank.all_of(weights, thresholds, finder.both_strands), threads)
+
+    def sites_of(number: int) -> Sites:
+        starts, is_reverse = packed[number] >> 1, packed[number] & 1 == 1
+        return Sites(sequences.rows_of(starts), starts, is_reverse, np.zeros(len(starts)))
+
+    return sites_of
 
 
 def _centrality(sites: Sites, width: int, contrast: Contrast) -> Centrality:
