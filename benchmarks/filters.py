@@ -1,21 +1,17 @@
 """Test auROC and CPU time against the number of filters, on the 14 ENCODE experiments.
 
-filters.py supervised|unsupervised|deep [FILTERS...] > TABLE   measures one kind of model
-filters.py plot PICTURE TABLE...                               draws such tables
+filters.py supervised|unsupervised|deep [FILTERS...]   measures one kind of model
 """
 
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from common import experiments, print_header, print_row
-from matplotlib.figure import Figure
 
 import cknseq
 from cknseq.formats.motif_file import read_database
 from cknseq.motifs.alignment import whole_correlation
-from cknseq.motifs.plotting import image_of, logo_style
 
 KINDS = {"supervised": "one layer", "unsupervised": "one layer, unsupervised", "deep": "two layers"}
 # The experiments whose own motif is in JASPAR and in their peaks.
@@ -48,29 +44,5 @@ def measure(kind: str, counts: list[int]) -> None:
         print_row(KINDS[kind], filters, f"{auroc:.4f}", f"{seconds:.1f}", ", ".join(likenesses))
 
 
-def plot(picture: Path, tables: list[Path]) -> None:
-    rows = [line.split(" | ") for table in tables for line in table.read_text().splitlines()[2:]]
-    with logo_style():
-        figure = Figure(figsize=(8, 3.2), layout="constrained")
-        left, right = figure.subplots(1, 2)
-        for title in KINDS.values():
-            own = sorted(tuple(map(float, row[1:4])) for row in rows if row[0] == f"| {title}")
-            filters, areas, seconds = np.array(own).T
-            left.plot(filters, areas, "o-", label=title)
-            right.plot(filters, seconds, "o-")
-        ticks = sorted({int(row[1]) for row in rows})
-        for axes, label in ((left, "mean test auROC"), (right, "CPU seconds for an experiment")):
-            axes.set(xscale="log", xlabel="filters in the first layer", ylabel=label)
-            axes.set_xticks(ticks, ticks)
-            axes.minorticks_off()
-            axes.spines[["top", "right"]].set_visible(False)
-        left.legend(frameon=False)
-        picture.write_bytes(image_of(figure, picture.suffix[1:]))
-
-
 if __name__ == "__main__":
-    mode, *rest = sys.argv[1:]
-    if mode == "plot":
-        plot(Path(rest[0]), list(map(Path, rest[1:])))
-    else:
-        measure(mode, list(map(int, rest)) or [16, 32, 64, 128, 256, 512])
+    measure(sys.argv[1], list(map(int, sys.argv[2:])) or [16, 32, 64, 128, 256, 512])

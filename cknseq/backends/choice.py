@@ -16,7 +16,10 @@ log = logging.getLogger(__name__)
 def choose_backend(
     architecture: Architecture, name: str, device: str, threads: int | None, trains: bool = False
 ) -> Backend:
-    """On a CPU, the fused one scores any single layer; gradients and deeper layers need tables."""
+    """The back end for a model and a user's choices.
+
+    On a CPU, the fused one scores any single layer; gradients and deeper layers need tables.
+    """
     check_choice("backend", name, BACKENDS)
     check_choice("device", device, DEVICES)
     if device == "cuda":

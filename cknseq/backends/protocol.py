@@ -34,7 +34,7 @@ def bases_at_once(architecture: Architecture) -> int:
 
 
 class Backend(Protocol):
-    """`torch_threads` is 1 where the back end's own threads use the cores."""
+    """What scores and trains a model. `torch_threads` is 1 where its own threads use the cores."""
 
     name: str
     device: str
@@ -76,7 +76,7 @@ class Optimiser(Protocol):
 
 
 class Loss(NamedTuple):
-    """Functions of (outputs, targets, weights), element by element.
+    """A loss and its derivatives: functions of (outputs, targets, weights), element by element.
 
     Attributes:
         slope: The derivative of `value` by the output; `curvature` is the second.
@@ -108,7 +108,7 @@ class Objective(NamedTuple):
 
 
 class Batches(NamedTuple):
-    """Those of several steps, each with a learning rate. The arrays are (steps, batch size).
+    """The batches of several steps, each with a learning rate. Arrays are (steps, batch size).
 
     Attributes:
         offsets: Added to the outputs in the loss only.
@@ -133,11 +133,13 @@ def score_each_kmer(backend: Backend, model: Weights, codes: Codes) -> Floats:
     return weights
 
 
-def map_tasks(backend: Backend, work: Callable[..., Result], *each: Iterable[Any]) -> list[Result]:
+def map_tasks(
+    backend: Backend, work: Callable[..., Result], *arguments: Iterable[Any]
+) -> list[Result]:
     """`map` over tasks, on the cores that a GPU leaves idle. On a CPU, the kernels use them."""
     if backend.device == "cpu":
-        return list(map(work, *each))
+        return list(map(work, *arguments))
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(backend.threads) as threads:
-        return list(threads.map(work, *each))
+        return list(threads.map(work, *arguments))

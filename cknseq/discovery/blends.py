@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from cknseq.enrichment.fit import Fit
+from cknseq.enrichment.matrix_scan import MatrixScan
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import with_floor
 
-MIN_SITES = 4  # Beyond chance. Fewer cannot be counted into a matrix.
+MIN_SITES = 4  # Of each motif. Fewer cannot be counted into a matrix.
 BLEND_BITS = 0.9  # What one letter tells of the rest. Two positions that differ give 1.
 BLEND_NOISE = 3  # Each position's share counts beyond so many times what chance gives.
 
 
-def blended_motifs(fit: Fit) -> list[Matrix]:
+def blended_motifs(scan: MatrixScan) -> list[Matrix]:
     """The two matrices, if the sites in the positives are of two motifs; otherwise none."""
-    contrast, width = fit.contrast, len(fit.probabilities)
-    sites = fit.curve.sites
-    sites = sites.select(contrast.is_positive[sites.rows] & (sites.scores >= fit.threshold))
+    contrast, width = scan.contrast, len(scan.probabilities)
+    sites = scan.curve.sites
+    sites = sites.select(contrast.is_positive[sites.rows] & (sites.scores >= scan.threshold))
     if (count := len(sites.rows)) < 2 * MIN_SITES:
         return []
     words = contrast.sequences.subsequences(sites.starts, np.full(count, width))
@@ -31,7 +31,7 @@ def blended_motifs(fit: Fit) -> list[Matrix]:
     if gains.max() < BLEND_BITS:
         return []
     parts = having[gains.argmax()], total - having[gains.argmax()]
-    return [with_floor(one.astype(float) / one.sum(1, keepdims=True)) for one in parts]
+    return [with_floor(part.astype(float) / part.sum(1, keepdims=True)) for part in parts]
 
 
 def _entropy(counts: np.ndarray) -> np.ndarray:

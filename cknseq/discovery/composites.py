@@ -16,8 +16,8 @@ from cknseq.discovery.findings import Finding
 from cknseq.discovery.naming import SAME_MOTIF
 from cknseq.discovery.network import MotifNetwork
 from cknseq.discovery.occupancy import SEED_BLUR, Filter, Layout
-from cknseq.enrichment.competition import NOBODY, Claims
-from cknseq.enrichment.fit import CLAIMING_ODDS, Fit
+from cknseq.enrichment.assignment import NOBODY, SiteAssignment
+from cknseq.enrichment.matrix_scan import ASSIGNMENT_ODDS, MatrixScan
 from cknseq.enrichment.partners import Flanks, GapTest, Partner
 from cknseq.enrichment.spacing import Spacing, has_no_strand
 from cknseq.enrichment.statistics import MIN_SCORE
@@ -36,7 +36,7 @@ ROUNDS, MAX_SITES = 2, 5000  # Of training, and of one motif. These bound the ti
 
 
 class Composite(NamedTuple):
-    """`parent` is a motif's name. Below `min_score`, the parent alone would make sites."""
+    """A composite motif. Below `min_score`, the motif named `parent` alone would make sites."""
 
     matrix: Matrix
     parent: str
@@ -45,14 +45,14 @@ class Composite(NamedTuple):
 
 
 class _Spelling(NamedTuple):
-    """A matrix, and the columns in it that a partner's `letters` have."""
+    """A composite's seed: a matrix, and the columns in it that the partner's `letters` have."""
 
     matrix: Matrix
     columns: Indices
     letters: Indices
 
     def as_filter(self) -> Filter:
-        """Only the word is blurred. With a vaguer first part, it would lose all sites to that."""
+        """A filter with only the partner blurred; a vaguer parent would lose it all sites."""
         start = self.matrix.copy()
         start[self.columns] = blurred(start[self.columns], SEED_BLUR)
         return Filter(self.matrix, np.log(start))
@@ -68,14 +68,14 @@ class _Spelling(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CompositeSearch:
-    """In the flanks of the unflagged `findings`, which are named and grouped."""
+    """The search for partners in the flanks of the unflagged, named and grouped `findings`."""
 
     layout: Layout
     findings: Sequence[Finding]
     evalue: float
 
     def run(self) -> Iterator[Composite]:
-        """Best first. Each is tested without the sequences that have an earlier one."""
+        """The composites, best first. Each is tested without the sequences of earlier ones."""
         if self.layout.contrast.sequences.alphabet.size != 4 or not self._sides:
             return
         limit, sides = math.log10(self.evalue / len(self._sides)), self._sides
@@ -85,27 +85,27 @@ class CompositeSearch:
             seed, rows = _counted(best, test), best.rows[best.carriers(test.partner)]
             # A half and the rest of its own motif are a pair too, in that motif's weak sites.
             if not any(seed.is_in(matrix, best.both_strands) for matrix in matrices):
-                fit = Fit.of(self._matrix(seed, best), self.layout.contrast)
-                yield self._composite(fit, best, test)
-                matrices.append(fit.probabilities)
-                rows = np.r_[rows, _sites(fit.against(self._claims, 0), fit.threshold).rows]
+                scan = MatrixScan.of(self._matrix(seed, best), self.layout.contrast)
+                yield self._composite(scan, best, test)
+                matrices.append(scan.probabilities)
+                rows = np.r_[rows, _sites(scan.against(self._assignment, 0), scan.threshold).rows]
             sides = [side.select(~np.isin(side.rows, rows)) for side in tests]
 
     @cached_property
-    def _fits(self) -> list[Fit]:
+    def _scans(self) -> list[MatrixScan]:
         matrices = (finding.motif.probabilities for finding in self.findings)
-        return [Fit.of(matrix, self.layout.contrast) for matrix in matrices]
+        return [MatrixScan.of(matrix, self.layout.contrast) for matrix in matrices]
 
     @cached_property
-    def _claims(self) -> Claims:
-        return self._claims_without(None)
+    def _assignment(self) -> SiteAssignment:
+        return self._assignment_without(None)
 
-    def _claims_without(self, motif: Motif | None) -> Claims:
-        claims = Claims(self.layout.contrast)
-        for number, fit in enumerate(self._fits):
+    def _assignment_without(self, motif: Motif | None) -> SiteAssignment:
+        assignment = SiteAssignment(self.layout.contrast)
+        for number, scan in enumerate(self._scans):
             if self.findings[number].motif is not motif:
-                fit.claim(claims, number)
-        return claims
+                scan.assign(assignment, number)
+        return assignment
 
     @cached_property
     def _sides(self) -> list[Flanks]:
@@ -114,25 +114,25 @@ class CompositeSearch:
             if finding.flags:
                 continue
             motif = finding.motif
-            sides += self._flanks(motif, range(motif.width), self._fits[number], number)
+            sides += self._flanks(motif, range(motif.width), self._scans[number], number)
             for half in halves(motif, contrast.finder.both_strands):
-                fit = Fit.of(motif.probabilities[half], contrast)
-                sides += self._flanks(motif, half, fit.against(self._claims, 0), NOBODY)
+                scan = MatrixScan.of(motif.probabilities[half], contrast)
+                sides += self._flanks(motif, half, scan.against(self._assignment, 0), NOBODY)
         return sides
 
-    def _flanks(self, motif: Motif, span: range, fit: Fit, owner: int) -> list[Flanks]:
-        """Of weak sites too, which a partner makes up for, but of none that another motif wins."""
-        sites = _sites(fit, fit.curve.threshold(CLAIMING_ODDS))
-        sites = self._claims.won(owner, sites, len(span), 0)
+    def _flanks(self, motif: Motif, span: range, scan: MatrixScan, owner: int) -> list[Flanks]:
+        """The flanks of the sites that no other motif wins, weak ones too."""
+        sites = _sites(scan, scan.curve.threshold(ASSIGNMENT_ODDS))
+        sites = self._assignment.won(owner, sites, len(span), 0)
         sites = sites.select(np.sort(sites.best_first()[:MAX_SITES]))
-        return Flanks.around(motif, span, sites, fit.contrast.finder)
+        return Flanks.around(motif, span, sites, scan.contrast.finder)
 
     def _matrix(self, seed: _Spelling, side: Flanks) -> Matrix:
         """The motif of a filter that competes for sites with the parent, and with its half.
 
         Few sites cannot pay for a filter's columns. It then loses the partner, and the seed stands.
         """
-        network = MotifNetwork.empty(self.layout, self._claims_without(side.motif))
+        network = MotifNetwork.empty(self.layout, self._assignment_without(side.motif))
         for span in dict.fromkeys([side.span, range(side.motif.width)]):
             rival = side.motif.probabilities[span]
             network = network.with_filter(Filter(rival, np.log(rival)))
@@ -140,9 +140,9 @@ class CompositeSearch:
         matrix = network.trained(len(network.filters) - 1, ROUNDS).filters[-1].motif
         return matrix if seed.is_in(matrix, False) else seed.matrix
 
-    def _composite(self, fit: Fit, side: Flanks, test: GapTest) -> Composite:
+    def _composite(self, scan: MatrixScan, side: Flanks, test: GapTest) -> Composite:
         spacing, parent = self._spacing(side, test), side.motif.parent or side.motif.name
-        return Composite(fit.probabilities, parent, _min_score(fit, spacing), spacing)
+        return Composite(scan.probabilities, parent, _min_score(scan, spacing), spacing)
 
     def _spacing(self, side: Flanks, test: GapTest) -> Spacing:
         word = test.partner.word[:: -1 if side.is_upstream else 1]
@@ -174,14 +174,16 @@ def halves(motif: Motif, both_strands: bool) -> list[range]:
     return [part for part in parts if len(part) >= MOTIF_WIDTHS[0]]
 
 
-def _sites(fit: Fit, threshold: float) -> Sites:
-    """Those in the positives that overlap no better one."""
-    hits = fit.hits.select((fit.hits.scores >= threshold) & fit.contrast.is_positive[fit.hits.rows])
-    return hits.select(without_overlaps(hits.starts, hits.best_first(), len(fit.probabilities)))
+def _sites(scan: MatrixScan, threshold: float) -> Sites:
+    """The sites in the positives that overlap no better one."""
+    hits = scan.hits.select(
+        (scan.hits.scores >= threshold) & scan.contrast.is_positive[scan.hits.rows]
+    )
+    return hits.select(without_overlaps(hits.starts, hits.best_first(), len(scan.probabilities)))
 
 
 def _part(motif: Motif, span: range) -> Motif:
-    """A half is named by its columns, from 1 on."""
+    """The motif, or a half of it, which is named by its columns from 1 on."""
     if len(span) == motif.width:
         return motif
     name = f"{motif.name}:{span.start + 1}-{span.stop}"
@@ -194,7 +196,7 @@ def _at_best_gap(test: GapTest) -> Partner:
 
 
 def _counted(side: Flanks, test: GapTest) -> _Spelling:
-    """The matrix, and then the letters of the sites with the partner, while they say anything."""
+    """A seed: the matrix, then the flank's letter frequencies while they hold information."""
     core, word = side.motif.probabilities[side.span], np.array(test.partner.word)
     flank = with_floor(side.frequencies(_at_best_gap(test))[: MOTIF_WIDTHS[1] - len(core)])
     end = test.gap + len(word)
@@ -205,9 +207,9 @@ def _counted(side: Flanks, test: GapTest) -> _Spelling:
     return _Spelling(np.r_[core, flank[:end]], len(core) + outwards, word)
 
 
-def _min_score(fit: Fit, spacing: Spacing) -> float:
-    """Beyond the first part's reach; or lower, to admit as many positives as have the word."""
-    best = fit.curve.sites
-    scores = np.r_[best.scores[fit.contrast.is_positive[best.rows]], MIN_SCORE]
+def _min_score(scan: MatrixScan, spacing: Spacing) -> float:
+    """A score beyond the parent's reach; or lower, to admit all positives with the word."""
+    best = scan.curve.sites
+    scores = np.r_[best.scores[scan.contrast.is_positive[best.rows]], MIN_SCORE]
     reach = log_odds(spacing.first.probabilities).max(1).sum() + PARTNER_BITS
     return math.floor(100 * min(reach, scores[: spacing.count][-1]) - 0.5) / 100

@@ -56,7 +56,8 @@ class Occurrences:
         sites, sequences = finder.all(motif.probabilities, motif.threshold), finder.sequences
         best = sites.select(best_of_each(sites.rows, sites.scores))
         starts, lengths = best.starts - sequences.offsets[best.rows], sequences.lengths[best.rows]
-        return cls(sites, Positions.of(starts, motif.width, lengths, summits[best.rows]))
+        positions = Positions.of(starts, motif.width, lengths, summits[best.rows])
+        return cls(sites, Positions._make(np.array(positions, np.float32)))  # Exact, and smaller.
 
     @cached_property
     def centrality(self) -> Centrality:
@@ -65,13 +66,13 @@ class Occurrences:
     @property
     def central_fraction(self) -> float:
         """The fraction of best sites in the middle fifth, which chance puts at 0.2."""
-        distances, firsts, lasts = self.positions
+        distances, firsts, lasts = np.array(self.positions, float)
         return float(np.mean(np.abs((distances - firsts + 0.5) / (lasts - firsts + 1) - 0.5) < 0.1))
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """`evidence` and `occurrences` are `None` for a motif that was read off the model alone.
+    """A motif with its evidence and sites, which are `None` if it was read off the model alone.
 
     Attributes:
         site_flags: What the places of its sites suggest.
@@ -101,8 +102,8 @@ class Finding:
     def flags(self) -> tuple[str, ...]:
         flag = "lowers-value" if self.direction else "against-binding"
         against = (flag,) if self.candidate.against else ()
-        own = complexity.flags(self.motif.probabilities, self.evidence is not None)
-        return tuple(dict.fromkeys(against + self.site_flags + own))
+        of_matrix = complexity.flags(self.motif.probabilities, self.evidence is not None)
+        return tuple(dict.fromkeys(against + self.site_flags + of_matrix))
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,5 +139,5 @@ class Results:
 
     @property
     def lowering(self) -> list[Finding]:
-        """For values, those that lower them are among the findings."""
-        return [one for one in self.findings + self.against if one.candidate.against]
+        """The motifs that lower the score. For values, they are among the findings."""
+        return [finding for finding in self.findings + self.against if finding.candidate.against]

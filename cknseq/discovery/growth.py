@@ -1,4 +1,4 @@
-"""Growing motif networks from seeds: each new one explains what the earlier ones leave."""
+"""Forward selection of motifs: each new one is fitted to what the earlier ones leave."""
 
 import heapq
 import math
@@ -13,8 +13,8 @@ from cknseq.discovery.naming import SAME_MOTIF
 from cknseq.discovery.network import MotifNetwork
 from cknseq.discovery.occupancy import Filter, Layout
 from cknseq.discovery.words import enriched_words
-from cknseq.enrichment.competition import Claims
-from cknseq.enrichment.fit import MARGIN_BITS, Fit
+from cknseq.enrichment.assignment import SiteAssignment
+from cknseq.enrichment.matrix_scan import MARGIN_BITS, MatrixScan
 from cknseq.motifs.alignment import as_palindrome, whole_correlation
 from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import with_floor
@@ -33,7 +33,7 @@ def are_related(first: Matrix, second: Matrix, both_strands: bool) -> bool:
 
 @dataclass(eq=False)
 class Growth:
-    """Trains the seed that is most enriched outside all earlier sites, again and again.
+    """Fits a motif network to the seed that is most enriched outside all earlier sites, in turn.
 
     Attributes:
         wanted: It ends when so many filters have paid their penalty.
@@ -48,38 +48,43 @@ class Growth:
     tried: int = 0
 
     def __post_init__(self) -> None:
-        self._claims, self._found, self._spent = Claims(self.layout.contrast), 0, set[bytes]()
+        self._assignment = SiteAssignment(self.layout.contrast)
+        self._found = 0
+        self._spent: set[bytes] = set()
 
     def run(self, preimages: Sequence[Matrix]) -> None:
-        """A strong motif hides other words, so they are counted anew while a pass finds any."""
+        """Try the pre-images and the enriched words as seeds.
+
+        A strong motif hides other words, so they are counted anew for as long as a pass finds any.
+        """
         before = -1
         while before < self._found < self.wanted and self.tried - self._found < 2 * MAX_FAILURES:
             before = self._found
-            words = enriched_words(self.layout.contrast, self._claims.free, self.threads)
-            self._pass([one for one in (*preimages, *words) if one.tobytes() not in self._spent])
+            words = enriched_words(self.layout.contrast, self._assignment.free, self.threads)
+            self._pass([seed for seed in (*preimages, *words) if seed.tobytes() not in self._spent])
             preimages = []
 
     def _pass(self, seeds: list[Matrix]) -> None:
         starts, failures = [Filter.of(seed) for seed in seeds], 0
-        scan = partial(Fit.of, contrast=self.layout.contrast)
-        fits = map_in_threads(scan, [start.preimage for start in starts], self.threads)
-        # Claims only lower an enrichment, so only the head of the queue is scored again.
-        queue = [(-math.inf, number, -1) for number in range(len(fits))]
+        scan = partial(MatrixScan.of, contrast=self.layout.contrast)
+        scans = map_in_threads(scan, [start.preimage for start in starts], self.threads)
+        # Assigned sites only lower an enrichment, so only the head of the queue is scored again.
+        queue = [(-math.inf, number, -1) for number in range(len(scans))]
         while queue and self._found < self.wanted and failures < MAX_FAILURES:
             _, number, scored_at = heapq.heappop(queue)
             if scored_at == self.tried:
                 is_new = self._try(starts[number])
                 self._found, failures = self._found + is_new, failures + (not is_new)
                 continue
-            bits = fits[number].against(self._claims, MARGIN_BITS).enrichment.bits
+            bits = scans[number].against(self._assignment, MARGIN_BITS).enrichment.bits
             if bits >= MIN_SEED_BITS:
                 heapq.heappush(queue, (-bits, number, self.tried))
 
     def _try(self, start: Filter) -> bool:
-        """Whether it gives a new motif or variant."""
+        """Fit one seed and assign its sites. Tells whether it gives a new motif or variant."""
         self.tried += 1
         self._spent.add(start.seed.tobytes())
-        empty = MotifNetwork.empty(self.layout, self._claims.snapshot())
+        empty = MotifNetwork.empty(self.layout, self._assignment.snapshot())
         network = empty.with_filter(start).trained(0)
         if network.gain < MIN_GAIN:
             return False
@@ -90,22 +95,26 @@ class Growth:
             joint = _joined(self.networks[number], network)
             if is_new := joint is not self.networks[number]:
                 self.networks[number] = network = joint
-        for one in network.filters:
-            fit = Fit.of(with_floor(one.preimage), self.layout.contrast)
-            fit.claim(self._claims, self.tried, None if network.score > 0 else fit.threshold)
+        for fitted in network.filters:
+            scan = MatrixScan.of(with_floor(fitted.preimage), self.layout.contrast)
+            scan.assign(self._assignment, self.tried, None if network.score > 0 else scan.threshold)
         return is_new
 
     def _relative_of(self, new: Filter) -> int | None:
         both_strands = self.layout.contrast.finder.both_strands
         for number, network in enumerate(self.networks):
-            related = (are_related(new.preimage, f.preimage, both_strands) for f in network.filters)
+            olds = (fitted.preimage for fitted in network.filters)
+            related = (are_related(new.preimage, old, both_strands) for old in olds)
             if network.score > 0 and any(related):
                 return number
         return None
 
 
 def _tied(network: MotifNetwork) -> MotifNetwork:
-    """A palindrome has half as many columns to pay for, and twice the sites to learn them from."""
+    """The network with its filter tied to its reverse complement, if that scores higher.
+
+    A palindrome has half as many columns to pay for, and twice the sites to learn them from.
+    """
     (single,), both_strands = network.filters, network.layout.contrast.finder.both_strands
     if not both_strands or (matrix := as_palindrome(single.preimage)) is None:
         return network
@@ -116,14 +125,16 @@ def _tied(network: MotifNetwork) -> MotifNetwork:
 
 
 def _unblended(network: MotifNetwork) -> MotifNetwork:
-    """A filter that has settled between two motifs is split, if that pays."""
-    for number, one in enumerate(network.filters):
-        fit = Fit.of(with_floor(one.preimage), network.layout.contrast).against(network.claims, 0)
-        if not (parts := blended_motifs(fit)):
+    """The network with any filter that blends two motifs split in two, if that pays."""
+    for number, fitted in enumerate(network.filters):
+        scan = MatrixScan.of(with_floor(fitted.preimage), network.layout.contrast).against(
+            network.assignment, 0
+        )
+        if not (parts := blended_motifs(scan)):
             continue
         split = network.without(number)
         for part in parts:
-            split = split.with_filter(one._replace(weights=np.log(part), is_palindrome=False))
+            split = split.with_filter(fitted._replace(weights=np.log(part), is_palindrome=False))
         split = split.trained(len(split.filters) - 2).trained(len(split.filters) - 1)
         if split.score > network.score + VARIANT_GAIN * abs(network.score):
             return _unblended(split)
@@ -139,5 +150,5 @@ def _joined(old: MotifNetwork, new: MotifNetwork) -> MotifNetwork:
     if both.score < old.score:
         return old
     replaced = both.without(0).trained(last - 1, 1) if both.sites[last] > both.sites[0] else old
-    simpler = max(old, replaced, key=lambda one: one.score)
+    simpler = max(old, replaced, key=lambda network: network.score)
     return both if both.score > (1 + VARIANT_GAIN) * simpler.score else simpler

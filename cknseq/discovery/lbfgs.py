@@ -13,7 +13,7 @@ MAX_STEP = 2.0  # Of any parameter. They are logarithms, so a longer one is neve
 def minimise(
     objective: Objective, start: np.ndarray, curvatures: np.ndarray, tolerance: float, calls: int
 ) -> np.ndarray:
-    """The best point, once a step promises less than `tolerance`.
+    """Minimise until a step promises less than `tolerance`, and give the best point.
 
     `objective` gives a value and its gradient. `curvatures` guess the Hessian's diagonal.
     """

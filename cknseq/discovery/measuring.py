@@ -11,7 +11,7 @@ NEGATIVE_BASES = 1_000_000  # A quarter of what the search has. The negatives ta
 
 
 def measure(panel: Panel, dataset: Dataset, seed: int) -> list[Known] | None:
-    """In strata as for the search, or `None` where no stratum holds both classes.
+    """Each motif's enrichment in strata as for the search; `None` if none holds both classes.
 
     A motif may raise values or lower them, so there the test is two-sided.
     """

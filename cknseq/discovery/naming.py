@@ -33,14 +33,14 @@ class Expected:
     def of(cls, factor: str, motifs: Sequence[Motif]) -> Self:
         """The matrices of a factor and of its dimers, or else those of a family so named."""
         names = Names(motifs)
-        own = {*names.own(factor), *names.in_dimers(factor)}
-        matrices = [motif for motif in motifs if motif in own] or names.in_family(factor)
-        is_factor = any({*symbols_in(factor)} <= {*symbols_in(motif.title)} for motif in own)
+        named_so = {*names.own(factor), *names.in_dimers(factor)}
+        matrices = [motif for motif in motifs if motif in named_so] or names.in_family(factor)
+        is_factor = any({*symbols_in(factor)} <= {*symbols_in(motif.title)} for motif in named_so)
         return cls(factor, matrices, names.similar(factor), is_factor)
 
     @property
     def families(self) -> list[str]:
-        return list(dict.fromkeys(one.family for one in self.matrices))
+        return list(dict.fromkeys(motif.family for motif in self.matrices))
 
 
 def named(
@@ -50,7 +50,7 @@ def named(
     may_reverse: bool,
     expected: Expected | None = None,
 ) -> tuple[Motif, Sequence[Match]]:
-    """With its best match, on that one's strand, and with the names of its site."""
+    """The motif with its best match and its names, on that match's strand; and its matches."""
     motif, matches = oriented(motif, matches, may_reverse)
     site = _textbook_site(motif, matches, database)
     if matches := best_named(matches, expected):
@@ -68,7 +68,7 @@ def named(
 def _textbook_site(
     motif: Motif, matches: Sequence[Match], database: Database | None
 ) -> Motif | None:
-    """One that fits better than any of the database's matrices."""
+    """The well-known site, if any, that fits better than all of the database's matrices."""
     if not (sites := database.textbook_sites if database else []):
         return None
     likeness = mutual_correlations(motif.probabilities, [site.probabilities for site in sites])
@@ -77,7 +77,7 @@ def _textbook_site(
 
 
 def _namesake(matches: Sequence[Match], expected: Expected | None) -> Motif | None:
-    """The likeliest of some near equals. Where two families tie, its name has both."""
+    """The matrix to be named after, among near equals. If two families tie, it has both names."""
 
     def doubts(match: Match) -> tuple[bool, bool, bool]:
         is_expected = bool(expected and match.target in expected.matrices)
@@ -99,14 +99,14 @@ def _namesake(matches: Sequence[Match], expected: Expected | None) -> Motif | No
 
 
 def _is_obscure(match: Match) -> bool:
-    """JASPAR has hundreds of little-known zinc fingers, and one of them resembles any motif."""
+    """Whether it is one of JASPAR's many little-known zinc fingers, which resemble any motif."""
     return bool(_ZINC_FINGER.fullmatch(match.target.usual_name))
 
 
 def oriented(
     motif: Motif, matches: Sequence[Match], may_reverse: bool
 ) -> tuple[Motif, Sequence[Match]]:
-    """On the strand on which the database has its best match."""
+    """The motif and its matches, on the strand on which the database has the best match."""
     reverse = motif.reverse_complement()
     if may_reverse and (
         matches[0].placement.reverse if matches else reverse.consensus < motif.consensus
@@ -123,21 +123,24 @@ def best_named(matches: Sequence[Match], expected: Expected | None) -> list[Matc
     """
     if not matches:
         return []
-    own = {one.name for one in expected.matrices} if expected else set()
+    expected_names = {motif.name for motif in expected.matrices} if expected else set()
     best = matches[0]
     kept = [
-        one
-        for one in matches
-        if one.whole_correlation >= best.whole_correlation - RELATIVES_CORRELATION
-        or (one.target.name in own and one.target.family == best.target.family)
+        match
+        for match in matches
+        if match.whole_correlation >= best.whole_correlation - RELATIVES_CORRELATION
+        or (match.target.name in expected_names and match.target.family == best.target.family)
     ]
-    kept.sort(key=lambda one: one.target.name not in own)
+    kept.sort(key=lambda match: match.target.name not in expected_names)
     family = kept[0].target.family
-    return sorted(kept, key=lambda one: one.target.family != family)
+    return sorted(kept, key=lambda match: match.target.family != family)
 
 
 def close_matches(probabilities: Matrix, database: Database | None) -> list[Match]:
-    """By p-value alone, a long matrix that merely contains the motif would come first."""
+    """The database's significant matches, by correlation.
+
+    By p-value, a long matrix that merely contains the motif would come first.
+    """
     found = database.search(probabilities, NAMING_Q) if database else []
     close = (match for match in found if match.correlation >= NAMING_CORRELATION)
     return sorted(close, key=lambda match: -match.whole_correlation)

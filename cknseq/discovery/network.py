@@ -16,7 +16,7 @@ import numpy as np
 
 from cknseq.discovery.lbfgs import minimise
 from cknseq.discovery.occupancy import MARGIN, Filter, Layout, softmax
-from cknseq.enrichment.competition import Claims
+from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix, information
 
@@ -24,13 +24,13 @@ from cknseq.motifs.matrix import Matrix, information
 # the letters of a long motif vague. So the log of a ratio beyond the knee counts as well.
 KNEE = 10
 COLUMN_COST, COLUMN_SCALE = 2, 0.5  # A Student's t prior: faint columns vanish, firm ones stay.
-SPREAD_PRIOR = 0.2  # The precision of a Gaussian prior on the logits of the spreads.
+POSITION_PRECISION = 0.2  # The precision of a Gaussian prior on the filter's `position_logits`.
 # These bound the time.
 ROUNDS, CALLS, TOLERANCE = 4, 15, 0.5
 
 
 class Loss(NamedTuple):
-    """In nats, with its gradients by the head and by each sequence's weighted sum."""
+    """The −log likelihood in nats, and its gradients by the head and each sequence's sum."""
 
     value: float
     by_head: np.ndarray
@@ -39,7 +39,7 @@ class Loss(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MotifNetwork:
-    """It sees only the windows that other motifs' `claims` leave.
+    """The filters of one motif and their head, on the windows that `assignment` leaves free.
 
     Attributes:
         occupancies: Shape (filters, sequences).
@@ -47,14 +47,14 @@ class MotifNetwork:
     """
 
     layout: Layout
-    claims: Claims
+    assignment: SiteAssignment
     filters: tuple[Filter, ...]
     occupancies: np.ndarray
     head: np.ndarray
 
     @classmethod
-    def empty(cls, layout: Layout, claims: Claims) -> Self:
-        return cls(layout, claims, (), np.empty((0, len(layout.shares))), np.zeros(1))
+    def empty(cls, layout: Layout, assignment: SiteAssignment) -> Self:
+        return cls(layout, assignment, (), np.empty((0, len(layout.shares))), np.zeros(1))
 
     @cached_property
     def gain(self) -> float:
@@ -63,18 +63,18 @@ class MotifNetwork:
 
     @cached_property
     def score(self) -> float:
-        return self.gain - sum(penalty(one)[0] for one in self.filters)
+        return self.gain - sum(penalty(fitted)[0] for fitted in self.filters)
 
     @cached_property
     def sites(self) -> np.ndarray:
-        """For each filter, how many positives it explains beyond chance."""
+        """Each filter's excess sites: the positives that it explains, less those by chance."""
         weighted = np.exp(self.head[:-1, None]) * self.occupancies
         posteriors, signs = weighted / (1 + weighted.sum(0)), self.layout.targets[2]
         chance = posteriors @ np.maximum(-signs, 0) / self.layout.contrast.count
         return np.maximum(posteriors @ signs, 0) / np.maximum(1 - chance, 0.1)
 
     def with_filter(self, added: Filter) -> Self:
-        occupancy = self.layout.windows(added.preimage, self.claims).forward(added)[0]
+        occupancy = self.layout.windows(added.preimage, self.assignment).forward(added)[0]
         log_gamma = np.log((1 + np.exp(self.head[:-1]).sum()) / 5)
         return replace(
             self,
@@ -92,7 +92,7 @@ class MotifNetwork:
         )._with_best_head()
 
     def trained(self, number: int, rounds: int = ROUNDS) -> Self:
-        """With one filter and the head fitted. Each round finds the filter's windows anew."""
+        """The network with one filter and the head fitted. Each round finds the windows anew."""
         network = self
         for _ in range(rounds):
             before, network = network, network._trained_once(number)
@@ -126,12 +126,12 @@ class MotifNetwork:
     def _trained_once(self, number: int) -> Self:
         """Pad the filter, fit it, and cut off the columns that say nothing."""
         start, occupancies = self.filters[number].padded(MARGIN), self.occupancies.copy()
-        windows = self.layout.windows(self.filters[number].preimage, self.claims, MARGIN)
+        windows = self.layout.windows(self.filters[number].preimage, self.assignment, MARGIN)
 
         def parts(point: np.ndarray) -> tuple[Filter, np.ndarray]:
             size, head = start.weights.size, len(point) - len(self.head)
             weights = point[:size].reshape(start.weights.shape)
-            return start._replace(weights=weights, spreads=point[size:head]), point[head:]
+            return start._replace(weights=weights, position_logits=point[size:head]), point[head:]
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
             fitted, head = parts(point)
@@ -143,7 +143,7 @@ class MotifNetwork:
                 by_weights[:] = (by_weights + by_weights[::-1]) / 2
             return loss.value + cost, np.concatenate([gradient, loss.by_head])
 
-        point = np.r_[start.weights.ravel(), start.spreads, self.head]
+        point = np.r_[start.weights.ravel(), start.position_logits, self.head]
         curvatures = np.r_[_curvatures(start, self.sites[number]), self._head_curvatures]
         fitted, head = parts(minimise(objective, point, curvatures, TOLERANCE, CALLS))
         span = fitted.span(information(fitted.preimage))
@@ -174,13 +174,15 @@ def _loss_terms(
 
 
 def penalty(fitted: Filter) -> tuple[float, np.ndarray]:
-    """−log prior, and its gradient by the weights and then the spreads."""
+    """A filter's −log prior, and its gradient by the weights and then the position logits."""
     weights, sizes = _columns(fitted)
-    spreads = fitted.spreads - Filter._field_defaults["spreads"]
+    position_logits = fitted.position_logits - Filter._field_defaults["position_logits"]
     cost = COLUMN_COST / (1 + fitted.is_palindrome)
     value = cost * np.log(sizes / COLUMN_SCALE**2).sum()
-    gradient = (2 * cost * weights / sizes).ravel(), SPREAD_PRIOR * spreads
-    return value + SPREAD_PRIOR / 2 * spreads @ spreads, np.concatenate(gradient)
+    gradient = (2 * cost * weights / sizes).ravel(), POSITION_PRECISION * position_logits
+    return value + POSITION_PRECISION / 2 * position_logits @ position_logits, np.concatenate(
+        gradient
+    )
 
 
 def _columns(fitted: Filter) -> tuple[Matrix, Matrix]:
@@ -189,7 +191,7 @@ def _columns(fitted: Filter) -> tuple[Matrix, Matrix]:
 
 
 def _curvatures(start: Filter, sites: float) -> np.ndarray:
-    """Roughly Fisher's information, so that the first steps have the right size."""
+    """About the diagonal of Fisher's information, which gives the first steps their size."""
     counts = 0.7 * sites * start.preimage * (1 - start.preimage)
     weights = counts + 2 * COLUMN_COST / _columns(start)[1]
-    return np.r_[weights.ravel(), np.full(len(start.spreads), 0.5 + sites / 40)]
+    return np.r_[weights.ravel(), np.full(len(start.position_logits), 0.5 + sites / 40)]

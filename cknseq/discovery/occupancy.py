@@ -12,18 +12,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cknseq.enrichment.competition import NOBODY, Claims
+from cknseq.enrichment.assignment import NOBODY, SiteAssignment
 from cknseq.enrichment.contrast import Contrast, stratify
-from cknseq.enrichment.fit import MARGIN_BITS
+from cknseq.enrichment.matrix_scan import MARGIN_BITS
 from cknseq.enrichment.statistics import MIN_SCORE
 from cknseq.jit import compiled
-from cknseq.motifs.matrix import (
-    Matrix,
-    best_span,
-    blurred,
-    information,
-    informative_span,
-)
+from cknseq.motifs.matrix import Matrix, best_span, blurred, information, informative_span
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.sequences import Codes, Indices
@@ -32,7 +26,7 @@ from cknseq.site_search.finder import Sites
 SEED_BLUR = 0.2  # A seed has exact zeros.
 EDGE_BITS = 0.2  # What the columns at the ends must hold, on average.
 FAINT_BITS, CONTEXT_PRIOR = 0.5, 8  # Such columns give the context, with so many uniform ones.
-SPREADS = np.inf, 50, 20, 8  # In bp: the Gaussians about the summit of which a density is mixed.
+PRIOR_SIGMAS = np.inf, 50, 20, 8  # In bp, of the Gaussians that the positional prior mixes.
 COMPOSITIONS = 16  # Groups of sequences that share a Z.
 MARGIN = 6  # Columns by which a filter may grow, on each side and in each round.
 
@@ -45,14 +39,18 @@ _STRANDS = np.reshape([_STRANDS, _STRANDS[np.ix_(*[(3, 2, 1, 0, 4)] * 3)].T], (2
 
 
 class Filter(NamedTuple):
-    """`weights` (width, letters) are log odds. `spreads` are the logits of `SPREADS`.
+    """A motif's parameters.
 
-    The weights of a palindrome are tied to their reverse complement.
+    Attributes:
+        seed: The matrix from which the fit started.
+        weights: Log odds, as (width, letters).
+        position_logits: Of the mixture of `PRIOR_SIGMAS` about the summit.
+        is_palindrome: Whether the weights are tied to their reverse complement.
     """
 
     seed: Matrix
     weights: Matrix
-    spreads: np.ndarray = np.array([1.0, 0, -1, -2])
+    position_logits: np.ndarray = np.array([1.0, 0, -1, -2])
     is_palindrome: bool = False
 
     @classmethod
@@ -74,7 +72,7 @@ class Filter(NamedTuple):
         return with_floor(matrix[self.span(bits * (bits > EDGE_BITS))])
 
     def span(self, bits: np.ndarray) -> slice:
-        """Without the ends that hold too few `bits`."""
+        """The columns that are left without the ends that hold too few `bits`."""
         span, width = best_span(bits - EDGE_BITS), len(bits)
         edge = max(min(span.start, width - span.stop), (width - MOTIF_WIDTHS[1] + 1) // 2)
         return slice(edge, width - edge) if self.is_palindrome else span
@@ -124,13 +122,13 @@ class Layout:
 
     @cached_property
     def densities(self) -> Matrix:
-        """Shape (spreads, distances)."""
+        """The positional densities, as (`PRIOR_SIGMAS`, distances)."""
         contrast, edges = self.contrast, np.r_[np.arange(_SYMBOLS) * _DISTANCE_STEP, np.inf]
         before = contrast.summits * contrast.sequences.lengths
         sides = np.r_[before, contrast.sequences.lengths - before]
         sides = np.quantile(sides, np.linspace(0.01, 0.99, 50))
         positions = np.diff(np.minimum.outer(edges, sides).sum(1))
-        shapes = np.exp(-0.5 * np.divide.outer(edges[:-1] + 1, SPREADS).T ** 2)
+        shapes = np.exp(-0.5 * np.divide.outer(edges[:-1] + 1, PRIOR_SIGMAS).T ** 2)
         return shapes / (shapes @ positions)[:, None] * positions.sum()
 
     @cached_property
@@ -138,8 +136,8 @@ class Layout:
         sequences = self.contrast.sequences
         return sequences.words(_word_size(sequences.alphabet.size), _GAP)
 
-    def windows(self, core: Matrix, claims: Claims, margin: int = 0) -> "Windows":
-        """Where the matrix `core` scores well, with up to `MARGIN` more letters on each side.
+    def windows(self, core: Matrix, assignment: SiteAssignment, margin: int = 0) -> "Windows":
+        """The windows where `core` scores well, with up to `MARGIN` more letters on each side.
 
         Weaker windows add too little to be worth their time.
         """
@@ -147,17 +145,10 @@ class Layout:
         if (key := core.tobytes()) not in self._latest:
             self._latest.clear()
             self._latest[key] = contrast.finder.windows(core, MIN_SCORE, each_strand=True)
-        sites = claims.won(NOBODY, self._latest[key], len(core), MARGIN_BITS)
+        sites = assignment.won(NOBODY, self._latest[key], len(core), MARGIN_BITS)
         rows, symbols = sites.rows, np.empty((len(sites.rows), -(-width // size) + 2), np.uint8)
-        _spell(
-            self._words,
-            sites,
-            contrast.centres,
-            self.groups[0],
-            (width, margin, size),
-            _STRANDS,
-            symbols,
-        )
+        shape = width, margin, size
+        _spell(self._words, sites, contrast.centres, self.groups[0], shape, _STRANDS, symbols)
         if self.uses_torch:
             from cknseq.discovery.occupancy_torch import TorchWindows
 
@@ -167,7 +158,12 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """`symbols` (windows, parts) spell each one, and end with its distance and its composition."""
+    """The windows on which a filter is fitted.
+
+    Attributes:
+        rows: Each one's sequence.
+        symbols: Shape (windows, parts): its letters, its distance and its composition.
+    """
 
     layout: Layout
     rows: Indices
@@ -182,14 +178,14 @@ class Windows:
         padded.flat[: width * letters] = np.log(preimage)
         factors = np.ones((self.symbols.shape[1], _SYMBOLS))
         factors[:-2] = np.exp(padded @ spelling.T)
-        factors[-2] = softmax(fitted.spreads) @ self.layout.densities
+        factors[-2] = softmax(fitted.position_logits) @ self.layout.densities
         factors[-1, : len(frequencies)] = 1 / (frequencies @ preimage.T).prod(1)
         totals, odds = np.zeros(len(self.layout.shares)), np.empty(len(self.rows))
         _forward(self.rows, self.symbols, factors, odds, totals)
         return totals * self.layout.shares, odds
 
     def backward(self, fitted: Filter, odds: np.ndarray, upstream: np.ndarray) -> np.ndarray:
-        """The gradient by the weights and then the spreads, from that by the occupancies."""
+        """The gradient by the weights and the position logits, from that by the occupancies."""
         preimage, frequencies = fitted.preimage, self.layout.groups[1]
         sums = np.zeros((self.symbols.shape[1], _SYMBOLS))
         _backward(self.rows, self.symbols, odds, upstream * self.layout.shares, sums)
@@ -199,9 +195,11 @@ class Windows:
             sums[-1, : len(frequencies)] / (preimage @ frequencies.T) @ frequencies * preimage
         )
         weights -= weights.sum(1, keepdims=True) * preimage
-        mixture, densities = softmax(fitted.spreads), self.layout.densities
-        spreads = mixture * (densities @ (sums[-2] / (mixture @ densities)) - sums[-2].sum())
-        return np.concatenate([weights.ravel(), spreads])
+        mixture, densities = softmax(fitted.position_logits), self.layout.densities
+        position_logits = mixture * (
+            densities @ (sums[-2] / (mixture @ densities)) - sums[-2].sum()
+        )
+        return np.concatenate([weights.ravel(), position_logits])
 
 
 def _word_size(letters: int) -> int:

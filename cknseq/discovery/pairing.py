@@ -25,18 +25,18 @@ def spacings_among(
     evalue: float,
     of_composites: Sequence[Spacing] = (),
 ) -> list[Spacing]:
-    """Best first, with those of the composites.
+    """The enriched spacings, best first, with those of the composites.
 
     A known motif's spacing is left out where another pair's lies in mostly the same sequences.
     """
     sequences = masked(repeats.sequences, repeats.mask | in_microsatellites(repeats.sequences))
     pairs = _pairs(findings, known, SiteFinder(sequences, both_strands))
     every = enriched_spacings(pairs, sequences.lengths, both_strands, evalue)
-    found = {one.motif for one in findings}
-    kept = [one for one in every if one.second in found]
-    for one in every:
-        if not any(2 * np.isin(one.rows, other.rows).sum() > one.count for other in kept):
-            kept.append(one)
+    found = {finding.motif for finding in findings}
+    kept = [spacing for spacing in every if spacing.second in found]
+    for spacing in every:
+        if not any(2 * np.isin(spacing.rows, other.rows).sum() > spacing.count for other in kept):
+            kept.append(spacing)
     kept = [spacing for spacing in every if spacing in kept]
     return sorted([*kept, *of_composites], key=lambda spacing: spacing.log10_evalue)
 
@@ -44,36 +44,36 @@ def spacings_among(
 def _pairs(
     findings: Sequence[Finding], known: Sequence[Known], finder: SiteFinder
 ) -> Iterator[tuple[Placed, Placed]]:
-    """Found motifs, and enriched known ones that no found one stands for.
+    """The pairs to test: of found motifs, and of enriched known ones that none stands for.
 
     The halves of a composite are among the latter. Two known motifs that both lie within a third
     are no pair, or every long site would give a spacing.
     """
-    found = [one for one in findings if not one.flags]
+    found = [finding for finding in findings if not finding.flags]
     usable = [
-        one
-        for one in known
-        if one.is_significant and not one.flags and one.motif.width >= MIN_WIDTH
-        if "::" not in one.motif.family
+        result
+        for result in known
+        if result.is_significant and not result.flags and result.motif.width >= MIN_WIDTH
+        if "::" not in result.motif.family
     ]
     leaders = (members[0] for members in by_family(usable).values())
-    others = list(
-        islice(
-            (one for one in leaders if not any(_stands_for(f, one) for f in found)),
-            SPACED_KNOWN,
-        )
+    missing = (
+        result for result in leaders if not any(_stands_for(finding, result) for finding in found)
     )
-    motifs = [one.motif for one in found]
-    motifs += (replace(one.motif, threshold=one.threshold) for one in others)
-    placed = [Placed(one, finder.all(one.probabilities, one.threshold or 0)) for one in motifs]
+    others = list(islice(missing, SPACED_KNOWN))
+    motifs = [finding.motif for finding in found]
+    motifs += (replace(result.motif, threshold=result.threshold) for result in others)
+    placed = [
+        Placed(motif, finder.all(motif.probabilities, motif.threshold or 0)) for motif in motifs
+    ]
     for first, second in combinations_with_replacement(range(len(placed)), 2):
         pair = (others[row - len(found)] for row in (first, second))
-        if first < len(found) or not any(one.explained_by for one in pair):
+        if first < len(found) or not any(result.explained_by for result in pair):
             yield placed[first], placed[second]
 
 
 def _stands_for(finding: Finding, known: Known) -> bool:
-    """Unless the known motif is but one part of it."""
+    """Whether a found motif is the known one or of its family, and not a composite with it."""
     covered = whole_correlation(finding.motif.probabilities, known.motif.probabilities)
     is_part = finding.shows(known.motif) and covered < SAME_MOTIF
     return not is_part and (covered >= SAME_MOTIF or finding.motif.family == known.motif.family)

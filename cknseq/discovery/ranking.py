@@ -13,30 +13,36 @@ HALF_WEIGHT_RANK = 20  # The peak at this place in a ranking weighs half as much
 
 
 def ranked(findings: list[Finding], contrast: Contrast, are_measured: bool) -> list[Finding]:
-    """The motif that explains most of the strongest positives, then by E-value; flagged ones last.
+    """First the motif that explains most of the strongest positives, then by E-value and flags.
 
     Among measured sequences, a simple motif such as the TATA box is no artefact of the negatives.
     """
 
-    def is_flagged(one: Finding) -> bool:
-        is_simple = not are_measured and complexity.flags(one.motif.probabilities, has_sites=True)
-        return bool(one.site_flags or is_simple)
+    def is_flagged(finding: Finding) -> bool:
+        is_simple = not are_measured and complexity.flags(
+            finding.motif.probabilities, has_sites=True
+        )
+        return bool(finding.site_flags or is_simple)
 
     ranks = contrast.ranks[contrast.is_positive] * contrast.is_ranked
     weights = 1 / (1 + ranks / HALF_WEIGHT_RANK)
 
-    def explained(one: Finding) -> float:
-        assert one.evidence
-        assert one.explains is not None
-        return np.average(one.explains, weights=weights) - one.evidence.negative_fraction
+    def explained(finding: Finding) -> float:
+        assert finding.evidence
+        assert finding.explains is not None
+        return np.average(finding.explains, weights=weights) - finding.evidence.negative_fraction
 
-    ordered = sorted(findings, key=lambda one: (is_flagged(one), one.motif.log10_evalue))
-    first = max((one for one in ordered if not is_flagged(one)), key=explained, default=None)
-    return sorted(ordered, key=lambda one: one is not first)
+    ordered = sorted(
+        findings, key=lambda finding: (is_flagged(finding), finding.motif.log10_evalue)
+    )
+    first = max(
+        (finding for finding in ordered if not is_flagged(finding)), key=explained, default=None
+    )
+    return sorted(ordered, key=lambda finding: finding is not first)
 
 
 def grouped(findings: list[Finding], both_strands: bool) -> list[Finding]:
-    """A motif's parent is the first earlier one that it is related to and that has no parent."""
+    """Give each motif a parent: the first earlier, related motif that has no parent itself."""
     results: list[Finding] = []
     for finding in findings:
         leaders = (earlier for earlier in results if not earlier.motif.parent)
@@ -58,9 +64,9 @@ def with_combined_fractions(findings: list[Finding]) -> list[Finding]:
     return list(map(combined, findings))
 
 
-def _is_variant(one: Finding, other: Finding, both_strands: bool) -> bool:
-    """A repeat holds many a motif by chance, and is no form of it."""
-    is_comparable = one.candidate.against == other.candidate.against
-    is_repeat = bool(one.site_flags or other.site_flags)
-    matrices = one.motif.probabilities, other.motif.probabilities
+def _is_variant(finding: Finding, other: Finding, both_strands: bool) -> bool:
+    """Whether two motifs are related. A repeat holds many a motif by chance, and never is."""
+    is_comparable = finding.candidate.against == other.candidate.against
+    is_repeat = bool(finding.site_flags or other.site_flags)
+    matrices = finding.motif.probabilities, other.motif.probabilities
     return is_comparable and not is_repeat and are_related(*matrices, both_strands)

@@ -1,6 +1,12 @@
-"""From a model, and perhaps its sequences, to a short list of motifs.
+"""The motif search: from a model, and perhaps its sequences, to a short list of motifs.
 
-With sequences, the steps are: seed, fit, test, rank, name, group, extend.
+1. Seed: the pre-images of the model's filters, and enriched words.
+2. Fit: a motif network for each seed, on the sites that earlier ones leave.
+3. Test: an E-value for each fitted motif, on all sequences.
+4. Rank, name and group the significant ones.
+5. Extend: composite motifs and spacings.
+
+Without sequences, the stitched pre-images are only named.
 """
 
 from dataclasses import dataclass, replace
@@ -32,7 +38,7 @@ from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.options import MotifOptions
 from cknseq.preimages.candidates import (
     Candidate,
-    credited,
+    attributed,
     filter_candidates,
     seed_preimages,
     stitched_candidates,
@@ -46,8 +52,8 @@ SPARE_MOTIFS = 3  # Fitted beyond `max_motifs`, since some will be dropped.
 MAX_NEAR_MISSES, NEAR_MISS_LOG10_EVALUE = 10, 3  # Chance alone gives larger E-values.
 
 
-class _Searched(NamedTuple):
-    """One class of a dataset against the other. `findings` include the rejected ones."""
+class _ClassResults(NamedTuple):
+    """The search of one class against the other. `findings` include the rejected ones."""
 
     dataset: Dataset
     layout: Layout
@@ -59,19 +65,23 @@ class _Searched(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MotifSearch:
+    """The search for the motifs of one task of a model."""
+
     model: Weights
     database: Database | None
     options: MotifOptions
     uses_torch: bool = False
 
     def per_filter(self) -> Results:
-        findings = [
-            self._named(self._finding(one.probabilities, one), f"filter_{one.filters[0]}", False)
-            for one in filter_candidates(self.model, joins_pairs=False)
-        ]
+        """Each filter's pre-image."""
+        findings = []
+        for candidate in filter_candidates(self.model, joins_pairs=False):
+            finding = self._finding(candidate.probabilities, candidate)
+            findings.append(self._named(finding, f"filter_{candidate.filters[0]}", False))
         return Results(self.model, self.options, findings, [])
 
     def untested(self) -> Results:
+        """The motifs that the filters spell, without sequences."""
         return Results(self.model, self.options, self.raising(), self._lowering())
 
     def raising(self) -> list[Finding]:
@@ -86,15 +96,10 @@ class MotifSearch:
             classes = [extremes(dataset.training, lowest) for lowest in (False, True)]
         else:
             classes = [dataset, dataset.swapped] if dataset.negatives else [dataset]
-        searches = [
-            meanwhile(partial(self._searched, searched, seed, threads, True), threads)
-            for searched in classes[1:]
-        ]
-        sides = [self._searched(classes[0], seed, threads, False), *(wait() for wait in searches)]
-        if len(sides) > 1:
-            sides = self._without_displaced(sides, seed, threads)
-        ours, (findings, missed) = sides[0], self._reported(sides[0], "motif")
-        against = self._reported(sides[1], "against")[0] if len(sides) > 1 else []
+        results = self._search_classes(classes, seed, threads)
+        ours = results[0]
+        findings, missed = self._reported(ours, "motif")
+        against = self._reported(results[1], "against")[0] if len(results) > 1 else []
         if dataset.has_values:
             findings, against = self._with_effects(findings, against, dataset), []
         elif dataset.negatives:
@@ -102,7 +107,7 @@ class MotifSearch:
         elif findings:
             against = self._lowering()
         findings = grouped(findings, self._both_strands)
-        raising = [one for one in findings if not one.candidate.against]
+        raising = [finding for finding in findings if not finding.candidate.against]
         known, repeats = ours.side.known, ours.side.repeats
         gaps: list[Spacing] = []
         if not dataset.has_values:
@@ -114,15 +119,35 @@ class MotifSearch:
             ours.matching,
             missed,
             known,
-            sides[1].side.known if len(sides) > 1 else [],
+            results[1].side.known if len(results) > 1 else [],
             spacings_among(raising, known, repeats, self._both_strands, self.options.evalue, gaps),
             self._expected,
         )
         return Results(self.model, self.options, findings, against, evaluation)
 
-    def _searched(self, dataset: Dataset, seed: int, threads: int, against: bool) -> _Searched:
-        """Seed, fit and test."""
-        rng, options, positives = random_streams(seed)[1], self.options, dataset.positives.sequences
+    def _search_classes(
+        self, classes: list[Dataset], seed: int, threads: int
+    ) -> list[_ClassResults]:
+        """Search one class, or two side by side and then reject what displacement explains."""
+        if len(classes) == 1:
+            return [self._search_class(classes[0], seed, threads, against=False)]
+        second = meanwhile(partial(self._search_class, classes[1], seed, threads, True), threads)
+        both = self._search_class(classes[0], seed, threads, against=False), second()
+        sides = reconciled(both[0].side, both[1].side, random_streams(seed)[1], threads)
+        controlled = []
+        for searched, side in zip(both, sides, strict=True):
+            test = partial(verdicts.unless_displaced, side=side, options=self.options)
+            controlled.append(
+                searched._replace(side=side, findings=[*map(test, searched.findings)])
+            )
+        return controlled
+
+    def _search_class(
+        self, dataset: Dataset, seed: int, threads: int, against: bool
+    ) -> _ClassResults:
+        """Seed, fit and test the positives' motifs, while other threads test the known ones."""
+        rng = random_streams(seed)[1]
+        options, positives = self.options, dataset.positives.sequences
         find_repeats = meanwhile(partial(Repeats.of, positives), threads)
         contrast, matching = prepare(dataset, self._both_strands, rng)
 
@@ -132,68 +157,57 @@ class MotifSearch:
                 return repeats, []
             return repeats, known_motifs(self.database.targets, contrast, repeats, threads)
 
-        tested_known = meanwhile(test_known, threads)
+        wait_for_known = meanwhile(test_known, threads)
 
         seeds = seed_preimages(self.model, against)
-
         layout = Layout(contrast.sample(rng), self.uses_torch)
-        (growth := Growth(layout, options.max_motifs + SPARE_MOTIFS, threads)).run(seeds)
+        growth = Growth(layout, options.max_motifs + SPARE_MOTIFS, threads)
+        growth.run(seeds)
         findings = [
-            self._finding(one.motif, Candidate(one.seed, (), 0, against))
+            self._finding(fitted.motif, Candidate(fitted.seed, (), 0, against))
             for network in growth.networks
-            for one in network.filters
+            for fitted in network.filters
         ]
 
-        findings = verdicts.judged(findings, contrast, options, self.database)
+        findings = verdicts.judged(findings, contrast, options, self.database, threads)
         for matrix in verdicts.flank_matrices(positives):
             flank = self._finding(matrix, Candidate(matrix, (), 0, against))
             findings += [verdicts.judged_flank(flank, positives, self._both_strands, options, rng)]
-        repeats, known = tested_known()
+        repeats, known = wait_for_known()
         finder = SiteFinder(repeats.sequences, self._both_strands)
-        findings = [verdicts.with_repeat_flag(one, repeats, finder) for one in findings]
+        findings = [verdicts.with_repeat_flag(finding, repeats, finder) for finding in findings]
 
-        side = Side(contrast, repeats, known, [one.motif for one in findings if not one.rejection])
-        return _Searched(dataset, layout, side, findings, growth.tried, matching)
+        passed = [finding.motif for finding in findings if not finding.rejection]
+        side = Side(contrast, repeats, known, passed)
+        return _ClassResults(dataset, layout, side, findings, growth.tried, matching)
 
-    def _without_displaced(self, both: list[_Searched], seed: int, threads: int) -> list[_Searched]:
-        sides = reconciled(both[0].side, both[1].side, random_streams(seed)[1], threads)
-        return [
-            searched._replace(
-                side=side,
-                findings=[
-                    verdicts.unless_displaced(one, side, self.options) for one in searched.findings
-                ],
-            )
-            for searched, side in zip(both, sides, strict=True)
-        ]
-
-    def _reported(self, searched: _Searched, stem: str) -> tuple[list[Finding], list[Finding]]:
-        """Rank and name: the motifs with their sites, and the near misses."""
+    def _reported(self, searched: _ClassResults, stem: str) -> tuple[list[Finding], list[Finding]]:
+        """Rank and name a class's motifs. Gives them with their sites, and the near misses."""
         dataset, count = searched.dataset, self.options.max_motifs
-        passed = [one for one in searched.findings if not one.rejection]
+        passed = [finding for finding in searched.findings if not finding.rejection]
         passed = ranked(passed, searched.side.contrast, are_measured=bool(self.model.scales))
-        missed = [replace(one, rejection="beyond --max-motifs") for one in passed[count:]]
+        missed = [replace(finding, rejection="beyond --max-motifs") for finding in passed[count:]]
         missed += (
-            one
-            for one in searched.findings
-            if one.rejection and _log10_evalue(one) <= NEAR_MISS_LOG10_EVALUE
+            finding
+            for finding in searched.findings
+            if finding.rejection and _log10_evalue(finding) <= NEAR_MISS_LOG10_EVALUE
         )
         missed = sorted(missed, key=_log10_evalue)[:MAX_NEAR_MISSES]
 
-        finder, reported = (
-            SiteFinder(dataset.positives.sequences, self._both_strands),
-            passed[:count],
-        )
+        reported = passed[:count]
+        finder = SiteFinder(dataset.positives.sequences, self._both_strands)
         if self._has_a_leading_strand:
-            reported = [self._as_most_sites_read(one, finder) for one in reported]
+            reported = [self._as_most_sites_read(finding, finder) for finding in reported]
         summits = dataset.summits[dataset.class_rows[0]]
-        located = [_with_sites(one, finder, summits) for one in self._credited(stem, reported)]
-        return located, self._credited("candidate", missed)
+        located = [
+            _with_sites(finding, finder, summits) for finding in self._attributed(stem, reported)
+        ]
+        return located, self._attributed("candidate", missed)
 
     def _with_composites(
-        self, findings: list[Finding], searched: _Searched
+        self, findings: list[Finding], searched: _ClassResults
     ) -> tuple[list[Finding], list[Spacing]]:
-        """Extend: composites come last, in the room that `max_motifs` leaves. Also their gaps.
+        """Append composite motifs while `max_motifs` leaves room. Also gives their spacings.
 
         One that is too rare to be reported still has its spacing.
         """
@@ -207,8 +221,10 @@ class MotifSearch:
             spacings.append(replace(composite.spacing, composite=name))
         return with_combined_fractions(findings), spacings
 
-    def _composite_finding(self, composite: Composite, name: str, searched: _Searched) -> Finding:
-        """It stays on its parent's strand."""
+    def _composite_finding(
+        self, composite: Composite, name: str, searched: _ClassResults
+    ) -> Finding:
+        """A tested and named composite motif, on its parent's strand."""
         dataset, contrast = searched.dataset, searched.side.contrast
         finding = self._finding(composite.matrix, Candidate(composite.matrix, (), 0, False))
         finding = verdicts.judged_composite(finding, composite, contrast, self.options)
@@ -219,19 +235,19 @@ class MotifSearch:
     def _with_effects(
         self, raising: list[Finding], lowering: list[Finding], dataset: Dataset
     ) -> list[Finding]:
-        """One list, within `max_motifs`. Sites are those in all sequences."""
+        """Both directions' motifs as one list, with their sites and held-out effects."""
         both = raising + lowering
         ranks = np.r_[np.arange(len(raising)), np.arange(len(lowering))]
         kept = np.sort(ranks.argsort(kind="stable")[: self.options.max_motifs])
         finder, findings = SiteFinder(dataset.sequences, self._both_strands), []
-        for number, one in enumerate((both[row] for row in kept), 1):
-            named = replace(one, motif=replace(one.motif, name=f"motif_{number}"))
+        for number, finding in enumerate((both[row] for row in kept), 1):
+            named = replace(finding, motif=replace(finding.motif, name=f"motif_{number}"))
             located = _with_sites(named, finder, dataset.summits)
             if dataset.held_out and located.occurrences:
                 has_site = np.isin(
                     np.flatnonzero(dataset.folds == HELD_OUT), located.occurrences.sites.rows
                 )
-                effect = held_out_effect(dataset.held_out, has_site, one.candidate.against)
+                effect = held_out_effect(dataset.held_out, has_site, finding.candidate.against)
                 located = replace(located, effect=effect)
             findings.append(located)
         return findings
@@ -247,7 +263,7 @@ class MotifSearch:
 
     @property
     def _has_a_leading_strand(self) -> bool:
-        """Sites are then sought on both, and a motif is written as it reads on the given one."""
+        """Whether sites are sought on both strands, though the model reads the given one."""
         return self._both_strands and self.model.architecture.strand_count == 1
 
     @property
@@ -260,17 +276,22 @@ class MotifSearch:
 
     def _numbered(self, stem: str, candidates: list[Candidate]) -> list[Finding]:
         return [
-            self._named(self._finding(one.probabilities, one), f"{stem}_{rank}", self._may_reverse)
-            for rank, one in enumerate(candidates, 1)
+            self._named(
+                self._finding(candidate.probabilities, candidate),
+                f"{stem}_{rank}",
+                self._may_reverse,
+            )
+            for rank, candidate in enumerate(candidates, 1)
         ]
 
-    def _credited(self, stem: str, findings: list[Finding]) -> list[Finding]:
-        """Numbered, and each with the large network's filters that spell it."""
-        seeds, matrices = [f.candidate for f in findings], [f.motif.probabilities for f in findings]
-        sources = zip(findings, credited(self.model, seeds, matrices), strict=True)
+    def _attributed(self, stem: str, findings: list[Finding]) -> list[Finding]:
+        """Number and name them, and give each the model's filters that spell it."""
+        seeds = [finding.candidate for finding in findings]
+        matrices = [finding.motif.probabilities for finding in findings]
+        sources = zip(findings, attributed(self.model, seeds, matrices), strict=True)
         return [
-            self._named(replace(one, candidate=source), f"{stem}_{rank}", self._may_reverse)
-            for rank, (one, source) in enumerate(sources, 1)
+            self._named(replace(finding, candidate=source), f"{stem}_{rank}", self._may_reverse)
+            for rank, (finding, source) in enumerate(sources, 1)
         ]
 
     def _finding(self, matrix: Matrix, source: Candidate) -> Finding:
@@ -294,7 +315,7 @@ class MotifSearch:
 
 
 def _important(candidates: list[Candidate]) -> list[Candidate]:
-    return [one for one in candidates if one.importance >= MIN_IMPORTANCE]
+    return [candidate for candidate in candidates if candidate.importance >= MIN_IMPORTANCE]
 
 
 def _log10_evalue(finding: Finding) -> float:

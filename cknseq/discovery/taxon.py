@@ -18,16 +18,16 @@ def better_taxon(first: Motif, known: Sequence[Motif], database: object) -> str 
     """A hint in words, if the first motif is other taxa's and none of `known`."""
     if not is_taxon(database) or PARTS[str(database)][0] == "all":
         return None
-    if (own := _closest(first, known)[0]) > 1 - MIN_GAIN:
+    if (current := _closest(first, known)[0]) > 1 - MIN_GAIN:
         return None
     fits = [(*_closest(first, motifs), taxon) for taxon, motifs in bundled_taxa().items()]
-    better = sorted((fit for fit in fits if fit[0] >= own + MIN_GAIN), reverse=True)[:2]
+    better = sorted((fit for fit in fits if fit[0] >= current + MIN_GAIN), reverse=True)[:2]
     if not better or better[0][0] < MIN_CORRELATION:
         return None
     named = " and ".join(f"{name} of {taxon} (r = {r:.2f})" for r, name, taxon in better)
     options = " or ".join(f"--database {taxon}" for *_, taxon in better)
     return (
-        f"{first.name} fits {named} better than any matrix of {database} (r = {own:.2f}); for "
+        f"{first.name} fits {named} better than any matrix of {database} (r = {current:.2f}); for "
         f"such a species, add {options}"
     )
 

@@ -42,16 +42,16 @@ def highest_against_lowest(dataset: Dataset) -> Dataset:
 
 def _end_and_other_half(values: np.ndarray, lowest: bool) -> tuple[Indices, Indices]:
     middle = np.median(values)
-    is_own = (values > middle if values.max() > middle else values >= middle) != lowest
+    is_near_end = (values > middle if values.max() > middle else values >= middle) != lowest
     order = np.argsort(values if lowest else -values, kind="stable")
     count = min(math.ceil(EXTREME_FRACTION * len(values)), MAX_EXTREMES)
-    return order[is_own[order]][:count], np.flatnonzero(~is_own)
+    return order[is_near_end[order]][:count], np.flatnonzero(~is_near_end)
 
 
-def _as_classes(dataset: Dataset, own: Indices, others: Indices) -> Dataset:
+def _as_classes(dataset: Dataset, extreme: Indices, others: Indices) -> Dataset:
     return replace(
-        dataset.select(np.r_[own, others]),
-        targets=np.repeat(np.array([1, 0], np.float32), [len(own), len(others)]),
+        dataset.select(np.r_[extreme, others]),
+        targets=np.repeat(np.array([1, 0], np.float32), [len(extreme), len(others)]),
         sources=2 * dataset.sources,
         are_ranked=(True, False),
         negatives_kind="labelled",
@@ -59,7 +59,10 @@ def _as_classes(dataset: Dataset, own: Indices, others: Indices) -> Dataset:
 
 
 def held_out_effect(held_out: Dataset, has_site: Mask, lowers: bool) -> Effect | None:
-    """At equal length, GC and CpG. Related sequences count once, and the test is on ranks."""
+    """A site's effect on held-out values, at equal length, GC and CpG.
+
+    Related sequences count once, and the test is on ranks.
+    """
     rows = np.unique(held_out.groups, return_index=True)[1]
     values, carriers, sequences = held_out.targets[rows], has_site[rows], held_out.sequences[rows]
     if min(carriers.sum(), (~carriers).sum()) < MIN_CARRIERS:

@@ -1,8 +1,9 @@
-"""Testing fitted motifs, and telling findings from near misses."""
+"""The significance tests of fitted motifs, which tell findings from near misses."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from cknseq.datasets.flanks import constant_flanks
 from cknseq.discovery.composites import Composite
 from cknseq.discovery.findings import Evidence, Finding
 from cknseq.discovery.naming import SAME_MOTIF
-from cknseq.enrichment.competition import Claims
+from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.enrichment.contrast import MIN_FOLD_OVER_SHUFFLES, MIN_SAMPLE, Contrast
 from cknseq.enrichment.copies import Repeats
-from cknseq.enrichment.fit import MARGIN_BITS, Fit
+from cknseq.enrichment.matrix_scan import MARGIN_BITS, MatrixScan
 from cknseq.enrichment.sides import Side
 from cknseq.enrichment.significance import known_log10_evalue, log10_evalue
 from cknseq.motifs.complexity import CONSTANT_FLANK, REPEAT_LIKE
@@ -24,35 +25,47 @@ from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.options import MotifOptions
 from cknseq.sequences import Mask, Sequences
 from cknseq.site_search.finder import SiteFinder
+from cknseq.threads import map_in_threads
 
 TESTED_MATCHES = 3  # Each costs a pass.
 
 
 def judged(
-    findings: list[Finding], contrast: Contrast, options: MotifOptions, database: Database | None
+    findings: list[Finding],
+    contrast: Contrast,
+    options: MotifOptions,
+    database: Database | None,
+    threads: int = 1,
 ) -> list[Finding]:
-    """Each is tested without the sites of those that passed before it, so none borrows a signal."""
-    claims, results = Claims(contrast), {}
-    fits = [Fit.of(one.motif.probabilities, contrast) for one in findings]
-    for number in sorted(range(len(fits)), key=lambda number: -fits[number].enrichment.bits):
-        if (fit := fits[number]).is_explained(claims):
+    """The findings with their evidence, and with a reason if they are rejected.
+
+    Each is tested without the sites of those that passed before it, so none borrows a signal. One
+    whose sites those explain is dropped.
+    """
+    assignment, results = SiteAssignment(contrast), {}
+    matrices = [finding.motif.probabilities for finding in findings]
+    scans = map_in_threads(partial(MatrixScan.of, contrast=contrast), matrices, threads)
+    for number in sorted(range(len(scans)), key=lambda number: -scans[number].enrichment.bits):
+        if (scan := scans[number]).is_explained(assignment):
             continue
-        evalue, source = log10_evalue(fit, claims), ""
+        evalue, source = log10_evalue(scan, assignment), ""
         if database and evalue > math.log10(options.evalue):
             evalue, source = min(
-                [(evalue, ""), *_known_evalues(findings[number], fit, claims, database)]
+                [(evalue, ""), *_known_evalues(findings[number], scan, assignment, database)]
             )
-        results[number] = _with_verdict(findings[number], fit, evalue, source, options)
+        results[number] = _with_result(findings[number], scan, evalue, source, options)
         if not results[number].rejection:
-            fit.claim(claims, number)
+            scan.assign(assignment, number)
     # A half-site also lies in every whole site, but does not explain those.
-    own = {at: fits[at].against(claims, -MARGIN_BITS, at) for at in results}
+    won = {at: scans[at].against(assignment, -MARGIN_BITS, at) for at in results}
     return [
-        replace(one, explains=_has_site(own[at], fits[at].threshold)) for at, one in results.items()
+        replace(finding, explains=_has_site(won[at], scans[at].threshold))
+        for at, finding in results.items()
     ]
 
 
 def flank_matrices(positives: Sequences) -> Iterator[Matrix]:
+    """The matrix of each stretch that nearly all positives share, such as an adapter."""
     for starts, width in constant_flanks(positives):
         letters = positives.codes[starts[:MIN_SAMPLE, None] + np.arange(width)[: MOTIF_WIDTHS[1]]]
         counts = (letters[..., None] == np.arange(positives.alphabet.size)).sum(0)
@@ -66,24 +79,25 @@ def judged_flank(
     options: MotifOptions,
     rng: np.random.Generator,
 ) -> Finding:
-    """A contrast masks constant flanks, so they are tested apart, against shuffles."""
+    """Test a constant flank against shuffles, since the contrast masks it."""
     contrast = Contrast.of_shuffles(positives[:MIN_SAMPLE], 1, both_strands, rng)
-    fit = Fit.of(flank.motif.probabilities, contrast)
+    scan = MatrixScan.of(flank.motif.probabilities, contrast)
     flank = replace(flank, site_flags=(CONSTANT_FLANK,))
-    return _with_verdict(flank, fit, log10_evalue(fit, Claims(contrast)), "", options)
+    return _with_result(flank, scan, log10_evalue(scan, SiteAssignment(contrast)), "", options)
 
 
 def judged_composite(
     finding: Finding, composite: Composite, contrast: Contrast, options: MotifOptions
 ) -> Finding:
-    """Its E-value is that of its gap. Against negatives, its parent alone would make it pass."""
-    fit = Fit.of(composite.matrix, contrast)
-    threshold = max(fit.threshold, composite.min_score)
+    """Test a composite by its gap. Against negatives, its parent alone would make it pass."""
+    scan = MatrixScan.of(composite.matrix, contrast)
+    threshold = max(scan.threshold, composite.min_score)
     finding = replace(finding, motif=replace(finding.motif, parent=composite.parent))
-    return _with_verdict(finding, fit, composite.spacing.log10_evalue, "", options, threshold)
+    return _with_result(finding, scan, composite.spacing.log10_evalue, "", options, threshold)
 
 
 def unless_displaced(finding: Finding, side: Side, options: MotifOptions) -> Finding:
+    """Reject a motif that is enriched only because the other class's sites fill the room."""
     if finding.rejection or finding.site_flags == (CONSTANT_FLANK,):
         return finding
     is_displaced = side.is_displaced(finding.motif, options.evalue)
@@ -91,6 +105,7 @@ def unless_displaced(finding: Finding, side: Side, options: MotifOptions) -> Fin
 
 
 def with_repeat_flag(finding: Finding, repeats: Repeats, finder: SiteFinder) -> Finding:
+    """Flag a significant motif whose sites lie mainly in repeats."""
     motif, evidence = finding.motif, finding.evidence
     if finding.rejection or finding.site_flags:
         return finding
@@ -102,28 +117,31 @@ def with_repeat_flag(finding: Finding, repeats: Repeats, finder: SiteFinder) -> 
 
 
 def _known_evalues(
-    finding: Finding, fit: Fit, claims: Claims, database: Database
+    finding: Finding, scan: MatrixScan, assignment: SiteAssignment, database: Database
 ) -> Iterator[tuple[float, str]]:
-    """A few dozen sites cannot pay for a search of all patterns, but can for one of a database."""
+    """The E-values and names of the database's matrices that the motif shows.
+
+    A few dozen sites cannot pay for a search of all patterns, but can for one of a database.
+    """
     for match in finding.matches[:TESTED_MATCHES]:
         if match.whole_correlation >= SAME_MOTIF:
-            known = Fit.of(
-                with_floor(match.placement.orient(match.target.probabilities)), fit.contrast
+            known = MatrixScan.of(
+                with_floor(match.placement.orient(match.target.probabilities)), scan.contrast
             )
-            yield known_log10_evalue(known, claims, len(database.targets)), match.target.name
+            yield known_log10_evalue(known, assignment, len(database.targets)), match.target.name
 
 
-def _with_verdict(
+def _with_result(
     finding: Finding,
-    fit: Fit,
+    scan: MatrixScan,
     evalue: float,
     source: str,
     options: MotifOptions,
     threshold: float | None = None,
 ) -> Finding:
-    contrast, rejection = fit.contrast, ""
-    threshold = threshold or fit.threshold
-    found, chance = fit.curve.fractions(threshold)
+    contrast, rejection = scan.contrast, ""
+    threshold = threshold or scan.threshold
+    found, chance = scan.curve.fractions(threshold)
     if evalue > math.log10(options.evalue):
         rejection = "not significant"
     elif contrast.are_shuffles and 1 - found > (1 - chance) ** MIN_FOLD_OVER_SHUFFLES:
@@ -131,13 +149,13 @@ def _with_verdict(
         rejection = "under twofold against shuffles"
     elif found - chance < options.min_share:
         rejection = "below --min-share"
-    evidence = Evidence(found, chance, evalue, source, _has_site(fit, threshold))
+    evidence = Evidence(found, chance, evalue, source, _has_site(scan, threshold))
     motif = replace(finding.motif, log10_evalue=evalue, threshold=threshold)
     return replace(finding, motif=motif, evidence=evidence, rejection=rejection)
 
 
-def _has_site(fit: Fit, threshold: float) -> Mask:
-    """For each positive."""
-    has_site = np.zeros(len(fit.contrast.strata), bool)
-    has_site[fit.hits.rows[fit.hits.scores >= threshold]] = True
-    return has_site[fit.contrast.is_positive]
+def _has_site(scan: MatrixScan, threshold: float) -> Mask:
+    """Whether each positive has a site."""
+    has_site = np.zeros(len(scan.contrast.strata), bool)
+    has_site[scan.hits.rows[scan.hits.scores >= threshold]] = True
+    return has_site[scan.contrast.is_positive]

@@ -17,20 +17,13 @@ from cknseq.threads import map_in_threads
 WORDS = 20  # Each costs a pass over the sample.
 
 # The bases before a gap, the gap, and those after it.
-_SHAPES = [
-    (4, 0, 4),
-    (4, 0, 3),
-    (3, 0, 3),
-    *((3, gap, 3) for gap in range(1, 12)),
-    (4, 1, 4),
-    (4, 2, 4),
-]
+_SHAPES = [(4, 0, 4), (4, 0, 3), *((3, gap, 3) for gap in range(12)), (4, 1, 4), (4, 2, 4)]
 _LONGEST = max(map(sum, _SHAPES))
 _FIELD, _CHANCE_UNITS = 21, 2**32  # The bits of a count, which suffice for any sample.
 
 
 def enriched_words(contrast: Contrast, free: Mask, threads: int = 1) -> list[Matrix]:
-    """The best that lie within `free` positions. Within this module, 4 spells a gap."""
+    """The most enriched words within `free` positions. In this module, 4 spells a gap."""
     if contrast.sequences.alphabet.size != 4:
         return []
     sequences = masked(contrast.sequences, ~free)
@@ -66,7 +59,7 @@ def _opposites(size: int) -> Indices:
 
 
 def _distinct(words: list[str]) -> list[str]:
-    """A word adds nothing if it agrees with a better one where they overlap, and that is most."""
+    """The words that do not agree with a better one over most of their letters."""
     spelled = np.array([list(map(int, word.ljust(_LONGEST, "4"))) for word in words])
     bases, letters = np.eye(5, 4, dtype=np.float32)[spelled], (spelled < 4).sum(1)
     is_left, kept = np.ones(len(words), bool), list[str]()
@@ -75,7 +68,8 @@ def _distinct(words: list[str]) -> list[str]:
         strands = np.pad([bases[best], bases[best, ::-1, ::-1]], ((0, 0), (_LONGEST,) * 2, (0, 0)))
         placed = sliding_window_view(strands, bases.shape[1:], (1, 2)).reshape(-1, _LONGEST, 4)
         others = placed.sum(2, keepdims=True) - placed
-        same, different = (np.tensordot(bases, one, ((1, 2), (1, 2))) for one in (placed, others))
+        same = np.tensordot(bases, placed, ((1, 2), (1, 2)))
+        different = np.tensordot(bases, others, ((1, 2), (1, 2)))
         is_left &= ~((different == 0) & (same >= np.maximum(5, letters - 2)[:, None])).any(1)
     return kept
 
@@ -103,7 +97,7 @@ def _count(
     after: int,
     totals: Indices,
 ) -> None:
-    """Over runs of known bases, of which `fours` has four in each byte.
+    """Count each word's sequences, over runs of known bases, of which `fours` has four a byte.
 
     A word's first number packs the positives that have it, all that do, and the last of their rows.
     The second is the sum of their chances.

@@ -1,11 +1,11 @@
-"""Whether a motif's sites gather at the summits, as they do where a factor binds directly."""
+"""Central enrichment: whether sites lie near the summits, as those of a bound factor do."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.enrichment.statistics import tail_bits
+from cknseq.enrichment.statistics import log10_binomial_p
 
 # Positions. Sites of a bound factor lie within some tens of bp of the summit.
 CENTRAL_RADII, CENTRAL_P = (5, 10, 20, 35, 50, 75, 100, 150, 250), 0.001
@@ -26,7 +26,7 @@ class Centrality(NamedTuple):
 
 
 class Positions(NamedTuple):
-    """From a sequence's summit to the middle of its best site, and to the first and last place."""
+    """Distances from each summit: to its best site's middle, and to the first and last place."""
 
     distances: np.ndarray
     firsts: np.ndarray
@@ -53,10 +53,10 @@ class Positions(NamedTuple):
         chances = (self.expected_below(radii + 0.25) - self.expected_below(-radii)) / count
         inside = (np.abs(self.distances) <= radii[:, None]).sum(1)
         tests = [
-            (tail_bits(np.array([chance]), np.ones(1), np.array([count], float), found), row)
-            for row, (chance, found) in enumerate(zip(chances, inside.astype(float), strict=True))
+            (-log10_binomial_p(found, count, chance), row)
+            for row, (chance, found) in enumerate(zip(chances, inside, strict=True))
             if row == 0 or chance <= MAX_CENTRAL_CHANCE
         ]
-        bits, row = max(tests)
-        log10_p = min(math.log10(len(tests)) - bits * math.log10(2), 0)
+        evidence, row = max(tests)
+        log10_p = min(math.log10(len(tests)) - evidence, 0)
         return Centrality(int(radii[row]), float(inside[row] / count), float(chances[row]), log10_p)

@@ -40,7 +40,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    """A row for each pair.
+    """The changes from reference to mutant, with a row for each pair.
 
     Attributes:
         levels: The mean of a reference's value and those of all its mutants.
@@ -76,7 +76,7 @@ class Changes:
         return self.slope(rows.astype(float), self.values)
 
     def slope(self, x: np.ndarray, y: np.ndarray) -> Estimate:
-        """Through the origin, with the sandwich estimate of its error."""
+        """The regression slope through the origin, with the sandwich estimate of its error."""
         size = float(x @ y / (x @ x))
         error = np.linalg.norm(np.bincount(self.groups, x * (y - size * x))) / (x @ x)
         return Estimate(size, float(error))
@@ -93,7 +93,7 @@ class Regression:
         self._sizes = self._whole.ranks(np.abs(values - np.median(values)))
 
     def log10_p(self, losses: np.ndarray) -> float:
-        """For an effect or its trend over the thirds, and for the changes or their sizes."""
+        """Test for an effect or its trend over the thirds, and for changes or their sizes."""
         from scipy.special import log_ndtr
 
         left, centred = self._thirds.residuals(losses), self._whole.residuals(losses)
@@ -124,7 +124,7 @@ class Regression:
 
 
 class _Strata:
-    """Each has its own offset, and its own slopes for the covariates."""
+    """A linear model in which each stratum has its own offset and covariate slopes."""
 
     def __init__(self, numbers: Indices, groups: Indices, covariates: Sequence[np.ndarray]) -> None:
         columns = np.column_stack([np.ones(len(numbers)), *covariates])

@@ -24,7 +24,7 @@ MIN_KNOWN = 6  # With a shorter run of known letters, a sequence holds no motif.
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """A row for each sequence. Every stratum has both classes.
+    """The sequences of a test, with a row each. Every stratum has both classes.
 
     Attributes:
         summits: Where each sequence is centred, as a fraction of its length.
@@ -46,7 +46,7 @@ class Contrast:
     def of_shuffles(
         cls, positives: Sequences, copies: int, both_strands: bool, rng: np.random.Generator
     ) -> Self:
-        """A positive and its shuffles are a stratum."""
+        """A contrast in which each positive and its shuffles are a stratum."""
         rows = np.flatnonzero(positives.window_counts(MIN_KNOWN))
         shuffles = dinucleotide_shuffle(positives[rows.repeat(copies)], rng)
         finder = SiteFinder(Sequences.join([positives[rows], shuffles]), both_strands)
@@ -66,7 +66,7 @@ class Contrast:
         rng: np.random.Generator,
         shuffles: int = 0,
     ) -> Self:
-        """Sequences of similar length, GC and CpG are a stratum. The last `shuffles` stand in."""
+        """A contrast in strata of length, GC and CpG. The last negatives may be `shuffles`."""
         negatives = _lengthen(negatives, positives)
         classes = _crop_to(positives, negatives), _crop_to(negatives, positives)
         # The order is blind to the class, so which copy of a repeat is kept favours neither.
@@ -95,7 +95,7 @@ class Contrast:
 
     @cached_property
     def count(self) -> int:
-        """Of the positives."""
+        """The number of positives."""
         return int(self.is_positive.sum())
 
     @cached_property
@@ -105,7 +105,7 @@ class Contrast:
 
     @cached_property
     def chances(self) -> np.ndarray:
-        """That a row is a positive, given only its stratum."""
+        """Each row's probability of being a positive, given only its stratum."""
         sizes = np.maximum(np.bincount(self.strata), 1)
         return (np.bincount(self.strata, self.is_positive) / sizes)[self.strata]
 
@@ -116,7 +116,7 @@ class Contrast:
 
     @cached_property
     def shuffled_fractions(self) -> np.ndarray:
-        """Of the negatives in each row's stratum."""
+        """The fraction of shuffles among the negatives of each row's stratum."""
         if self.stand_ins is None:
             return np.full(len(self.strata), float(self.are_shuffles))
         negatives = np.maximum(np.bincount(self.strata, ~self.is_positive), 1)
@@ -124,7 +124,7 @@ class Contrast:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """In each stratum, the negatives together weigh as much as the positives."""
+        """Weights by which a stratum's negatives together count as much as its positives."""
         return np.where(self.is_positive, 1, self.chances / np.maximum(1 - self.chances, 1e-9))
 
     @cached_property

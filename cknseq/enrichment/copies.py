@@ -1,4 +1,4 @@
-"""What is no independent evidence: copies of an earlier sequence, and constant flanks."""
+"""Masks for what is no independent evidence: copies, repeats and constant flanks."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +17,7 @@ NEGATIVE_BASES = 4_000_000  # In a contrast. It bounds the time.
 COPY_SCORE, COPY_DROP = 34, 8  # Matches less mismatches: more than two sites of one motif reach.
 READ_SCORE = 0.8  # For each base of a short read, which may so have 10% errors.
 COPY_KMER_BITS = 24  # Diverged copies of a repeat still share such a k-mer.
-REPEAT_EXCESS = 0.3  # Of the sites beyond chance: the fraction in repeats that is flagged.
+REPEAT_EXCESS = 0.3  # Of the excess sites: the fraction in repeats that is flagged.
 MICROSATELLITE = 14  # In bp. Shorter tandem repeats arise by chance.
 SHORT_UNITS, LONG_UNITS = (3, 4), (5, 6)  # A repeat of one or two bases is also one of four.
 
@@ -29,7 +29,7 @@ def masked(sequences: Sequences, hidden: Mask) -> Sequences:
 
 
 def without_flanks(sequences: Sequences) -> Sequences:
-    """Or all reads would pass for copies of one."""
+    """The sequences with constant flanks masked, or all reads would pass for copies of one."""
     codes = sequences.codes.copy()
     for starts, width in constant_flanks(sequences):
         for step in range(width):
@@ -65,10 +65,8 @@ class Repeats:
 
         `found` and `chance` are the fractions of positives and of negatives with a site.
         """
-        inside, real = (
-            self.mask[middles].sum() / max(len(middles), 1),
-            1 - chance / max(found, 1e-9),
-        )
+        inside = self.mask[middles].sum() / max(len(middles), 1)
+        real = 1 - chance / max(found, 1e-9)
         return bool(inside - self._fraction > REPEAT_EXCESS * real)
 
 
@@ -112,19 +110,9 @@ def copied(sequences: Sequences) -> tuple[Mask, Mask]:
     slots = 1 << (2 * len(sequences.codes) // stride + 1).bit_length()
     later, earlier = np.zeros((2, len(sequences.codes)), np.bool_)
     table = np.full((min(slots, 1 << 23), 2), -1, np.int32)
-    _mark_copies(
-        sequences.codes,
-        sequences.offsets,
-        letters,
-        k,
-        letters ** (k - 1),
-        stride,
-        known,
-        table,
-        np.empty((sequences.lengths.max(initial=0) + 1, 2), np.int64),
-        later,
-        earlier,
-    )
+    seeds = np.empty((sequences.lengths.max(initial=0) + 1, 2), np.int64)
+    codes, offsets, top = sequences.codes, sequences.offsets, letters ** (k - 1)
+    _mark_copies(codes, offsets, letters, k, top, stride, known, table, seeds, later, earlier)
     is_repeated = np.ones(len(sequences), bool)
     is_repeated[np.unique(fingerprints(sequences), return_index=True)[1]] = False
     return later | is_repeated.repeat(sequences.lengths), earlier
@@ -144,7 +132,7 @@ def _mark_copies(
     later: Mask,
     earlier: Mask,
 ) -> None:
-    """`table` holds, by the hash of a k-mer, the row and end of the last place that had it.
+    """Find copies by k-mers, and extend them. `table` holds each hash's last row and end.
 
     `top` is the place value of a k-mer's first letter. `seeds` is room for a row's places and
     slots. They are listed first, so that their entries are fetched from memory side by side.
@@ -171,11 +159,14 @@ def _mark_copies(
             at, slot = seeds[seed, 0], seeds[seed, 1]
             other, end = int(table[slot, 0]), int(table[slot, 1])
             if 0 <= other < row and not later[at]:
-                own, theirs = (offsets[row], offsets[row + 1]), (offsets[other], offsets[other + 1])
+                ours = offsets[row], offsets[row + 1]
+                theirs = offsets[other], offsets[other + 1]
                 for step in range(1, -2, -2):
                     mate = end if step == 1 else end - k + 1
-                    right, gain = _extend(codes, letters, at + 1, mate + step, 1, step, own, theirs)
-                    left, score = _extend(codes, letters, at, mate, -1, -step, own, theirs)
+                    right, gain = _extend(
+                        codes, letters, at + 1, mate + step, 1, step, ours, theirs
+                    )
+                    left, score = _extend(codes, letters, at, mate, -1, -step, ours, theirs)
                     is_whole = (
                         left + right >= known[row] and score + gain >= READ_SCORE * known[row]
                     )
@@ -193,19 +184,17 @@ def _extend(
     mate: int,
     step: int,
     mate_step: int,
-    own: tuple[int, int],
+    ours: tuple[int, int],
     theirs: tuple[int, int],
 ) -> tuple[int, int]:
     """The length and score of the best ungapped extension. It takes in an end that is near."""
-    room = own[1] - at if step == 1 else at - own[0] + 1
+    room = ours[1] - at if step == 1 else at - ours[0] + 1
     room = min(room, theirs[1] - mate if mate_step == 1 else mate - theirs[0] + 1)
     room *= theirs[0] <= mate < theirs[1]
     score, best, length, best_length, flip = 0, 0, 0, 0, 3 * (step != mate_step)
     while length < room:
-        code, other = (
-            codes[np.uintp(at + length * step)],
-            codes[np.uintp(mate + length * mate_step)],
-        )
+        code = codes[np.uintp(at + length * step)]
+        other = codes[np.uintp(mate + length * mate_step)]
         if max(code, other) >= letters:
             break
         score, length = score + 2 * (code == other ^ flip) - 1, length + 1

@@ -35,18 +35,18 @@ class Abundant(NamedTuple):
 
     @classmethod
     def among(cls, motifs: Sequence[Motif], contrast: Contrast, rng: np.random.Generator) -> Self:
-        """Each motif needs a threshold."""
+        """Select them among motifs with thresholds."""
         positives, negatives = (
             contrast.sequences[rng.permutation(np.flatnonzero(members))[:MIN_SAMPLE]]
             for members in (contrast.is_positive, ~contrast.is_positive)
         )
-        own, shuffled, other = (
+        ours, shuffled, other = (
             SiteFinder(sequences, contrast.finder.both_strands)
             for sequences in (positives, dinucleotide_shuffle(positives, rng), negatives)
         )
         usable = (motif for motif in motifs if motif.width >= MIN_WIDTH)
-        abundant = [motif for motif in usable if _is_richer(own, shuffled, motif)]
-        return cls(abundant, [motif for motif in abundant if _is_richer(own, other, motif)])
+        abundant = [motif for motif in usable if _is_richer(ours, shuffled, motif)]
+        return cls(abundant, [motif for motif in abundant if _is_richer(ours, other, motif)])
 
 
 def control_of(
@@ -70,7 +70,7 @@ def control_of(
 
 
 def _is_richer(finder: SiteFinder, other: SiteFinder, motif: Motif) -> bool:
-    ours, theirs = (_covered(one, [motif]).mean() for one in (finder, other))
+    ours, theirs = (_covered(searched, [motif]).mean() for searched in (finder, other))
     return bool(ours > MIN_FOLD_OVER_SHUFFLES * theirs)
 
 

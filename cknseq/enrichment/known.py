@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cknseq.enrichment.assignment import NOBODY, SiteAssignment
 from cknseq.enrichment.centrality import Centrality, Positions
-from cknseq.enrichment.competition import NOBODY, Claims
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.copies import Repeats
-from cknseq.enrichment.fit import MIN_OWN_FRACTION, Fit
+from cknseq.enrichment.matrix_scan import MIN_OWN_FRACTION, MatrixScan
 from cknseq.enrichment.statistics import LEVELS, MAX_POINTS, MIN_SCORE, THRESHOLDS, best_first_level
 from cknseq.jit import compiled
 from cknseq.motifs import complexity
@@ -19,6 +19,7 @@ from cknseq.motifs.matrix import Motif
 from cknseq.motifs.scoring import log_odds
 from cknseq.progress import progress
 from cknseq.sequences import Codes, Indices
+from cknseq.sequences.collection import distinct_values
 from cknseq.site_search.bank import Bank, Words
 from cknseq.site_search.finder import MIN_WIDTH, SiteFinder, Sites, best_of_each
 from cknseq.threads import map_in_threads
@@ -30,7 +31,7 @@ MIN_SCORE_RANGE = 3.0  # In bits, from the lowest threshold to a matrix's best s
 
 @dataclass(frozen=True, eq=False)
 class Known:
-    """A database's motif in a contrast. Only a significant one has the last three.
+    """The enrichment of a database's motif. Only a significant one has the last three fields.
 
     Attributes:
         threshold: In bits. The two fractions are of the sequences with such a site.
@@ -59,16 +60,18 @@ def known_motifs(
     threads: int,
     control: Contrast | None = None,
 ) -> list[Known]:
-    """All of them, most enriched first. With a `control`, the larger of two p-values counts."""
+    """Test all motifs, and sort them by p-value. With a `control`, the larger of two counts."""
     contrast = contrast.thinned()
     tested = _tested(motifs, contrast, threads)
     if control:
         pairs = zip(tested, _tested(motifs, control.thinned(), threads), strict=True)
-        tested = [replace(one, log10_p=max(one.log10_p, again.log10_p)) for one, again in pairs]
-    tested.sort(key=lambda one: one.log10_p)
+        tested = [
+            replace(known, log10_p=max(known.log10_p, again.log10_p)) for known, again in pairs
+        ]
+    tested.sort(key=lambda known: known.log10_p)
     log10_q = log10_q_values([known.log10_p for known in tested])
-    tested = [replace(one, log10_q=q) for one, q in zip(tested, log10_q, strict=True)]
-    count = sum(one.is_significant for one in tested)
+    tested = [replace(known, log10_q=q) for known, q in zip(tested, log10_q, strict=True)]
+    count = sum(known.is_significant for known in tested)
     if not count:
         return tested
     significant = _with_sites(tested[:count], contrast, threads)
@@ -76,7 +79,7 @@ def known_motifs(
 
 
 def log10_q_values(log10_p: Sequence[float]) -> list[float]:
-    """Benjamini and Hochberg's, in logarithms, since p-values go below the smallest float."""
+    """Benjamini–Hochberg q-values, in logarithms, since p-values go below the smallest float."""
     order, log10_q = np.argsort(log10_p, kind="stable"), np.empty(len(log10_p))
     scaled = np.take(log10_p, order) + np.log10(len(order) / np.arange(1, len(order) + 1))
     log10_q[order] = np.minimum.accumulate(np.minimum(scaled[::-1], 0))[::-1]
@@ -84,18 +87,18 @@ def log10_q_values(log10_p: Sequence[float]) -> list[float]:
 
 
 def by_family(known: Sequence[Known]) -> dict[str, list[Known]]:
-    """In the order of each family's first member."""
+    """Group them by family, in the order of each family's first member."""
     families: dict[str, list[Known]] = {}
-    for one in known:
-        families.setdefault(one.motif.family, []).append(one)
+    for result in known:
+        families.setdefault(result.motif.family, []).append(result)
     return families
 
 
 def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[Known]:
-    words = Words.of(contrast.sequences, max(one.width for one in motifs))
-    weights = [log_odds(one.probabilities) for one in motifs]
+    words = Words.of(contrast.sequences, max(motif.width for motif in motifs))
+    weights = [log_odds(motif.probabilities) for motif in motifs]
     # A faint matrix is given the same range of scores as the others.
-    lowest = np.array([one.max(1).sum() - MIN_SCORE_RANGE for one in weights])
+    lowest = np.array([matrix.max(1).sum() - MIN_SCORE_RANGE for matrix in weights])
     lowest = lowest.clip(max=MIN_SCORE)
     banks = Bank.all_of(weights, lowest, contrast.finder.both_strands)
     # As complex numbers, the pairs are sorted many times faster.
@@ -128,7 +131,7 @@ def null_folds(contrast: Contrast) -> np.ndarray:
 
 
 def _known(motif: Motif, lowest: float, sums: np.ndarray, positives: int) -> Known:
-    """At each level: the positives, the negatives' weight, the chances and the sequences."""
+    """One result, from sums by score level: positives, negatives' weight, chances and rows."""
     _best_level(sums, outcome := np.empty(2))
     bits, level = float(outcome[0]), int(outcome[1])
     log10_p = min(math.log10(THRESHOLDS) - bits * math.log10(2), 0)
@@ -145,9 +148,9 @@ def _known(motif: Motif, lowest: float, sums: np.ndarray, positives: int) -> Kno
 @compiled
 def _count_levels(losses: Codes, levels: Codes, kinds: Indices, counts: np.ndarray) -> None:
     for row in range(len(kinds)):
-        own = counts[kinds[row]]
+        of_kind = counts[kinds[row]]
         for member in range(len(levels)):
-            own[member, levels[member, losses[row, member]]] += 1
+            of_kind[member, levels[member, losses[row, member]]] += 1
 
 
 @compiled
@@ -161,15 +164,17 @@ def _with_sites(significant: list[Known], contrast: Contrast, threads: int) -> l
     In order of significance, each motif that is not explained is assigned its sites. Few are, so
     threads examine the next motifs side by side, and do so again after an assignment.
     """
-    claims, signed = Claims(contrast), np.where(contrast.is_positive, 1, -contrast.weights)
+    assignment = SiteAssignment(contrast)
+    signed = np.where(contrast.is_positive, 1, -contrast.weights)
     sites_of = _site_lookup(significant, contrast.finder, threads)
 
     def examined(number: int) -> Known:
         known, sites = significant[number], sites_of(number)
-        owners = claims.owners_of(sites.starts, known.motif.width)
-        unexplained = signed[_distinct(sites.rows[owners == NOBODY])].sum()
+        owners = assignment.owners_of(sites.starts, known.motif.width)
+        excess = signed[distinct_values(sites.rows)].sum()
+        unexplained = signed[distinct_values(sites.rows[owners == NOBODY])].sum()
         taken = owners[(owners != NOBODY) & contrast.is_positive[sites.rows]]
-        if len(taken) and unexplained < MIN_OWN_FRACTION * signed[_distinct(sites.rows)].sum():
+        if len(taken) and unexplained < MIN_OWN_FRACTION * excess:
             known = replace(known, explained_by=significant[np.bincount(taken).argmax()].motif)
         return replace(known, centrality=_centrality(sites, known.motif.width, contrast))
 
@@ -180,13 +185,11 @@ def _with_sites(significant: list[Known], contrast: Contrast, threads: int) -> l
                 results.append(known)
                 advance(1)
                 if not known.explained_by and known.motif.width >= MIN_WIDTH:
-                    Fit.of(known.motif.probabilities, contrast).claim(claims, len(results) - 1)
+                    MatrixScan.of(known.motif.probabilities, contrast).assign(
+                        assignment, len(results) - 1
+                    )
                     break
     return results
-
-
-def _distinct(rows: Indices) -> Indices:
-    return np.append(rows[:1], rows[1:].compress(rows[1:] != rows[:-1]))
 
 
 def _flagged(
@@ -226,7 +229,7 @@ def _site_lookup(
 
 
 def _centrality(sites: Sites, width: int, contrast: Contrast) -> Centrality:
-    """Of one site in each positive, which is drawn blind to its place."""
+    """The central enrichment of one site in each positive, drawn blind to its place."""
     sites, sequences = sites.select(contrast.is_positive[sites.rows]), contrast.sequences
     best = sites.select(best_of_each(sites.rows, np.random.default_rng(0).random(len(sites.rows))))
     starts, lengths = best.starts - sequences.offsets[best.rows], sequences.lengths[best.rows]

@@ -56,7 +56,7 @@ class MotifEffect:
 
 @dataclass(frozen=True, eq=False)
 class Mutations:
-    """`tested` has the motifs that enough pairs lose or gain, the most significant first.
+    """The tests of motifs in pairs. `tested` has those that enough pairs change, best first.
 
     Attributes:
         target: The motif that most pairs lose, if there is one. Few may be left to compare with.
@@ -68,7 +68,9 @@ class Mutations:
 
     @property
     def leaders(self) -> list[MotifEffect]:
-        return [one for one in self.tested if one.is_significant and not one.explained_by]
+        return [
+            effect for effect in self.tested if effect.is_significant and not effect.explained_by
+        ]
 
 
 def mutation_effects(
@@ -83,16 +85,16 @@ def mutation_effects(
         for number in range(start, stop):
             counted = _counted(motifs[number], finders)
             net_losses[number] = counted[0].broken - counted[0].made
-            if testable := [one for one in counted if changes.can_test(one.losses)]:
+            if testable := [effect for effect in counted if changes.can_test(effect.losses)]:
                 best[number] = _best_of(testable, regression)
             advance(1)
 
     with progress("testing motifs in pairs", len(motifs), "motif") as advance:
         in_threads(work, len(motifs), threads)
-    tested = sorted((best[number] for number in sorted(best)), key=lambda one: one.log10_p)
-    log10_q = log10_q_values([one.log10_p for one in tested])
-    tested = [replace(one, log10_q=q) for one, q in zip(tested, log10_q, strict=True)]
-    if count := sum(one.is_significant for one in tested):
+    tested = sorted((best[number] for number in sorted(best)), key=lambda effect: effect.log10_p)
+    log10_q = log10_q_values([effect.log10_p for effect in tested])
+    tested = [replace(effect, log10_q=q) for effect, q in zip(tested, log10_q, strict=True)]
+    if count := sum(effect.is_significant for effect in tested):
         limit = math.log10(KNOWN_Q * count / len(tested))  # Benjamini and Hochberg's, for p.
         tested[:count] = _grouped(tested[:count], finders, changes, limit)
     has_target = net_losses.max(initial=0) > TARGET_FRACTION * len(pairs)
@@ -101,18 +103,20 @@ def mutation_effects(
 
 
 def _counted(motif: Motif, finders: list[SiteFinder]) -> list[MotifEffect]:
-    """Untested, at each threshold from the lowest on."""
+    """A motif's untested losses, at each threshold from the lowest on."""
     thresholds = sorted(set(map(NullScores.of(motif.probabilities).threshold, SITE_P_VALUES)))
     sites = [finder.all(motif.probabilities, thresholds[0]) for finder in finders]
     counted, count = [], len(finders[0].sequences)
     for bits in thresholds:
-        before, after = (np.bincount(own.rows[own.scores >= bits], None, count) for own in sites)
+        before, after = (
+            np.bincount(found.rows[found.scores >= bits], None, count) for found in sites
+        )
         counted.append(MotifEffect(motif, bits, (before - after).clip(-127, 127).astype(np.int8)))
     return counted
 
 
 def _best_of(thresholds: list[MotifEffect], regression: Regression) -> MotifEffect:
-    log10_p = [regression.log10_p(one.losses) for one in thresholds]
+    log10_p = [regression.log10_p(effect.losses) for effect in thresholds]
     best, corrected = thresholds[np.argmin(log10_p)], min(log10_p) + math.log10(len(log10_p))
     return replace(best, log10_p=min(corrected, 0.0), effects=regression.effects(best.losses))
 
@@ -122,45 +126,49 @@ def _grouped(
 ) -> list[MotifEffect]:
     """Forward selection of families. Each leader's effects are then given the other leaders."""
     leaders, remaining, explained = list[MotifEffect](), significant, dict[MotifEffect, Motif]()
-    letters = {one: _changed_sites(one, finders) for one in significant}
+    letters = {effect: _changed_sites(effect, finders) for effect in significant}
     is_taken = np.zeros(len(finders[0].sequences.codes), bool)
     while remaining:
         leader, *rest = remaining
         leaders.append(leader)
-        kin = {one for one in rest if one.motif.family == leader.motif.family != ""}
-        for one in leader, *kin:
-            is_taken[letters[one]] = True
-        regression = Regression(changes, [one.losses for one in leaders])
+        kin = {effect for effect in rest if effect.motif.family == leader.motif.family != ""}
+        for effect in leader, *kin:
+            is_taken[letters[effect]] = True
+        regression = Regression(changes, [effect.losses for effect in leaders])
         log10_p = {
-            one: regression.log10_p(one.losses)
-            for one in rest
-            if one not in kin and is_taken[letters[one]].any(1).mean() <= SHARED_FRACTION
+            effect: regression.log10_p(effect.losses)
+            for effect in rest
+            if effect not in kin and is_taken[letters[effect]].any(1).mean() <= SHARED_FRACTION
         }
         remaining = sorted(
-            (one for one in log10_p if log10_p[one] <= limit), key=log10_p.__getitem__
+            (effect for effect in log10_p if log10_p[effect] <= limit), key=log10_p.__getitem__
         )
         explained |= dict.fromkeys(set(rest) - set(remaining), leader.motif)
 
-    def final(one: MotifEffect) -> MotifEffect:
-        if one in explained:
-            return replace(one, explained_by=explained[one])
-        others = [other.losses for other in leaders if other is not one]
-        return replace(one, effects=Regression(changes, others).effects(one.losses))
+    def final(effect: MotifEffect) -> MotifEffect:
+        if effect in explained:
+            return replace(effect, explained_by=explained[effect])
+        others = [other.losses for other in leaders if other is not effect]
+        return replace(effect, effects=Regression(changes, others).effects(effect.losses))
 
     return list(map(final, significant))
 
 
-def _changed_sites(one: MotifEffect, finders: list[SiteFinder]) -> Indices:
+def _changed_sites(effect: MotifEffect, finders: list[SiteFinder]) -> Indices:
     """The letters (sites, width) of the references where a site is broken or made.
 
     A site is known again by its score, since an indel moves it.
     """
     references, starts = finders[0].sequences, []
-    sites = [finder.all(one.motif.probabilities, one.threshold) for finder in finders]
-    keys = [own.rows + 1j * own.scores for own in sites]
+    sites = [finder.all(effect.motif.probabilities, effect.threshold) for finder in finders]
+    keys = [changed.rows + 1j * changed.scores for changed in sites]
     for side, sign in enumerate((1, -1)):
-        own = sites[side]
-        own = own.select(~np.isin(keys[side], keys[1 - side]) & (sign * one.losses[own.rows] > 0))
-        starts.append(own.starts + (references.offsets - finders[side].sequences.offsets)[own.rows])
-    letters = np.concatenate(starts)[:, None] + np.arange(one.motif.width)
+        changed = sites[side]
+        changed = changed.select(
+            ~np.isin(keys[side], keys[1 - side]) & (sign * effect.losses[changed.rows] > 0)
+        )
+        starts.append(
+            changed.starts + (references.offsets - finders[side].sequences.offsets)[changed.rows]
+        )
+    letters = np.concatenate(starts)[:, None] + np.arange(effect.motif.width)
     return np.minimum(letters, len(references.codes) - 1)

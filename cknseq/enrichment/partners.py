@@ -16,7 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cknseq.enrichment.copies import in_microsatellites
 from cknseq.enrichment.spacing import MIN_GAP_FOLD, NEIGHBOURING_GAPS, has_no_strand
-from cknseq.enrichment.statistics import tail_bits
+from cknseq.enrichment.statistics import log10_binomial_p
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.sequences import Codes, Indices, Mask, Sequences
@@ -82,7 +82,7 @@ class Flanks:
 
     @classmethod
     def around(cls, motif: Motif, span: range, sites: Sites, finder: SiteFinder) -> list[Self]:
-        """Both sides. Those of a palindrome are alike, and are pooled."""
+        """The flanks on both sides of the sites. A palindrome's are alike, and are pooled."""
         before, after = _beside(sites, len(span), finder.sequences)
         downstream = cls(motif, span, finder.both_strands, False, sites.rows, after, before)
         if not (finder.both_strands and len(span) == motif.width and has_no_strand(motif)):
@@ -96,15 +96,15 @@ class Flanks:
         )
 
     def with_word(self, word: tuple[int, ...]) -> Mask:
-        """Shape (sites, gaps)."""
+        """Where the word lies, as (sites, gaps)."""
         return self._words[len(word)] == np.ravel_multi_index(word, (4,) * len(word))
 
     def carriers(self, partner: Partner) -> Mask:
-        """The sites that have it."""
+        """The sites that have the partner."""
         return np.any(self.with_word(partner.word)[:, partner.gaps], axis=1)
 
     def frequencies(self, partner: Partner) -> Matrix:
-        """Of the letters beside the sites with it. Shape (`REACH`, 4)."""
+        """The letter frequencies beside the partner's carriers, as (`REACH`, 4)."""
         counts = np.eye(5, 4)[self.letters[self.carriers(partner)]].sum(0) + PSEUDOCOUNT
         return counts / counts.sum(1, keepdims=True)
 
@@ -132,9 +132,9 @@ class Flanks:
         rate, least = ((rests.sum() + extra) / max(rooms.sum(), 1) for extra in (0, 1))
         folds = [max(MIN_GAP_FOLD, self._letter_fold(word, gap, least)) for gap in gaps]
         log10_p = _log10_p(count, room[gaps] @ folds, rests.sum(), rooms.sum())
-        own = MIN_GAP_FOLD * room[gaps].sum()
+        null_room = MIN_GAP_FOLD * room[gaps].sum()
         is_edge = any(
-            _log10_p(count, own, rest, their_room) > SIDE_LOG10_P
+            _log10_p(count, null_room, rest, their_room) > SIDE_LOG10_P
             for rest, their_room in zip(rests, rooms, strict=True)
             if their_room
         )
@@ -171,7 +171,7 @@ class Flanks:
         return np.bincount(cells.ravel(), minlength=(gaps + 1) * words).reshape(-1, words)[:, :-1]
 
     def _first_gaps(self, size: int, run: int) -> Indices:
-        """Of the runs at which a composite fits into one matrix."""
+        """Where the runs of gaps start at which a composite fits into one matrix."""
         return np.arange(MIN_GAP, MOTIF_WIDTHS[1] - len(self.span) - size - run + 2)
 
     @cached_property
@@ -182,8 +182,8 @@ class Flanks:
         strands = np.array([consensus, 3 - consensus[::-1]][: 1 + self.both_strands])
         tests = {}
         for size in WORD_SIZES:
-            own = sliding_window_view(strands, size, 1) @ 4 ** np.arange(size)[::-1]
-            shares = np.bincount(own.ravel(), minlength=4**size) / own.size
+            words = sliding_window_view(strands, size, 1) @ 4 ** np.arange(size)[::-1]
+            shares = np.bincount(words.ravel(), minlength=4**size) / words.size
             tests[size] = np.log10(max(runs, 1) / (OWN_PRIOR * shares + (1 - OWN_PRIOR) / 4**size))
         return tests
 
@@ -265,11 +265,8 @@ def _neighbours(gaps: range) -> tuple[slice, slice]:
 
 
 def _log10_p(count: int, room: float, rest: int, their_room: int) -> float:
-    """That `room` gets `count` or more of them all, if `their_room` is as likely to."""
-    chance, total = room / (room + max(their_room, 1)), float(count + rest)
-    return -tail_bits(np.array([chance]), np.ones(1), np.array([total]), float(count)) / math.log2(
-        10
-    )
+    """log₁₀ P that `room` gets `count` or more of all, if `their_room` is as likely to."""
+    return log10_binomial_p(count, count + rest, room / (room + max(their_room, 1)))
 
 
 def _screen(totals: Indices, firsts: Indices, run: int) -> tuple[Indices, Indices, np.ndarray]:
@@ -280,8 +277,8 @@ def _screen(totals: Indices, firsts: Indices, run: int) -> tuple[Indices, Indice
     starts = np.maximum(firsts - NEIGHBOURING_GAPS, 0)
     ends = np.minimum(firsts + run + NEIGHBOURING_GAPS, len(totals) - 1)
     counts, sizes = totals[firsts + run] - totals[firsts], totals.sum(1)
-    own = sizes[firsts + run] - sizes[firsts]
-    room, their_room = MIN_GAP_FOLD * own, sizes[ends] - sizes[starts] - own
+    inside = sizes[firsts + run] - sizes[firsts]
+    room, their_room = MIN_GAP_FOLD * inside, sizes[ends] - sizes[starts] - inside
     rows, words = np.divmod(np.flatnonzero(counts >= MIN_EXCESS), totals.shape[1])
     count, total = counts[rows, words], totals[ends[rows], words] - totals[starts[rows], words]
     mean = total * (room / np.maximum(room + their_room, 1))[rows]

@@ -32,13 +32,13 @@ class Symbols(NamedTuple):
     complements: Indices
 
     def rounded(self, matrix: Matrix, sites: float) -> Indices:
-        """A detail is worth its prior only if enough sites bear it out."""
+        """The pattern nearest to a matrix. A detail pays its prior only with enough `sites`."""
         return (sites * matrix @ np.log2(self.probabilities.T) - self.bits).round(6).argmax(1)
 
 
 @cache
 def symbols_of(letters: int) -> Symbols:
-    """Proteins have only single letters, of which there are enough."""
+    """The symbols of an alphabet. Proteins have only single letters, which are enough."""
     rows, bits = [np.full(letters, 1 / letters)], [0.0]
     for leading, prior in SYMBOLS:
         if letters == 4 or len(leading) == 1:
@@ -58,7 +58,7 @@ def symbols_of(letters: int) -> Symbols:
 def prior_bits(
     pattern: Indices, bits: np.ndarray, complements: Indices, both_strands: bool
 ) -> float:
-    """Symbols, gaps and the end are drawn one by one. Of a palindrome, only a half is."""
+    """A pattern's −log₂ prior. Symbols, gaps and the end are drawn in turn; half a palindrome."""
     first, last = 0, len(pattern) - 1
     while first < last and pattern[first] == BLANK:
         first += 1
@@ -74,12 +74,8 @@ def prior_bits(
         chance *= gap if pattern[at] == BLANK else 1 - gap
         chance *= 1 if pattern[at] == BLANK else PATTERN_GOES_ON
     if is_palindrome:  # Its width is odd or even, and its half may end in a gap.
-        chance *= (
-            PALINDROMES
-            / 2
-            * (1 - GAP_OPENS)
-            * (1 - GAP_GOES_ON if pattern[(first + last) // 2] == BLANK else 1)
-        )
+        ends_in_gap = pattern[(first + last) // 2] == BLANK
+        chance *= PALINDROMES / 2 * (1 - GAP_OPENS) * (1 - GAP_GOES_ON if ends_in_gap else 1)
     elif both_strands:  # The other strand's pattern is the same test.
         chance *= 2 * (1 - PALINDROMES)
     return total - math.log2(chance)

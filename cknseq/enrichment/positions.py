@@ -154,7 +154,7 @@ class Distribution:
 
 
 def strand_bias(sites: Sites, width: int, sequences: Sequences) -> StrandBias | None:
-    """A site that is its own reverse complement has no strand, and does not count."""
+    """Test for a preferred strand. A site that is its own reverse complement does not count."""
     words = sequences.subsequences(sites.starts, np.full(len(sites.starts), width))
     codes = words.codes.reshape(-1, width)
     reverse = sites.reverse[(codes + codes[:, ::-1] != 3).any(1)]
@@ -166,7 +166,7 @@ def strand_bias(sites: Sites, width: int, sequences: Sequences) -> StrandBias | 
 
 
 def is_palindrome(probabilities: Matrix) -> bool:
-    """At any offset, since one flank may be longer than the other."""
+    """Whether a matrix matches its reverse complement at some offset."""
     values = centred(probabilities)
     products = sum(np.convolve(values[:, base], values[:, 3 - base]) for base in range(4))
     return bool(np.max(products) >= PALINDROME * (values**2).sum())
@@ -183,7 +183,7 @@ def log10_binomial_tail(count: int, total: int, chance: float) -> float:
 
 
 def round_up(value: float) -> float:
-    """To 1, 2 or 5 times a power of ten."""
+    """Round up to 1, 2 or 5 times a power of ten."""
     power = 10.0 ** math.floor(math.log10(max(value, 1e-300)))
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= value)
 

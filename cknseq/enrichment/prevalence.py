@@ -35,11 +35,11 @@ class Panel:
         """A result for each motif, in order. The q-values are over these motifs."""
         test, carriers = _CarrierTest(contrast, two_sided), dict(self._carriers(contrast.finder))
         rows = [carriers[number] for number in range(len(self.motifs))]
-        log10_p = [test.log10_p(own) for own in rows]
+        log10_p = [test.log10_p(carrying) for carrying in rows]
         columns = self.motifs, self._thresholds.tolist(), rows, log10_p, log10_q_values(log10_p)
         return [
-            Known(motif, threshold, *test.fractions(own), p, q)
-            for motif, threshold, own, p, q in zip(*columns, strict=True)
+            Known(motif, threshold, *test.fractions(carrying), p, q)
+            for motif, threshold, carrying, p, q in zip(*columns, strict=True)
         ]
 
     def _carriers(self, finder: SiteFinder) -> Iterator[tuple[int, Indices]]:
@@ -59,7 +59,7 @@ class Panel:
 
 
 def _scores(codes: Codes, windows: Indices, weights: Matrix) -> np.ndarray:
-    """Of a bank's candidates. Its bytes also admit windows just under the threshold."""
+    """The exact scores of a bank's candidates, some of which fall just short."""
     steps, strands = np.arange(len(weights)), np.stack([weights, weights[::-1, ::-1]])
     return strands[windows[:, None] & 1, steps, codes[(windows[:, None] >> 1) + steps]].sum(1)
 

@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from cknseq.enrichment.competition import Claims
+from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.copies import Repeats
 from cknseq.enrichment.displacement import Abundant, control_of
-from cknseq.enrichment.fit import Fit
 from cknseq.enrichment.known import Known, known_motifs
+from cknseq.enrichment.matrix_scan import MatrixScan
 from cknseq.enrichment.significance import log10_evalue
 from cknseq.motifs.matrix import Motif
 
@@ -21,7 +21,7 @@ KEPT_EVIDENCE = 2 / 3  # The masks of a control cost any motif some of its sites
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """What a contrast's positives have more often than its negatives.
+    """The motifs that are enriched in one class of two.
 
     Attributes:
         found: De novo motifs, with their thresholds.
@@ -36,15 +36,18 @@ class Side:
 
     @property
     def motifs(self) -> list[Motif]:
-        """All that have sites of their own."""
-        leaders = (one for one in self.known if one.is_significant and not one.explained_by)
-        return [*self.found, *(replace(one.motif, threshold=one.threshold) for one in leaders)]
+        """The de novo motifs, and the known ones that have sites of their own."""
+        leaders = (known for known in self.known if known.is_significant and not known.explained_by)
+        return [
+            *self.found,
+            *(replace(known.motif, threshold=known.threshold) for known in leaders),
+        ]
 
     def controlled(self, control: Contrast | None, threads: int) -> Self:
-        """A known motif must also be enriched in the control."""
+        """The results in which a known motif must also be enriched in the control."""
         if control is None:
             return self
-        motifs = [one.motif for one in self.known]
+        motifs = [result.motif for result in self.known]
         known = (
             known_motifs(motifs, self.contrast, self.repeats, threads, control) if motifs else []
         )
@@ -56,19 +59,21 @@ class Side:
             return False
         if not self.control.count:  # The sites leave no room at all.
             return True
-        before, after = (Fit.of(motif.probabilities, one) for one in (self.contrast, self.control))
+        before = MatrixScan.of(motif.probabilities, self.contrast)
+        after = MatrixScan.of(motif.probabilities, self.control)
         is_weaker = after.enrichment.bits < KEPT_EVIDENCE * before.enrichment.bits
-        return is_weaker and log10_evalue(after, Claims(self.control)) > math.log10(evalue)
+        return is_weaker and log10_evalue(after, SiteAssignment(self.control)) > math.log10(evalue)
 
 
 def reconciled(
     ours: Side, theirs: Side, rng: np.random.Generator, threads: int
 ) -> tuple[Side, Side]:
-    """Without what displacement explains, and with one direction for each known motif."""
+    """Both sides without what displacement explains, and with one direction for each motif."""
     if ours.contrast.count and theirs.contrast.count:
-        own, other = (Abundant.among(side.motifs, side.contrast, rng) for side in (ours, theirs))
-        ours = ours.controlled(control_of(ours.contrast, own, other, rng), threads)
-        theirs = theirs.controlled(control_of(theirs.contrast, other, own, rng), threads)
+        abundant = Abundant.among(ours.motifs, ours.contrast, rng)
+        opposite = Abundant.among(theirs.motifs, theirs.contrast, rng)
+        ours = ours.controlled(control_of(ours.contrast, abundant, opposite, rng), threads)
+        theirs = theirs.controlled(control_of(theirs.contrast, opposite, abundant, rng), threads)
     return (
         replace(ours, known=_yielding(ours.known, theirs.known)),
         replace(theirs, known=_yielding(theirs.known, ours.known)),
@@ -81,13 +86,13 @@ def _yielding(known: list[Known], opposite: list[Known]) -> list[Known]:
     Each side picks its own threshold, and a matrix's weak sites may be enriched where its strong
     ones are depleted. It then counts for the stronger direction alone.
     """
-    rivals = {one.motif: one for one in opposite if one.is_significant}
+    rivals = {result.motif: result for result in opposite if result.is_significant}
     results = []
-    for own in known:
-        rival = rivals.get(own.motif)
-        if rival is None or own.log10_q < rival.log10_q:
-            results.append(own)
+    for result in known:
+        rival = rivals.get(result.motif)
+        if rival is None or result.log10_q < rival.log10_q:
+            results.append(result)
         else:
             shares = rival.negative_fraction, rival.positive_fraction
-            results.append(Known(own.motif, rival.threshold, *shares, log10_p=0.0))
-    return sorted(results, key=lambda one: one.log10_p)
+            results.append(Known(result.motif, rival.threshold, *shares, log10_p=0.0))
+    return sorted(results, key=lambda result: result.log10_p)

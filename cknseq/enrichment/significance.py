@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from cknseq.enrichment.competition import Claims
-from cknseq.enrichment.fit import MARGIN_BITS, Fit
+from cknseq.enrichment.assignment import SiteAssignment
+from cknseq.enrichment.matrix_scan import MARGIN_BITS, MatrixScan
 from cknseq.enrichment.patterns import Symbols, prior_bits, symbols_of
-from cknseq.enrichment.statistics import SPREADS, THRESHOLDS, best_threshold, penalties_of
+from cknseq.enrichment.statistics import DECAY_LENGTHS, THRESHOLDS, best_threshold, penalties_of
 from cknseq.jit import compiled
 from cknseq.motifs.alignment import as_palindrome
 from cknseq.motifs.matrix import Matrix, centred
@@ -24,57 +24,57 @@ BITS_PER_SITE = 3  # About what a site adds to the evidence.
 POLISHING_WINDOWS = 5000
 CERTAIN_BITS = 70  # Beyond this evidence, no better pattern is sought.
 
-_CHOICE_BITS = math.log2(THRESHOLDS * len(SPREADS))
+_CHOICE_BITS = math.log2(THRESHOLDS * len(DECAY_LENGTHS))
 
 
-def log10_evalue(fit: Fit, claims: Claims) -> float:
-    """On the sites that `claims` do not explain."""
-    bits = _evidence(_rounded(fit), fit, claims)
+def log10_evalue(scan: MatrixScan, assignment: SiteAssignment) -> float:
+    """A motif's log₁₀ E-value, on the sites that `assignment` does not explain."""
+    bits = _evidence(_rounded(scan), scan, assignment)
     if bits < CERTAIN_BITS:
-        bits = max(
-            bits,
-            _evidence(_polished(fit.against(claims, MARGIN_BITS), False), fit, claims),
-        )
-    symmetric = as_palindrome(fit.probabilities) if fit.contrast.finder.both_strands else None
+        pattern = _polished(scan.against(assignment, MARGIN_BITS), False)
+        bits = max(bits, _evidence(pattern, scan, assignment))
+    symmetric = as_palindrome(scan.probabilities) if scan.contrast.finder.both_strands else None
     if bits < CERTAIN_BITS and symmetric is not None:
-        pattern = _polished(Fit.of(symmetric, fit.contrast).against(claims, MARGIN_BITS), True)
-        bits = max(bits, _evidence(pattern, fit, claims))
+        pattern = _polished(
+            MatrixScan.of(symmetric, scan.contrast).against(assignment, MARGIN_BITS), True
+        )
+        bits = max(bits, _evidence(pattern, scan, assignment))
     return -max(bits, -CERTAIN_BITS) * math.log10(2)
 
 
-def known_log10_evalue(known: Fit, claims: Claims, count: int) -> float:
-    """Of one of a database's `count` matrices."""
+def known_log10_evalue(known: MatrixScan, assignment: SiteAssignment, count: int) -> float:
+    """The log₁₀ E-value of one of a database's `count` matrices."""
     cost = _CHOICE_BITS - math.log2(KNOWN_PRIOR / count)
-    return (cost - known.against(claims, MARGIN_BITS).enrichment.bits) * math.log10(2)
+    return (cost - known.against(assignment, MARGIN_BITS).enrichment.bits) * math.log10(2)
 
 
-def _symbols(fit: Fit) -> Symbols:
-    return symbols_of(fit.probabilities.shape[1])
+def _symbols(scan: MatrixScan) -> Symbols:
+    return symbols_of(scan.probabilities.shape[1])
 
 
-def _rounded(fit: Fit) -> Indices:
-    return _symbols(fit).rounded(fit.probabilities, fit.enrichment.bits / BITS_PER_SITE + 1)
+def _rounded(scan: MatrixScan) -> Indices:
+    return _symbols(scan).rounded(scan.probabilities, scan.enrichment.bits / BITS_PER_SITE + 1)
 
 
-def _cost(pattern: Indices, fit: Fit) -> float:
-    bits = prior_bits(pattern, *_symbols(fit)[1:], fit.contrast.finder.both_strands)
+def _cost(pattern: Indices, scan: MatrixScan) -> float:
+    bits = prior_bits(pattern, *_symbols(scan)[1:], scan.contrast.finder.both_strands)
     return bits + _CHOICE_BITS - math.log2(1 - KNOWN_PRIOR)
 
 
-def _evidence(pattern: Indices, fit: Fit, claims: Claims) -> float:
-    """From a scan of its own, so that nothing but the pattern enters."""
+def _evidence(pattern: Indices, scan: MatrixScan, assignment: SiteAssignment) -> float:
+    """A pattern's −log₂ E, from a scan of its own, so that nothing but the pattern enters."""
     if len(pattern := np.trim_zeros(pattern)) < MIN_WIDTH:
         return -math.inf
-    own = Fit.of(_symbols(fit).probabilities[pattern], fit.contrast)
-    return own.against(claims, MARGIN_BITS).enrichment.bits - _cost(pattern, fit)
+    of_pattern = MatrixScan.of(_symbols(scan).probabilities[pattern], scan.contrast)
+    return of_pattern.against(assignment, MARGIN_BITS).enrichment.bits - _cost(pattern, scan)
 
 
-def _polished(fit: Fit, is_palindrome: bool) -> Indices:
+def _polished(scan: MatrixScan, is_palindrome: bool) -> Indices:
     """The best pattern near the matrix, judged on the matrix's own windows."""
-    contrast, width, symbols = fit.contrast, len(fit.probabilities), _symbols(fit)
-    penalties = penalties_of(contrast, fit.hits, width, fit.enrichment.spread)
-    kept = np.sort(np.argsort(-fit.hits.scores - penalties, kind="stable")[:POLISHING_WINDOWS])
-    hits, pattern = fit.hits.select(kept), _rounded(fit)
+    contrast, width, symbols = scan.contrast, len(scan.probabilities), _symbols(scan)
+    penalties = penalties_of(contrast, scan.hits, width, scan.enrichment.decay_length)
+    kept = np.sort(np.argsort(-scan.hits.scores - penalties, kind="stable")[:POLISHING_WINDOWS])
+    hits, pattern = scan.hits.select(kept), _rounded(scan)
     words = contrast.sequences.subsequences(hits.starts, np.full(len(kept), width)).oriented(
         hits.reverse
     )
@@ -84,18 +84,9 @@ def _polished(fit: Fit, is_palindrome: bool) -> Indices:
     classes = hits.rows, contrast.is_positive, contrast.chances
     prior = symbols.bits, symbols.complements, contrast.finder.both_strands
     # A symbol whose letters a position avoids cannot be its best.
-    is_plausible = centred(fit.probabilities) @ centred(symbols.probabilities).T > -1e-9
-    _climb(
-        pattern,
-        is_plausible,
-        scores,
-        np.empty_like(scores),
-        letters,
-        weights,
-        is_palindrome,
-        classes,
-        prior,
-    )
+    is_plausible = centred(scan.probabilities) @ centred(symbols.probabilities).T > -1e-9
+    trial = np.empty_like(scores)
+    _climb(pattern, is_plausible, scores, trial, letters, weights, is_palindrome, classes, prior)
     return pattern
 
 

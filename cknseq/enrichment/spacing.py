@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.enrichment.statistics import tail_bits
+from cknseq.enrichment.statistics import log10_binomial_p
 from cknseq.motifs.matrix import Motif, centred
 from cknseq.sequences import Indices
 from cknseq.sequences.collection import distinct_values, steps_within
@@ -35,9 +36,12 @@ class Placed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Spacing:
-    """`counts` are the sequences with such a pair at each of `gaps`, in this orientation.
+    """A gap and orientation at which two motifs' sites are enriched.
 
-    `rows` are those at `gap`. `composite` names the reported motif that spells the pair, if any.
+    Attributes:
+        counts: The sequences with such a pair at each of `gaps`, in this orientation.
+        rows: Those at `gap`.
+        composite: The name of the reported motif that spells the pair, if any.
     """
 
     first: Motif
@@ -54,9 +58,12 @@ class Spacing:
 
 
 def enriched_spacings(
-    pairs: Iterable[tuple[Placed, Placed]], lengths: Indices, both_strands: bool, evalue: float
+    pairs: Iterable[tuple[Placed, Placed]],
+    lengths: Indices,
+    both_strands: bool,
+    evalue: float,
 ) -> list[Spacing]:
-    """Those that reach the E-value, best first."""
+    """The spacings that reach the E-value, best first."""
     found, tests = [], 0
     sizes, frequencies = np.unique(lengths, return_counts=True)
     for first, second in pairs:
@@ -66,21 +73,12 @@ def enriched_spacings(
             counts = np.bincount(columns, minlength=len(gaps))
             room = frequencies @ np.maximum(sizes[:, None] - span - gaps + 1, 0)
             tests += int(np.count_nonzero(room))
-            found += [
-                Spacing(
-                    first.motif,
-                    second.motif,
-                    orientation,
-                    *one,
-                    gaps,
-                    counts,
-                    rows[gaps[columns] == one[0]],
-                )
-                for one in _peaks(gaps, counts, room, odds, math.log10(evalue))
-            ]
-    scaled = (replace(one, log10_evalue=one.log10_evalue + math.log10(tests)) for one in found)
-    kept = (one for one in scaled if one.log10_evalue <= math.log10(evalue))
-    return sorted(kept, key=lambda one: one.log10_evalue)
+            kind = partial(Spacing, first.motif, second.motif, orientation)
+            for peak in _peaks(gaps, counts, room, odds, math.log10(evalue)):
+                found.append(kind(*peak, gaps, counts, rows[gaps[columns] == peak[0]]))
+    found = [replace(gap, log10_evalue=gap.log10_evalue + math.log10(tests)) for gap in found]
+    kept = (spacing for spacing in found if spacing.log10_evalue <= math.log10(evalue))
+    return sorted(kept, key=lambda spacing: spacing.log10_evalue)
 
 
 def _histograms(
@@ -99,7 +97,7 @@ def _histograms(
     gaps = np.where(
         is_after, theirs.starts - ours.starts - widths[0], ours.starts - theirs.starts - widths[1]
     )
-    is_symmetric = [both_strands and has_no_strand(one.motif) for one in (first, second)]
+    is_symmetric = [both_strands and has_no_strand(side.motif) for side in (first, second)]
     reverse = ~is_after if is_symmetric[0] else ours.reverse
     kinds = 3 * (is_after == reverse) + (2 if is_symmetric[1] else theirs.reverse != reverse)
     is_pair = ours.rows == theirs.rows
@@ -111,10 +109,8 @@ def _histograms(
         if strand == 1 and not both_strands:
             continue
         overlap = 0 if first is second else min(MAX_OVERLAP, min(widths) // 2)
-        span, odds = (
-            np.arange(-overlap, MAX_GAP + 1),
-            np.ones(overlap + MAX_GAP + 1),
-        )
+        span = np.arange(-overlap, MAX_GAP + 1)
+        odds = np.ones(len(span))
         other = second.motif.reverse_complement() if strand == 1 else second.motif
         left, right = (other, first.motif) if is_upstream else (first.motif, other)
         odds[:overlap] = [_agreement(left, right, size) for size in range(overlap, 0, -1)]
@@ -132,13 +128,12 @@ def _peaks(
     """
     reach = NEIGHBOURING_GAPS
     window = np.r_[np.ones(reach), 0, np.ones(reach)]
-    others, their_room = (np.convolve(one, window, "same") for one in (counts, room))
+    others, their_room = (np.convolve(values, window, "same") for values in (counts, room))
     expected = odds * others * room / np.maximum(their_room, 1)
     for at in np.flatnonzero((counts > MIN_GAP_FOLD * expected + 2) & (their_room > 0)):
-        own = MIN_GAP_FOLD * odds[at] * room[at]
-        chance, total = own / (own + their_room[at]), counts[at] + others[at]
-        bits = tail_bits(np.array([chance]), np.ones(1), np.array([total]), float(counts[at]))
-        if (log10_p := -bits * math.log10(2)) <= max_log10_p:
+        null_room = MIN_GAP_FOLD * odds[at] * room[at]
+        chance, total = null_room / (null_room + their_room[at]), counts[at] + others[at]
+        if (log10_p := log10_binomial_p(counts[at], total, chance)) <= max_log10_p:
             yield int(gaps[at]), int(counts[at]), float(expected[at]), log10_p
 
 

@@ -4,7 +4,6 @@ A sequence gets a point for each bit by which its best site passes a threshold, 
 """
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,40 +16,45 @@ from cknseq.site_search.finder import Sites
 
 MIN_SCORE, THRESHOLDS = 5.0, 8  # The lowest score of a site, in bits; how many are tried.
 MAX_POINTS = 6  # A site gets a point for each bit from a threshold on.
-SPREADS = math.inf, 50.0, 20.0, 8.0  # In bp: how fast sites may thin out from the summit.
+DECAY_LENGTHS = math.inf, 50.0, 20.0, 8.0  # In bp: how fast sites may thin out from the summit.
 DISTAL_FRACTION = 0.05  # The density of sites far from it, relative to that at the summit.
 MAX_NEWTON_STEPS = 30
 
 LEVELS = THRESHOLDS + MAX_POINTS - 1  # Of scores, a bit apart.
 
-_SPREADS = len(SPREADS)
+_DECAYS = len(DECAY_LENGTHS)
+# The bits that a site loses, as (distances, decay lengths). The last holds for all beyond.
+_PENALTIES = np.exp(-np.divide.outer(np.arange(1000), DECAY_LENGTHS))
+_PENALTIES = np.log2(DISTAL_FRACTION + (1 - DISTAL_FRACTION) * _PENALTIES)
 
 
 class Enrichment(NamedTuple):
-    """`bits` is −log₂ p at the best threshold and spread, with no correction for that choice."""
+    """−log₂ p at the best threshold and decay length, with no correction for that choice."""
 
     bits: float
-    spread: float
+    decay_length: float
 
 
-def penalties_of(contrast: Contrast, hits: Sites, width: int, spread: float) -> np.ndarray:
+def penalties_of(contrast: Contrast, hits: Sites, width: int, decay_length: float) -> np.ndarray:
     """How many bits each hit loses for its distance from the summit."""
-    return _penalties(spread).take(_distances(contrast, hits, width), mode="clip")
+    distances = np.abs(hits.starts + width / 2 - contrast.centres.take(hits.rows)).astype(np.int64)
+    return _PENALTIES[:, DECAY_LENGTHS.index(decay_length)].take(distances, mode="clip")
 
 
 def enrichment(contrast: Contrast, hits: Sites, width: int) -> Enrichment:
-    rows, scores = np.empty_like(hits.rows), np.empty((len(SPREADS), len(hits.rows)))
-    places = hits, contrast.centres, width / 2, _ALL_PENALTIES
+    """Test the hits at the threshold and decay length where they are most enriched."""
+    rows, scores = np.empty_like(hits.rows), np.empty((len(DECAY_LENGTHS), len(hits.rows)))
+    places = hits, contrast.centres, width / 2, _PENALTIES
     rows = rows[: _best_scores(*places, rows, scores)]
     choice = _best_choice(rows, scores, contrast.is_positive, contrast.chances)
-    spread, level = divmod(choice, THRESHOLDS)
+    decay, level = divmod(choice, THRESHOLDS)
     (chances, kinds), levels = contrast.distinct_chances, MAX_POINTS + 1
-    points = np.floor(scores[spread, : len(rows)] - (MIN_SCORE + level) + 1).clip(0, levels - 1)
+    points = np.floor(scores[decay, : len(rows)] - (MIN_SCORE + level) + 1).clip(0, levels - 1)
     counts = np.bincount(kinds[rows] * levels + points.astype(np.int64)).astype(float)
     kinds, values = np.divmod(cells := np.flatnonzero(counts), levels)
     observed = float(points @ contrast.is_positive[rows])
     bits = tail_bits(chances[kinds], values.astype(float), counts[cells], observed)
-    return Enrichment(bits, SPREADS[spread])
+    return Enrichment(bits, DECAY_LENGTHS[decay])
 
 
 @compiled
@@ -62,30 +66,30 @@ def _best_scores(
     rows: Indices,
     best: np.ndarray,
 ) -> int:
-    """For each row with a hit, and for each spread."""
-    count, row, tops = 0, -1, few_zeros(_SPREADS)
+    """List the rows with a hit, and their best score under each decay length."""
+    count, row, tops = 0, -1, few_zeros(_DECAYS)
     for hit in range(len(hits.rows)):
         is_first, row = hits.rows[hit] != row, hits.rows[hit]
         distance = min(
             int(abs(hits.starts[hit] + half - centres[np.uintp(row)])), len(penalties) - 1
         )
         count += is_first
-        for spread in range(_SPREADS):
-            score = hits.scores[hit] + penalties[np.uintp(distance), spread]
-            tops[spread] = max(-np.inf if is_first else tops[spread], score)
-            best[spread, np.uintp(count - 1)] = tops[spread]
+        for decay in range(_DECAYS):
+            score = hits.scores[hit] + penalties[np.uintp(distance), decay]
+            tops[decay] = max(-np.inf if is_first else tops[decay], score)
+            best[decay, np.uintp(count - 1)] = tops[decay]
         rows[np.uintp(count - 1)] = row
     return count
 
 
 @compiled
 def _best_choice(rows: Indices, scores: np.ndarray, is_positive: Mask, chances: np.ndarray) -> int:
-    """The spread's number times `THRESHOLDS`, plus the threshold's."""
+    """The decay's number times `THRESHOLDS`, plus the threshold's."""
     best, choice = 0.0, 0
-    for spread in range(len(scores)):
-        bits, level = best_threshold(rows, scores[spread], is_positive, chances)
+    for decay in range(len(scores)):
+        bits, level = best_threshold(rows, scores[decay], is_positive, chances)
         if bits > best:
-            best, choice = bits, spread * THRESHOLDS + level
+            best, choice = bits, decay * THRESHOLDS + level
     return choice
 
 
@@ -123,7 +127,7 @@ def _fold(sums: np.ndarray) -> None:
 def best_first_level(
     found: np.ndarray, expected: np.ndarray, counts: np.ndarray
 ) -> tuple[float, int]:
-    """From the positives, the sum of the chances and the sequences whose best site is at each."""
+    """The best bits and level, from the positives, chances and rows at each score level."""
     levels = len(found)
     best, best_level, points = 0.0, 0, few_zeros(levels)
     for level in range(levels):
@@ -182,15 +186,7 @@ def tail_bits(
     return (tilt * observed - log_scale + math.log(max(factor, 1.0))) / math.log(2)
 
 
-@cache
-def _penalties(spread: float) -> np.ndarray:
-    """In bits, by distance. The last holds for all beyond."""
-    floor = DISTAL_FRACTION
-    return np.log2(floor + (1 - floor) * np.exp(-np.arange(1000) / spread))
-
-
-_ALL_PENALTIES = np.stack(list(map(_penalties, SPREADS)), axis=1)
-
-
-def _distances(contrast: Contrast, hits: Sites, width: int) -> Indices:
-    return np.abs(hits.starts + width / 2 - contrast.centres.take(hits.rows)).astype(np.int64)
+def log10_binomial_p(count: float, total: float, chance: float) -> float:
+    """log₁₀ P(`count` or more of `total`), by the saddle-point approximation."""
+    bits = tail_bits(np.array([chance]), np.ones(1), np.array([total], float), float(count))
+    return -bits * math.log10(2)

@@ -34,7 +34,7 @@ class Candidate:
 
 
 def filter_candidates(model: Weights, joins_pairs: bool = True) -> list[Candidate]:
-    """One for each filter or pair: those for binding, most important first, then those against."""
+    """A candidate for each filter or pair, by importance; those against binding come last."""
     count = model.architecture.filters
     members = np.arange(count).reshape(2 if joins_pairs and model.is_paired else 1, -1)
     importance = model.importance[0].astype(np.float64)[members].sum(0)
@@ -50,7 +50,7 @@ def filter_candidates(model: Weights, joins_pairs: bool = True) -> list[Candidat
 
 def _preimages(model: Weights, count: int) -> Matrix:
     # The search is slow, and all tasks and calls for one set of filters share its result.
-    key = model.architecture, count, b"".join(one.tobytes() for one in model.anchors)
+    key = model.architecture, count, b"".join(layer.tobytes() for layer in model.anchors)
     if (matrices := _LATEST.get(key)) is None:
         _LATEST.clear()
         matrices = _LATEST[key] = _solve(model, count)
@@ -69,7 +69,8 @@ def _solve(model: Weights, count: int) -> Matrix:
 def stitched_candidates(model: Weights, against: bool = False) -> list[Candidate]:
     """Whole motifs from the filters that help, on one side; the most important comes first."""
     helpful = _helpful(model, against)
-    matrices, weights = [c.probabilities for c in helpful], [c.importance for c in helpful]
+    matrices = [candidate.probabilities for candidate in helpful]
+    weights = [candidate.importance for candidate in helpful]
     pieces = stitch(matrices, weights, both_strands=model.has_unstranded_motifs)
     return [
         Candidate(
@@ -83,13 +84,13 @@ def stitched_candidates(model: Weights, against: bool = False) -> list[Candidate
 
 
 def seed_preimages(model: Weights, against: bool) -> list[Matrix]:
-    """Stitched ones, and single ones, since one odd filter can spoil a stitched motif."""
+    """Seeds for the search: stitched pre-images, and single ones, since stitching can fail."""
     stitched = stitched_candidates(model, against)[: MAX_PREIMAGES // 2]
-    alone = {one.filters for one in stitched}
-    singles = [one.probabilities for one in _helpful(model, against) if one.filters not in alone]
+    helpful, alone = _helpful(model, against), {candidate.filters for candidate in stitched}
+    singles = [candidate.probabilities for candidate in helpful if candidate.filters not in alone]
     if model.architecture.width > MAX_WHOLE_SEED:
-        singles = [_core(one.probabilities) for one in _helpful(model, against)]
-    return [*(one.probabilities for one in stitched), *singles][:MAX_PREIMAGES]
+        singles = [_core(candidate.probabilities) for candidate in helpful]
+    return [*(candidate.probabilities for candidate in stitched), *singles][:MAX_PREIMAGES]
 
 
 def _core(matrix: Matrix) -> Matrix:
@@ -97,25 +98,20 @@ def _core(matrix: Matrix) -> Matrix:
     return matrix[start : start + SEED_CORE]
 
 
-def credited(model: Weights, seeds: list[Candidate], motifs: list[Matrix]) -> list[Candidate]:
+def attributed(model: Weights, seeds: list[Candidate], motifs: list[Matrix]) -> list[Candidate]:
     """Each motif's seed, with the filters that spell that motif and no earlier one."""
     free, candidates = _helpful(model, seeds[0].against) if seeds else [], []
     for seed, motif in zip(seeds, motifs, strict=True):
-        matrices, both_strands = (
-            [one.probabilities for one in free],
-            model.has_unstranded_motifs,
-        )
-        same = same_motif(motif, matrices, both_strands) if free else {}
-        own = [one for row, one in enumerate(free) if row in same]
-        numbers = tuple(number for one in own for number in one.filters)
-        candidates.append(
-            replace(seed, filters=numbers, importance=sum(one.importance for one in own))
-        )
-        free = [one for row, one in enumerate(free) if row not in same]
+        matrices = [candidate.probabilities for candidate in free]
+        same = same_motif(motif, matrices, model.has_unstranded_motifs) if free else {}
+        matching = [candidate for row, candidate in enumerate(free) if row in same]
+        numbers = tuple(number for candidate in matching for number in candidate.filters)
+        importance = sum(candidate.importance for candidate in matching)
+        candidates.append(replace(seed, filters=numbers, importance=importance))
+        free = [candidate for candidate in free if candidate not in matching]
     return candidates
 
 
 def _helpful(model: Weights, against: bool) -> list[Candidate]:
-    return [
-        one for one in filter_candidates(model) if one.against == against and one.importance > 0
-    ]
+    useful = (candidate for candidate in filter_candidates(model) if candidate.importance > 0)
+    return [candidate for candidate in useful if candidate.against == against]

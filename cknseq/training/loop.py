@@ -53,7 +53,7 @@ def run_steps(
 
 
 def check_finite(*arrays: np.ndarray) -> None:
-    if not all(np.isfinite(one).all() for one in arrays):
+    if not all(np.isfinite(array).all() for array in arrays):
         raise DataError("training diverged; try the default kernel, sigma and width")
 
 

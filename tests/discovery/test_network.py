@@ -7,7 +7,7 @@ from helpers import encode, matrix_of, planted
 from cknseq.discovery.lbfgs import minimise
 from cknseq.discovery.network import MotifNetwork, penalty
 from cknseq.discovery.occupancy import Filter, Layout, softmax
-from cknseq.enrichment.competition import Claims
+from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.statistics import MIN_SCORE
 
@@ -26,7 +26,7 @@ def layout_of(request, rng):
 def noisy_filter(rng, margin):
     start = Filter.of(matrix_of(WORD)).padded(margin)
     weights = start.weights + rng.normal(0, 0.3, start.weights.shape)
-    return start._replace(weights=weights, spreads=rng.normal(size=4))
+    return start._replace(weights=weights, position_logits=rng.normal(size=4))
 
 
 def numeric_gradient(function, point):
@@ -36,18 +36,20 @@ def numeric_gradient(function, point):
 
 def as_function_of_a_point(function, fitted):
     def of_point(point):
-        return function(fitted._replace(weights=point[:-4].reshape(-1, 4), spreads=point[-4:]))
+        return function(
+            fitted._replace(weights=point[:-4].reshape(-1, 4), position_logits=point[-4:])
+        )
 
-    return of_point, np.r_[fitted.weights.ravel(), fitted.spreads]
+    return of_point, np.r_[fitted.weights.ravel(), fitted.position_logits]
 
 
 @pytest.mark.parametrize("both_strands", [True, False])
 def test_occupancies_against_a_loop(both_strands, layout_of, rng):
     layout = layout_of(planted(rng, 30, {WORD: 0.8}, 24), both_strands)
     core, fitted, margin = matrix_of(WORD, 0.2), noisy_filter(rng, 2), 2
-    windows = layout.windows(core, Claims(layout.contrast), margin)
+    windows = layout.windows(core, SiteAssignment(layout.contrast), margin)
     ratios, (groups, frequencies) = 4 * fitted.preimage, layout.groups
-    density, expected = softmax(fitted.spreads) @ layout.densities, []
+    density, expected = softmax(fitted.position_logits) @ layout.densities, []
     for text, group in zip(layout.contrast.sequences.strings(), groups, strict=True):
         forward, total = matrix_of("N" * margin + text + "N" * margin), 0
         for strand in [forward, forward[::-1, ::-1]][: 1 + both_strands]:
@@ -63,7 +65,7 @@ def test_occupancies_against_a_loop(both_strands, layout_of, rng):
 
 def test_the_gradient_of_occupancies_against_differences(layout_of, rng):
     layout, fitted = layout_of(planted(rng, 30, {WORD: 0.8}, 40)), noisy_filter(rng, 3)
-    windows = layout.windows(matrix_of(WORD, 0.2), Claims(layout.contrast), 3)
+    windows = layout.windows(matrix_of(WORD, 0.2), SiteAssignment(layout.contrast), 3)
     upstream = rng.normal(size=len(layout.shares))
     total = as_function_of_a_point(lambda one: windows.forward(one)[0] @ upstream, fitted)
     gradient = windows.backward(fitted, windows.forward(fitted)[1], upstream)
@@ -79,7 +81,7 @@ def test_the_gradient_of_the_penalty_against_differences(is_palindrome, rng):
 
 def test_training_makes_a_fragment_whole_and_counts_its_sites(layout_of, rng):
     layout = layout_of(planted(rng, 400, {WORD: 0.5}))
-    empty = MotifNetwork.empty(layout, Claims(layout.contrast))
+    empty = MotifNetwork.empty(layout, SiteAssignment(layout.contrast))
     network = empty.with_filter(Filter.of(matrix_of(WORD[2:8]))).trained(0)
     np.testing.assert_allclose(network.filters[0].motif, matrix_of(WORD), atol=0.05)
     assert network.sites[0] == pytest.approx(200, abs=25)

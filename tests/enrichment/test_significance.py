@@ -6,9 +6,9 @@ from helpers import encode, planted
 
 from cknseq.discovery.growth import Growth
 from cknseq.discovery.occupancy import Layout
-from cknseq.enrichment.competition import Claims
+from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.enrichment.contrast import Contrast
-from cknseq.enrichment.fit import Fit
+from cknseq.enrichment.matrix_scan import MatrixScan
 from cknseq.enrichment.patterns import BLANK, prior_bits, symbols_of
 from cknseq.enrichment.significance import log10_evalue
 
@@ -39,6 +39,6 @@ def test_a_matrix_that_is_fitted_to_noise_is_not_significant(rng, monkeypatch):
     monkeypatch.setattr("cknseq.discovery.network.COLUMN_COST", 0.2)
     contrast = Contrast.of_shuffles(encode(planted(rng, 300, {})), 10, True, rng)
     (growth := Growth(Layout(contrast), 10)).run([])
-    fits = [Fit.of(one.filters[0].preimage, contrast) for one in growth.networks]
+    fits = [MatrixScan.of(one.filters[0].preimage, contrast) for one in growth.networks]
     assert max(fit.enrichment.bits for fit in fits) > 15
-    assert min(log10_evalue(fit, Claims(contrast)) for fit in fits) > -1
+    assert min(log10_evalue(fit, SiteAssignment(contrast)) for fit in fits) > -1

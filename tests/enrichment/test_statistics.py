@@ -6,7 +6,7 @@ from helpers import encode, matrix_of, planted, random_dna
 from scipy import stats
 
 from cknseq.enrichment.contrast import Contrast
-from cknseq.enrichment.fit import Fit
+from cknseq.enrichment.matrix_scan import MatrixScan
 from cknseq.enrichment.statistics import tail_bits
 
 
@@ -43,7 +43,10 @@ def test_more_windows_are_no_enrichment(padding, rng):
     positives = [random_dna(rng, length) for length in rng.integers(200, 400, 400)]
     negatives = [random_dna(rng, length) + 200 * padding for length in rng.integers(50, 120, 400)]
     assert (
-        Fit.of(matrix_of("GATAC", 0.1), contrast_of(positives, negatives, rng)).enrichment.bits < 10
+        MatrixScan.of(
+            matrix_of("GATAC", 0.1), contrast_of(positives, negatives, rng)
+        ).enrichment.bits
+        < 10
     )
 
 
@@ -52,7 +55,7 @@ def test_more_gc_is_no_enrichment(rng):
         [random_dna(rng, 100, letters) for _ in range(2000)] for letters in ("ACGT", "AAACCGGTTT")
     )
     contrast = contrast_of(rich, poor, rng)
-    assert Fit.of(matrix_of("SSSSSSSS", 0.1), contrast).enrichment.bits < 10
+    assert MatrixScan.of(matrix_of("SSSSSSSS", 0.1), contrast).enrichment.bits < 10
     assert contrast.weights @ ~contrast.is_positive == pytest.approx(contrast.count)
 
 
@@ -65,10 +68,10 @@ def test_sites_near_the_summit_count_for_more(rng):
         text[at:] + text[:at] for text, at in zip(central, rng.integers(0, 500, 100), strict=True)
     ]
     near, anywhere = (
-        Fit.of(
+        MatrixScan.of(
             matrix_of("GATAAG", 0.1), Contrast.of_shuffles(encode(one), 20, True, rng)
         ).enrichment
         for one in (central, rolled)
     )
-    assert (near.spread, anywhere.spread) == (8, math.inf)
+    assert (near.decay_length, anywhere.decay_length) == (8, math.inf)
     assert near.bits > 1.5 * anywhere.bits

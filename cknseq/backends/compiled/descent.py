@@ -25,15 +25,15 @@ def set_factors(
     backgrounds: Floats,
     exchanged: Floats,
 ) -> None:
-    """Each position's factors have a mean of 1, and the background is `scale` times the rest."""
+    """Set each letter's factor, with a mean of 1 at each position, and the backgrounds."""
     size = factors.shape[1] - 2
     for block in range(len(values)):
-        own, shown = block * values.shape[1] * LANES, block * exchanged.shape[1] * LANES
+        base, shown = block * values.shape[1] * LANES, block * exchanged.shape[1] * LANES
         background, first = broadcast(scale), block * factors.shape[1] * LANES
         for position in range(0, size * LANES, letters * LANES):
             mean = broadcast(0)
             for at in range(position, position + letters * LANES, LANES):
-                value = load(values, own + at)
+                value = load(values, base + at)
                 factor = exp(value * slope)
                 store(exchanged, shown + at, value)
                 store(factors, first + at, factor)
@@ -42,9 +42,9 @@ def set_factors(
                 store(factors, first + at, load(factors, first + at) / mean)
             background *= mean
         store(backgrounds, block * LANES, background)
-        shared = load(values, own + size * LANES)
+        shared = load(values, base + size * LANES)
         for row in range(size, exchanged.shape[1]):
-            weight = shared + load(values, own + (row + 1) * LANES)
+            weight = shared + load(values, base + (row + 1) * LANES)
             store(exchanged, shown + row * LANES, weight / background)
 
 
@@ -55,11 +55,11 @@ def score_blocks(
     """What each block adds to the score of each strand. The row `biases` is the first of them."""
     strands = pooled.shape[1] // len(tasks)
     for block in range(len(values)):
-        own = block * values.shape[1] * LANES
+        base = block * values.shape[1] * LANES
         for sequence in range(len(tasks)):
             task = np.uintp(tasks[sequence])
-            weight = load(values, own + size * LANES)
-            weight += load(values, own + (size + 1 + tasks[sequence]) * LANES)
+            weight = load(values, base + size * LANES)
+            weight += load(values, base + (size + 1 + tasks[sequence]) * LANES)
             bias = values[block, np.uintp(biases) + task // np.uintp(LANES), task % np.uintp(LANES)]
             for row in range(sequence * strands, (sequence + 1) * strands):
                 excess = load(pooled, (block * pooled.shape[1] + row) * LANES) - 1
@@ -122,10 +122,10 @@ def backpropagate_head(
     """Add to the gradient of own weights and biases, and turn `pooled` into its own gradient."""
     strands = len(errors) // len(tasks)
     for block in range(len(values)):
-        own = block * values.shape[1] * LANES
+        base = block * values.shape[1] * LANES
         for sequence in range(len(tasks)):
-            task, at = np.uintp(tasks[sequence]), own + (size + 1 + tasks[sequence]) * LANES
-            weight = load(values, own + size * LANES) + load(values, at)
+            task, at = np.uintp(tasks[sequence]), base + (size + 1 + tasks[sequence]) * LANES
+            weight = load(values, base + size * LANES) + load(values, at)
             for row in range(sequence * strands, (sequence + 1) * strands):
                 error, response = errors[np.uintp(row)], (block * len(errors) + row) * LANES
                 store(gradient, at, load(gradient, at) + (load(pooled, response) - 1) * error)
@@ -147,7 +147,7 @@ def add_penalty(
     """The gradient of Σ (ridge / 2) · vᵀ κ(ZᵀZ) v, by anchors, own weights and backgrounds."""
     size = exchanged.shape[1] - len(ridges)
     for block in range(len(gradient)):
-        own = block * gradient.shape[1] * LANES
+        base = block * gradient.shape[1] * LANES
         shown = (first_block + block) * exchanged.shape[1] * LANES
         inverse, pulls = broadcast(1) / load(backgrounds, block * LANES), broadcast(0)
         for other in range(len(exchanged)):
@@ -158,12 +158,12 @@ def add_penalty(
                 gram, pull = exp(cosine * alpha), broadcast(0)
                 for task in range(len(ridges)):
                     by_head = gram * (ridges[task] * exchanged[other, np.uintp(size + task), lane])
-                    at = own + (size + 1 + task) * LANES
+                    at = base + (size + 1 + task) * LANES
                     store(gradient, at, load(gradient, at) + by_head * inverse)
                     pull += by_head * load(exchanged, shown + (size + task) * LANES)
                 pulls, pull = pulls - pull, pull * alpha
                 for row in range(size):
-                    at = own + row * LANES
+                    at = base + row * LANES
                     store(gradient, at, load(gradient, at) + pull * exchanged[other, row, lane])
         store(by_log_background, block * LANES, pulls)
 
@@ -182,22 +182,22 @@ def finish_gradient(
     """The chain rule through `set_factors`, along the sphere. It clears `by_log` as it reads."""
     size = factors.shape[1] - 2
     for block in range(len(values)):
-        own, first = block * values.shape[1] * LANES, block * factors.shape[1] * LANES
+        base, first = block * values.shape[1] * LANES, block * factors.shape[1] * LANES
         by_mean = load(by_log_background, block * LANES)
         for letter in range(letters):  # Every window has one letter at its first position.
             by_mean -= load(by_log, first + letter * LANES)
         by_mean, radial, by_shared = by_mean * (1 / letters), broadcast(0), broadcast(0)
         for at in range(0, size * LANES, LANES):
             along = load(by_log, first + at) + by_mean * load(factors, first + at)
-            along = load(gradient, own + at) + along * slope
-            radial += along * load(values, own + at)
-            store(gradient, own + at, along)
+            along = load(gradient, base + at) + along * slope
+            radial += along * load(values, base + at)
+            store(gradient, base + at, along)
             store(by_log, first + at, broadcast(0))
-        for at in range(own, own + size * LANES, LANES):
+        for at in range(base, base + size * LANES, LANES):
             store(gradient, at, load(gradient, at) - radial * load(values, at))
         for row in range(size + 1, biases):
-            by_shared += load(gradient, own + row * LANES)
-        store(gradient, own + size * LANES, by_shared)
+            by_shared += load(gradient, base + row * LANES)
+        store(gradient, base + size * LANES, by_shared)
 
 
 @compiled
@@ -222,10 +222,10 @@ def descend(
         store(moments, at, mean)
         store(moments, values.size + at, square)
         store(gradient, at, broadcast(0))
-    for own in range(0, values.size, values.shape[1] * LANES):
+    for base in range(0, values.size, values.shape[1] * LANES):
         square = broadcast(1e-30)
-        for at in range(own, own + size * LANES, LANES):
+        for at in range(base, base + size * LANES, LANES):
             square += load(values, at) * load(values, at)
         inverse = broadcast(1) / sqrt(square)
-        for at in range(own, own + size * LANES, LANES):
+        for at in range(base, base + size * LANES, LANES):
             store(values, at, load(values, at) * inverse)

@@ -19,7 +19,7 @@ _ROWS, _AHEAD = 64, 64  # Filled at once, and prefetched.
 
 
 def kmer_table(model: Weights, strands: int, threads: int) -> Floats:
-    """Shape (k-mers in alphabetical order, strands), from the two halves of each k-mer."""
+    """All k-mers' weights, as (k-mers in alphabetical order, strands), from their halves."""
     (layer,), width = model.architecture.layers, model.architecture.width
     kernel, head = kappa(layer), model.head[0] * math.sqrt(width)
     table = np.empty((4 ** (width // 2), 4 ** (width - width // 2), strands), np.float32)
@@ -75,10 +75,10 @@ def _look_up(table: Floats, width: int, codes: Codes, waiting: np.ndarray, weigh
 
 
 def score_kmers(model: Weights, tables: list[Floats], codes: Codes) -> Floats:
-    """From each strand's tables of triplets, where one of all k-mers would not pay."""
+    """The k-mers' weights from tables of triplets, where a table of all k-mers would not pay."""
     layout = Layout(model.architecture.width, model.alphabet.size)
     rows, head = layout.rows(codes), np.pad(model.head[0], (0, -model.head.size % LANES))
     weights = np.zeros((len(tables), max(len(codes) - layout.width + 1, 0)), np.float32)
-    for strand, own in zip(weights, tables, strict=True):
-        add_kmer_weights(own, layout.starts, rows, head, strand)
+    for strand, strand_tables in zip(weights, tables, strict=True):
+        add_kmer_weights(strand_tables, layout.starts, rows, head, strand)
     return weights

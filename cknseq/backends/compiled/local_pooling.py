@@ -42,12 +42,12 @@ def _pool_locally(
     for block in range(len(tables)):
         table = block * len(starts) * TABLE
         for sequence in range(sequences):
-            own = rows[offsets[sequence] :]
+            lookups = rows[offsets[sequence] :]
             count = offsets[sequence + 1] - offsets[sequence] - width + 1
             for window in range(count):
-                product = load(tables, table + own[np.uintp(window)])
+                product = load(tables, table + lookups[np.uintp(window)])
                 for group in range(1, len(starts)):
-                    row = own[np.uintp(window + starts[group])]
+                    row = lookups[np.uintp(window + starts[group])]
                     product *= load(tables, table + group * TABLE + row)
                 store(products, window * LANES, product)
             for sample in range(samples):
@@ -74,7 +74,7 @@ def backpropagate_locally(
     for block in range(len(tables)):
         table = block * len(starts) * TABLE
         for sequence in range(sequences):
-            own = rows[offsets[sequence] :]
+            lookups = rows[offsets[sequence] :]
             for window in range(offsets[sequence + 1] - offsets[sequence] - width + 1):
                 product = broadcast(0)
                 first = max(0, window - radius + stride - 1) // stride
@@ -82,8 +82,8 @@ def backpropagate_locally(
                     index = ((block * sequences + sequence) * samples + sample) * LANES
                     product += load(upstream, index) * gaussian[window - sample * stride + radius]
                 for group in range(len(starts)):
-                    row = own[np.uintp(window + starts[group])]
+                    row = lookups[np.uintp(window + starts[group])]
                     product *= load(tables, table + group * TABLE + row)
                 for group in range(len(starts)):
-                    index = table + group * TABLE + own[np.uintp(window + starts[group])]
+                    index = table + group * TABLE + lookups[np.uintp(window + starts[group])]
                     store(sums, index, load(sums, index) + product)

@@ -14,7 +14,7 @@ import numpy as np
 
 from cknseq.backends.compiled import barrier
 from cknseq.backends.compiled.pooling import Windows
-from cknseq.backends.compiled.steps import Own, Shared, take_steps
+from cknseq.backends.compiled.steps import SharedState, ThreadState, take_steps
 from cknseq.backends.compiled.tables import Layout, from_blocks, in_blocks
 from cknseq.backends.protocol import Batches, Objective, bias_correction
 from cknseq.jit.lanes import LANES, aligned_zeros
@@ -42,7 +42,7 @@ class CompiledOptimiser:
         own_rates = rates * np.array(objective.task_rates)[:, None] if tasks > 1 else rates
         self.block_rates = self._pack(objective.filter_rates[0], rates * (tasks > 1), own_rates, 1)
         blocks, rows = len(self.values), objective.batch_size * architecture.strand_count
-        self._shared = Shared(
+        self._shared = SharedState(
             self.layout.letters,
             self.size,
             self.bias_row,
@@ -59,7 +59,7 @@ class CompiledOptimiser:
         max_blocks = math.ceil(blocks / threads)
         count = math.ceil(blocks / max_blocks)  # Further threads would only wait for the others.
         bounds = pairwise(blocks * number // count for number in range(count + 1))
-        self._workers = [self._own(thread, *pair) for thread, pair in enumerate(bounds)]
+        self._workers = [self._thread_state(thread, *pair) for thread, pair in enumerate(bounds)]
         self._steps = 0
 
     def run(self, batches: Batches) -> Floats:
@@ -107,19 +107,19 @@ class CompiledOptimiser:
     def _pack(self, *parts: np.ndarray | float) -> Floats:
         """The rows that `descent` describes. Only the first block has biases."""
         likes = self._start.anchors[0], self._start.head[:1], self._start.head, self._start.bias
-        anchors, shared, own, biases = (
+        anchors, shared, by_task, biases = (
             np.broadcast_to(part, like.shape) for part, like in zip(parts, likes, strict=True)
         )
-        blocks = in_blocks(np.c_[anchors.mT.reshape(len(anchors), -1), shared.T, own.T])
+        blocks = in_blocks(np.c_[anchors.mT.reshape(len(anchors), -1), shared.T, by_task.T])
         packed = aligned_zeros(len(blocks), self.bias_row + -(-len(biases) // LANES), LANES)
         packed[:, : self.bias_row] = blocks
         packed[0, self.bias_row :].flat[: len(biases)] = biases
         return packed
 
-    def _own(self, thread: int, first: int, end: int) -> Own:
+    def _thread_state(self, thread: int, first: int, end: int) -> ThreadState:
         values, layout, count = self.values[first:end], self.layout, end - first
         strands = self._shared.scores.shape[2]
-        return Own(
+        return ThreadState(
             thread,
             first,
             values,

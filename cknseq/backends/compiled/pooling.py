@@ -60,8 +60,8 @@ def _row(builder: Any, rows: Any, index: Any, step: Any) -> Any:
     """`rows[index + step]`. `AT_ONCE` steps share one load, since loads limit these kernels."""
     word, kind = index.type, ir.IntType(16 * AT_ONCE)
     several = builder.load(builder.bitcast(builder.gep(rows, [index]), kind.as_pointer()), align=2)
-    own = builder.lshr(builder.zext(several, word), builder.mul(step, word(16)))
-    return builder.and_(own, word(0xFFFF))
+    shifted = builder.lshr(builder.zext(several, word), builder.mul(step, word(16)))
+    return builder.and_(shifted, word(0xFFFF))
 
 
 @compiled

@@ -23,7 +23,7 @@ from cknseq.jit.kernel import compiled_to_share
 from cknseq.sequences import Floats, Indices
 
 
-class Shared(NamedTuple):
+class SharedState(NamedTuple):
     """What all threads have in common. `descent` explains the names.
 
     There are two of `exchanged` and of `scores`, since a thread may start the next step while
@@ -44,7 +44,7 @@ class Shared(NamedTuple):
     scores: Floats
 
 
-class Own(NamedTuple):
+class ThreadState(NamedTuple):
     """A thread's blocks of filters from `first` on, and its buffers."""
 
     thread: int
@@ -66,8 +66,8 @@ class Own(NamedTuple):
 
 @compiled_to_share
 def take_steps(
-    shared: Shared,
-    own: Own,
+    shared: SharedState,
+    state: ThreadState,
     windows: Arguments,
     batches: tuple[np.ndarray, Indices, Floats, Floats, Floats],
     loss_slope: Callable[..., None],
@@ -75,40 +75,52 @@ def take_steps(
     rounds: Indices,
     waited: int,
 ) -> int:
-    """Gives the step at which the others keep it waiting, to go on from; at first that is −1."""
+    """Take the steps after `waited`, which is −1 at first.
+
+    Gives the step at which other threads keep this one waiting, or the number of steps.
+    """
     (starts, rows, width, offsets, scales), (rates, tasks, targets, weights, shifts) = (
         windows,
         batches,
     )
-    values, size, biases, gradient = own.values, shared.size, shared.biases, own.gradient
-    factors, indices, tables, pooled = own.factors, shared.factor_indices, own.tables, own.pooled
-    shifted, plus_weights, slopes = own.by_sequence[0], own.by_sequence[1], own.by_sequence[2]
-    first, end, count = own.first, own.first + len(values), len(own.errors)
+    values, size, biases, gradient = state.values, shared.size, shared.biases, state.gradient
+    factors, tables, pooled = state.factors, state.tables, state.pooled
+    indices = shared.factor_indices
+    shifted, plus_weights, slopes = state.by_sequence[0], state.by_sequence[1], state.by_sequence[2]
+    first, end, count = state.first, state.first + len(values), len(state.errors)
     for step in range(max(waited, 0), len(rates)):
         exchanged, scores = shared.exchanged[step % 2], shared.scores[step % 2]
         bounds, shares = offsets[step * count :], scales[step * count : (step + 1) * count]
         if step > waited:
             shown = exchanged[first:end]
             set_factors(
-                values, shared.letters, shared.slope, shared.scale, factors, own.backgrounds, shown
+                values,
+                shared.letters,
+                shared.slope,
+                shared.scale,
+                factors,
+                state.backgrounds,
+                shown,
             )
             fill_tables(factors, indices, tables)
             pool_products(tables, starts, rows, width, bounds, shares, pooled)
             score_blocks(values, size, biases, pooled, tasks[step], scores[first:end])
-        if not arrive(rounds, own.thread, step + 1):
+        if not arrive(rounds, state.thread, step + 1):
             return step
         combine_strands(
             scores, shared.weaker_strand, shifts[step], outputs[step], shifted, plus_weights
         )
         loss_slope(shifted, targets[step], weights[step], slopes)
-        strand_errors(slopes, plus_weights, shared.threshold, own.errors)
-        backpropagate_head(values, size, biases, pooled, tasks[step], own.errors, gradient)
-        backpropagate(tables, starts, rows, width, bounds, shares, pooled, own.sums)
-        fold_tables(own.sums, indices, own.by_log)
-        pulls = own.by_log_background
-        add_penalty(exchanged, first, shared.ridges, shared.alpha, own.backgrounds, pulls, gradient)
-        finish_gradient(
-            values, shared.letters, biases, shared.slope, factors, own.by_log, pulls, gradient
+        strand_errors(slopes, plus_weights, shared.threshold, state.errors)
+        backpropagate_head(values, size, biases, pooled, tasks[step], state.errors, gradient)
+        backpropagate(tables, starts, rows, width, bounds, shares, pooled, state.sums)
+        fold_tables(state.sums, indices, state.by_log)
+        pulls = state.by_log_background
+        add_penalty(
+            exchanged, first, shared.ridges, shared.alpha, state.backgrounds, pulls, gradient
         )
-        descend(values, size, gradient, own.moments, own.rates, rates[step], DECAYS, EPSILON)
+        finish_gradient(
+            values, shared.letters, biases, shared.slope, factors, state.by_log, pulls, gradient
+        )
+        descend(values, size, gradient, state.moments, state.rates, rates[step], DECAYS, EPSILON)
     return len(rates)

@@ -56,10 +56,10 @@ class Layout:
     @cached_property
     def factor_indices(self) -> Indices:
         """For each row of a block's tables, where its three factors are in the block's."""
-        one, count = self.width * self.letters, self.letters**self._group
+        unit_row, count = self.width * self.letters, self.letters**self._group
         spellings = np.unravel_index(np.arange(count), (self.letters,) * self._group)
-        indices = np.full((len(self.starts), _ROWS, _GROUP), one)
-        indices[:, count:] = one + 1
+        indices = np.full((len(self.starts), _ROWS, _GROUP), unit_row)
+        indices[:, count:] = unit_row + 1
         for position in range(self.width):
             group = position // self._group
             step = position - self.starts[group]

@@ -49,10 +49,10 @@ def score(
         rows = first + tl.arange(0, block)
         weight = tl.load(weights + task * filters + rows, rows < filters, 0.0)
         background = tl.load(backgrounds + rows, rows < filters, 1.0)
-        own = means + sequence * strands * filters + rows
-        plus += weight * (tl.load(own, rows < filters, 0.0) / background - 1)
-        own += (strands - 1) * filters
-        minus += weight * (tl.load(own, rows < filters, 0.0) / background - 1)
+        place = means + sequence * strands * filters + rows
+        plus += weight * (tl.load(place, rows < filters, 0.0) / background - 1)
+        place += (strands - 1) * filters
+        minus += weight * (tl.load(place, rows < filters, 0.0) / background - 1)
     plus_score, minus_score = tl.sum(plus), tl.sum(minus)
     plus_weight = tl.where(plus_score >= minus_score, 1 - weaker_strand, weaker_strand)
     output = plus_weight * plus_score + (1 - plus_weight) * minus_score + tl.load(biases + task)
@@ -86,17 +86,19 @@ def penalise(
 
     The grid is the filters. It also counts the step, which no program of this kernel reads.
     """
-    own = tl.program_id(0)
-    if own == 0:
+    number = tl.program_id(0)
+    if number == 0:
         tl.store(step, tl.load(step) + 1)
     _, _, entries, exists = anchor_entries(width, padded_width)
-    anchor = tl.load(anchors + own * 4 * width + entries, exists, 0.0)
+    anchor = tl.load(anchors + number * 4 * width + entries, exists, 0.0)
     by_anchor = tl.zeros([4 * padded_width], tl.float32)
     for first_task in range(0, task_count, _TASKS):
         tasks = first_task + tl.arange(0, _TASKS)
         is_task = tasks < task_count
         ridge = tl.load(ridges + tasks, is_task, 0.0)
-        head = tl.load(weights + tasks * filters + own, is_task, 0.0) / tl.load(backgrounds + own)
+        head = tl.load(weights + tasks * filters + number, is_task, 0.0) / tl.load(
+            backgrounds + number
+        )
         by_head = tl.zeros([_TASKS], tl.float32)
         for first in range(0, filters, block):
             rows = first + tl.arange(0, block)
@@ -108,8 +110,8 @@ def penalise(
             terms *= ridge[:, None] * gram[None, :]
             by_head += tl.sum(terms, 1)
             by_anchor += alpha * tl.sum(tl.sum(terms * head[:, None], 0)[:, None] * others, 0)
-        tl.store(by_heads + own * task_count + tasks, by_head, is_task)
-    tl.store(by_anchors + own * 4 * width + entries, by_anchor, exists)
+        tl.store(by_heads + number * task_count + tasks, by_head, is_task)
+    tl.store(by_anchors + number * 4 * width + entries, by_anchor, exists)
 
 
 @triton.jit
@@ -172,13 +174,13 @@ def descend(
     padded_width: tl.constexpr,
 ) -> None:
     """One Adam step. The grid has a program for each filter, and a last one for the biases."""
-    own, rate = tl.program_id(0), tl.load(rates + tl.load(step) - 1)
+    number, rate = tl.program_id(0), tl.load(rates + tl.load(step) - 1)
     batch = tl.arange(0, padded_count)
     is_strand = batch < batch_size * strands
     owners = tl.load(tasks + batch // strands, is_strand, 0)
     errors = tl.load(loss_slopes + batch // strands, is_strand, 0.0) / batch_size
     errors *= tl.load(strand_weights + batch, is_strand, 0.0)
-    if own == filters:
+    if number == filters:
         for first in range(0, task_count, _TASKS):
             rows = first + tl.arange(0, _TASKS)
             bias = tl.load(biases + rows, rows < task_count)
@@ -187,11 +189,11 @@ def descend(
             tl.store(biases + rows, bias, rows < task_count)
     else:
         _, _, entries, exists = anchor_entries(width, padded_width)
-        places = own * 4 * width + entries
-        anchor, background = tl.load(anchors + places, exists, 0.0), tl.load(backgrounds + own)
-        relative = tl.load(means + batch * filters + own, is_strand, 0.0) / background
-        pulls = errors * tl.load(weights + owners * filters + own)
-        rows_of_slopes = slopes + (own * batch_size * strands + batch[:, None]) * 4 * width
+        places = number * 4 * width + entries
+        anchor, background = tl.load(anchors + places, exists, 0.0), tl.load(backgrounds + number)
+        relative = tl.load(means + batch * filters + number, is_strand, 0.0) / background
+        pulls = errors * tl.load(weights + owners * filters + number)
+        rows_of_slopes = slopes + (number * batch_size * strands + batch[:, None]) * 4 * width
         by_entry = tl.load(
             rows_of_slopes + entries[None, :], is_strand[:, None] & exists[None, :], 0.0
         )
@@ -205,21 +207,23 @@ def descend(
         for first in range(0, task_count, _TASKS):
             rows = first + tl.arange(0, _TASKS)
             is_task = rows < task_count
-            penalty = tl.load(by_heads + own * task_count + rows, is_task, 0.0) / background
+            penalty = tl.load(by_heads + number * task_count + rows, is_task, 0.0) / background
             by_shared += tl.sum(penalty)
             by_log_background += tl.sum(
-                penalty * tl.load(weights + rows * filters + own, is_task, 0.0)
+                penalty * tl.load(weights + rows * filters + number, is_task, 0.0)
             )
-        shared = tl.load(shared_rates + own) * _adam(shared_moments, own, own < filters, by_shared)
+        shared = tl.load(shared_rates + number) * _adam(
+            shared_moments, number, number < filters, by_shared
+        )
         for first in range(0, task_count, _TASKS):
             rows = first + tl.arange(0, _TASKS)
-            is_task, cells = rows < task_count, rows * filters + own
+            is_task, cells = rows < task_count, rows * filters + number
             weight = tl.load(weights + cells, is_task)
-            by_weight = tl.load(by_heads + own * task_count + rows, is_task, 0.0) / background
+            by_weight = tl.load(by_heads + number * task_count + rows, is_task, 0.0) / background
             by_weight += tl.sum(
                 tl.where(owners[None, :] == rows[:, None], by_excess[None, :], 0.0), 1
             )
-            move = _adam(weight_moments, own * task_count + rows, is_task, by_weight)
+            move = _adam(weight_moments, number * task_count + rows, is_task, by_weight)
             weight -= rate * (shared + tl.load(own_rates + cells, is_task) * move)
             tl.store(weights + cells, weight, is_task)
 
@@ -230,4 +234,4 @@ def descend(
         anchor /= tl.sqrt(tl.sum(anchor * anchor))
         tl.store(anchors + places, anchor, exists)
         background, _ = _background(anchor, alpha, width, padded_width)
-        tl.store(backgrounds + own, background)
+        tl.store(backgrounds + number, background)

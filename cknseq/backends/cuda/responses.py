@@ -93,7 +93,7 @@ def pool(
     """
     strand, count = tl.program_id(0), tl.num_programs(0)
     rows = tl.program_id(1) * block + tl.arange(0, block)
-    own = load_anchors(anchors, rows, filters, width, padded_width)
+    block_anchors = load_anchors(anchors, rows, filters, width, padded_width)
     sequence = strand // strands
     if step is not None:
         sequence += tl.load(step) * (count // strands)
@@ -103,7 +103,7 @@ def pool(
     for start in range(first, end - width + 1, windows):
         starts, is_minus = start + tl.arange(0, windows), strand % strands == 1
         responses, one_hot, is_known = _respond(
-            own, codes, starts, end, is_minus, alpha, width, padded_width
+            block_anchors, codes, starts, end, is_minus, alpha, width, padded_width
         )
         sums += tl.sum(responses, 1)
         known += tl.sum(is_known.to(tl.float32))
@@ -137,9 +137,9 @@ def weigh_kmers(
     sums, count = tl.zeros([windows], tl.float32), length - width + 1
     for first in range(0, filters, block):
         rows = first + tl.arange(0, block)
-        own = load_anchors(anchors, rows, filters, width, padded_width)
+        block_anchors = load_anchors(anchors, rows, filters, width, padded_width)
         responses, _, _ = _respond(
-            own, codes, starts, length, strand == 1, alpha, width, padded_width
+            block_anchors, codes, starts, length, strand == 1, alpha, width, padded_width
         )
         sums += tl.sum(responses * tl.load(head + rows, rows < filters, 0.0)[:, None], 0)
     tl.store(weights + strand * count + starts, sums, starts < count)

@@ -9,7 +9,7 @@ from cknseq.backends.protocol import DECAYS, EPSILON, bias_correction
 
 
 class Adam:
-    """`torch.optim` has no such rates, and importing it costs as long as a small training."""
+    """Adam, by hand: `torch.optim` has no such rates, and its import is slow."""
 
     def __init__(self, tensors: Sequence[Tensor], rates: Sequence[Tensor | float]) -> None:
         self._tensors = tensors

@@ -48,12 +48,12 @@ class TorchBackend:
 
 
 class TorchPooler:
-    """Sequences go to the device once, at a byte a base."""
+    """A `Pooler` in plain torch. Sequences go to the device once, at a byte a base."""
 
     def __init__(self, sequences: Sequences, min_length: int, device: str) -> None:
         self._sequences, self._min_length = sequences, min_length
         arrays = np.append(sequences.codes, np.uint8(0)), sequences.offsets
-        self._codes, self._offsets = (torch.from_numpy(one).to(device) for one in arrays)
+        self._codes, self._offsets = (torch.from_numpy(array).to(device) for array in arrays)
 
     def globally(self, layer: KernelLayer, start: int, stop: int) -> Tensor:
         return global_mean(self._responses(layer, start, stop))

@@ -12,9 +12,9 @@ from cknseq.sequences import Floats, Mask
 
 @torch.enable_grad()
 def score_gradient(model: Weights, responses: Floats, known: Mask, backend: Backend) -> Floats:
-    """By the first layer's responses (sequences, windows, filters), for the first task."""
+    """The first task's gradient by the first layer's responses (sequences, windows, filters)."""
     module = Model.from_weights(model).to(backend.device).requires_grad_(False)
-    values, mask = (torch.from_numpy(one).to(backend.device) for one in (responses, known))
+    values, mask = (torch.from_numpy(array).to(backend.device) for array in (responses, known))
     with torch_threads(backend.threads):
         last = module.last_responses(Signal(values.requires_grad_().mT, mask))
         (gradient,) = torch.autograd.grad((global_mean(last) @ module.head.weight[0]).sum(), values)

@@ -69,7 +69,7 @@ class TorchOptimiser:
         size = batches.tasks.shape[1] * self._model.architecture.strand_count
         pooler = self._model.prepare(batches.sequences, self._backend)
         arrays = batches.tasks, batches.targets, batches.weights, batches.offsets
-        columns, outputs = [torch.from_numpy(one).to(self.ridges.device) for one in arrays], []
+        columns, outputs = [torch.from_numpy(array).to(self.ridges.device) for array in arrays], []
         for step, rate in enumerate(batches.rates):
             responses = self._model.pooled(pooler, step * size, (step + 1) * size)
             output, gradients = self.gradient(responses, *(column[step] for column in columns))
@@ -109,7 +109,8 @@ class TorchOptimiser:
         by_anchor.addcmul_((by_anchor * anchors).sum(1, keepdim=True), anchors, value=-1)
         by_response = (by_score * own_heads).view_as(responses)
         through, *by_lower = (
-            one.flatten(1) for one in torch.autograd.grad(responses, self._leaves, by_response)
+            by_leaf.flatten(1)
+            for by_leaf in torch.autograd.grad(responses, self._leaves, by_response)
         )
         by_bias = errors @ members
         by_weight = by_head / background - by_bias[:, None]

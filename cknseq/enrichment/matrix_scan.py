@@ -1,4 +1,4 @@
-"""A matrix with its sites in a contrast, and the thresholds that they suggest."""
+"""A matrix's hits in a contrast: their ROC curve, their threshold and their enrichment."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,19 +6,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cknseq.enrichment.competition import NOBODY, Claims
+from cknseq.enrichment.assignment import NOBODY, SiteAssignment
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.statistics import MIN_SCORE, Enrichment, enrichment
 from cknseq.motifs.matrix import Matrix
 from cknseq.site_search.finder import Sites, best_of_each
 
 # How much more common a score is in positives, where it makes a site. At 2, half are real.
-THRESHOLD_ODDS, CLAIMING_ODDS = 2.5, 1.25
+THRESHOLD_ODDS, ASSIGNMENT_ODDS = 2.5, 1.25
 MARGIN_BITS = 5  # Two variants of one motif seldom differ by more on a site.
-MIN_OWN_FRACTION = 0.35  # Of a motif's sites beyond chance, which no other motif may explain.
+MIN_OWN_FRACTION = 0.35  # Of a motif's excess sites, which no other motif may explain.
 
 
-class Curve(NamedTuple):
+class RocCurve(NamedTuple):
     """Each sequence's best site, best first, and the fraction of each class that reaches it."""
 
     sites: Sites
@@ -32,7 +32,7 @@ class Curve(NamedTuple):
         return _floor(scores[(self.found - odds * self.chance).argmax()])
 
     def median(self) -> float:
-        """The score that half of the sites beyond chance reach."""
+        """The score that half of the excess sites reach."""
         if not len(excess := self.found - self.chance):
             return MIN_SCORE
         return _floor(self.sites.scores[(excess >= excess.max() / 2).argmax()])
@@ -49,8 +49,8 @@ class Curve(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """`hits` are all windows that reach `MIN_SCORE`, or those of them that the matrix has won."""
+class MatrixScan:
+    """A matrix's `hits`: all windows that reach `MIN_SCORE`, or those of them that it has won."""
 
     probabilities: Matrix
     contrast: Contrast
@@ -60,20 +60,23 @@ class Fit:
     def of(cls, probabilities: Matrix, contrast: Contrast) -> Self:
         return cls(probabilities, contrast, contrast.finder.windows(probabilities, MIN_SCORE))
 
-    def against(self, claims: Claims, margin: float, owner: int = NOBODY) -> Self:
-        won = claims.won(owner, self.hits, len(self.probabilities), margin)
+    def against(self, assignment: SiteAssignment, margin: float, owner: int = NOBODY) -> Self:
+        """The scan with only the hits that beat other motifs' sites by `margin` bits."""
+        won = assignment.won(owner, self.hits, len(self.probabilities), margin)
         return self if len(won.rows) == len(self.hits.rows) else replace(self, hits=won)
 
-    def is_explained(self, claims: Claims, owner: int = NOBODY) -> bool:
-        """Whether most of its sites beyond chance are no better than other motifs' sites there."""
-        threshold = self.curve.threshold(CLAIMING_ODDS)
-        own = self.against(claims, MARGIN_BITS, owner).curve.excess(threshold)
-        return own < MIN_OWN_FRACTION * self.curve.excess(threshold)
+    def is_explained(self, assignment: SiteAssignment, owner: int = NOBODY) -> bool:
+        """Whether most of its excess sites are no better than other motifs' sites there."""
+        threshold = self.curve.threshold(ASSIGNMENT_ODDS)
+        unexplained = self.against(assignment, MARGIN_BITS, owner).curve.excess(threshold)
+        return unexplained < MIN_OWN_FRACTION * self.curve.excess(threshold)
 
-    def claim(self, claims: Claims, owner: int, threshold: float | None = None) -> None:
-        """By default weak sites too, or they would come back as a variant of the motif."""
-        threshold = threshold or self.curve.threshold(CLAIMING_ODDS)
-        claims.add(owner, self.probabilities, self.hits.select(self.hits.scores >= threshold))
+    def assign(
+        self, assignment: SiteAssignment, owner: int, threshold: float | None = None
+    ) -> None:
+        """Assign its sites. By default weak ones too, or they would come back as a variant."""
+        threshold = threshold or self.curve.threshold(ASSIGNMENT_ODDS)
+        assignment.add(owner, self.probabilities, self.hits.select(self.hits.scores >= threshold))
 
     @cached_property
     def enrichment(self) -> Enrichment:
@@ -81,7 +84,7 @@ class Fit:
 
     @cached_property
     def threshold(self) -> float:
-        """Where a site is more likely real than not, unless that would lose most real ones.
+        """The score from which a site is more likely real than not, or lower to keep half.
 
         Against shuffles a weak enrichment means little, so there it is never lowered.
         """
@@ -89,7 +92,7 @@ class Fit:
         return strict if self.contrast.are_shuffles else min(strict, self.curve.median())
 
     @cached_property
-    def curve(self) -> Curve:
+    def curve(self) -> RocCurve:
         contrast = self.contrast
         best = self.hits.select(best_of_each(self.hits.rows, self.hits.scores))
         best = best.select(best.best_first())
@@ -97,7 +100,7 @@ class Fit:
         chance = (contrast.weights[best.rows] * ~is_positive).cumsum()
         ends = np.flatnonzero(np.diff(best.scores, append=-np.inf))
         last_equal = ends.repeat(np.diff(ends, prepend=-1))
-        return Curve(best, is_positive.cumsum()[last_equal] / total, chance[last_equal] / total)
+        return RocCurve(best, is_positive.cumsum()[last_equal] / total, chance[last_equal] / total)
 
 
 def _floor(score: float) -> float:

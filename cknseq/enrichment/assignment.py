@@ -1,4 +1,4 @@
-"""Which motif a stretch of sequence belongs to: the one that scores it best."""
+"""Site assignment: a stretch of sequence belongs to the motif that scores it best."""
 
 import math
 from copy import copy
@@ -12,23 +12,23 @@ from cknseq.motifs.matrix import Matrix, informative_span
 from cknseq.sequences import Codes, Indices, Mask
 from cknseq.site_search.finder import Sites
 
-CORE_BITS = 0.3  # Fainter flanks are not claimed.
+CORE_BITS = 0.3  # Fainter flanks are not assigned.
 
 NOBODY = -1
 
 _UNITS_PER_BIT = 4
 
 
-class Claims:
-    """At each position, the two best scores of different motifs' sites that cover it."""
+class SiteAssignment:
+    """For each position, the two best scores of different motifs' sites that cover it."""
 
     def __init__(self, contrast: Contrast) -> None:
         self._size = len(contrast.sequences.codes)
         self._best, self._second = (np.zeros(self._size + LANES, np.uint8) for _ in range(2))
         self._owners = np.zeros(self._size, np.int16)
 
-    def snapshot(self) -> "Claims":
-        """As they stand now, for a motif that owns none of them. It needs only the best scores."""
+    def snapshot(self) -> "SiteAssignment":
+        """A frozen copy, for a motif that owns no site yet. That needs only the best scores."""
         frozen = copy(self)
         frozen._best = self._best.copy()
         return frozen
@@ -38,7 +38,7 @@ class Claims:
         return self._best[: self._size] == 0
 
     def add(self, owner: int, probabilities: Matrix, sites: Sites) -> None:
-        """A motif's faint flanks claim nothing, since a neighbour may lie in them."""
+        """Assign sites to a motif, without its faint flanks, in which a neighbour may lie."""
         core = informative_span(probabilities, CORE_BITS)
         starts = sites.starts + np.where(sites.reverse, len(probabilities) - core.stop, core.start)
         units = (sites.scores * _UNITS_PER_BIT).clip(1, 255).astype(np.uint8)
@@ -51,9 +51,9 @@ class Claims:
         return found
 
     def won(self, owner: int, hits: Sites, width: int, margin: float) -> Sites:
-        """Those that beat every other motif's overlapping site by `margin` bits."""
-        won, claims = Sites.room_for(len(hits.rows)), (self._best, self._second, self._owners)
-        return won.first(_won(*claims, owner, hits, width, float(margin), won))
+        """The hits that beat every other motif's overlapping site by `margin` bits."""
+        won, assignment = Sites.room_for(len(hits.rows)), (self._best, self._second, self._owners)
+        return won.first(_won(*assignment, owner, hits, width, float(margin), won))
 
 
 @compiled
@@ -68,9 +68,9 @@ def _add(
 ) -> None:
     for site in range(len(starts)):
         for step in range(width):
-            at, own = np.uintp(starts[site] + step), units[site]
-            second[at] = max(second[at], min(best[at], own) * (owners[at] != owner))
-            owners[at], best[at] = (owner if own > best[at] else owners[at]), max(best[at], own)
+            at, score = np.uintp(starts[site] + step), units[site]
+            second[at] = max(second[at], min(best[at], score) * (owners[at] != owner))
+            owners[at], best[at] = (owner if score > best[at] else owners[at]), max(best[at], score)
 
 
 @compiled
