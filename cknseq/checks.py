@@ -9,8 +9,7 @@ from cknseq.errors import OptionError
 
 WINDOW = 101
 WHOLE_PEAKS = "given"  # As a window: each peak at its own length.
-
-_MAX_DEFAULT_THREADS = 8
+MAX_DEFAULT_THREADS = 8
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
@@ -35,4 +34,4 @@ def thread_count(threads: int | None) -> int:
         check_range("threads", threads, (1, 1024))
         return threads
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, _MAX_DEFAULT_THREADS)
+    return min(allowed or 1, MAX_DEFAULT_THREADS)

@@ -1,9 +1,16 @@
-"""What a user may set, and its defaults. Importing this loads no torch."""
+"""What a user may set: each option's type, default and limits, in groups that commands share.
 
+A function's class of arguments in `api/` inherits the groups that it takes, and `cli/` reads the
+defaults here. Importing this loads no numpy.
+"""
+
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from itertools import cycle
-from typing import TYPE_CHECKING, Any, TypeVar
+from numbers import Real
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, dataclass_transform
 
 from cknseq.checks import check_choice, check_range
 from cknseq.errors import OptionError
@@ -12,51 +19,214 @@ from cknseq.formats.layouts import CONTRASTS, Choices, Columns, Split, Titles
 from cknseq.model.architecture import Architecture, LayerSettings
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from cknseq.model.network import Model
     from cknseq.model.weights import Weights
 
+log = logging.getLogger(__name__)
+
+Default = TypeVar("Default")
+ModelOrPath: TypeAlias = "Model | Weights | PathLike"
 Progress = Callable[[int, int], None]  # Takes the steps done, and the steps in all.
 Databases = PathLike | Sequence[PathLike]
-Options = TypeVar("Options", "TrainingOptions", "MotifOptions", "VariantOptions")
+# Columns by title or number; or a number for each record, perhaps for several named tasks.
+Values = str | int | Sequence[str] | Iterable[float] | Mapping[str, Iterable[float]]
 
-BACKENDS, DEVICES = ("auto", "fused", "reference"), ("auto", "cpu", "cuda")
+BACKENDS = ("auto", "fused", "reference")
+DEVICES = ("auto", "cpu", "cuda")
+GRAM_KINDS = ("ckn", "max", "average")
+IMAGE_FORMATS = ("svg", "png", "pdf")
+SITE_STRANDS = ("both", "forward")
+
 DEFAULT_LAYER = LayerSettings(filters=128, width=12, sigma=0.28, kernel="exponential")
 _PROTEIN_LAYER = replace(DEFAULT_LAYER, width=10, sigma=0.5)
 _LATER_LAYER = replace(DEFAULT_LAYER, filters=32, width=3, sigma=0.5, subsampling=2)
-GRAM_KINDS, DERIVED_WIDTHS, TEMPLATES = ("ckn", "max", "average"), (4, 10), 500
-SITE_STRANDS, SITE_P_VALUE = ("both", "forward"), 1e-4
-IMAGE_FORMATS = ("svg", "png", "pdf")
 GENOMIC_WIDTHS = (12, 15, 20)  # The middle one, unless held-out data is enough to choose.
 PAIRED_FILTERS = 256  # The default where pairs suit, and the minimum for pairs.
-SCAN_P_VALUE, TRACK_STEP, EXPLAINED_LOGOS, DRAWN_VARIANTS = 0.01, 20, 10, 20
-ACTIVITY_WINDOW = 201  # Sites spread further in open chromatin than about a ChIP-seq summit.
 HOLDOUT, DISCOVERY_HOLDOUT = 0.1, 0.2  # By default they test the model, which then learns them too.
 
+ACTIVITY_WINDOW = 201  # Sites spread further in open chromatin than about a ChIP-seq summit.
+DATABASE = "vertebrates"
+DRAWN_VARIANTS = 20
+EXPLAINED_LOGOS = 10
+MATCH_Q = 0.5
+SCAN_P_VALUE = 0.01
+SHUFFLED_COPIES = 1
+SITE_P_VALUE = 1e-4
+TRACK_STEP = 20
 
-@dataclass(frozen=True, kw_only=True)
-class TrainingOptions:
-    """The options of `cknseq train`, under the same names."""
 
-    top: int | None = None
-    name: str | Sequence[str] | None = None
-    genome: PathLike | None = None
-    window: int | str | None = None
+def within(default: Default, bounds: tuple[float, float]) -> Default:
+    """An option that is a number. Integer bounds ask for an integer."""
+    return field(default=default, metadata={check_range: bounds})
+
+
+def among(default: Default, choices: Sequence[str]) -> Default:
+    """An option that is one of a few words."""
+    return field(default=default, metadata={check_choice: choices})
+
+
+def as_tuple(setting: Any) -> tuple[Any, ...]:
+    """The values of an option that takes one or several; none where it is unset."""
+    if setting is None:
+        return ()
+    is_single = isinstance(setting, str) or not isinstance(setting, Iterable)
+    return (setting,) if is_single else tuple(setting)
+
+
+def flag_of(name: str) -> str:
+    """An option as the command line spells it."""
+    return "--" + {"formats": "format", "columns": "column"}.get(name, name).replace("_", "-")
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
+@dataclass(frozen=True, eq=False)
+class Options:
+    """A group of options. Every subclass is a frozen dataclass that checks its limits."""
+
+    def __init_subclass__(cls, kw_only: bool = True) -> None:
+        dataclass(frozen=True, kw_only=kw_only, eq=False, repr=False)(cls)
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value = getattr(self, option.name)
+            for check, allowed in option.metadata.items() if value is not option.default else ():
+                check(option.name, value, allowed)
+
+    def changed(self, names: str) -> list[str]:
+        """Those of the space-separated options that differ from their defaults."""
+        pairs = ((name, getattr(self, name), getattr(type(self), name)) for name in names.split())
+        return [name for name, value, default in pairs if not _is_default(value, default)]
+
+    def ignore(self, names: str, reason: str) -> None:
+        """Warn of each of these options that is set, since it has no effect."""
+        for name in self.changed(names):
+            log.warning(f"{name} has no effect {reason}")
+
+    def refuse(self, names: str, needed: str) -> None:
+        """Raise an error if one of these options is set, since it cannot be carried out."""
+        for name in self.changed(names):
+            raise OptionError(f"{flag_of(name)} needs {needed}")
+
+
+def _is_default(value: object, default: object) -> bool:
+    """Whether a value changes nothing. An option that may be repeated comes as a collection."""
+    if isinstance(value, tuple | list | dict):
+        return tuple(value) == as_tuple(default)
+    return value is None or (isinstance(value, str | Real) and value == default)
+
+
+class SeedOptions(Options):
+    seed: int = within(0, (0, 2**64))
+
+
+class ThreadOptions(Options):
+    threads: int | None = None
+
+
+class DeviceOptions(ThreadOptions):
+    device: str = "auto"
+
+
+class ComputeOptions(DeviceOptions):
+    backend: str = "auto"
+
+
+class TaskOptions(Options):
+    task: str | None = None
+
+
+class ColumnOptions(Options):
     layout: str | None = None
     columns: Columns | None = None
-    positive: str | None = None
-    exclude: Paths = ()
-    contrast: str | None = None
-    cluster: str | int | None = None
-    fdr: float = Split.fdr
-    min_change: float = Split.min_change
+
+    @property
+    def choices(self) -> Choices:
+        """How tables are read. Each group below adds its own options."""
+        return Choices(self.layout, self.columns, reads_labels=False)
+
+
+class PeakOptions(ColumnOptions):
+    genome: PathLike | None = None
+    window: int | str | None = None
+
+
+class InputOptions(PeakOptions):
+    mask_lowercase: bool = False
+
+
+class GeneOptions(PeakOptions):
     gtf: PathLike | None = None
     promoter: Sequence[int] | None = None
-    values: Mapping[str, Any] = field(default_factory=dict)  # As `datasets.values` resolves them.
-    log_values: bool = False
+
+
+class TopOptions(PeakOptions):
+    top: int | None = within(None, (1, 2**62))
+
+    @property
+    def choices(self) -> Choices:
+        return super().choices._replace(top=self.top)
+
+
+class LabelOptions(PeakOptions):
+    positive: str | None = None
+    exclude: Paths = ()
+
+    @property
+    def choices(self) -> Choices:
+        return super().choices._replace(positive=self.positive, reads_labels=True)
+
+
+class ContrastOptions(GeneOptions, LabelOptions):
+    contrast: str | None = among(None, CONTRASTS)
+    cluster: str | int | None = None
+    fdr: float = within(Split.fdr, (1e-300, 1.0))
+    min_change: float = within(Split.min_change, (0.0, 100.0))
+
+    @property
+    def choices(self) -> Choices:
+        if self.contrast is None and self.changed("fdr min_change"):
+            raise OptionError("--fdr and --min-change split a table; add --contrast")
+        split = Split(self.contrast, self.fdr, self.min_change) if self.contrast else None
+        return super().choices._replace(split=split, cluster=self.cluster)
+
+
+class DesignOptions(PeakOptions):
     design: PathLike | None = None
-    holdout: float | None = None
+
+    @property
+    def choices(self) -> Choices:
+        return super().choices._replace(design=self.design)
+
+
+class ValueOptions(DesignOptions, LabelOptions):
+    values: Values | None = None
+    log_values: bool = False
+
+    @cached_property
+    def named_values(self) -> dict[str, "np.ndarray | None"]:
+        """By name: the numbers, or `None` for a column that is still to be read."""
+        from cknseq.datasets.values import resolved
+
+        return resolved(self.values)
+
+
+class PairOptions(ValueOptions):
+    mutant_values: Titles | None = None
+
+    @property
+    def choices(self) -> Choices:
+        return super().choices.paired(self.mutant_values)
+
+
+class ModelOptions(ComputeOptions, SeedOptions):
+    """The model's tasks, its architecture, and how it is fitted."""
+
+    name: str | Sequence[str] | None = None
+    holdout: float | None = within(None, (0.0, 0.5))
     unsupervised: bool = False
-    init: "Model | Weights | PathLike | None" = None
+    init: "ModelOrPath | None" = None
     filters: int | Sequence[int] | None = None
     width: int | Sequence[int] | None = None
     sigma: float | Sequence[float] | None = None
@@ -65,24 +235,6 @@ class TrainingOptions:
     strands: str | None = None
     alphabet: str | None = None
     embedding: str | None = None
-    mask_lowercase: bool = False
-    seed: int = 0
-    threads: int | None = None
-    device: str = "auto"
-    backend: str = "auto"
-
-    def __post_init__(self) -> None:
-        if self.holdout is not None:
-            check_range("holdout", self.holdout, (0.0, 0.5))
-        check_range("seed", self.seed, (0, 2**64))
-        if self.top is not None:
-            check_range("top", self.top, (1, 2**62))
-
-    @property
-    def choices(self) -> Choices:
-        split = split_of(self.contrast, self.fdr, self.min_change)
-        given = self.layout, self.columns, self.positive
-        return Choices(*given, split=split, top=self.top, cluster=self.cluster, design=self.design)
 
     @property
     def architecture(self) -> Architecture:
@@ -114,98 +266,67 @@ class TrainingOptions:
         }
         return Architecture((*lower, replace(last, subsampling=1)), **rest)
 
-
-@dataclass(frozen=True, kw_only=True)
-class DiscoveryOptions(TrainingOptions):
-    """`cknseq discover` also takes pairs."""
-
-    mutant_values: Titles | None = None
-
-    @property
-    def choices(self) -> Choices:
-        return super().choices.paired(self.mutant_values)
+    def ignore_unused_by(self, architecture: Architecture) -> None:
+        if not architecture.is_deep:
+            self.ignore("subsampling", "on a single layer, which pools over everything")
+        if not any(layer.is_exponential for layer in architecture.layers):
+            self.ignore("sigma", "on any kernel but the exponential")
 
 
-def split_of(contrast: str | None, fdr: float, min_change: float) -> Split | None:
-    if contrast is None:
-        if (fdr, min_change) != (Split.fdr, Split.min_change):
-            raise OptionError("--fdr and --min-change split a table; add --contrast")
-        return None
-    check_choice("contrast", contrast, CONTRASTS)
-    check_range("fdr", fdr, (1e-300, 1.0))
-    check_range("min_change", min_change, (0.0, 100.0))
-    return Split(contrast, fdr, min_change)
+class TrainingOptions(ModelOptions, InputOptions, ValueOptions, ContrastOptions, TopOptions):
+    """The options of `cknseq train`."""
 
 
-def as_tuple(setting: Any) -> tuple[Any, ...]:
-    """A setting's values, one for each layer; none where it is unset."""
-    if setting is None:
-        return ()
-    is_single = isinstance(setting, str) or not isinstance(setting, Iterable)
-    return (setting,) if is_single else tuple(setting)
+class KernelOptions(ModelOptions):
+    kind: str = among("ckn", GRAM_KINDS)
+    normalise: bool = True
+    templates: int = within(500, (1, 10_000))
 
 
-@dataclass(frozen=True, kw_only=True)
-class MotifOptions:
-    """The options that `cknseq logos` and `cknseq discover` share, under the same names."""
-
-    database: Databases = "vertebrates"
-    max_motifs: int = 20
-    evalue: float = 0.01
-    min_share: float = 0.01
+class ImageOptions(Options):
     formats: Sequence[str] = ()
-    expect: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for image_format in self.formats:
+            check_choice("formats", image_format, IMAGE_FORMATS)
+
+
+class NamingOptions(Options):
     expressed: PathLike | None = None
     factor_table: PathLike | None = None
 
-    def __post_init__(self) -> None:
-        check_range("max_motifs", self.max_motifs, (1, 4096))
-        check_range("evalue", self.evalue, (1e-300, 1000.0))
-        check_range("min_share", self.min_share, (0.0, 1.0))
-        for image_format in self.formats:
-            check_choice("formats", image_format, IMAGE_FORMATS)
+
+class EvalueOptions(Options):
+    evalue: float = within(0.01, (1e-300, 1000.0))
 
 
-@dataclass(frozen=True, kw_only=True)
-class VariantOptions:
-    """The options of `cknseq variants`, which `cknseq.variants` explains."""
+class MotifOptions(NamingOptions, ImageOptions, EvalueOptions):
+    """Which motifs `cknseq logos` and `cknseq discover` report, and how they are named."""
 
-    layout: str | None = None
-    columns: Columns | None = None
-    keep: str | Sequence[str | int] = ()
-    lookup: PathLike | None = None
-    task: str | None = None
-    window: int | None = None
-    database: Databases = MotifOptions.database
-    long: bool = False
-    p_value: float | None = None
+    database: Databases = DATABASE
+    max_motifs: int = within(20, (1, 4096))
+    min_share: float = within(0.01, (0.0, 1.0))
+    expect: str | None = None
+
+
+class StrandOptions(Options):
+    strands: str | None = among(None, SITE_STRANDS)
+
+
+class SiteOptions(StrandOptions):
+    """What counts as a site of a known motif."""
+
+    p_value: float | None = within(None, (1e-30, 0.1))
     background: str | float = "uniform"
-    strands: str | None = None
-    all_alleles: bool = False
-    report: PathLike | None = None
-    top: int = DRAWN_VARIANTS
-    formats: Sequence[str] = ()
-    seed: int = 0
-    threads: int | None = None
-    device: str = "auto"
-    backend: str = "auto"
-
-    def __post_init__(self) -> None:
-        check_range("top", self.top, (1, 1000))
-        for image_format in self.formats:
-            check_choice("formats", image_format, IMAGE_FORMATS)
-        if self.report is None:
-            self.refuse(["top", "formats"], "--report DIR")
-
-    def refuse(self, names: Sequence[str], needed: str) -> None:
-        """Any of these options that is set, since it would have no effect."""
-        for name in names:
-            if as_tuple(getattr(self, name)) != as_tuple(getattr(VariantOptions, name)):
-                flag = "format" if name == "formats" else name.replace("_", "-")
-                raise OptionError(f"--{flag} needs {needed}")
 
 
-def options_from(kind: type[Options], arguments: Mapping[str, Any]) -> Options:
-    """From the `locals()` of a public function that lists them as keywords."""
-    names = {one.name for one in fields(kind)}
-    return kind(**{name: value for name, value in arguments.items() if name in names})
+class DownloadOptions(Options):
+    assembly: str | None = None
+    downloads: PathLike | None = None
+
+
+def options_from(kind: type[TrainingOptions], given: Mapping[str, Any]) -> TrainingOptions:
+    chosen = {option.name: given[option.name] for option in fields(kind) if option.name in given}
+    chosen["values"] = list(given["values"])
+    return kind(**chosen)

@@ -12,7 +12,7 @@ import cknseq
 import cknseq.core
 import cknseq.core.derived
 from cknseq.cli.main import cli
-from cknseq.options import MotifOptions, TrainingOptions
+from cknseq.options import MotifOptions, TrainingOptions, flag_of
 
 COMPUTE = "--threads --device --backend --mask-lowercase"
 GENOME = "--genome --window --layout --column"
@@ -50,6 +50,25 @@ OPTIONS = {
     "compare": "--max-q --strands --threads",
     "shuffle": f"--copies --alphabet --seed --threads {GENOME}",
     "info": "",
+}
+POSITIONAL = {
+    **dict.fromkeys(["discover", "activity"], "source output"),
+    **dict.fromkeys(["train", "enrich"], "source negatives"),
+    **dict.fromkeys(["sites", "count_sites"], "motifs target"),
+    **dict.fromkeys(["predict", "embed"], "model source"),
+    **dict.fromkeys(["info", "kmers"], "model"),
+    "compare": "query targets",
+    "evaluate": "model source negatives",
+    "explain": "model source output",
+    "kernel": "source against",
+    "load": "path",
+    "load_results": "folder",
+    "logos": "model output",
+    "read_motifs": "path",
+    "save": "model path",
+    "scan": "model genome",
+    "shuffle": "source",
+    "variants": "model vcf genome",
 }
 NAMES = {
     cknseq: """CknseqError Discovery Model Motif compare discover evaluate info load logos predict
@@ -99,16 +118,32 @@ def test_python_names(module):
 @pytest.mark.parametrize("name", [name for name in cknseq.__all__ if name[0].islower()])
 def test_functions_list_their_keywords(name):
     parameters = inspect.signature(getattr(cknseq, name)).parameters
-    assert all(one.kind != one.VAR_KEYWORD for one in parameters.values())
-    training, motifs = asdict(TrainingOptions()) | {"values": None}, asdict(MotifOptions())
-    discovery = training | motifs
+    assert all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values())
+    with pytest.raises(TypeError, match=rf"^{name}\(\) .*unexpected keyword argument 'sed'"):
+        getattr(cknseq, name)(*[None] * len(POSITIONAL[name].split()), sed=1)
+    by_position = [key for key, value in parameters.items() if value.kind != value.KEYWORD_ONLY]
+    assert by_position == POSITIONAL[name].split()
+
+
+@pytest.mark.parametrize("name", ["train", "discover", "logos", "kernel"])
+def test_functions_share_their_defaults(name):
+    training, motifs = asdict(TrainingOptions()), asdict(MotifOptions())
     flags = f"{DIFFERENCES} {VALUES}".split()
-    kernel = {
-        key: one for key, one in training.items() if f"--{key}".replace("_", "-") not in flags
-    }
-    shared = {"train": training, "kernel": kernel, "logos": motifs, "discover": discovery}
-    for option, default in shared.get(name, {}).items():
-        assert parameters[option].default == default
+    kernel = {key: value for key, value in training.items() if flag_of(key) not in flags}
+    shared = {"train": training, "kernel": kernel, "logos": motifs, "discover": training | motifs}
+    parameters = inspect.signature(getattr(cknseq, name)).parameters
+    assert {option: parameters[option].default for option in shared[name]} == shared[name]
+
+
+@pytest.mark.parametrize("name", sorted(set(OPTIONS) & set(POSITIONAL)))
+def test_a_command_has_the_defaults_of_its_function(name):
+    parameters = inspect.signature(getattr(cknseq, name)).parameters
+    context = cli.commands[name].make_context(name, [], resilient_parsing=True)
+    for option in cli.commands[name].params:
+        if option.name in parameters and option.name != "output" and not option.required:
+            default = option.to_info_dict()["default"]
+            if default is not None and (value := option.process_value(context, default)):
+                assert value == parameters[option.name].default, option.name
 
 
 def test_the_attributes_of_a_model(model):

@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cknseq.api.arguments import Sources, check_output_folder
-from cknseq.api.comparing import Motifs, as_motifs, matching_database, uses_both_strands
-from cknseq.api.samples import Prepared, SampleReader
+from cknseq.api.arguments import Sources, check_output_folder, check_peak_options, open_reader
+from cknseq.api.comparing import KnownOptions, matching_database, uses_both_strands
+from cknseq.api.public import public
+from cknseq.api.samples import Prepared, SampleOptions, SampleReader
 from cknseq.api.training import named_sources
 from cknseq.backends.choice import choose_backend
-from cknseq.checks import WHOLE_PEAKS, check_range, thread_count
+from cknseq.checks import WHOLE_PEAKS, thread_count
 from cknseq.datasets.background import composition
 from cknseq.datasets.dataset import HELD_OUT, VALUES, Dataset
 from cknseq.datasets.grouping import hold_out, related_groups
@@ -22,13 +23,19 @@ from cknseq.datasets.reading import provenance
 from cknseq.datasets.splitting import random_streams, split_tasks
 from cknseq.files.ownership import write_results
 from cknseq.files.reading import PathLike
-from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.motif_file import motif_files
-from cknseq.formats.sequence_file import Reader, Source
+from cknseq.formats.sequence_file import Reader
 from cknseq.limits import WINDOW_RANGE
 from cknseq.model.weights import Metadata, Weights
 from cknseq.motifs.matrix import Motif
-from cknseq.options import ACTIVITY_WINDOW, DISCOVERY_HOLDOUT, MotifOptions, TrainingOptions
+from cknseq.options import (
+    ACTIVITY_WINDOW,
+    DISCOVERY_HOLDOUT,
+    ComputeOptions,
+    EvalueOptions,
+    InputOptions,
+    SeedOptions,
+)
 from cknseq.report import activity as report
 from cknseq.samples.adjustment import Adjustment
 from cknseq.samples.measuring import measure
@@ -69,35 +76,29 @@ class Activity:
     deviations: "pd.DataFrame | None" = field(repr=False)
 
 
-def activity(
-    source: Sources,
-    output: PathLike | None = None,
-    *,
-    genome: PathLike | None = None,
-    window: int | str | None = None,
-    layout: str | None = None,
-    columns: Columns | None = None,
-    gtf: PathLike | None = None,
-    promoter: Sequence[int] | None = None,
-    values: Sequence[str] = (),
-    name: Sequence[str] | None = None,
-    groups: str | None = None,
-    bins: int | None = None,
-    sheet: Source | None = None,
-    normalise: str | None = None,
-    known_only: bool = False,
-    database: Motifs = MotifOptions.database,
-    expressed: PathLike | None = None,
-    factor_table: PathLike | None = None,
-    evalue: float = MotifOptions.evalue,
-    strands: str | None = None,
-    mask_lowercase: bool = False,
-    seed: int = 0,
-    threads: int | None = None,
-    device: str = "auto",
-    backend: str = "auto",
-    command: str | None = None,
-) -> Activity:
+class ActivityArguments(
+    ComputeOptions,
+    EvalueOptions,
+    KnownOptions,
+    SeedOptions,
+    InputOptions,
+    SampleOptions,
+    kw_only=False,
+):
+    source: Sources
+    output: PathLike | None = None
+    _: KW_ONLY
+    name: Sequence[str] | None = None
+    known_only: bool = False
+    command: str | None = None
+
+
+@public(
+    ActivityArguments,
+    order="genome layout gtf name groups known_only database expressed evalue strands "
+    "mask_lowercase threads command",
+)
+def activity(given: ActivityArguments) -> Activity:
     """Measure discovered and known motifs in every sample, and write them to the folder `output`.
 
     The options are those of `cknseq activity`.
@@ -110,25 +111,32 @@ def activity(
     """
     import pandas as pd
 
-    sources = named_sources(source, TrainingOptions(name=name, seed=seed))
-    check_range("evalue", evalue, (1e-300, 1000.0))
-    inputs = sources, sheet, genome, gtf, motif_files(database), expressed, factor_table
-    check_output_folder(output, report.FILES, *inputs)
-    reader = Reader.of(genome, ACTIVITY_WINDOW if window is None else window, mask_lowercase)
-    reader = reader.with_genes(gtf, promoter, window)
-    titles = (values,) if isinstance(values, str) else tuple(map(str, values))
-    choices = Choices(layout, columns, values=titles)
-    known = as_motifs(database, factor_table, expressed)
-    both_strands = uses_both_strands(strands, known)
-    prepared = SampleReader(reader, choices, groups, sheet, bins, normalise).read(sources)
+    output = given.output
+    sources = named_sources(given.source, given.name)
+    tables = given.sheet, given.gtf, given.expressed, given.factor_table
+    check_output_folder(
+        output, report.FILES, sources, given.genome, motif_files(given.database), *tables
+    )
+    if given.known_only:
+        given.ignore("evalue seed device backend", "where no model is trained")
+    if len(sources) == 1:
+        given.ignore("name", "on a single table, whose columns name the samples")
+    if output is None:
+        given.ignore("command", "without output")
+    reader = open_reader(given, ACTIVITY_WINDOW)
+    known = given.known_motifs()
+    both_strands = uses_both_strands(given.strands, known)
+    prepared = SampleReader(reader, given).read(sources)
+    check_peak_options(given, prepared.records)
 
-    analysis = _Analysis(prepared, reader, both_strands, seed, thread_count(threads))
+    analysis = _Analysis(prepared, reader, both_strands, given.seed, thread_count(given.threads))
     with threadpool_limits(1, "blas"):  # Their number would change the rounding.
-        weights = None if known_only else analysis.train(backend, device)
-        found = analysis.discover(weights, known, evalue) if weights else []
+        weights = None if given.known_only else analysis.train(given.backend, given.device)
+        found = analysis.discover(weights, known, given.evalue) if weights else []
         results = analysis.measure(found, known, weights)
     if output is not None:
-        write_results(output, report.render_files(results, command), "activity", report.LOOKALIKES)
+        files = report.render_files(results, given.command)
+        write_results(output, files, "activity", report.LOOKALIKES)
     for line in report.summary_lines(results):
         log.info(line)
     if output is not None:
@@ -157,8 +165,10 @@ class _Analysis:
         self, prepared: Prepared, reader: Reader, both_strands: bool, seed: int, threads: int
     ) -> None:
         self._records, self._table, self._cells = prepared
-        self._reader, self._both_strands = reader, both_strands
-        self._seed, self._threads = seed, threads
+        self._reader = reader
+        self._both_strands = both_strands
+        self._seed = seed
+        self._threads = threads
         self._composition = _composition(self._records, reader)
         signal = self._table.signal
         covariates = self._composition if signal is None else np.c_[self._composition, signal]
@@ -186,9 +196,9 @@ class _Analysis:
             }
             for sample in table.samples
         }
-        for own, test in zip(data.values(), tests, strict=False):
+        for entry, test in zip(data.values(), tests, strict=False):
             points = test.points[:, :: 1 + len(tests) // 10].round(4).tolist()
-            own |= {"held_out": test.summary, "held_out_unit": unit, "held_out_points": points}
+            entry |= {"held_out": test.summary, "held_out_unit": unit, "held_out_points": points}
         training = {
             "window": min(int(np.median(sequences.lengths)), WINDOW_RANGE[1]),
             "mask_lowercase": self._reader.mask_lowercase,
@@ -216,10 +226,10 @@ class _Analysis:
         activities = measure(motifs, len(found), adjusted, self._residuals)
         measured = []
         for number, (leader, relatives) in enumerate(activities.groups, 1):
-            own = candidates[leader]
-            motif = replace(own.motif, name=f"motif_{number}") if own.found_in else own.motif
+            head = candidates[leader]
+            motif = replace(head.motif, name=f"motif_{number}") if head.found_in else head.motif
             members = [motifs[at] for at in relatives if at >= len(found)]
-            measured.append(replace(own, motif=motif).with_relatives(members))
+            measured.append(replace(head, motif=motif).with_relatives(members))
         origin = provenance(self._records, "input")
         results = ActivityResults(
             self._table, origin, measured, activities, self._both_strands, model

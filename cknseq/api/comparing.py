@@ -4,9 +4,12 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import KW_ONLY
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from cknseq.checks import check_choice, check_range, thread_count
+from cknseq.api.public import public
+from cknseq.checks import thread_count
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike
 from cknseq.formats.expression import with_expressed
@@ -16,7 +19,15 @@ from cknseq.formats.motif_file import is_taxon, read_database, read_motifs
 from cknseq.formats.tsv import distinct
 from cknseq.motifs.matching import Database, Match
 from cknseq.motifs.matrix import RNA_LETTERS, Motif
-from cknseq.options import SITE_STRANDS, Databases
+from cknseq.options import (
+    DATABASE,
+    MATCH_Q,
+    Databases,
+    NamingOptions,
+    StrandOptions,
+    ThreadOptions,
+    within,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,14 +40,24 @@ _MIN_NULL_MOTIFS = 50  # Fewer targets cannot say what a chance match looks like
 _COLUMNS = ("query", "target", "target_name", "offset", "strand", "overlap", "r", "p", "q")
 
 
-def compare(
-    query: Motifs,
-    targets: Motifs = "vertebrates",
-    *,
-    max_q: float = 0.5,
-    strands: str | None = None,
-    threads: int | None = None,
-) -> "pd.DataFrame":
+class KnownOptions(StrandOptions, NamingOptions):
+    """The known motifs that `enrich` and `activity` measure."""
+
+    database: Motifs = DATABASE
+
+    def known_motifs(self) -> list[Motif]:
+        return as_motifs(self.database, self.factor_table, self.expressed)
+
+
+class CompareArguments(ThreadOptions, StrandOptions, kw_only=False):
+    query: Motifs
+    targets: Motifs = DATABASE
+    _: KW_ONLY
+    max_q: float = within(MATCH_Q, (0.0, 1.0))
+
+
+@public(CompareArguments, order="max_q strands")
+def compare(given: CompareArguments) -> "pd.DataFrame":
     """The matches of each query motif, best first.
 
     Args:
@@ -46,24 +67,26 @@ def compare(
     """
     import pandas as pd
 
-    check_range("max_q", max_q, (0.0, 1.0))
-    motifs, known = _listed(query), as_motifs(targets)
-    database = matching_database(known, uses_both_strands(strands, motifs, known))
-    with ThreadPoolExecutor(thread_count(threads)) as pool:
-        found = list(pool.map(lambda motif: database.search(motif.probabilities, max_q), motifs))
+    motifs = _listed(given.query)
+    known = as_motifs(given.targets)
+    database = matching_database(known, uses_both_strands(given.strands, motifs, known))
+    search = partial(database.search, max_q=given.max_q)
+    with ThreadPoolExecutor(thread_count(given.threads)) as pool:
+        found = list(pool.map(search, (motif.probabilities for motif in motifs)))
     names = distinct([motif.name for motif in motifs])
     if renamed := [name for name, motif in zip(names, motifs, strict=True) if name != motif.name]:
         log.warning(
             f"{len(renamed):,} queries repeat a name, and get a number, as in {renamed[0]!r}"
         )
-    rows = [_row(name, one) for name, matches in zip(names, found, strict=True) for one in matches]
+    rows = [_row(name, match) for name, row in zip(names, found, strict=True) for match in row]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
 def _row(query: str, match: Match) -> tuple[object, ...]:
-    names, (offset, reverse) = (query, match.target.name, match.target.title), match.placement
+    offset, is_reverse = match.placement
+    place = -offset, "-" if is_reverse else "+", match.overlap
     scores = round(match.correlation, 4), match.p_value, match.q_value
-    return *names, -offset, "-" if reverse else "+", match.overlap, *scores
+    return query, match.target.name, match.target.title, *place, *scores
 
 
 def database_for(
@@ -72,7 +95,7 @@ def database_for(
     factor_table: PathLike | None = None,
     expressed: PathLike | None = None,
 ) -> Database | None:
-    """JASPAR's factors bind DNA, so their names would only mislead for other motifs."""
+    """The motifs that name a model's. JASPAR's bind DNA, so other alphabets get none of them."""
     if alphabet == "protein" and not is_taxon(database):
         raise OptionError("protein motifs are not matched; leave --database out")
     if alphabet == "dna" or not is_taxon(database):
@@ -85,7 +108,7 @@ def database_for(
 def as_motifs(
     motifs: Motifs, factor_table: PathLike | None = None, expressed: PathLike | None = None
 ) -> list[Motif]:
-    """Each with its family and usual name. One that two collections share is there once."""
+    """The given motifs with families and usual names. One that two files share is there once."""
     if not (listed := _listed(motifs)):
         is_path = isinstance(motifs, str | os.PathLike)
         raise DataError(
@@ -98,9 +121,8 @@ def as_motifs(
 
 
 def uses_both_strands(strands: str | None, *collections: Sequence[Motif]) -> bool:
-    """As the user says, or else unless a collection is of RNA, which has one strand."""
+    """Whether sites may lie on both strands: by default, unless a collection is of RNA."""
     if strands is not None:
-        check_choice("strands", strands, SITE_STRANDS)
         return strands == "both"
     are_rna = [[motif.letters == RNA_LETTERS for motif in motifs] for motifs in collections]
     if any(flags and all(flags) for flags in are_rna):
@@ -118,7 +140,7 @@ def uses_both_strands(strands: str | None, *collections: Sequence[Motif]) -> boo
 
 
 def _listed(motifs: Any) -> list[Motif]:
-    """One or several: ours, Biopython's, or what `read_motifs` takes."""
+    """The motifs of one or several of: ours, Biopython's, or what `read_motifs` takes."""
     is_single = isinstance(motifs, Motif | str) or hasattr(motifs, "counts")
     listed: list[Motif] = []
     for given in motifs if isinstance(motifs, Iterable) and not is_single else [motifs]:

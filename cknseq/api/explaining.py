@@ -4,26 +4,26 @@ import io
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cknseq.api.arguments import (
-    ModelOrPath,
     as_weights,
+    backend_for,
     check_output_folder,
+    check_peak_options,
     one_task,
     reader_for,
     warn_unscored,
 )
-from cknseq.backends.choice import choose_backend
+from cknseq.api.public import public
 from cknseq.backends.compiled.kmers import MAX_TABLE_WIDTH
-from cknseq.checks import check_choice, check_range
+from cknseq.checks import check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.ownership import write_results
 from cknseq.files.reading import PathLike
-from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.sequence_file import Source
 from cknseq.formats.tsv import format_tsv
 from cknseq.formats.variants import is_vcf_file
@@ -31,7 +31,15 @@ from cknseq.inference.attribution import hypothetical_attributions, mutagenesis
 from cknseq.inference.kmers import kmer_weights, listed_kmers
 from cknseq.inference.scoring import score
 from cknseq.limits import MAX_EXPLAINED_VALUES
-from cknseq.options import EXPLAINED_LOGOS, IMAGE_FORMATS, VariantOptions, options_from
+from cknseq.options import (
+    EXPLAINED_LOGOS,
+    ComputeOptions,
+    ImageOptions,
+    InputOptions,
+    ModelOrPath,
+    TaskOptions,
+    within,
+)
 from cknseq.sequences import Floats
 
 if TYPE_CHECKING:
@@ -71,23 +79,16 @@ class Explanation:
         return pd.DataFrame(columns).assign(bias=self.bias)
 
 
-def explain(
-    model: ModelOrPath,
-    source: Source,
-    output: PathLike | None = None,
-    *,
-    task: str | None = None,
-    genome: PathLike | None = None,
-    window: int | str | None = None,
-    layout: str | None = None,
-    columns: Columns | None = None,
-    mask_lowercase: bool = False,
-    logos: int = EXPLAINED_LOGOS,
-    formats: Sequence[str] = (),
-    threads: int | None = None,
-    device: str = "auto",
-    backend: str = "auto",
-) -> Explanation:
+class ExplainArguments(ComputeOptions, ImageOptions, InputOptions, TaskOptions, kw_only=False):
+    model: ModelOrPath
+    source: Source
+    output: PathLike | None = None
+    _: KW_ONLY
+    logos: int = within(EXPLAINED_LOGOS, (0, 10_000))
+
+
+@public(ExplainArguments, order="genome layout mask_lowercase logos formats")
+def explain(given: ExplainArguments) -> Explanation:
     """Per-base contributions to the score, which are also written to the folder `output`.
 
     Args:
@@ -96,49 +97,56 @@ def explain(
         logos: How many of the highest-scoring sequences to draw, or of the variants with the
             largest impact.
     """
-    check_range("logos", logos, (0, 10_000))
-    for image_format in formats:
-        check_choice("formats", image_format, IMAGE_FORMATS)
-    check_output_folder(output, (_TABLE, *(f"{one}.npz" for one in _ARRAYS)), model, source, genome)
-    weights = one_task(as_weights(model), task)
-    limit, variants = MAX_EXPLAINED_VALUES // weights.alphabet.size, None
+    source, output = given.source, given.output
+    names = _TABLE, *(f"{array}.npz" for array in _ARRAYS)
+    check_output_folder(output, names, given.model, source, given.genome)
+    if output is None:
+        given.ignore("logos formats", "without output")
+    elif not given.logos:
+        given.ignore("formats", "where nothing is drawn")
+    weights = one_task(as_weights(given.model), given.task)
+    limit = MAX_EXPLAINED_VALUES // weights.alphabet.size
+    variants = None
     if isinstance(source, str | os.PathLike) and is_vcf_file(source):
         from cknseq.api.explaining_variants import ExplainedVariants
 
-        options = options_from(VariantOptions, locals() | {"formats": ()})
-        variants = ExplainedVariants.of(weights, source, genome, options, mask_lowercase, limit)
-        records, chosen = variants.records, variants.backend
+        variants = ExplainedVariants.of(weights, source, given, limit)
+        records, backend = variants.records, variants.backend
     else:
-        reader = reader_for(weights, genome, window, mask_lowercase)
-        records = reader.read(source, Choices(layout, columns, reads_labels=False))
-        chosen = choose_backend(weights.architecture, backend, device, threads)
+        records = reader_for(weights, given).read(source, given.choices)
+        check_peak_options(given, records)
+        backend = backend_for(weights.architecture, given)
     sequences = records.sequences
     if len(sequences) * sequences.lengths.max() > limit:
         raise DataError(
             f"{records.source}: {len(sequences):,} sequences of up to {sequences.lengths.max():,} "
             f"letters are over the {limit:,} positions that fit; explain them in parts"
         )
-    scores, one_hot = score(weights, sequences, chosen), sequences.one_hot().astype(np.int8)
+    scores = score(weights, sequences, backend)
     warn_unscored(records, scores, weights)
-    hypothetical = hypothetical_attributions(weights, sequences, chosen)
-    arrays = one_hot, hypothetical * one_hot, hypothetical, mutagenesis(weights, sequences, chosen)
-    bias, letters = weights.in_units(weights.bias).item(), weights.alphabet.letters
+    one_hot = sequences.one_hot().astype(np.int8)
+    hypothetical = hypothetical_attributions(weights, sequences, backend)
+    arrays = one_hot, hypothetical * one_hot, hypothetical, mutagenesis(weights, sequences, backend)
+    bias = weights.in_units(weights.bias).item()
     explanation = Explanation(records.names, sequences.lengths, scores[:, 0], bias, *arrays)
     if output is not None:
-        files = _files(explanation, 0 if variants else logos, formats, letters)
-        files |= variants.pictures(logos, formats) if variants else {}
+        logos = 0 if variants else given.logos
+        files = _files(explanation, logos, given.formats, weights.alphabet.letters)
+        files |= variants.pictures(given.logos, given.formats) if variants else {}
         write_results(output, files, "explain", ["logos/sequence_*", "logos/variant_*"])
         log.info(f"wrote {output}")
     return explanation
 
 
-def kmers(
-    model: ModelOrPath,
-    *,
-    task: str | None = None,
-    length: int | None = None,
-    stranded: bool = False,
-) -> "pd.Series[float]":
+class KmerArguments(TaskOptions, kw_only=False):
+    model: ModelOrPath
+    _: KW_ONLY
+    length: int | None = None
+    stranded: bool = False
+
+
+@public(KmerArguments)
+def kmers(given: KmerArguments) -> "pd.Series[float]":
     """The weight of every k-mer, by k-mer.
 
     Args:
@@ -147,26 +155,24 @@ def kmers(
     """
     import pandas as pd
 
-    words, weights = zip(*kmer_parts(model, task, length, stranded)[2], strict=True)
+    words, weights = zip(*kmer_parts(given)[2], strict=True)
     index = pd.Index([word for part in words for word in part], name="kmer")
     return pd.Series(np.concatenate(weights), index, name="weight")
 
 
-def kmer_parts(
-    model: ModelOrPath, task: str | None, length: int | None, stranded: bool
-) -> tuple[float, float, Iterator[tuple[list[str], Floats]]]:
+def kmer_parts(given: KmerArguments) -> tuple[float, float, Iterator[tuple[list[str], Floats]]]:
     """The model's bias, the mean weight of all k-mers, and the k-mers with theirs."""
-    weights = one_task(as_weights(model), task)
+    weights = one_task(as_weights(given.model), given.task)
     if weights.architecture.is_deep or weights.alphabet.size != 4:
         raise OptionError("only a one-layer model of DNA or RNA is a table of k-mer weights")
     width = weights.architecture.width
-    length = min(width, MAX_TABLE_WIDTH) if length is None else length
+    length = min(width, MAX_TABLE_WIDTH) if given.length is None else given.length
     check_range("length", length, (1, min(width, MAX_TABLE_WIDTH)))
     if length < width:
         log.info(f"each word has the mean weight of the {width}-mers that hold it")
     if weights.scales or weights.profile is not None:
         log.info("these weights are before the values' scale, and their mean over any positions")
-    stranded |= weights.architecture.strand_count == 1
+    stranded = given.stranded or weights.architecture.strand_count == 1
     table = kmer_weights(weights, length)
     parts = listed_kmers(table, stranded, weights.alphabet.letters)
     return weights.bias.item(), float(table.mean(dtype=np.float64)), parts

@@ -3,23 +3,25 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from cknseq.api.variant_scorers import Models, model_scorer
+from cknseq.api.arguments import window_for
+from cknseq.api.variant_scorers import Models, ScorerOptions, model_scorer
 from cknseq.api.variants import log_statuses
 from cknseq.backends.protocol import Backend
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, TextFile
-from cknseq.formats.layouts import Choices
 from cknseq.formats.variants import read_variants
 from cknseq.inference.alleles import Alleles
 from cknseq.inference.effects import ModelEffects
 from cknseq.inference.top_variants import TopVariants
 from cknseq.model.weights import Weights
-from cknseq.options import VariantOptions
 from cknseq.sequences import Records, Sequences
+
+if TYPE_CHECKING:
+    from cknseq.api.explaining import ExplainArguments
 
 
 class ExplainedVariants(NamedTuple):
@@ -30,23 +32,21 @@ class ExplainedVariants(NamedTuple):
     records: Records
 
     @classmethod
-    def of(
-        cls,
-        model: Weights,
-        vcf: PathLike,
-        genome: PathLike | None,
-        options: VariantOptions,
-        mask_lowercase: bool,
-        max_bases: int,
-    ) -> Self:
+    def of(cls, model: Weights, vcf: PathLike, given: "ExplainArguments", max_bases: int) -> Self:
         file = TextFile(vcf)
-        if genome is None:
+        if given.genome is None:
             raise OptionError(f"{file.name} holds variants, not sequences; add --genome")
-        scorer = model_scorer(Models([model]), genome, file.name, options, mask_lowercase)
-        cutter, unread = (
-            scorer.cutter,
-            read_variants(file, Choices(options.layout, options.columns)),
+        options = ScorerOptions(
+            window=window_for(model, given.window),
+            threads=given.threads,
+            device=given.device,
+            backend=given.backend,
         )
+        scorer = model_scorer(
+            Models([model]), given.genome, file.name, options, given.mask_lowercase
+        )
+        cutter = scorer.cutter
+        unread = read_variants(file, given.choices)
         variants = list(islice(unread, limit := max_bases // (2 * cutter.window)))
         if next(unread, None):
             raise DataError(f"{file.name} has over {limit:,} alleles; explain them in parts")

@@ -2,14 +2,17 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import combinations_with_replacement, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from cknseq.api.arguments import check_peak_options, open_reader
 from cknseq.api.comparing import Motifs, as_motifs, uses_both_strands
+from cknseq.api.public import public
 from cknseq.checks import check_range, thread_count
 from cknseq.enrichment.copies import in_microsatellites, in_repeats
 from cknseq.enrichment.spacing import Placed, enriched_spacings
@@ -19,9 +22,8 @@ from cknseq.files.writing import check_file, paths_among, write_text
 from cknseq.formats.fasta import is_fasta
 from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.gtf import is_gtf
-from cknseq.formats.layouts import Choices, Columns
 from cknseq.formats.motif_file import motif_files
-from cknseq.formats.sequence_file import Reader, Source, holds_chromosomes
+from cknseq.formats.sequence_file import Source, holds_chromosomes
 from cknseq.formats.table import first_lines
 from cknseq.formats.tsv import distinct, format_tsv
 from cknseq.inference.consensus_sites import exact_sites
@@ -29,7 +31,14 @@ from cknseq.inference.matrix_sites import MatrixSites, Target, matrix_sites
 from cknseq.limits import MAX_SPACED_MOTIFS
 from cknseq.motifs.matrix import Consensus, Matrix, Motif
 from cknseq.motifs.scoring import rounded_log_odds
-from cknseq.options import SITE_P_VALUE, MotifOptions
+from cknseq.options import (
+    SITE_P_VALUE,
+    GeneOptions,
+    InputOptions,
+    MotifOptions,
+    SiteOptions,
+    ThreadOptions,
+)
 from cknseq.progress import tracked
 from cknseq.report.known import SPACING_COLUMNS, spacing_rows
 from cknseq.report.site_blocks import Places, SiteBlock
@@ -44,24 +53,18 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def sites(
-    motifs: Motifs,
-    target: Source,
-    *,
-    p_value: float | None = None,
-    background: str | float = "uniform",
-    strands: str | None = None,
-    counts: PathLike | None = None,
-    spacings: PathLike | None = None,
-    genome: PathLike | None = None,
-    window: int | str | None = None,
-    layout: str | None = None,
-    columns: Columns | None = None,
-    gtf: PathLike | None = None,
-    promoter: Sequence[int] | None = None,
-    mask_lowercase: bool = False,
-    threads: int | None = None,
-) -> "pd.DataFrame":
+class CountArguments(ThreadOptions, InputOptions, GeneOptions, SiteOptions, kw_only=False):
+    motifs: Motifs
+    target: Source
+
+
+class SiteArguments(CountArguments):
+    counts: PathLike | None = None
+    spacings: PathLike | None = None
+
+
+@public(SiteArguments, order="p_value strands counts genome layout gtf")
+def sites(given: SiteArguments) -> "pd.DataFrame":
     """Each window that matches a motif, in FIMO's ten columns.
 
     Args:
@@ -74,7 +77,7 @@ def sites(
         counts: Also write there how many sites of each motif each record has.
         spacings: Also write there the enriched gaps between the motifs.
     """
-    titles, blocks = site_blocks(**locals())
+    titles, blocks = site_blocks(given, given.counts, given.spacings)
     parts = [block.columns() for block in blocks]
     import pandas as pd
 
@@ -82,27 +85,12 @@ def sites(
     return pd.DataFrame(dict(zip(titles, table, strict=True)))
 
 
-def count_sites(
-    motifs: Motifs,
-    target: Source,
-    *,
-    p_value: float | None = None,
-    background: str | float = "uniform",
-    strands: str | None = None,
-    genome: PathLike | None = None,
-    window: int | str | None = None,
-    layout: str | None = None,
-    columns: Columns | None = None,
-    gtf: PathLike | None = None,
-    promoter: Sequence[int] | None = None,
-    mask_lowercase: bool = False,
-    threads: int | None = None,
-) -> "pd.DataFrame":
+@public(CountArguments, order="p_value strands genome layout gtf")
+def count_sites(given: CountArguments) -> "pd.DataFrame":
     """The table that `sites` writes to `counts`: a row for each record, a column for each motif.
 
     Overlapping sites of a motif count once. The arguments are those of `sites`.
     """
-    given = dict(locals())
     import pandas as pd
 
     frames = []
@@ -111,28 +99,15 @@ def count_sites(
         table = dict(zip(distinct(titles), tallies, strict=True))
         frames.append(pd.DataFrame(table, pd.Index(names, name="id")))
 
-    for _ in site_blocks(**given, counts=None, spacings=None, take_counts=keep)[1]:
+    for _ in site_blocks(given, take_counts=keep)[1]:
         pass
     return frames[0]
 
 
 def site_blocks(
-    motifs: Motifs,
-    target: Source,
-    *,
-    p_value: float | None,
-    background: str | float,
-    strands: str | None,
-    counts: PathLike | None,
-    spacings: PathLike | None,
-    genome: PathLike | None,
-    window: int | str | None,
-    layout: str | None,
-    columns: Columns | None,
-    gtf: PathLike | None,
-    promoter: Sequence[int] | None,
-    mask_lowercase: bool,
-    threads: int | None,
+    given: CountArguments,
+    counts: PathLike | None = None,
+    spacings: PathLike | None = None,
     take_counts: Callable[[list[str], list[str], list[np.ndarray]], None] | None = None,
 ) -> tuple[tuple[str, ...], Iterator[SiteBlock]]:
     """The columns' titles, and one motif's sites at a time: a genome's would not fit in memory.
@@ -140,22 +115,29 @@ def site_blocks(
     Args:
         take_counts: After the last block, gets the records' names, the motifs', and their counts.
     """
-    check_range("p_value", limit := SITE_P_VALUE if p_value is None else p_value, (1e-30, 0.1))
+    motifs, target, genome, gtf, p_value = (
+        given.motifs,
+        given.target,
+        given.genome,
+        given.gtf,
+        given.p_value,
+    )
+    limit = SITE_P_VALUE if p_value is None else p_value
     for output in filter(None, (counts, spacings)):
         check_file(output, paths_among([motifs, motif_files(motifs), target, genome, gtf]))
     known = as_motifs(motifs)
-    both_strands = uses_both_strands(strands, known)
+    both_strands = uses_both_strands(given.strands, known)
     has_all_genes = gtf is not None and _is_own_genome(target, genome, gtf)
-    reader = Reader.of(cast(PathLike, target) if has_all_genes else genome, window, mask_lowercase)
-    reader = reader.with_genes(gtf, promoter, window)
+    reader = open_reader(replace(given, genome=cast(PathLike, target)) if has_all_genes else given)
     if gtf is None and isinstance(target, str | os.PathLike) and holds_chromosomes(target):
-        scanned = Target(opened := Genome(target), mask_lowercase)
+        given.ignore("genome window layout columns", "on a whole genome")
+        scanned = Target(opened := Genome(target), given.mask_lowercase)
         names = list(opened.chromosomes.names)
         places = Places.of_names(names, scanned.offsets)
     else:
-        choices = Choices(layout, columns, reads_labels=False)
         promoters = reader.promoters if has_all_genes else None
-        records = promoters.all() if promoters else reader.read(target, choices)
+        records = promoters.all() if promoters else reader.read(target, given.choices)
+        check_peak_options(given, records)
         _warn_of_unscanned_peaks(records, reader.window)
         scanned, names = Target(records.sequences), records.names
         places = Places.of(records)
@@ -165,7 +147,7 @@ def site_blocks(
         raise OptionError(
             f"--spacings takes up to {MAX_SPACED_MOTIFS} motifs, in peaks or short sequences"
         )
-    chances, workers = background_for(background, scanned), thread_count(threads)
+    chances, workers = background_for(given.background, scanned), thread_count(given.threads)
     exact = {motif for motif in known if isinstance(motif, Consensus) and p_value is None}
     warn_of_short_motifs([motif for motif in known if motif not in exact], chances, limit)
 

@@ -5,16 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cknseq.api.arguments import ModelOrPath, as_weights, reader_for, value_tasks_for, warn_unscored
-from cknseq.backends.choice import choose_backend
-from cknseq.datasets.reading import read_dataset, read_excluded
-from cknseq.datasets.values import Values, resolved
-from cknseq.errors import DataError, OptionError
-from cknseq.files.reading import PathLike, Paths
-from cknseq.formats.layouts import Choices, Columns, Titles
+from cknseq.api.arguments import (
+    as_weights,
+    backend_for,
+    check_peak_options,
+    read_tests,
+    reader_for,
+    warn_unscored,
+)
+from cknseq.api.public import public
+from cknseq.errors import DataError
 from cknseq.formats.sequence_file import Source
 from cknseq.inference.scoring import assess, assess_changes, score
 from cknseq.model.storage import describe
+from cknseq.options import (
+    ComputeOptions,
+    DesignOptions,
+    InputOptions,
+    ModelOrPath,
+    PairOptions,
+    SeedOptions,
+    TaskOptions,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,20 +34,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def predict(
-    model: ModelOrPath,
-    source: Source,
-    *,
-    genome: PathLike | None = None,
-    window: int | str | None = None,
-    layout: str | None = None,
-    columns: Columns | None = None,
-    design: PathLike | None = None,
-    mask_lowercase: bool = False,
-    threads: int | None = None,
-    device: str = "auto",
-    backend: str = "auto",
-) -> "pd.DataFrame":
+class PredictArguments(ComputeOptions, InputOptions, DesignOptions, kw_only=False):
+    model: ModelOrPath
+    source: Source
+
+
+@public(PredictArguments, order="genome layout design")
+def predict(given: PredictArguments) -> "pd.DataFrame":
     """Logits or values, with a row for each record and a column for each task; NaN if unscorable.
 
     Args:
@@ -44,61 +49,36 @@ def predict(
     """
     import pandas as pd
 
-    arguments = genome, window, layout, columns, design, mask_lowercase, threads, device, backend
-    names, tasks, logits = score_source(model, source, *arguments)
-    return pd.DataFrame(logits, pd.Index(names, name="id"), list(tasks))
+    names, titles, logits = score_source(given)
+    return pd.DataFrame(logits, pd.Index(names, name="id"), list(titles))
 
 
-def score_source(
-    model: ModelOrPath,
-    source: Source,
-    genome: PathLike | None,
-    window: int | str | None,
-    layout: str | None,
-    columns: Columns | None,
-    design: PathLike | None,
-    mask_lowercase: bool,
-    threads: int | None,
-    device: str,
-    backend: str,
-) -> tuple[list[str], tuple[str, ...], np.ndarray]:
+def score_source(given: PredictArguments) -> tuple[list[str], tuple[str, ...], np.ndarray]:
     """`predict` without pandas, which takes longer to import than a small input to score."""
-    weights = as_weights(model)
-    reader = reader_for(weights, genome, window, mask_lowercase)
-    choices = Choices(layout, columns, reads_labels=False, design=design)
-    records = reader.read(source, choices.paired(needs_values=False))
-    chosen = choose_backend(weights.architecture, backend, device, threads)
-    logits = score(weights, records.sequences, chosen)
+    weights = as_weights(given.model)
+    choices = given.choices.paired(needs_values=False)
+    records = reader_for(weights, given).read(given.source, choices)
+    check_peak_options(given, records)
+    backend = backend_for(weights.architecture, given)
+    logits = score(weights, records.sequences, backend)
     warn_unscored(records, logits, weights)
     if records.mutants is None:
         return records.names, weights.tasks, logits
-    mutated = score(weights, records.mutants.sequences, chosen)
+    mutated = score(weights, records.mutants.sequences, backend)
     titles = [f"{task}_{kind}" for kind in ("mutant", "change") for task in weights.tasks]
     return records.names, (*weights.tasks, *titles), np.c_[logits, mutated, mutated - logits]
 
 
-def evaluate(
-    model: ModelOrPath,
-    source: Source,
-    negatives: Source | None = None,
-    *,
-    task: str | None = None,
-    genome: PathLike | None = None,
-    window: int | str | None = None,
-    layout: str | None = None,
-    columns: Columns | None = None,
-    positive: str | None = None,
-    exclude: Paths = (),
-    values: Values | None = None,
-    log_values: bool = False,
-    design: PathLike | None = None,
-    mutant_values: Titles | None = None,
-    mask_lowercase: bool = False,
-    seed: int = 0,
-    threads: int | None = None,
-    device: str = "auto",
-    backend: str = "auto",
-) -> dict[str, Any]:
+class EvaluateArguments(
+    ComputeOptions, SeedOptions, InputOptions, PairOptions, TaskOptions, kw_only=False
+):
+    model: ModelOrPath
+    source: Source
+    negatives: Source | None = None
+
+
+@public(EvaluateArguments, order="genome layout positive values design mutant_values")
+def evaluate(given: EvaluateArguments) -> dict[str, Any]:
     """Each task's auROC and auPRC, on a labelled source, or against `negatives` or the genome.
 
     Args:
@@ -106,50 +86,42 @@ def evaluate(
             the columns that it has learnt.
         mutant_values: As for `discover`. Each task then has "changes", the scores of its pairs.
     """
-    weights, named = as_weights(model, task), resolved(values)
-    reader = reader_for(weights, genome, window, mask_lowercase)
-    excluded = read_excluded(exclude, reader)
-    choices = Choices(layout, columns, positive, design=design).paired(mutant_values)
-    has_classes = negatives is not None or positive is not None or "label" in (columns or ())
-    if named or log_values or (weights.scales and not has_classes):
-        if negatives is not None:
-            raise OptionError("--values needs no negatives; leave --negatives out")
-        tasks = value_tasks_for(weights, source, named, log_values, reader, choices)
-        tests = [(weights.only(name), dataset) for name, dataset in tasks.items()]
-    else:
-        dataset = read_dataset(source, negatives, reader, None, excluded, choices)
-        if negatives is None and dataset.negatives_kind == "shuffle":
-            raise DataError(
-                f"{dataset.sources[0]} has one class only: no record is labelled 0; supply "
-                "negatives with `--negatives shuffle`, `--negatives FILE` or `--genome`"
-            )
-        tests = [(weights, dataset)]
-    tests = [(own, dataset.scorable(weights.architecture.width)) for own, dataset in tests]
+    weights = as_weights(given.model, given.task)
+    tests = read_tests(weights, given.source, given.negatives, reader_for(weights, given), given)
+    first = tests[0][1]
+    if given.negatives is None and first.negatives_kind == "shuffle":
+        raise DataError(
+            f"{first.sources[0]} has one class only: no record is labelled 0; supply "
+            "negatives with `--negatives shuffle`, `--negatives FILE` or `--genome`"
+        )
+    if first.has_values or first.negatives:
+        given.ignore("seed", "where no negatives are drawn")
+    tests = [(model, dataset.scorable(weights.architecture.width)) for model, dataset in tests]
     if seen := max(weights.has_seen(dataset.sequences).sum() for _, dataset in tests):
         log.warning(f"the model was trained on {seen:,} of these sequences, which flatters it")
-    chosen = choose_backend(weights.architecture, backend, device, threads)
+    backend = backend_for(weights.architecture, given)
     scores: dict[str, Any] = {}
-    for own, dataset in tests:
-        assessments = assess(own, dataset, chosen, np.random.default_rng(seed))
-        scores |= {name: one.scores for name, one in zip(own.tasks, assessments, strict=True)}
-        if dataset.pairs:
-            scores[own.tasks[0]]["changes"] = assess_changes(own, dataset.pairs, dataset, chosen)
+    for model, dataset in tests:
+        assessments = assess(model, dataset, backend, np.random.default_rng(given.seed))
+        scores |= {task: test.scores for task, test in zip(model.tasks, assessments, strict=True)}
+        if pairs := dataset.pairs:
+            scores[model.tasks[0]]["changes"] = assess_changes(model, pairs, dataset, backend)
     return {"tasks": scores}
 
 
 def info(model: ModelOrPath) -> dict[str, Any]:
     """What a model holds and how it was made, and the norm of each task's function in the RKHS."""
     weights = as_weights(model)
-    norms = weights.rkhs_norms()
     shown = describe(weights)
-    if "data" in shown:  # Hundreds of numbers, which only figures need.
+    bulky = "held_out_points", "motifs"  # Hundreds of numbers, which only figures need.
+    if "data" in shown:
         shown["data"] = {
-            task: {
-                key: one for key, one in data.items() if key not in ("held_out_points", "motifs")
-            }
+            task: {key: value for key, value in data.items() if key not in bulky}
             for task, data in shown["data"].items()
         }
     if shown.pop("motifs", None) is not None:
-        pairs = weights.metadata.motifs.items()
-        shown["motifs"] = {task: {m.name: m.usual_name for m in motifs} for task, motifs in pairs}
-    return shown | {"rkhs_norm": dict(zip(weights.tasks, norms, strict=True))}
+        shown["motifs"] = {
+            task: {motif.name: motif.usual_name for motif in motifs}
+            for task, motifs in weights.metadata.motifs.items()
+        }
+    return shown | {"rkhs_norm": dict(zip(weights.tasks, weights.rkhs_norms(), strict=True))}

@@ -1,55 +1,55 @@
 """Motifs from a model, and from sequences in one go."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any
 
 from cknseq.api.arguments import (
-    ModelOrPath,
     Sources,
     as_weights,
     check_output_folder,
     for_search,
     one_task,
+    read_tests,
     reader_for,
-    value_tasks_for,
 )
 from cknseq.api.comparing import database_for
 from cknseq.api.delivery import check_task_outputs, deliver, deliver_tasks, holds_tested_motifs
+from cknseq.api.public import public
 from cknseq.api.results import Discovery, tables_among
-from cknseq.api.training import named_sources, plan_training
+from cknseq.api.training import plan_training, training_sources
 from cknseq.backends.choice import choose_backend
 from cknseq.backends.protocol import Backend
-from cknseq.checks import check_range, thread_count
+from cknseq.checks import thread_count
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.metrics import Assessment
-from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.splitting import random_streams, split_tasks
-from cknseq.datasets.values import Values, resolved
 from cknseq.discovery.findings import Results
 from cknseq.discovery.search import MotifSearch
 from cknseq.enrichment.mutations import mutation_effects
 from cknseq.errors import DataError, OptionError, OutputError
-from cknseq.files.reading import PathLike, Paths, as_paths
-from cknseq.formats.layouts import Choices, Columns, Split, Titles
+from cknseq.files.reading import PathLike, as_paths
 from cknseq.formats.motif_file import motif_files
 from cknseq.formats.sequence_file import Source
 from cknseq.inference.scoring import assess
 from cknseq.jit.ahead import compiling_ahead
+from cknseq.model.architecture import Architecture
 from cknseq.model.storage import serialise
 from cknseq.model.weights import Weights
 from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Motif
 from cknseq.options import (
     DISCOVERY_HOLDOUT,
-    Databases,
-    DiscoveryOptions,
+    ContrastOptions,
+    DeviceOptions,
+    ModelOrPath,
     MotifOptions,
+    PairOptions,
     Progress,
+    SeedOptions,
+    TaskOptions,
     TrainingOptions,
-    options_from,
-    split_of,
+    within,
 )
 from cknseq.report import folder
 from cknseq.report.tables import metrics
@@ -58,56 +58,33 @@ from cknseq.training.fit import fit
 log = logging.getLogger(__name__)
 
 
-def discover(
-    source: Sources,
-    output: PathLike | None = None,
-    *,
-    negatives: Sources | None = None,
-    progress: Progress | None = None,
-    command: str | None = None,
-    top: int | None = None,
-    name: str | Sequence[str] | None = None,
-    genome: PathLike | None = None,
-    window: int | str | None = None,
-    layout: str | None = None,
-    columns: Columns | None = None,
-    positive: str | None = None,
-    exclude: Paths = (),
-    contrast: str | None = None,
-    cluster: str | int | None = None,
-    fdr: float = Split.fdr,
-    min_change: float = Split.min_change,
-    gtf: PathLike | None = None,
-    promoter: Sequence[int] | None = None,
-    values: Values | None = None,
-    log_values: bool = False,
-    design: PathLike | None = None,
-    mutant_values: Titles | None = None,
-    holdout: float | None = None,
-    unsupervised: bool = False,
-    init: "ModelOrPath | None" = None,
-    filters: int | Sequence[int] | None = None,
-    width: int | Sequence[int] | None = None,
-    sigma: float | Sequence[float] | None = None,
-    subsampling: int | Sequence[int] | None = None,
-    kernel: str | Sequence[str] | None = None,
-    strands: str | None = None,
-    alphabet: str | None = None,
-    embedding: str | None = None,
-    mask_lowercase: bool = False,
-    seed: int = 0,
-    threads: int | None = None,
-    device: str = "auto",
-    backend: str = "auto",
-    database: Databases = MotifOptions.database,
-    max_motifs: int = MotifOptions.max_motifs,
-    evalue: float = MotifOptions.evalue,
-    min_share: float = MotifOptions.min_share,
-    formats: Sequence[str] = (),
-    expect: str | None = None,
-    expressed: PathLike | None = None,
-    factor_table: PathLike | None = None,
-) -> Discovery:
+class FolderOptions(MotifOptions, PairOptions, ContrastOptions):
+    """The options that `discover` and `logos` share."""
+
+    command: str | None = None
+
+    @property
+    def input_files(self) -> tuple[object, ...]:
+        tables = self.gtf, self.design, self.expressed, self.factor_table, *as_paths(self.exclude)
+        return self.genome, motif_files(self.database), *tables
+
+
+class DiscoverArguments(FolderOptions, TrainingOptions, kw_only=False):
+    source: Sources
+    output: PathLike | None = None
+    _: KW_ONLY
+    negatives: Sources | None = None
+    progress: Progress | None = None
+    holdout: float | None = within(None, (0.01, 0.5))  # Motifs need a test.
+
+
+@public(
+    DiscoverArguments,
+    order="negatives command top name genome layout positive contrast gtf values design "
+    "mutant_values holdout mask_lowercase database evalue min_share formats expect "
+    "expressed",
+)
+def discover(given: DiscoverArguments) -> Discovery:
     """Train a model, refine, test and name its motifs, and write them to the folder `output`.
 
     Args:
@@ -116,121 +93,85 @@ def discover(
             motif's effect is then measured in the pairs.
         command: Shown in the report as what made it.
     """
-    given = dict(locals())
     from cknseq.model.network import Model
 
-    weights, motifs, summary, files = discovered(given)
+    weights, motifs, summary, files = run_discovery(given)
     return Discovery(Model.from_weights(weights), motifs, summary, tables_among(files))
 
 
 def discovered(
-    given: Mapping[str, Any],
+    given: dict[str, Any],
 ) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, bytes]]:
-    """`discover` on its arguments by name, without torch. Also gives the files."""
-    with compiling_ahead(thread_count(given.get("threads"))):
-        return _discovered(given)
+    return run_discovery(DiscoverArguments(**given))
 
 
-def _discovered(
-    given: Mapping[str, Any],
+def run_discovery(
+    given: DiscoverArguments,
 ) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, bytes]]:
-    motif_options = options_from(MotifOptions, given)
-    options = options_from(DiscoveryOptions, {**given, "values": resolved(given.get("values"))})
-    output, negatives, command = given["output"], given["negatives"], given.get("command")
-    if options.holdout is not None:
-        check_range("holdout", options.holdout, (0.01, 0.5))
-    names = *folder.MOTIF_FILES, *folder.EVALUATION_FILES, *folder.OPTIONAL_FILES, folder.MODEL_FILE
-    sources = named_sources(given["source"], options)
-    inputs = (
-        options.init,
-        sources,
-        negatives,
-        options.genome,
-        options.gtf,
-        options.design,
-        motif_files(motif_options.database),
-        motif_options.expressed,
-        motif_options.factor_table,
-        *as_paths(options.exclude),
-    )
-    check_output_folder(output, names, *inputs)
-    check_task_outputs(output, len(sources) > 1 or len(options.values) > 1, *inputs)
-    start = None if options.init is None else as_weights(options.init)
-    known = _database(start or options, motif_options)
-
-    plan = plan_training(sources, negatives, options, start, is_discovery=True)
-    weights, assessments = fit(plan, given.get("progress"))
-    # These copies lack the cached folds, which are as large as the data.
-    plan = replace(plan, datasets={task: replace(one) for task, one in plan.datasets.items()})
-    results = []
-    if not assessments:
-        raise _nothing_to_test(plan.datasets[weights.tasks[0]])
-    for task, dataset in plan.datasets.items():
-        search = MotifSearch(
-            weights.only(task), known, motif_options, options.backend == "reference"
-        )
-        if task in assessments:
-            searched = for_search(dataset, plan.reader, options.window)
-            tested = search.tested(searched, assessments[task], options.seed, plan.backend.threads)
-            results.append(_with_mutations(tested, known, plan.backend.threads))
-        else:  # One small task must not stop the others.
-            results.append(Results(search.model, motif_options, [], []))
-    reported = {
-        own.model.tasks[0]: [
-            finding.motif for finding in own.findings if not finding.candidate.against
-        ]
-        for own in results
-        if own.evaluation
-    }
-    weights = weights.with_motifs(reported)
-    extras = {folder.MODEL_FILE: serialise(weights)}
-    if len(results) > 1:
-        together, files = deliver_tasks(results, output, command, extras, options.seed)
-        return weights, together.motifs, together.metrics(), files
-    (single,) = results
-    files = deliver(single, output, command, extras)
+    """`discover` without torch: the weights, the motifs, the metrics and the files."""
+    with compiling_ahead(thread_count(given.threads)):
+        weights, results = _train_and_search(given)
+        extras = {folder.MODEL_FILE: serialise(weights)}
+        if len(results) > 1:
+            tasks, files = deliver_tasks(results, given.output, given.command, extras, given.seed)
+            return weights, tasks.motifs, tasks.metrics(), files
+        (single,) = results
+        files = deliver(single, given.output, given.command, extras)
     assert single.evaluation is not None
-    motifs = [one.motif for one in single.findings]
+    motifs = [finding.motif for finding in single.findings]
     return weights, motifs, metrics(single, single.evaluation), files
 
 
-def logos(
-    model: ModelOrPath,
-    output: PathLike | None = None,
-    *,
-    task: str | None = None,
-    sequences: Source | None = None,
-    negatives: Source | None = None,
-    genome: PathLike | None = None,
-    window: int | str | None = None,
-    layout: str | None = None,
-    columns: Columns | None = None,
-    positive: str | None = None,
-    exclude: Paths = (),
-    contrast: str | None = None,
-    cluster: str | int | None = None,
-    fdr: float = Split.fdr,
-    min_change: float = Split.min_change,
-    gtf: PathLike | None = None,
-    promoter: Sequence[int] | None = None,
-    values: Values | None = None,
-    log_values: bool = False,
-    design: PathLike | None = None,
-    mutant_values: Titles | None = None,
-    per_filter: bool = False,
-    seed: int = 0,
-    threads: int | None = None,
-    device: str = "auto",
-    command: str | None = None,
-    database: Databases = MotifOptions.database,
-    max_motifs: int = MotifOptions.max_motifs,
-    evalue: float = MotifOptions.evalue,
-    min_share: float = MotifOptions.min_share,
-    formats: Sequence[str] = (),
-    expect: str | None = None,
-    expressed: PathLike | None = None,
-    factor_table: PathLike | None = None,
-) -> list[Motif]:
+def _train_and_search(given: DiscoverArguments) -> tuple[Weights, list[Results]]:
+    """The model with its reported motifs, and each task's results."""
+    names = *folder.MOTIF_FILES, *folder.EVALUATION_FILES, *folder.OPTIONAL_FILES, folder.MODEL_FILE
+    sources = training_sources(given.source, given)
+    inputs = given.init, sources, given.negatives, *given.input_files
+    check_output_folder(given.output, names, *inputs)
+    check_task_outputs(given.output, len(sources) > 1 or len(given.named_values) > 1, *inputs)
+    if given.output is None:
+        given.ignore("formats command", "without output")
+    start = None if given.init is None else as_weights(given.init)
+    known = _database((start or given).architecture, given)
+
+    plan = plan_training(sources, given.negatives, given, start, is_discovery=True)
+    weights, assessments = fit(plan, given.progress)
+    # These copies lack the cached folds, which are as large as the data.
+    plan = replace(plan, datasets={task: replace(data) for task, data in plan.datasets.items()})
+    if not assessments:
+        raise _nothing_to_test(plan.datasets[weights.tasks[0]])
+    results = []
+    for task, dataset in plan.datasets.items():
+        search = MotifSearch(weights.only(task), known, given, given.backend == "reference")
+        if task in assessments:
+            searched = for_search(dataset, plan.reader, given.window)
+            tested = search.tested(searched, assessments[task], given.seed, plan.backend.threads)
+            results.append(_with_mutations(tested, known, plan.backend.threads))
+        else:  # One small task must not stop the others.
+            results.append(Results(search.model, given, [], []))
+    reported = {
+        task: [finding.motif for finding in result.findings if not finding.candidate.against]
+        for task, result in zip(plan.datasets, results, strict=True)
+        if result.evaluation
+    }
+    return weights.with_motifs(reported), results
+
+
+class LogosArguments(FolderOptions, DeviceOptions, SeedOptions, TaskOptions, kw_only=False):
+    model: ModelOrPath
+    output: PathLike | None = None
+    _: KW_ONLY
+    sequences: Source | None = None
+    negatives: Source | None = None
+    per_filter: bool = False
+
+
+@public(
+    LogosArguments,
+    order="sequences genome layout positive contrast gtf values design mutant_values per_filter "
+    "seed command database evalue min_share formats expect expressed",
+)
+def logos(given: LogosArguments) -> list[Motif]:
     """A model's motifs, best first, which are also written to the folder `output`.
 
     Args:
@@ -239,67 +180,66 @@ def logos(
         task: One task of a multitask model; by default the motifs of all, without repeats.
         per_filter: Give each filter's pre-image instead.
     """
-    if sequences is not None and per_filter:
-        raise OptionError("single filters are not refined; give --per-filter or --sequences")
-    if sequences is None and (
-        negatives is not None or genome or as_paths(exclude) or contrast or gtf
-    ):
-        raise OptionError("negatives and a genome are used only together with --sequences")
-    if sequences is None and (design or mutant_values):
-        raise OptionError("--design and --mutant-values describe --sequences; add that")
-    if sequences is None and cluster is not None:
-        raise OptionError("--cluster chooses among the rows of --sequences; add that")
-    named = resolved(values)
-    if (named or log_values) and (sequences is None or negatives is not None):
-        raise OptionError("--values needs --sequences, and no negatives")
-    options = options_from(MotifOptions, locals())
+    _check_combination(given)
+    output, sequences = given.output, given.sequences
     tested = () if sequences is None else (*folder.EVALUATION_FILES, *folder.OPTIONAL_FILES)
-    inputs = model, sequences, negatives, genome, gtf, *as_paths(exclude), expressed, factor_table
-    inputs = *inputs, design, motif_files(database)
+    inputs = given.model, sequences, given.negatives, *given.input_files
     check_output_folder(output, folder.MOTIF_FILES + tested, *inputs)
     if sequences is None and output is not None and holds_tested_motifs(output):
         raise OutputError(
             f"{output} holds tested motifs, which untested ones would replace; add --sequences, "
             "or choose another folder"
         )
-    weights = as_weights(model)
-    known = _database(weights, options)
-    is_multitask = len(weights.tasks) > 1 and task is None and sequences is None and not per_filter
+    weights = as_weights(given.model)
+    known = _database(weights.architecture, given)
+    is_multitask = len(weights.tasks) > 1 and not given.changed("task sequences per_filter")
     check_task_outputs(output, is_multitask, *inputs)
     if is_multitask:
-        each = [MotifSearch(weights.only(one), known, options).untested() for one in weights.tasks]
-        return deliver_tasks(each, output, command, {})[0].motifs
-    weights = one_task(weights, task)
-    search = MotifSearch(weights, known, options)
-
+        tasks = [MotifSearch(weights.only(task), known, given).untested() for task in weights.tasks]
+        return deliver_tasks(tasks, output, given.command, {})[0].motifs
+    search = MotifSearch(one_task(weights, given.task), known, given)
     if sequences is None:
-        results = search.per_filter() if per_filter else search.untested()
+        results = search.per_filter() if given.per_filter else search.untested()
     else:
-        reader = reader_for(weights, genome, window, False).with_genes(gtf, promoter, window)
-        split = split_of(contrast, fdr, min_change)
-        choices = Choices(layout, columns, positive, split=split, cluster=cluster, design=design)
-        choices = choices.paired(mutant_values)
-        has_classes = negatives is not None or positive or contrast or "label" in (columns or ())
-        if named or log_values or (weights.scales and not has_classes):
-            (dataset,) = value_tasks_for(
-                weights, sequences, named, log_values, reader, choices
-            ).values()
-        else:
-            excluded = read_excluded(exclude, reader)
-            dataset = read_dataset(sequences, negatives, reader, None, excluded, choices)
-        dataset = dataset.trainable(weights.architecture.width)
-        backend = choose_backend(weights.architecture, "auto", device, threads)
-        dataset, assessment = _split_and_assess(weights, dataset, backend, seed)
-        results = search.tested(
-            for_search(dataset, reader, window), assessment, seed, thread_count(threads)
+        results = _with_mutations(
+            _tested(search, sequences, given), known, thread_count(given.threads)
         )
-        results = _with_mutations(results, known, thread_count(threads))
-    deliver(results, output, command, {})
+    deliver(results, output, given.command, {})
     return [finding.motif for finding in results.findings]
 
 
+def _check_combination(given: LogosArguments) -> None:
+    if given.sequences is None:
+        given.refuse(
+            "negatives genome exclude contrast gtf design mutant_values cluster values log_values",
+            "--sequences",
+        )
+        given.ignore(
+            "window layout columns positive fdr min_change promoter seed threads device evalue "
+            "min_share expect",
+            "without sequences to test the motifs on",
+        )
+    elif given.per_filter:
+        raise OptionError("single filters are not refined; give --per-filter or --sequences")
+    if given.per_filter:
+        given.ignore("max_motifs", "where every filter is listed")
+    if given.output is None:
+        given.ignore("formats command", "without output")
+
+
+def _tested(search: MotifSearch, sequences: Source, given: LogosArguments) -> Results:
+    model = search.model
+    reader = reader_for(model, given)
+    ((_, dataset),) = read_tests(model, sequences, given.negatives, reader, given)
+    dataset = dataset.trainable(model.architecture.width)
+    backend = choose_backend(model.architecture, "auto", given.device, given.threads)
+    dataset, assessment = _split_and_assess(model, dataset, backend, given.seed)
+    searched = for_search(dataset, reader, given.window)
+    return search.tested(searched, assessment, given.seed, backend.threads)
+
+
 def _with_mutations(results: Results, known: Database | None, threads: int) -> Results:
-    """In a paired assay, the found motifs and the known ones are tested together."""
+    """The results with each motif's effect in a paired assay, found and known ones together."""
     if not results.evaluation or not (pairs := results.evaluation.dataset.pairs):
         return results
     found = [finding.motif for finding in results.findings]
@@ -308,15 +248,16 @@ def _with_mutations(results: Results, known: Database | None, threads: int) -> R
     return replace(results, mutations=mutations)
 
 
-def _database(model: Weights | TrainingOptions, options: MotifOptions) -> Database | None:
-    naming = options.database, options.factor_table, options.expressed
-    return database_for(model.architecture.alphabet, *naming)
+def _database(architecture: Architecture, options: MotifOptions) -> Database | None:
+    return database_for(
+        architecture.alphabet, options.database, options.factor_table, options.expressed
+    )
 
 
 def _split_and_assess(
     model: Weights, dataset: Dataset, backend: Backend, seed: int
 ) -> tuple[Dataset, Assessment]:
-    """On sequences that the model never saw; or else its test from before it saw them."""
+    """The folds, and the model's test on sequences that it never saw, or else that of training."""
     split_rng, _, test_rng = random_streams(seed)
     (split,) = split_tasks([dataset], DISCOVERY_HOLDOUT, split_rng, model.has_seen)
     if split.held_out:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cknseq import limits
-from cknseq.checks import check_choice, check_range
+from cknseq.checks import check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.formats.layouts import VALUE_KINDS, Choices
 from cknseq.formats.objects import is_frame
@@ -23,6 +24,7 @@ from cknseq.formats.samples.reading import (
 from cknseq.formats.samples.sheet import read_sheet
 from cknseq.formats.samples.table import SampleTable
 from cknseq.formats.sequence_file import Reader, Source
+from cknseq.options import GeneOptions, among, as_tuple, within
 from cknseq.samples.normalisation import Normalised, normalise
 from cknseq.sequences import Indices, Records
 from cknseq.sequences.regions import some_names
@@ -43,46 +45,58 @@ class Prepared(NamedTuple):
     cells: "Cells | None"
 
 
-@dataclass(frozen=True)
-class SampleReader:
-    """With the options of `activity`, under the same names."""
+class SampleOptions(GeneOptions):
+    """The options of `activity` that say what the samples are."""
 
-    reader: Reader
-    choices: Choices
-    groups: str | None
-    sheet: Source | None
-    bins: int | None
-    normalise: str | None
+    values: Sequence[str] = ()
+    groups: str | None = None
+    bins: int | None = within(None, (2, limits.MAX_GROUPS))
+    sheet: Source | None = None
+    normalise: str | None = among(None, VALUE_KINDS)
 
     def __post_init__(self) -> None:
-        if self.normalise is not None:
-            check_choice("normalise", self.normalise, VALUE_KINDS)
-        if self.bins is not None:
-            check_range("bins", self.bins, (2, limits.MAX_GROUPS))
-            if self.groups is None or self.sheet is not None:
-                raise OptionError("--bins cuts the table's column that --groups names; add that")
+        super().__post_init__()
+        if self.bins is not None and not self.groups_rows:
+            raise OptionError("--bins cuts the table's column that --groups names; add that")
+
+    @property
+    def groups_rows(self) -> bool:
+        """Whether a column of the table itself sorts its rows into samples."""
+        return self.groups is not None and self.sheet is None
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.layout, self.columns, values=tuple(map(str, as_tuple(self.values))))
+
+
+@dataclass(frozen=True)
+class SampleReader:
+    reader: Reader
+    options: SampleOptions
 
     def read(self, sources: dict[str, Source]) -> Prepared:
-        source, cells = next(iter(sources.values())), None
-        groups_rows = self.groups is not None and self.sheet is None
+        options, cells = self.options, None
+        source = next(iter(sources.values()))
         are_cells = any(map(_holds_cells, sources.values()))
-        if len(sources) > 1 and (are_cells or groups_rows):
+        if len(sources) > 1 and (are_cells or options.groups_rows):
             raise OptionError("give one table or one file of cells, or several files of peaks")
-        if self.choices.values and (len(sources) > 1 or are_cells or groups_rows):
+        if options.choices.values and (len(sources) > 1 or are_cells or options.groups_rows):
             raise OptionError("--values chooses among a table's columns of samples; leave it out")
         if are_cells:
             cells, table = self._cells(source)
         elif len(sources) > 1:
-            table = merge_files(sources, self.reader, self.choices)
-        elif groups_rows:
-            table = read_groups(source, self.reader, self.choices, str(self.groups), self.bins)
+            table = merge_files(sources, self.reader, options.choices)
+        elif options.groups_rows:
+            table = read_groups(
+                source, self.reader, options.choices, str(options.groups), options.bins
+            )
         else:
-            table = read_samples(source, self.reader, self.choices)
+            table = read_samples(source, self.reader, options.choices)
         check_range("the number of samples", len(table.samples), (1, limits.MAX_TASKS))
         table = table.select(rows := _usable_rows(table))
-        table, pools = self._pools(table, self.sheet if cells is None else None)
-        normalised = normalise(table, self.normalise, pools)
-        choice = "; --normalise sets another kind" * (self.normalise is None and not table.kind)
+        table, pools = self._pools(table, options.sheet if cells is None else None)
+        normalised = normalise(table, options.normalise, pools)
+        choice = "; --normalise sets another kind" * (options.normalise is None and not table.kind)
         log.info(
             f"{len(rows):,} rows by {len(pools):,} sample(s) ({some_names(pools)}), read as "
             f"{normalised.kind}: {normalised.steps}{choice}"
@@ -93,13 +107,14 @@ class SampleReader:
         from cknseq.formats.samples.single_cell import read_cells
 
         assert isinstance(source, str | os.PathLike)
-        if self.bins is not None:
+        options = self.options
+        if options.bins is not None:
             raise OptionError("cells are pooled by their labels; leave --bins out")
-        cells = read_cells(source, self.reader, self.choices)
-        if self.sheet is None:
-            labels = cells.labels(self.groups)
+        cells = read_cells(source, self.reader, options.choices)
+        if options.sheet is None:
+            labels = cells.labels(options.groups)
         else:
-            labels = read_sheet(self.sheet, cells.names, self.groups, "cell")
+            labels = read_sheet(options.sheet, cells.names, options.groups, "cell")
         names, groups = named_groups(labels)
         check_group_count(len(names), f"{source}: the column of labels")
         if lacking := (groups < 0).sum():
@@ -112,7 +127,9 @@ class SampleReader:
         """The columns of each sample, or of each group of replicates."""
         if sheet is None:
             return table, {name: np.array([at]) for at, name in enumerate(table.samples)}
-        names, groups = named_groups(read_sheet(sheet, table.samples, self.groups, "sample"))
+        names, groups = named_groups(
+            read_sheet(sheet, table.samples, self.options.groups, "sample")
+        )
         if not names:
             raise DataError("the sheet gives no sample a group")
         kept = np.flatnonzero(groups >= 0)

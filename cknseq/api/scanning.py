@@ -5,14 +5,14 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cknseq.api.arguments import ModelOrPath, as_weights, genome_for, one_task, window_for
-from cknseq.backends.choice import choose_backend
-from cknseq.checks import check_range
+from cknseq.api.arguments import as_weights, backend_for, genome_for, one_task, window_for
+from cknseq.api.public import public
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, Paths, as_paths
 from cknseq.files.writing import check_file, paths_among
@@ -24,7 +24,15 @@ from cknseq.inference.scanning import Chunk, Hits, Null, Scanner, SiteCollector,
 from cknseq.inference.window_scanning import WindowScanner
 from cknseq.limits import WINDOW_RANGE
 from cknseq.model.weights import Weights
-from cknseq.options import SCAN_P_VALUE, TRACK_STEP
+from cknseq.options import (
+    SCAN_P_VALUE,
+    TRACK_STEP,
+    ComputeOptions,
+    ModelOrPath,
+    SeedOptions,
+    TaskOptions,
+    within,
+)
 from cknseq.sequences import MISSING, Coordinates, Regions
 from cknseq.sequences.regions import some_names
 
@@ -36,21 +44,19 @@ log = logging.getLogger(__name__)
 _REGION = re.compile(r"(.+):([\d,]{1,20})-([\d,]{1,20})")
 
 
-def scan(
-    model: ModelOrPath,
-    genome: PathLike,
-    *,
-    region: Paths = (),
-    task: str | None = None,
-    p_value: float = SCAN_P_VALUE,
-    window: int | None = None,
-    bigwig: PathLike | None = None,
-    step: int = TRACK_STEP,
-    seed: int = 0,
-    threads: int | None = None,
-    device: str = "auto",
-    backend: str = "auto",
-) -> "pd.DataFrame":
+class ScanArguments(ComputeOptions, SeedOptions, TaskOptions, kw_only=False):
+    model: ModelOrPath
+    genome: PathLike
+    _: KW_ONLY
+    region: Paths = ()
+    p_value: float = within(SCAN_P_VALUE, (1e-6, 0.1))
+    window: int | None = None
+    bigwig: PathLike | None = None
+    step: int = within(TRACK_STEP, WINDOW_RANGE)
+
+
+@public(ScanArguments, order="region task p_value seed")
+def scan(given: ScanArguments) -> "pd.DataFrame":
     """The windows that score higher than most of the genome and overlap no better one.
 
     Args:
@@ -59,45 +65,46 @@ def scan(
         bigwig: Also write a track there, with a score for every `step` bp. A deep or
             position-aware model scores only those windows.
     """
-    regions = as_paths(region)
-    check_range("p_value", p_value, (1e-6, 0.1))
-    check_range("step", step, WINDOW_RANGE)
-    if bigwig is not None:
+    regions = as_paths(given.region)
+    if given.bigwig is not None:
         require_bigwig()
-        check_file(bigwig, paths_among([model, genome, *regions]))
-    weights = one_task(as_weights(model), task)
-    window, opened = window_for(weights, window), genome_for(weights, genome)
-    known = opened.known()
-    wanted = known - (known - _parse_regions(regions, opened)) if regions else known
+        check_file(given.bigwig, paths_among([given.model, given.genome, *regions]))
+    weights = one_task(as_weights(given.model), given.task)
+    is_fast = weights.architecture.is_sum_of_kmers
+    if is_fast and given.bigwig is None:
+        given.ignore("step", "without a bigWig track")
+    window = window_for(weights, given.window)
+    genome = genome_for(weights, given.genome)
+    known = genome.known()
+    wanted = known - (known - _parse_regions(regions, genome)) if regions else known
     _announce(weights, wanted, window)
 
-    chosen = choose_backend(weights.architecture, backend, device, threads)
-    setting = weights, opened, window, chosen
-    is_fast = weights.architecture.is_sum_of_kmers
-    scanner = Scanner(*setting) if is_fast else WindowScanner(*setting, step)
-    null = scanner.null(known, np.random.default_rng(seed))
-    if null.threshold(p_value) >= null.scores[-1]:
-        log.warning(f"the genome is too small for any window to reach p ≤ {p_value:g}")
-    collector = SiteCollector(null.threshold(p_value), window)
+    setting = weights, genome, window, backend_for(weights.architecture, given)
+    scanner = Scanner(*setting) if is_fast else WindowScanner(*setting, given.step)
+    null = scanner.null(known, np.random.default_rng(given.seed))
+    threshold = null.threshold(given.p_value)
+    if threshold >= null.scores[-1]:
+        log.warning(f"the genome is too small for any window to reach p ≤ {given.p_value:g}")
+    collector = SiteCollector(threshold, window)
     chunks = map(collector.add, scanner.chunks(wanted))
-    if bigwig is None:
+    if given.bigwig is None:
         deque(chunks, maxlen=0)
     else:
-        write_bigwig(bigwig, opened.chromosomes, _bins(chunks, scanner, step))
+        write_bigwig(given.bigwig, genome.chromosomes, _bins(chunks, scanner, given.step))
     table = _site_table(scanner, collector.sites(), null)
-    log.info(f"{len(table):,} sites with p ≤ {p_value:g}")
+    log.info(f"{len(table):,} sites with p ≤ {given.p_value:g}")
     return table
 
 
-def _parse_regions(texts: Iterable[PathLike], genome: Genome) -> Regions:
+def _parse_regions(given: Iterable[PathLike], genome: Genome) -> Regions:
     regions = Regions.nothing()
-    for one in texts:
-        if is_frame(one):
-            regions |= read_regions(one, genome)
-            continue
-        text = os.fspath(one)
-        is_file = text not in genome.chromosomes.names and Path(text).is_file()
-        regions |= read_regions(text, genome) if is_file else _parse_region(text, genome)
+    for item in given:
+        if is_frame(item) or (
+            os.fspath(item) not in genome.chromosomes.names and Path(item).is_file()
+        ):
+            regions |= read_regions(item, genome)
+        else:
+            regions |= _parse_region(os.fspath(item), genome)
     return regions
 
 
@@ -112,7 +119,7 @@ def _parse_region(text: str, genome: Genome) -> Regions:
         )
     length = int(chromosomes.lengths[number])
     ends = match.groups()[1:] if match else ("1", str(length))
-    first, last = (int("0" + one.replace(",", "")) for one in ends)
+    first, last = (int("0" + end.replace(",", "")) for end in ends)
     if match and first > last:
         raise OptionError(f"the region {text} ends before it starts")
     if match and first > length:
@@ -151,7 +158,8 @@ def _site_table(scanner: Scanner, hits: Hits, null: Null) -> "pd.DataFrame":
 
     reverse, cores = scanner.cores(hits.starts)
     names, starts = Coordinates(scanner.genome.chromosomes, hits.starts, reverse).named()
-    cores, p_values = cores - hits.starts + starts, null.p_values(hits.scores)
+    cores = cores - hits.starts + starts
+    p_values = null.p_values(hits.scores)
     return pd.DataFrame(
         {
             "chrom": names,

@@ -1,44 +1,40 @@
 """Shuffles of a file or of strings."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY
 
 import numpy as np
 
-from cknseq.checks import check_range, thread_count
+from cknseq.api.arguments import check_peak_options, open_reader
+from cknseq.api.public import public
+from cknseq.checks import thread_count
 from cknseq.errors import OptionError
-from cknseq.files.reading import PathLike
-from cknseq.formats.layouts import Choices, Columns
-from cknseq.formats.sequence_file import Reader, Source
+from cknseq.formats.sequence_file import Source
 from cknseq.limits import MAX_BASES, MAX_RECORDS
-from cknseq.sequences import Records
+from cknseq.options import SHUFFLED_COPIES, PeakOptions, SeedOptions, within
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 
-def shuffle(
-    source: Source,
-    *,
-    copies: int = 1,
-    seed: int = 0,
-    genome: PathLike | None = None,
-    window: int | str | None = None,
-    layout: str | None = None,
-    columns: Columns | None = None,
-    alphabet: str = "dna",
-) -> list[str]:
+class ShuffleArguments(PeakOptions, SeedOptions, kw_only=False):
+    source: Source
+    _: KW_ONLY
+    copies: int = within(SHUFFLED_COPIES, (1, 1_000_000))
+    alphabet: str = "dna"
+
+
+@public(ShuffleArguments, order="copies seed genome layout alphabet")
+def shuffle(given: ShuffleArguments) -> list[str]:
     """`copies` dinucleotide shuffles of each sequence, those of one sequence side by side."""
-    reader = Reader.of(genome, window, alphabet=alphabet)
-    return list(
-        shuffled_records(
-            reader.read(source, Choices(layout, columns, reads_labels=False)), copies, seed
-        )[1]
-    )
+    return list(shuffled_records(given)[1])
 
 
 def shuffled_records(
-    records: Records, copies: int, seed: int, threads: int | None = None
+    given: ShuffleArguments, threads: int | None = None
 ) -> tuple[Iterable[str], Iterable[str]]:
     """The shuffles' names and their sequences."""
-    check_range("copies", copies, (1, 1_000_000))
+    copies = given.copies
+    records = open_reader(given, alphabet=given.alphabet).read(given.source, given.choices)
+    check_peak_options(given, records)
     if records.peaks:
         records = records.select(np.flatnonzero(records.sequences.lengths))
     count, bases = len(records) * copies, len(records.sequences.codes) * copies
@@ -48,6 +44,7 @@ def shuffled_records(
             f"{MAX_BASES:,} letters; ask for fewer"
         )
     repeated = records.sequences[np.repeat(np.arange(len(records)), copies)]
-    shuffled = dinucleotide_shuffle(repeated, np.random.default_rng(seed), thread_count(threads))
+    rng = np.random.default_rng(given.seed)
+    shuffled = dinucleotide_shuffle(repeated, rng, thread_count(threads))
     endings = ["_shuffled"] if copies == 1 else [f"_shuffled_{n + 1}" for n in range(copies)]
     return (name + ending for name in records.names for ending in endings), shuffled.strings()

@@ -3,18 +3,17 @@
 import csv
 import logging
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from cknseq.api.arguments import as_weights, genome_for, one_task, window_for
+from cknseq.api.arguments import as_weights, backend_for, genome_for, one_task, window_for
 from cknseq.api.comparing import as_motifs, database_for, uses_both_strands
 from cknseq.api.finding_sites import background_for, warn_of_short_motifs
 from cknseq.api.results import unmarked
-from cknseq.backends.choice import choose_backend
-from cknseq.checks import WINDOW, check_range, thread_count
+from cknseq.checks import WINDOW, thread_count
 from cknseq.discovery.naming import close_matches, named
 from cknseq.discovery.search import MotifSearch
 from cknseq.errors import DataError, OptionError
@@ -29,7 +28,16 @@ from cknseq.model.storage import is_model_file
 from cknseq.model.weights import Weights
 from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Consensus, Motif
-from cknseq.options import SITE_P_VALUE, MotifOptions, VariantOptions
+from cknseq.options import (
+    DATABASE,
+    SITE_P_VALUE,
+    ComputeOptions,
+    Databases,
+    MotifOptions,
+    SeedOptions,
+    SiteOptions,
+    TaskOptions,
+)
 from cknseq.progress import tracked
 from cknseq.report.folder import MODEL_FILE
 from cknseq.sequences.regions import some_names
@@ -39,6 +47,13 @@ log = logging.getLogger(__name__)
 Effects = TypeVar("Effects", ModelEffects, KnownEffects)
 
 _SUMMARY_FILE = "summary.tsv"
+
+
+class ScorerOptions(SiteOptions, ComputeOptions, SeedOptions, TaskOptions):
+    """The options of `variants` that say how alleles are scored."""
+
+    window: int | None = None
+    database: Databases = DATABASE
 
 
 class Models(NamedTuple):
@@ -106,13 +121,12 @@ def _batch(folder: Path, task: str | None) -> Models:
 
 
 def model_scorer(
-    models: Models, genome: PathLike, source: str, options: VariantOptions, mask: bool = False
+    models: Models, genome: PathLike, source: str, options: ScorerOptions, mask: bool = False
 ) -> Scorer[ModelEffects]:
-    options.refuse(["p_value", "background", "strands"], "motifs in place of the model")
-    compute = options.backend, options.device, options.threads
-    backend_for = cache(lambda architecture: choose_backend(architecture, *compute))
+    options.refuse("p_value background strands", "motifs in place of the model")
+    backend = cache(partial(backend_for, options=options))
     predictors = [
-        Predictor(model, window_for(model, options.window), backend_for(model.architecture))
+        Predictor(model, window_for(model, options.window), backend(model.architecture))
         for model in models.weights
     ]
     windows = [predictor.window for predictor in predictors]
@@ -122,7 +136,8 @@ def model_scorer(
     count = min(settings.RANDOM_VARIANTS, 4 * settings.WINDOW_BASES // window)
     random = cutter.random_snvs(count, np.random.default_rng(options.seed))
     known = database_for(first.architecture.alphabet, options.database)
-    keeps_names, tasks = options.database == MotifOptions.database, []
+    keeps_names = options.database == DATABASE
+    tasks = []
     for predictor in tracked(predictors, "scoring random variants", len(predictors), "model"):
         for task, scores in zip(predictor.model.tasks, predictor.scores(random), strict=True):
             motifs = _motifs(predictor.model.only(task), known, keeps_names)
@@ -141,14 +156,13 @@ def _motifs(model: Weights, known: Database | None, keeps_names: bool) -> list[M
 
 
 def motif_scorer(
-    given: Any, genome: PathLike, source: str, options: VariantOptions
+    given: Any, genome: PathLike, source: str, options: ScorerOptions
 ) -> Scorer[KnownEffects]:
     """A site is what it is to `sites`."""
     motifs, opened = as_motifs(given), Genome(genome)
-    options.refuse(["task", "window", "database"], "a model in place of the motifs")
+    options.refuse("task window database", "a model in place of the motifs")
     is_default = options.p_value is None
     p_value = SITE_P_VALUE if options.p_value is None else options.p_value
-    check_range("p_value", p_value, (1e-30, 0.1))
     limits = {one: None if isinstance(one, Consensus) and is_default else p_value for one in motifs}
     background = background_for(options.background, Target(opened))
     warn_of_short_motifs(list(filter(limits.get, motifs)), background, p_value)

@@ -9,7 +9,7 @@ from cknseq.cli import options
 from cknseq.cli.options import PATH, option
 from cknseq.cli.output import check_output, emit_matrix
 from cknseq.cli.training_options import kernel_options
-from cknseq.options import GRAM_KINDS, TEMPLATES
+from cknseq.options import GRAM_KINDS, KernelOptions
 
 
 @click.command()
@@ -41,10 +41,10 @@ def embed(model: str, source: str, output: str, **given: Any) -> None:
     "--kind",
     "The convolutional kernel, or a derived one with max or average responses.",
     click.Choice(GRAM_KINDS),
-    default="ckn",
+    default=KernelOptions.kind,
 )
-@option("--normalise/--raw", "Scale each sequence to length 1.", default=True)
-@option("--templates", "At each level of a derived kernel.", default=TEMPLATES)
+@option("--normalise/--raw", "Scale each sequence to length 1.", default=KernelOptions.normalise)
+@option("--templates", "At each level of a derived kernel.", default=KernelOptions.templates)
 @kernel_options
 @options.genome
 @options.mask

@@ -15,14 +15,7 @@ from cknseq.errors import OptionError
 from cknseq.files.writing import make_folder
 from cknseq.formats.layouts import VARIANTS
 from cknseq.formats.tsv import format_tsv
-from cknseq.options import (
-    DRAWN_VARIANTS,
-    EXPLAINED_LOGOS,
-    SCAN_P_VALUE,
-    SITE_P_VALUE,
-    TRACK_STEP,
-    VariantOptions,
-)
+from cknseq.options import DRAWN_VARIANTS, EXPLAINED_LOGOS, SCAN_P_VALUE, SITE_P_VALUE, TRACK_STEP
 
 _BED_COLUMNS = {"bed9+2": 11, "bed9": 9, "bed6": 6}
 
@@ -47,10 +40,10 @@ def predict(model: str, source: str, output: str, **given: Any) -> None:
       cknseq predict model.ckn candidates.fa -o scores.tsv
       cknseq predict model.ckn pairs.tsv --column mutant=mutated
     """
-    from cknseq.api.models import score_source
+    from cknseq.api.models import PredictArguments, score_source
 
     check_output(output, model, source, given["genome"], given["design"])
-    names, tasks, logits = score_source(model, source, **given)
+    names, tasks, logits = score_source(PredictArguments(model, source, **given))
     rows = ([name, *row.tolist()] for name, row in zip(names, logits, strict=True))
     emit(output, format_tsv(["id", *tasks], rows))
 
@@ -149,10 +142,8 @@ def scan(model: str, genome: str, output: str, **given: Any) -> None:
 @options.window
 @options.database
 @option("--p-value X", f"With motifs: a site's p-value.  [default: {SITE_P_VALUE:g}]", float)
-@option(
-    "--background uniform|target|GC",
-    "With motifs: the bases' frequencies are equal, the genome's, or have this GC fraction.",
-    default="uniform",
+@options.background(
+    "With motifs: the bases' frequencies are equal, the genome's, or have this GC fraction."
 )
 @options.site_strands
 @option("--all-alleles", "With motifs: keep a row for an allele without a site.", is_flag=True)
@@ -172,7 +163,7 @@ def variants(model: str, vcf: str, genome: str, output: str, **given: Any) -> No
       cknseq variants vertebrates gwas.tsv --genome hg38.fa --keep beta --report drawn
     """
     from cknseq.api.variant_scorers import model_files
-    from cknseq.api.variants import REPORT_FILES, variant_tables
+    from cknseq.api.variants import REPORT_FILES, VariantArguments, variant_tables
     from cknseq.formats.motif_file import motif_files
     from cknseq.report.variant_tables import cells_of
 
@@ -184,7 +175,7 @@ def variants(model: str, vcf: str, genome: str, output: str, **given: Any) -> No
         if file.parent == folder:
             make_folder(folder)
     check_output(output, model, vcf, genome, given["lookup"], *read)
-    tables = variant_tables(model, vcf, genome, VariantOptions(**given))
+    tables = variant_tables(VariantArguments(model, vcf, genome, **given))
     first = next(tables)
     parts = (cells_of(table) for table in chain([first], tables))
     emit(output, format_tsv(list(first.columns), chain.from_iterable(parts)))
@@ -230,11 +221,11 @@ def kmers(model: str, output: str, **given: Any) -> None:
     Example:
       cknseq kmers model.ckn --length 10 -o weights.txt
     """
-    from cknseq.api.explaining import kmer_parts
+    from cknseq.api.explaining import KmerArguments, kmer_parts
 
     check_output(output, model)
-    bias, mean, parts = kmer_parts(model, **given)
+    bias, mean, parts = kmer_parts(KmerArguments(model, **given))
     # deltaSVM skips the first line, and takes 0 for the k-mers that an indel removes.
     first, mean = ([], 0.0) if given["stranded"] else ([f"bias\t{bias + mean:.6g}\n"], mean)
-    lines = (map("{}\t{:.6g}\n".format, words, (own - mean).tolist()) for words, own in parts)
+    lines = (map("{}\t{:.6g}\n".format, words, (part - mean).tolist()) for words, part in parts)
     emit(output, chain(first, map("".join, lines)))

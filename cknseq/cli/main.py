@@ -15,12 +15,13 @@ from cknseq.cli import features, inference, motifs, samples, training, utilities
 from cknseq.cli.options import DEBUG, reporting
 from cknseq.cli.process import own_process
 from cknseq.errors import CknseqError, OptionError
+from cknseq.options import flag_of
 from cknseq.version import __version__
 
 BAD_DATA, BAD_USAGE, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 
 _MAX_MESSAGE_LENGTH = 2000
-_SETTING = re.compile(r"^[a-z_]+(?= must be)")  # As Python spells an option.
+_SETTING = re.compile(r"^[a-z_]+(?= must be| has no effect)")  # As Python spells an option.
 _NO_MEMORY = re.compile(  # As torch, the loader of libraries and threading say it.
     "allocate|out of memory|bad_alloc|failed to map segment|can't start new thread"
 )
@@ -58,14 +59,17 @@ def _explain(error: BaseException) -> tuple[str, int]:
             return "Error: out of memory; allow more, or try fewer sequences or filters", BAD_DATA
         cause = cause.__cause__ or cause.__context__
     if isinstance(error, OptionError):
-        message = _SETTING.sub(lambda name: "--" + name[0].replace("_", "-"), str(error))
-        return f"Error: {message}", BAD_USAGE
+        return f"Error: {_with_flag(str(error))}", BAD_USAGE
     if isinstance(error, CknseqError):
         return f"Error: {error}", BAD_DATA
     if isinstance(error, OSError):
         return f"Error: {error}", BAD_DATA
     summary = f"{type(error).__name__}: {error}".splitlines()[0]
     return f"Error: a fault in cknseq ({summary}); --debug shows where", BAD_DATA
+
+
+def _with_flag(message: str) -> str:
+    return _SETTING.sub(lambda name: flag_of(name[0]), message)
 
 
 def _say(message: str) -> None:
@@ -82,7 +86,7 @@ def _say(message: str) -> None:
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        _say(prefix + record.getMessage())
+        _say(prefix + _with_flag(record.getMessage()))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from cknseq.cli.output import check_output, command_line, emit
 from cknseq.cli.training_options import negatives_options
 from cknseq.errors import OptionError
 from cknseq.formats.tsv import format_tsv
-from cknseq.options import SITE_P_VALUE
+from cknseq.options import DATABASE, MATCH_Q, SITE_P_VALUE
 
 
 @click.command()
@@ -49,9 +49,9 @@ def logos(model: str, output: str, **given: Any) -> None:
 
 @click.command()
 @click.argument("query", type=PATH)
-@click.argument("targets", type=PATH, default="vertebrates")
+@click.argument("targets", type=PATH, default=DATABASE)
 @options.output
-@option("--max-q", "List matches up to this q-value.", default=0.5)
+@option("--max-q", "List matches up to this q-value.", default=MATCH_Q)
 @options.site_strands
 @options.threads
 def compare(query: str, targets: str, output: str, **given: Any) -> None:
@@ -97,13 +97,13 @@ def enrich(source: str, output: str, **given: Any) -> None:
       cknseq enrich peaks.narrowPeak --genome hg38.fa -o known.tsv
       cknseq enrich genes.txt --genome hg38.fa --gtf genes.gtf -o known.tsv
     """
-    from cknseq.api.enriching import enriched_rows
+    from cknseq.api.enriching import EnrichArguments, enriched_rows
     from cknseq.formats.motif_file import motif_files
     from cknseq.report.known import KNOWN_COLUMNS
 
     others = (given[name] for name in ("negatives", "genome", "gtf", "expressed", "factor_table"))
     check_output(output, source, *others, motif_files(given["database"]), *given["exclude"])
-    emit(output, format_tsv(KNOWN_COLUMNS, enriched_rows(source, **given)))
+    emit(output, format_tsv(KNOWN_COLUMNS, enriched_rows(EnrichArguments(source, **given))))
 
 
 @click.command()
@@ -115,10 +115,8 @@ def enrich(source: str, output: str, **given: Any) -> None:
     f"Report sites up to this p-value.  [default: {SITE_P_VALUE:g}; a consensus's exact matches]",
     float,
 )
-@option(
-    "--background uniform|target|GC",
-    "The bases' frequencies for scores and p-values: equal, TARGET's, or a GC fraction.",
-    default="uniform",
+@options.background(
+    "The bases' frequencies for scores and p-values: equal, TARGET's, or a GC fraction."
 )
 @option("--format", "FIMO's ten columns, or BED6.", click.Choice(["tsv", "bed"]), default="tsv")
 @option("--counts FILE", "Also write how many sites of each motif each record has.", PATH)
@@ -143,7 +141,7 @@ def sites(motifs: str, target: str, output: str, **given: Any) -> None:
       cknseq sites out/motifs.meme hg38.fa --format bed -o sites.bed
       cknseq sites motifs.jaspar peaks.bed --genome hg38.fa --counts counts.tsv -o sites.tsv
     """
-    from cknseq.api.finding_sites import site_blocks
+    from cknseq.api.finding_sites import SiteArguments, site_blocks
     from cknseq.formats.motif_file import motif_files
 
     check_output(output, motif_files(motifs), target, given["genome"], given["gtf"])
@@ -151,6 +149,8 @@ def sites(motifs: str, target: str, output: str, **given: Any) -> None:
     if len({*others} - {Path(output).resolve(), Path("-").resolve()}) < len(others):
         raise OptionError("--counts and --spacings each need a file of their own")
     is_bed = given.pop("format") == "bed"
-    titles, blocks = site_blocks(motifs, target, **given)
+    titles, blocks = site_blocks(
+        SiteArguments(motifs, target, **given), given["counts"], given["spacings"]
+    )
     lines = (text for block in blocks for text in block.text(is_bed))
     emit(output, lines if is_bed else chain(format_tsv(titles, []), lines))

@@ -8,10 +8,20 @@ from typing import Any, TypeVar
 import click
 from click.shell_completion import CompletionItem
 
-from cknseq.checks import WHOLE_PEAKS, WINDOW
+from cknseq.checks import MAX_DEFAULT_THREADS, WHOLE_PEAKS, WINDOW
 from cknseq.formats.layouts import CONTRASTS, PEAKS, PROMOTER, Split
 from cknseq.formats.taxa import TAXA
-from cknseq.options import BACKENDS, DEVICES, IMAGE_FORMATS, SITE_STRANDS, MotifOptions
+from cknseq.options import (
+    BACKENDS,
+    DATABASE,
+    DEVICES,
+    IMAGE_FORMATS,
+    SITE_STRANDS,
+    ComputeOptions,
+    MotifOptions,
+    SeedOptions,
+    SiteOptions,
+)
 
 Target = TypeVar("Target", bound=Callable[..., Any])
 
@@ -78,16 +88,24 @@ source = click.argument("source", metavar="INPUT", type=PATH)
 output = click.option(
     "-o", "--output", type=PATH, default="-", metavar="FILE", help="[default: standard output]"
 )
-seed = option("--seed N", "Seed of all random choices.", click.IntRange(0), default=0)
-threads = option("--threads N", "[default: every core, up to 8]", COUNT)
+seed = option(
+    "--seed N", "Seed of all random choices.", click.IntRange(0), default=SeedOptions.seed
+)
+threads = option("--threads N", f"[default: every core, up to {MAX_DEFAULT_THREADS}]", COUNT)
 mask = option(
     "--mask-lowercase", "Treat lower case, which marks repeats, as unknown.", is_flag=True
 )
 device = option(
-    "--device", "auto takes a GPU for the reference only.", click.Choice(DEVICES), default="auto"
+    "--device",
+    "auto takes a GPU for the reference only.",
+    click.Choice(DEVICES),
+    default=ComputeOptions.device,
 )
 _backend = option(
-    "--backend", "fused is compiled; reference is torch.", click.Choice(BACKENDS), default="auto"
+    "--backend",
+    "fused is compiled; reference is torch.",
+    click.Choice(BACKENDS),
+    default=ComputeOptions.backend,
 )
 compute = together(threads, device, _backend)
 window = option(
@@ -174,13 +192,14 @@ site_strands = option(
     "Where a motif may lie.  [default: both; forward for motifs of RNA]",
     click.Choice(SITE_STRANDS),
 )
+background = partial(option, "--background uniform|target|GC", default=SiteOptions.background)
 top = option("--top N", "Use the N strongest peaks, or first records.", COUNT)
 task = option("--task NAME", "Use this task of a multitask model.")
 database = option(
     "--database MOTIFS",
     "The known motifs: a file, a folder, a part of JASPAR or factors; see `cknseq compare`. "
     "May be repeated.",
-    default=[MotifOptions.database],
+    default=[DATABASE],
     multiple=True,
     callback=lambda _, __, given: given[0] if len(given) == 1 else list(given),
     shell_complete=words_or_files(*TAXA),

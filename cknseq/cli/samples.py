@@ -10,7 +10,7 @@ from cknseq.cli.options import PATH, option
 from cknseq.cli.output import command_line
 from cknseq.cli.training_options import one_or_several
 from cknseq.formats.layouts import BINS, VALUE_KINDS
-from cknseq.options import ACTIVITY_WINDOW, MotifOptions
+from cknseq.options import ACTIVITY_WINDOW, EvalueOptions
 
 
 @click.command()
@@ -48,7 +48,7 @@ from cknseq.options import ACTIVITY_WINDOW, MotifOptions
 )
 @option("--known-only", "Measure the known motifs, and train no model.", is_flag=True)
 @options.naming
-@option("--evalue", "Keep discovered motifs up to this E-value.", default=MotifOptions.evalue)
+@option("--evalue", "Keep discovered motifs up to this E-value.", default=EvalueOptions.evalue)
 @options.site_strands
 @options.mask
 @options.seed

@@ -42,11 +42,10 @@ def discover(source: Any, output: str, **given: Any) -> None:
       cknseq discover assay.tsv --values activity -o out
       cknseq discover pairs.tsv --values ref --column mutant=mutated --mutant-values alt -o out
     """
-    from cknseq.api.motifs import discovered
+    from cknseq.api.motifs import DiscoverArguments, run_discovery
 
-    discovered(
-        for_inputs(source, given) | {"source": source, "output": output, "command": command_line()}
-    )
+    given = for_inputs(source, given)
+    run_discovery(DiscoverArguments(source, output, command=command_line(), **given))
 
 
 @click.command()
@@ -71,9 +70,9 @@ def train(source: Any, output: str, **given: Any) -> None:
         raise OptionError("a model cannot go to standard output; give -o a file name")
     others = given["negatives"], given["genome"], given["gtf"], given["init"], *given["exclude"]
     check_output(output, source, given["design"], *others)
-    from cknseq.api.training import trained_weights
+    from cknseq.api.training import TrainArguments, trained_weights
     from cknseq.model.storage import serialise
 
-    model = trained_weights(for_inputs(source, given) | {"source": source})
+    model = trained_weights(TrainArguments(source, **for_inputs(source, given)))
     write_file(output, [serialise(model)])
     log.info(f"wrote {output}")

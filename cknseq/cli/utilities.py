@@ -15,7 +15,7 @@ from cknseq.cli.output import check_output, emit
 from cknseq.cli.training_options import alphabet_option
 from cknseq.errors import OptionError, OutputError
 from cknseq.files.writing import write_folder
-from cknseq.formats.layouts import Choices
+from cknseq.options import SHUFFLED_COPIES
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +23,12 @@ log = logging.getLogger(__name__)
 @click.command()
 @options.source
 @options.output
-@option("--copies N", "Shuffles of each record.", COUNT, default=1)
+@option("--copies N", "Shuffles of each record.", COUNT, default=SHUFFLED_COPIES)
 @options.genome
 @alphabet_option
 @options.seed
 @options.threads
-def shuffle(source: str, output: str, copies: int, seed: int, **given: Any) -> None:
+def shuffle(source: str, output: str, threads: int | None, **given: Any) -> None:
     """Write dinucleotide shuffles as FASTA.
 
     Each keeps its record's dinucleotide counts exactly, and N stays in place.
@@ -37,14 +37,12 @@ def shuffle(source: str, output: str, copies: int, seed: int, **given: Any) -> N
     Example:
       cknseq shuffle peaks.fa -o negatives.fa
     """
-    from cknseq.api.shuffling import shuffled_records
+    from cknseq.api.shuffling import ShuffleArguments, shuffled_records
     from cknseq.formats.fasta import format_fasta
-    from cknseq.formats.sequence_file import Reader
 
     check_output(output, source, given["genome"])
-    reader = Reader.of(given["genome"], given["window"], alphabet=given["alphabet"] or "dna")
-    records = reader.read(source, Choices(given["layout"], given["columns"], reads_labels=False))
-    emit(output, format_fasta(*shuffled_records(records, copies, seed, given["threads"])))
+    given["alphabet"] = given["alphabet"] or ShuffleArguments.alphabet
+    emit(output, format_fasta(*shuffled_records(ShuffleArguments(source, **given), threads)))
 
 
 @click.command()

@@ -12,7 +12,7 @@ from cknseq.cli import options
 from cknseq.cli.options import COUNT, PATH, option
 from cknseq.cli.output import check_output, emit
 from cknseq.errors import DataError, OptionError
-from cknseq.options import MotifOptions
+from cknseq.options import DATABASE, DownloadOptions
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,8 @@ def sheet(source: str, output: str, assembly: str | None, downloads: str | None)
     check_output(output, source)
     folder, failures = Path(output).absolute().parent, []
     if Path(source).is_dir():
+        given = DownloadOptions(assembly=assembly, downloads=downloads)
+        given.ignore("assembly downloads", "on a folder")
         samples = samples_in_folder(Path(source))
     else:
         samples, wanted = samples_in_metadata(source, assembly, Path(downloads or folder / "peaks"))
@@ -89,7 +91,7 @@ def batch(
     if samples == "-":
         raise OptionError("every job reads the sheet, so it cannot be standard input")
     check_output_folder(output, SUMMARY_FILES, samples)
-    if (database := given.pop("database")) == MotifOptions.database:
+    if (database := given.pop("database")) == DATABASE:
         database = None
     config = {key: one for key, one in (given | {"samples": samples}).items() if one}
     for path in config.values():
