@@ -259,8 +259,7 @@ def _folds(
     records: Records, rng: np.random.Generator
 ) -> tuple[tuple[Indices, Indices, Indices], str]:
     """The rows for training, validation and the test, and what is held out whole."""
-    whole = replace(Dataset.of(records), negatives_kind=VALUES)
-    (split,) = split_tasks([whole], DISCOVERY_HOLDOUT, rng)
+    (split,) = split_tasks([Dataset.of(records)], DISCOVERY_HOLDOUT, rng)
     held = np.flatnonzero(split.folds == HELD_OUT)
     is_test = hold_out(split.groups[held], np.zeros_like(held), np.array([len(held) // 2]), rng)
     training = np.flatnonzero(split.folds != HELD_OUT)

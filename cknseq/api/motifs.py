@@ -31,6 +31,7 @@ from cknseq.errors import DataError, OptionError, OutputError
 from cknseq.files.reading import PathLike, as_paths
 from cknseq.formats.motif_file import motif_files
 from cknseq.formats.sequence_file import Source
+from cknseq.formats.tsv import ResultTable
 from cknseq.inference.scoring import assess
 from cknseq.jit.ahead import compiling_ahead
 from cknseq.model.architecture import Architecture
@@ -95,31 +96,31 @@ def discover(given: DiscoverArguments) -> Discovery:
     """
     from cknseq.model.network import Model
 
-    weights, motifs, summary, files = run_discovery(given)
-    return Discovery(Model.from_weights(weights), motifs, summary, tables_among(files))
+    weights, motifs, summary, tables = run_discovery(given)
+    return Discovery(Model.from_weights(weights), motifs, summary, tables_among(tables))
 
 
 def discovered(
     given: dict[str, Any],
-) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, bytes]]:
+) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, ResultTable]]:
     return run_discovery(DiscoverArguments(**given))
 
 
 def run_discovery(
     given: DiscoverArguments,
-) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, bytes]]:
-    """`discover` without torch: the weights, the motifs, the metrics and the files."""
+) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, ResultTable]]:
+    """`discover` without torch: the weights, the motifs, the metrics and the tables."""
     with compiling_ahead(thread_count(given.threads)):
         weights, results = _train_and_search(given)
         extras = {folder.MODEL_FILE: serialise(weights)}
         if len(results) > 1:
-            tasks, files = deliver_tasks(results, given.output, given.command, extras, given.seed)
-            return weights, tasks.motifs, tasks.metrics(), files
+            tasks, tables = deliver_tasks(results, given.output, given.command, extras, given.seed)
+            return weights, tasks.motifs, tasks.metrics(), tables
         (single,) = results
-        files = deliver(single, given.output, given.command, extras)
+        tables = deliver(single, given.output, given.command, extras)
     assert single.evaluation is not None
     motifs = [finding.motif for finding in single.findings]
-    return weights, motifs, metrics(single, single.evaluation), files
+    return weights, motifs, metrics(single, single.evaluation), tables
 
 
 def _train_and_search(given: DiscoverArguments) -> tuple[Weights, list[Results]]:
