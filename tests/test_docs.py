@@ -5,6 +5,8 @@ import hashlib
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from samples import METADATA
 from simulation import WORD
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+SOURCE_FOLDERS = "benchmarks", "cknseq", "data", "docs", "tests"
 
 
 def blocks(page, language):
@@ -38,7 +41,7 @@ def users_folder(world, rng, tmp_path, monkeypatch):
     (tmp_path / "deepbind/encode").mkdir(parents=True)
     for name in "peaks others k562 hepg2 hela small train test deepbind/encode/a".split():  # noqa: SIM905
         write_fasta(tmp_path / f"{name}.fa", planted(rng, 60, {WORD: 1}, 30))
-    rows = (f"{one}\t{rng.normal(WORD in one)}\n" for one in planted(rng, 80, {WORD: 0.5}, 30))
+    rows = (f"{text}\t{rng.normal(WORD in text)}\n" for text in planted(rng, 80, {WORD: 0.5}, 30))
     (tmp_path / "assay.tsv").write_text("sequence\tactivity\n" + "".join(rows))
     texts = planted(rng, 80, {WORD: 0.5}, 30)
     rows = (f"{t}\t{t[:12]}AAA{t[15:]}\t{rng.normal(WORD in t)}\t{rng.normal()}\n" for t in texts)
@@ -47,7 +50,7 @@ def users_folder(world, rng, tmp_path, monkeypatch):
     rows = (f"s{number}\t{rng.normal(WORD in text)}\n" for number, text in enumerate(texts))
     (tmp_path / "activity.tsv").write_text("name\tlog2\n" + "".join(rows))
     for name, share in ("cycle0", 0), ("cycle2", 1):
-        reads = (f"@r\n{one}\n+\n{'I' * 30}\n" for one in planted(rng, 60, {WORD: share}, 30))
+        reads = (f"@r\n{read}\n+\n{'I' * 30}\n" for read in planted(rng, 60, {WORD: share}, 30))
         (tmp_path / f"{name}.fastq.gz").write_bytes(gzip.compress("".join(reads).encode()))
     shutil.copy(world.genome, "hg38.fa")
     shutil.copy(world.peaks, "peaks.narrowPeak")
@@ -88,7 +91,9 @@ def users_folder(world, rng, tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", [one for one in PAGES if commands(one) and one != "tutorial.md"])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) and page != "tutorial.md"]
+)
 def test_commands(page, run, users_folder):
     for words in commands(page):
         printed = run(*words).stdout
@@ -99,7 +104,9 @@ def test_the_tutorial_gives_what_it_says(run, users_folder):
     _, first, *_ = (run(*words).stderr for words in commands("tutorial.md"))
     assert re.search(r"motif_1 .* like CTCF\nmotif_2 +R?TGA[CGS]TCA", first)
     assert len(list(users_folder.glob("explained/logos/*.svg"))) == 2
-    effects = pd.read_csv("effects.tsv", sep="\t").rename(columns=lambda one: one.split("_")[-1])
+    effects = pd.read_csv("effects.tsv", sep="\t").rename(
+        columns=lambda title: title.split("_")[-1]
+    )
     inside, outside = (effects[effects["id"] == name] for name in ("in_site", "elsewhere"))
     assert inside[["effect", "match"]].to_numpy().tolist() == [["broken", "CTCF"]] * 3
     assert inside["percentile"].min() > 99
@@ -116,4 +123,20 @@ def test_links(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_source_files_that_a_page_names_exist(page):
+    sources = [path.as_posix() for top in SOURCE_FOLDERS for path in ROOT.glob(f"{top}/**/*.py")]
+    for name in re.findall(r"[` ]([\w/]+\.py)[` ]", PAGES[page].read_text("utf-8")):
+        assert any(source.endswith(f"/{name}") for source in sources), name
+
+
+def test_every_picture_is_shown_and_can_be_made_again():
+    text = "".join(path.read_text("utf-8") for path in PAGES.values())
+    shown = set(re.findall(r"figures/(\w+)\.png\)", text))
+    assert shown == {path.stem for path in ROOT.glob("docs/figures/*")}
+    command = [sys.executable, ROOT / "docs/make_figures.py", "--help"]
+    usage = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert shown <= set(re.findall(r"\w+", usage))
