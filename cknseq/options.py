@@ -324,9 +324,3 @@ class SiteOptions(StrandOptions):
 class DownloadOptions(Options):
     assembly: str | None = None
     downloads: PathLike | None = None
-
-
-def options_from(kind: type[TrainingOptions], given: Mapping[str, Any]) -> TrainingOptions:
-    chosen = {option.name: given[option.name] for option in fields(kind) if option.name in given}
-    chosen["values"] = list(given["values"])
-    return kind(**chosen)

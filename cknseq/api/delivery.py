@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from cknseq.api.arguments import check_output_folder
 from cknseq.discovery.findings import Results
@@ -12,6 +11,7 @@ from cknseq.errors import OutputError
 from cknseq.files.ownership import read_record, write_results
 from cknseq.files.reading import PathLike
 from cknseq.files.writing import Content, paths_among
+from cknseq.formats.tsv import ResultTable
 from cknseq.report import folder
 from cknseq.report.answer import answer
 from cknseq.report.mutations import mutation_sentences
@@ -43,7 +43,7 @@ def holds_tested_motifs(output: PathLike) -> bool:
 
 def deliver(
     results: Results, output: PathLike | None, command: str | None, extras: dict[str, bytes]
-) -> dict[str, Any]:
+) -> dict[str, ResultTable]:
     """Write one task's results and the files `extras`, log a summary, and return the tables."""
     tables = folder.result_tables(results)
     if output is not None:
@@ -53,17 +53,12 @@ def deliver(
     for remark in matching_remarks(evaluation.matching, evaluation.dataset) if evaluation else ():
         log.info(remark)
     if not results.findings:
-        reasons = (
-            reasons_for_no_motif(results, evaluation)
-            if evaluation
-            else ["no filter raises the model's score"]
-        )
+        untested = ["no filter raises the model's score"]
+        reasons = reasons_for_no_motif(results, evaluation) if evaluation else untested
         log.warning(f"no motif was found: {'; '.join(reasons) or 'no candidate is significant'}")
-    for finding in results.findings[: results.options.max_motifs]:
+    tested_against = [finding for finding in results.against if finding.evidence]
+    for finding in results.findings[: results.options.max_motifs] + tested_against:
         log.info(summary_line(finding, results))
-    for finding in results.against:
-        if finding.evidence:
-            log.info(summary_line(finding, results))
     if expected := answer(results):
         log.info(expected.text)
     for sentence in mutation_sentences(results.mutations, expected.text if expected else ""):
@@ -83,7 +78,7 @@ def deliver_tasks(
     command: str | None,
     extras: dict[str, bytes],
     seed: int = 0,
-) -> tuple[TaskResults, dict[str, Any]]:
+) -> tuple[TaskResults, dict[str, ResultTable]]:
     """`deliver` for several tasks, which also gives their joint results."""
     together = TaskResults(results, seed)
     tables = together.tables()

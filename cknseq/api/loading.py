@@ -20,9 +20,6 @@ from cknseq.report.folder import LOOKALIKES, MODEL_FILE
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cknseq.model.network import Model
-
-_TABLES = [name for name in LOOKALIKES if name.endswith(".tsv") and "/" not in name]
 _MATRIX = re.compile(r"^MOTIF (\S+) ?(.*)\n.* w= (\d+) .*\n((?:[\d.]+(?: [\d.]+)+\n)*)", re.M)
 # A file that tells another command's folder, and what to do with that.
 _OTHER_FOLDERS = {
@@ -39,7 +36,7 @@ def load_results(folder: PathLike) -> Discovery:
     """
     path = Path(folder)
     _check_folder(path)
-    tables = [path / name for name in _TABLES if (path / name).is_file()]
+    tables = [file for file in sorted(path.glob("*.tsv")) if file.name in LOOKALIKES]
     try:
         motifs = _motifs(_read(path / "motifs.meme").decode(), _read(path / "motifs.tsv").decode())
         has_metrics = (path / "metrics.json").is_file()
@@ -52,7 +49,11 @@ def load_results(folder: PathLike) -> Discovery:
             f"the results in {folder} are damaged or were edited ({error}); copy them again, or "
             "run the command anew"
         ) from error
-    return Discovery(_model(path / MODEL_FILE), motifs, metrics, frames)
+    if not (path / MODEL_FILE).exists():
+        return Discovery(None, motifs, metrics, frames)
+    from cknseq.model.network import load  # This imports torch.
+
+    return Discovery(load(path / MODEL_FILE), motifs, metrics, frames)
 
 
 def _check_folder(path: Path) -> None:
@@ -93,14 +94,6 @@ def _frame(content: bytes) -> "pd.DataFrame":
     for title in set(frame.select_dtypes(exclude=["number", "bool"])) - set(NAME_COLUMNS):
         frame[title] = frame[title].map(unmarked, na_action="ignore")
     return frame
-
-
-def _model(path: Path) -> "Model | None":
-    if not path.exists():
-        return None
-    from cknseq.model.network import load
-
-    return load(path)
 
 
 def _motifs(meme: str, table: str) -> list[Motif]:

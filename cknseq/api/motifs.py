@@ -100,12 +100,6 @@ def discover(given: DiscoverArguments) -> Discovery:
     return Discovery(Model.from_weights(weights), motifs, summary, tables_among(tables))
 
 
-def discovered(
-    given: dict[str, Any],
-) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, ResultTable]]:
-    return run_discovery(DiscoverArguments(**given))
-
-
 def run_discovery(
     given: DiscoverArguments,
 ) -> tuple[Weights, list[Motif], dict[str, Any], dict[str, ResultTable]]:

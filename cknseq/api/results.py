@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from cknseq.formats.tsv import unmarked as unmarked
+from cknseq.formats.tsv import ResultTable
 from cknseq.motifs.matrix import Motif
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Discovery:
         return "".join(logos) or "No motif was found."
 
 
-def tables_among(tables: Mapping[str, Any]) -> dict[str, "pd.DataFrame"]:
+def tables_among(tables: Mapping[str, ResultTable]) -> dict[str, "pd.DataFrame"]:
     """The data frame of each table, by its file's name without `.tsv`."""
     import pandas as pd
 

@@ -12,13 +12,13 @@ import numpy as np
 from cknseq.api.arguments import as_weights, backend_for, genome_for, one_task, window_for
 from cknseq.api.comparing import as_motifs, database_for, uses_both_strands
 from cknseq.api.finding_sites import background_for, warn_of_short_motifs
-from cknseq.api.results import unmarked
 from cknseq.checks import WINDOW, thread_count
 from cknseq.discovery.naming import close_matches, named
 from cknseq.discovery.search import MotifSearch
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.genome import Genome
+from cknseq.formats.tsv import unmarked
 from cknseq.inference import settings
 from cknseq.inference.alleles import AlleleCutter
 from cknseq.inference.effects import ModelEffects, Predictor, TaskEffects

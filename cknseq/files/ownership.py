@@ -56,7 +56,7 @@ def write_results(
 
 
 def read_record(folder: PathLike) -> Record | None:
-    """Empty for a folder without a record, and `None` for a damaged one."""
+    """A folder's record: empty if there is none, and `None` if it is damaged."""
     try:
         stored = json.loads(Path(folder, RECORD_FILE).read_bytes())
         return {
@@ -75,7 +75,7 @@ def file_digest(path: Path) -> str:
 
 
 def _digest_within(folder: Path, name: str) -> str | None:
-    """`None` unless the name leads straight to a file in the folder, without a link or `..`."""
+    """A file's SHA-256, or `None` unless its name leads into the folder without link or `..`."""
     file = folder.resolve() / name
     try:
         is_within = not Path(name).is_absolute() and file.is_file() and file.resolve() == file

@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -25,6 +26,7 @@ Line = tuple[int, str]  # Its number, from 1, and its text without the ending.
 
 _BLOCK_CHARACTERS = 1 << 20
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060\xad]")  # From `cat` and from web pages.
+_NO_MEMBER = re.compile(r"^__MACOSX|/$|\.DS_Store")  # Of a zip archive.
 _NOT_TEXT = {
     rb"\xd0\xcf\x11\xe0": "an old Office document; save it as plain text, CSV or .xlsx",
     rb"\{\\rtf|%PDF-": "a formatted document; save it as plain text",
@@ -44,7 +46,7 @@ codecs.register_error("cknseq.cp1252", _as_windows_1252)
 
 
 def as_paths(paths: Any) -> list[PathLike]:
-    """One path or data frame, several, or none."""
+    """A list of the inputs, of which there may be one, several or none."""
     is_single = isinstance(paths, str | os.PathLike) or hasattr(paths, "columns")
     return [paths] if is_single else list(() if paths is None else paths)
 
@@ -74,7 +76,7 @@ class TextFile:
         return lines_of(self.chunks(max_lines))
 
     def whole(self) -> list[Line]:
-        """The lines of a kind of file that is never large."""
+        """All lines that are not blank, of a kind of file that is never large."""
         return list(lines_of(list(self.chunks(max_size=limits.MAX_SMALL_FILE_SIZE))))
 
     def chunks(self, max_lines: float = limits.MAX_LINES, max_size: float = 1e30) -> Iterator[Line]:
@@ -101,7 +103,7 @@ class TextFile:
         yield number, "".join(unfinished)
 
     def blocks(self, free_bytes: int) -> Iterator[str]:
-        """Text of bounded size. `free_bytes` may be unpacked, however small the file is."""
+        """The text in bounded blocks. `free_bytes` may be unpacked, however small the file is."""
         with ExitStack() as stack:
             try:
                 stored = self._open(stack)
@@ -157,7 +159,7 @@ class TextFile:
 
 
 class _Observed(io.RawIOBase):
-    """Shows its bytes to a function. It has no name, so xopen goes by the content."""
+    """A stream that shows its bytes to a function. Having no name, it makes xopen go by content."""
 
     stream: IO[bytes]
     observe: Callable[[bytes], None]
@@ -180,12 +182,12 @@ class _Observed(io.RawIOBase):
 def _from_zip(stream: IO[bytes], name: str) -> IO[bytes]:
     """An archive's one file, or a workbook's one filled sheet as tab-separated text."""
     archive = ZipFile(content := io.BytesIO(stream.read()))
-    members = [one for one in archive.namelist() if not re.search(r"^__MACOSX|/$|\.DS_Store", one)]
+    members = list(filterfalse(_NO_MEMBER.search, archive.namelist()))
     if "xl/workbook.xml" not in members:
         if len(members) != 1:
             raise DataError(f"{name} is a zip archive of {len(members):,} files; give one, as text")
         return archive.open(members[0])
-    if sum(one.file_size for one in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
+    if sum(member.file_size for member in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
         raise DataError(
             f"{name} is a workbook of over {limits.MAX_WORKBOOK_BYTES:,} bytes; use CSV"
         )

@@ -25,13 +25,13 @@ _DRAFT = re.compile(r"\.cknseq-(\w+\.part(\.\w+)?|\w{8})")
 def paths_among(inputs: Iterable[object]) -> list[PathLike]:
     """The files that some arguments name: paths, dictionaries of them, and lists of `Path`."""
     paths: list[PathLike] = []
-    for one in inputs:
-        if isinstance(one, str | os.PathLike):
-            paths.append(one)
-        elif isinstance(one, Mapping):
-            paths += paths_among(one.values())
-        elif isinstance(one, list | tuple):
-            paths += [item for item in one if isinstance(item, os.PathLike)]
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            paths.append(given)
+        elif isinstance(given, Mapping):
+            paths += paths_among(given.values())
+        elif isinstance(given, list | tuple):
+            paths += [item for item in given if isinstance(item, os.PathLike)]
     return paths
 
 
@@ -85,7 +85,7 @@ def write_text(path: PathLike, chunks: Iterable[str]) -> None:
 
 @contextmanager
 def drafted(path: PathLike, suffix: str = "") -> Iterator[Path]:
-    """A name to write under. If all goes well, that file then replaces `path`."""
+    """A path to write under. If all goes well, that file then replaces `path`."""
     with _reporting(path):
         if _is_stream(Path(path)):
             raise OutputError(f"cannot write {path}: this format needs a regular file")
@@ -104,7 +104,7 @@ def drafted(path: PathLike, suffix: str = "") -> Iterator[Path]:
 
 
 def clear_drafts(folder: Path, min_age: float = 86_400) -> None:
-    """What `kill -9` left. One that changed within `min_age` seconds may be another job's."""
+    """Delete drafts that `kill -9` left. One younger than `min_age` seconds may be in use."""
     for draft in folder.glob(".cknseq-*"):
         with suppress(OSError):
             if _DRAFT.fullmatch(draft.name) and time.time() - draft.stat().st_mtime >= min_age:
@@ -191,7 +191,7 @@ def _move_in(drafts: dict[str, Path], folder: Path, outdated: Sequence[str]) -> 
 
 
 def _as_bgzf(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """The gzip that `tabix` can index."""
+    """The chunks as BGZF, the gzip that `tabix` can index."""
     from Bio.bgzf import BgzfWriter
 
     blocks: list[bytes] = []
@@ -205,7 +205,7 @@ def _as_bgzf(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _is_same_file(target: Path, source: PathLike) -> bool:
-    """The shell may have opened it as standard input."""
+    """Whether `source` is that file, which the shell may have opened as standard input."""
     try:
         status = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
     except (AttributeError, OSError, ValueError):
@@ -214,7 +214,7 @@ def _is_same_file(target: Path, source: PathLike) -> bool:
 
 
 def _is_stream(path: Path) -> bool:
-    """Devices, pipes and open descriptors are written through: a rename would replace them."""
+    """Whether it is a device, pipe or open descriptor, which a rename would replace."""
     is_descriptor = path.as_posix().startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
     return is_descriptor or path.is_char_device() or path.is_fifo()
 

@@ -5,6 +5,7 @@ default, no version and no name of an output. Files count by their content, not 
 """
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -29,7 +30,7 @@ def experiment_basis(sample: Sample, settings: Settings, results: Path) -> Basis
 
 
 def factor_basis(folder: str, names: Iterable[str], results: Path) -> Basis:
-    """The statuses of its experiments stand for their rows, files and settings."""
+    """A multitask model's basis. Its experiments' statuses stand for their own bases."""
     statuses = {name: results / experiment_folder(name) / STATUS_FILE for name in names}
     return {
         "experiments": {name: content_digest(file, results) for name, file in statuses.items()},
@@ -73,7 +74,7 @@ def text_digest(parts: list[Any]) -> str:
 
 
 def is_path(key: str, value: Any) -> bool:
-    """Paths are absolute here, unlike `shuffle` or the name of a bundled database."""
+    """Whether a value names a file. Paths are absolute here, unlike `shuffle` or a taxon."""
     return key in _FILE_KEYS and isinstance(value, str) and Path(value).is_absolute()
 
 
@@ -90,6 +91,14 @@ def absence(path: str) -> str:
     return f"no {Path(path).name}"
 
 
+def read_json(path: Path) -> dict[str, Any]:
+    """A file's object, which is empty if the file is missing or damaged."""
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+
+
 def _with_digests(given: Mapping[str, Any], results: Path) -> dict[str, Any]:
     def digest(key: str, value: Any) -> Any:
         if isinstance(value, list):
@@ -103,6 +112,6 @@ def _with_digests(given: Mapping[str, Any], results: Path) -> dict[str, Any]:
 
 
 def _faults(folder: Path) -> dict[str, int]:
-    """A job that meets a fault adds to this file, and so outdates its own result."""
+    """The size of the file of faults. A job that meets one adds to it, and so outdates itself."""
     file = folder / FAULTS_FILE
     return {FAULTS_FILE: file.stat().st_size} if file.is_file() else {}

@@ -36,9 +36,9 @@ class Download(NamedTuple):
 
 
 def samples_in_folder(folder: Path) -> list[Sample]:
-    """DeepBind's pairs of files, and any other file of sequences or peaks."""
+    """A row for each of DeepBind's pairs of files, and for any other of sequences or peaks."""
     try:
-        files = sorted(one for one in folder.iterdir() if one.is_file() and one.name[0] != ".")
+        files = sorted(file for file in folder.iterdir() if file.is_file() and file.name[0] != ".")
     except OSError as error:
         raise DataError(f"cannot read {folder}: {error.strerror}") from error
     samples = []
@@ -50,16 +50,16 @@ def samples_in_folder(folder: Path) -> list[Sample]:
             samples.append(sample)
         elif not match and _INPUT.fullmatch(file.name):
             samples.append({"experiment": stem(file.name), "path": str(file)})
-    used = {Path(one[key]) for one in samples for key in ("path", "test") if key in one}
+    used = {Path(sample[key]) for sample in samples for key in ("path", "test") if key in sample}
     if others := [file.name for file in files if file not in used]:
         log.info(f"{folder}: {len(others):,} other file(s) are not listed, such as {others[0]}")
     if not samples:
         raise DataError(f"{folder} holds no DeepBind *_AC.seq.gz, FASTA or peak file")
-    counts = Counter(one["experiment"] for one in samples)
-    return [
-        one | {"experiment": Path(one["path"]).name} if counts[one["experiment"]] > 1 else one
-        for one in samples
-    ]
+    counts = Counter(sample["experiment"] for sample in samples)
+    for sample in samples:
+        if counts[sample["experiment"]] > 1:
+            sample["experiment"] = Path(sample["path"]).name
+    return samples
 
 
 def samples_in_metadata(
@@ -109,9 +109,9 @@ def _of_assembly(rows: list[Sample], assembly: str | None, path: PathLike) -> li
 
 
 def _merit(row: Sample) -> tuple[bool, list[int], int, int, str]:
-    """A released analysis, then the newest pipeline, most replicates, and the kind of peaks."""
+    """A file's rank: by released analysis, newest pipeline, replicates, and kind of peaks."""
     pipelines = re.findall(r"ENCODE(\d+)(?: v([\d.]+))?", _cell(row, "File analysis title"))
-    versions = ([int(n) for n in re.findall(r"\d{1,9}", " ".join(one))] for one in pipelines)
+    versions = (list(map(int, re.findall(r"\d{1,9}", " ".join(parts)))) for parts in pipelines)
     replicates = len(re.findall(r"\d+", _cell(row, "Biological replicate(s)")))
     kind = _OUTPUT_TYPES.index(_cell(row, "Output type").lower())
     is_released = "released" in _cell(row, "File analysis status").lower()

@@ -20,18 +20,16 @@ PAUSES = (1, 4, 15)  # Seconds before each further try.
 
 _MAX_PARALLEL = 4
 _TIMEOUT = 60
-_PASSING_ERRORS = (408, 429)
+_TRANSIENT = (408, 429)  # HTTP statuses below 500.
 
 
-class _Failed(Exception):  # noqa: N818
-    def __init__(self, cause: str, is_final: bool = False) -> None:
-        super().__init__(cause)
-        self.is_final = is_final
+class _TransferError(Exception):
+    """The network's fault, unlike an `OSError` from writing the file."""
 
 
 def download_all(downloads: list[Download]) -> list[str]:
     """Fetch the files that are not there whole, and say what went wrong with any."""
-    missing = [one for one in downloads if not _has_digest(one.path, one.md5)]
+    missing = [wanted for wanted in downloads if not _has_digest(wanted.path, wanted.md5)]
     log.info(f"downloading {len(missing):,} file(s); {len(downloads) - len(missing):,} are there")
     pool = ThreadPoolExecutor(_MAX_PARALLEL)
     try:
@@ -41,42 +39,40 @@ def download_all(downloads: list[Download]) -> list[str]:
 
 
 def _download(download: Download) -> str | None:
-    for pause in (*PAUSES, None):
-        try:
-            _try(download)
-        except _Failed as failure:
-            if failure.is_final or pause is None:
-                return f"{download.url}: {failure}"
-            time.sleep(pause)
-        else:
-            break
-    return None
-
-
-def _try(download: Download) -> None:
+    """Fetch one file, with further tries while a failure may pass. Returns the last failure."""
     if not download.url.startswith(("https://", "http://")):
-        raise _Failed("this is no web address", is_final=True)
+        return f"{download.url}: this is no web address"
+    for pause in (0, *PAUSES):
+        time.sleep(pause)
+        try:
+            _transfer(download)
+        except _TransferError as error:
+            failure = f"{download.url}: {error}"
+            cause = error.__cause__
+            if isinstance(cause, HTTPError) and cause.code < 500 and cause.code not in _TRANSIENT:
+                break
+        else:
+            return None
+    return failure
+
+
+def _transfer(download: Download) -> None:
     download.path.parent.mkdir(parents=True, exist_ok=True)
     with drafted(download.path) as draft, draft.open("wb") as file:
         try:
             request = Request(download.url, headers={"User-Agent": f"cknseq/{__version__}"})
             with urlopen(request, timeout=_TIMEOUT) as response:
                 shutil.copyfileobj(response, file)
-        except HTTPError as error:
-            raise _Failed(
-                str(error), error.code < 500 and error.code not in _PASSING_ERRORS
-            ) from error
         except (OSError, HTTPException, ValueError) as error:
-            raise _Failed(str(error)) from error
+            raise _TransferError(error) from error
         file.flush()
         if not _has_digest(draft, download.md5):
-            raise _Failed(f"its md5 is not {download.md5}")
+            raise _TransferError(f"its md5 is not {download.md5}")
 
 
 def _has_digest(path: Path, md5: str) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return (
-            hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest() == md5
-        )
+        digest = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
+    return digest.hexdigest() == md5

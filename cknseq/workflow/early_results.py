@@ -9,21 +9,23 @@ from base64 import urlsafe_b64encode
 from pathlib import Path
 from typing import Any
 
-from cknseq.workflow.basis import Settings, content_digest, is_path
+from cknseq.workflow.basis import Settings, content_digest, is_path, read_json
 from cknseq.workflow.isolation import Status
 from cknseq.workflow.layout import FAULTS_FILE, STATUS_FILE, experiment_folder
 from cknseq.workflow.sheet import Sample
 
 
 class EarlyResult:
-    """The folder of an experiment or a factor.
+    """The folder of an experiment or a factor, as an early release left it.
 
     Attributes:
         settings: Those that the user gave, or `None` if Snakemake's record is gone.
     """
 
     def __init__(self, folder: str, status: Status, results: Path) -> None:
-        self._folder, self._status, self._results = results / folder, status, results
+        self._folder = results / folder
+        self._status = status
+        self._results = results
         record = _snakemake_record(f"{folder}/{STATUS_FILE}", results)
         self._inputs: list[str] = record.get("input", [])
         self._digests = _recorded_digests(record)
@@ -34,9 +36,7 @@ class EarlyResult:
         )
         sizes = next((value for value in parameters if isinstance(value, list)), [])
         row = status.get("sample", {})
-        files = [
-            row[key] for key in ("path", "test", "negatives") if is_path(key, row.get(key, ""))
-        ]
+        files = [row[key] for key in ("path", "test", "negatives") if is_path(key, row.get(key))]
         self._sizes = dict(zip(files, sizes, strict=False))
 
     def experiment_changes(
@@ -58,7 +58,7 @@ class EarlyResult:
         return changes | self._faults()
 
     def factor_changes(self, names: list[str], statuses: list[Status]) -> set[str]:
-        """Given its experiments, none of which is outdated."""
+        """What has changed for a multitask model, given its experiments, which are current."""
         files = [f"{experiment_folder(name)}/{STATUS_FILE}" for name in names]
         if self._inputs:
             digests = {file: content_digest(self._results / file, self._results) for file in files}
@@ -85,7 +85,7 @@ class EarlyResult:
         return self._is_same_file(source, genome, _recorded_digests(record).get(source))
 
     def _is_same_file(self, before: str, now: str, recorded: str | None) -> bool:
-        """By its checksum. Snakemake keeps none of a large file, so then by name, size and time."""
+        """Whether the checksums agree; for a large file, which has none, name, size and time."""
         digest = content_digest(Path(now), self._results)
         if digest is None:
             return Path(before).name == Path(now).name
@@ -104,7 +104,7 @@ class EarlyResult:
         """Whether metrics.json has this file's checksum, in the role of this column."""
         if self._status["status"] == "failed":  # Any metrics are from an earlier success.
             return False
-        sources = _read_json(self._folder / "metrics.json").get("inputs", [])
+        sources = read_json(self._folder / "metrics.json").get("inputs", [])
         wanted = {"path": "input"}.get(key, key), content_digest(Path(file), self._results)
         return wanted in [(source["role"], source["sha256"]) for source in sources]
 
@@ -115,16 +115,9 @@ class EarlyResult:
 
 
 def _snakemake_record(output: str, results: Path) -> dict[str, Any]:
-    return _read_json(results / ".snakemake/metadata" / urlsafe_b64encode(output.encode()).decode())
+    return read_json(results / ".snakemake/metadata" / urlsafe_b64encode(output.encode()).decode())
 
 
 def _recorded_digests(record: dict[str, Any]) -> dict[str, str]:
     checksums = record.get("input_checksums") or {}
     return {file: checksum.removeprefix("sha256:") for file, checksum in checksums.items()}
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        return {}

@@ -23,10 +23,10 @@ _START_METHOD: Any = "fork" if sys.platform == "linux" else "spawn"
 
 
 def run_isolated(work: Callable[[], Status], folder: Path, known: Status) -> None:
-    """The status file is written last and in one step, so it vouches for the rest of the folder.
+    """Run `work` in another process, and write its outcome and `known` as the folder's status.
 
-    A fault that is not the input's also adds a line to a file whose growth makes the next run
-    try again.
+    The status is written last and in one step, so it vouches for the rest of the folder. A fault
+    that is not the input's also adds a line to a file whose growth makes the next run try again.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with exclusive(folder / ".lock"):  # A job can outlive the run that started it.
@@ -52,9 +52,8 @@ def _status_of(work: Callable[[], Status]) -> Status:
         status = receiver.recv()
     except EOFError:
         child.join()
-        status = _failure(
-            f"the job was killed (status {child.exitcode}), perhaps for its memory", True
-        )
+        reason = f"the job was killed (status {child.exitcode}), perhaps for its memory"
+        status = _failure(reason, True)
     child.join()
     return status
 

@@ -5,28 +5,30 @@ from typing import Any
 
 import cknseq
 from cknseq.api.arguments import for_search
-from cknseq.api.motifs import discovered
+from cknseq.api.motifs import DiscoverArguments, run_discovery
 from cknseq.api.training import plan_training, read_tasks
 from cknseq.datasets.dataset import Dataset
-from cknseq.datasets.values import resolved
 from cknseq.enrichment.contrast import MIN_KNOWN
 from cknseq.errors import DataError
 from cknseq.files.writing import write_file
 from cknseq.formats.sequence_file import Reader, Source, holds_peaks
 from cknseq.model.storage import serialise
 from cknseq.model.weights import Weights
-from cknseq.options import TrainingOptions, options_from
+from cknseq.options import TrainingOptions
 from cknseq.training.fit import fit
 from cknseq.workflow.basis import Settings
 from cknseq.workflow.isolation import Status
 from cknseq.workflow.sheet import NEGATIVE_KINDS, Sample
 
+_TEST_SETTINGS = {"genome", "exclude", "seed", "threads"}
+
 
 def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Status:
+    """Run `discover` on a row into `folder`, and test the model on the row's test file."""
     negatives, options = _negatives_and_options(sample, settings)
-    given = {"source": Path(sample["path"]), "output": folder, "name": sample["experiment"]}
-    expect = sample.get("expect", sample.get("factor"))
-    model, _, metrics, _ = discovered(options | given | {"negatives": negatives, "expect": expect})
+    options |= {"name": sample["experiment"], "expect": sample.get("expect", sample.get("factor"))}
+    arguments = DiscoverArguments(Path(sample["path"]), folder, negatives=negatives, **options)
+    model, _, metrics, _ = run_discovery(arguments)
     (held_out,) = metrics["tasks"].values()
     positives = model.metadata.history["data"][sample["experiment"]]["positives"]
     status = {"positives": positives, "held_out": held_out}
@@ -39,7 +41,7 @@ def analyse_experiment(sample: Sample, settings: Settings, folder: Path) -> Stat
 def searched_dataset(sample: Sample, settings: Settings) -> Dataset:
     """An experiment's sequences, read again as its search for motifs saw them."""
     negatives, given = _negatives_and_options(sample, settings)
-    options = options_from(TrainingOptions, given | {"values": resolved(given["values"])})
+    options = _training_options(given)
     sources: dict[str, Source] = {sample["experiment"]: Path(sample["path"])}
     datasets, _, reader = read_tasks(sources, negatives, options, None)
     (dataset,) = datasets.values()
@@ -47,26 +49,28 @@ def searched_dataset(sample: Sample, settings: Settings) -> Dataset:
 
 
 def analyse_factor(members: list[Status], settings: Settings, folder: Path) -> Status:
-    """A multitask model of the experiments that worked by themselves."""
-    usable = [one for one in members if one["status"] != "failed"]
+    """Train a multitask model on the experiments that worked by themselves."""
+    usable = [member for member in members if member["status"] != "failed"]
     if len(usable) < 2:
         return {"status": "skipped", "reason": "fewer than two of its experiments worked"}
-    samples = {one["sample"]["experiment"]: one["sample"] for one in usable}
+    samples = {member["sample"]["experiment"]: member["sample"] for member in usable}
     negatives = {name: _negatives(sample, settings) for name, sample in samples.items()}
     options = _options(settings, list(samples.values()), "genomic" in negatives.values())
-    options.pop("database", None)
     sources: dict[str, Source] = {name: Path(sample["path"]) for name, sample in samples.items()}
     given = {name: kind for name, kind in negatives.items() if kind}
-    model = fit(
-        plan_training(sources, given, TrainingOptions(**options), None, is_discovery=True)
-    ).model
+    plan = plan_training(sources, given, _training_options(options), None, is_discovery=True)
+    model = fit(plan).model
     write_file(folder / "model.ckn", [serialise(model)])
     tasks = {
         name: {"held_out": model.metadata.history["data"][name]["held_out"]} for name in samples
     }
-    for sample in (one["sample"] for one in usable if one["status"] == "ok"):
+    for sample in (member["sample"] for member in usable if member["status"] == "ok"):
         tasks[sample["experiment"]]["test"] = _test(model, sample, settings)
     return {"tasks": tasks}
+
+
+def _training_options(options: Settings) -> TrainingOptions:
+    return TrainingOptions(**{key: value for key, value in options.items() if key != "database"})
 
 
 def _negatives_and_options(sample: Sample, settings: Settings) -> tuple[Any, Settings]:
@@ -77,14 +81,14 @@ def _negatives_and_options(sample: Sample, settings: Settings) -> tuple[Any, Set
 
 
 def _negatives(sample: Sample, settings: Settings) -> Any:
-    """The genome is for rows of peaks: sequences may be from another, and get shuffles."""
+    """A row's negatives. Its sequences may be from another genome, so they get shuffles."""
     if given := sample.get("negatives"):
         return given if given in NEGATIVE_KINDS else Path(given)
     return _default_negatives(sample["path"], settings)
 
 
 def _default_negatives(path: str, settings: Settings) -> str | None:
-    """`None` stands for the file's own records with label 0."""
+    """The kind of negatives for a file, or `None` for its own records with label 0."""
     are_peaks = holds_peaks(path)
     if are_peaks and "genome" not in settings:
         raise DataError(
@@ -97,7 +101,7 @@ def _default_negatives(path: str, settings: Settings) -> str | None:
 
 
 def _options(settings: Settings, samples: list[Sample], is_genomic: bool) -> Settings:
-    files = [one[key] for one in samples for key in ("path", "negatives") if key in one]
+    files = [sample[key] for sample in samples for key in ("path", "negatives") if key in sample]
     peaks = (holds_peaks(file) for file in files if file not in NEGATIVE_KINDS)
     unused = () if is_genomic else ("exclude",) if any(peaks) else ("exclude", "genome")
     return {key: value for key, value in settings.items() if key not in unused}
@@ -110,9 +114,7 @@ def _test(model: Weights, sample: Sample, settings: Settings) -> dict[str, Any] 
     if negatives and sample.get("negatives") in NEGATIVE_KINDS:
         negatives = sample["negatives"]
     options = _options(settings, [{"path": sample["test"]}], negatives == "genomic")
-    shared = {
-        key: options[key] for key in ("genome", "exclude", "seed", "threads") if key in options
-    }
+    shared = {key: options[key] for key in options.keys() & _TEST_SETTINGS}
     result = cknseq.evaluate(
         model, Path(sample["test"]), negatives, task=sample["experiment"], **shared
     )

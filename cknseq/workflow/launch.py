@@ -16,22 +16,15 @@ from cknseq.workflow.layout import WORKFLOW
 def run_snakemake(
     config: Mapping[str, Any], cores: int | None, profile: str | None, further: Sequence[str]
 ) -> int:
-    """Its exit status. `further` are Snakemake's own arguments."""
+    """Run the workflow, and return its exit status. `further` are Snakemake's own arguments."""
     # In a file, since --config would read a path as YAML; and among the results, for cluster jobs.
     # Named for its content, so that a second run cannot change the settings of the first.
     file = Path(config["results"], ".snakemake", f"batch-{text_digest([config])[:16]}.json")
     file.parent.mkdir(parents=True, exist_ok=True)
     write_text(file, [json.dumps(config)])
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile")]
-    command += [
-        "--directory",
-        config["results"],
-        "--configfile",
-        str(file),
-        "--quiet",
-        "rules",
-        "host",
-    ]
+    command += ["--directory", config["results"], "--configfile", str(file)]
+    command += ["--quiet", "rules", "host"]
     # Or Snakemake would prefer one in the current folder.
     command += ["--workflow-profile", str(WORKFLOW / "profiles" / "default")]
     if profile:

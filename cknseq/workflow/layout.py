@@ -33,4 +33,4 @@ def shared_factors(samples: Iterable[Sample]) -> dict[str, list[str]]:
     for sample in samples:
         if "factor" in sample and "values" not in sample:
             names.setdefault(sample["factor"], []).append(sample["experiment"])
-    return {factor: sorted(own) for factor, own in names.items() if len(own) > 1}
+    return {factor: sorted(members) for factor, members in names.items() if len(members) > 1}

@@ -15,6 +15,7 @@ from cknseq.workflow.basis import (
     content_digest,
     experiment_basis,
     factor_basis,
+    read_json,
     text_digest,
 )
 from cknseq.workflow.early_results import EarlyResult
@@ -50,7 +51,9 @@ class Review:
         genome: str | None,
         results: Path,
     ) -> None:
-        self._settings, self._genome, self._results = settings, genome, results
+        self._settings = settings
+        self._genome = genome
+        self._results = results
         self.outdated: dict[str, set[str]] = {}
         self.doubts: dict[str, str] = {}
         self._adoptable: dict[Path, Basis] = {}
@@ -111,7 +114,7 @@ class Review:
             self.doubts[folder] = _FILE_AWAY
 
     def _has_other_factor(self, sample: Sample) -> bool:
-        """Than in the summary, which is the only place where 950f55a stored it."""
+        """Whether the summary has another factor. Release 950f55a stored it only there."""
         name, factor = _as_shown(sample)
         return self._summary.get(name, {}).get("factor", factor) != factor
 
@@ -121,7 +124,9 @@ class Review:
         members = list(map(experiment_folder, names))
         statuses = list(map(self._status, members))
         basis = factor_basis(folder, names, self._results)
-        if not all(statuses) or any(f"{own}/{STATUS_FILE}" in self.outdated for own in members):
+        if not all(statuses) or any(
+            f"{member}/{STATUS_FILE}" in self.outdated for member in members
+        ):
             changes = {"experiments"}
         elif recorded := self._recorded_basis(folder, status):
             changes = {"experiments"} if recorded["experiments"] != basis["experiments"] else set()
@@ -137,20 +142,16 @@ class Review:
         file = self._results / folder / STATUS_FILE
         return read_status(file) if file.exists() else {}
 
-    def _recorded_basis(self, folder: str, status: Status) -> Basis | None:
-        if "basis" in status:
-            return status["basis"]
-        with suppress(OSError, ValueError):
-            return json.loads(self._adoption_file(folder).read_bytes())
-        return None
+    def _recorded_basis(self, folder: str, status: Status) -> Basis:
+        return status.get("basis") or read_json(self._adoption_file(folder))
 
     def _adoption_file(self, folder: str) -> Path:
-        """Named for the status, so that it holds for no other result in that folder."""
+        """Where an early result's basis is noted: under the status's digest, so for no other."""
         digest = content_digest(self._results / folder / STATUS_FILE, self._results)
         return self._results / STATE_FOLDER / "adopted" / f"{text_digest([folder, digest])}.json"
 
     def _read_summary(self) -> dict[str, dict[str, str]]:
-        """Its rows, by their experiments."""
+        """The rows of summary.tsv, by their experiments."""
         file = self._results / SUMMARY_FILES[0]
         with (
             suppress(OSError, csv.Error),

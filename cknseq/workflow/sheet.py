@@ -18,7 +18,7 @@ NEGATIVE_KINDS = ("shuffle", "genomic")
 
 Sample = dict[str, str]
 
-_KEYS = {key_of(one): one for one in COLUMNS}
+_KEYS = {key_of(column): column for column in COLUMNS}
 _ANSWERS = {"true": "yes", "y": "yes", "1": "yes", "false": "no", "n": "no", "0": "no"}
 _PLACEHOLDERS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "None", "-", ".")
 
@@ -52,14 +52,16 @@ def read_sheet(path: PathLike) -> dict[int, Sample]:
 
 
 def titled_table(path: PathLike, required: Sequence[str]) -> Table:
-    lines, wanted = TextFile(path).whole(), set(map(key_of, required))
+    """A small file as a table, whose header line has the `required` titles."""
+    lines = TextFile(path).whole()
+    wanted = set(map(key_of, required))
     blank = Table(os.fspath(path), comment=re.compile(r'\s*+"?#([# ]|[^\t,;]*+[\t,;]*+$)'))
 
     def fits(table: Table) -> bool:  # Only numbers pass for row names, or a stray comma would.
         is_shifted = table.keys[:1] == [""] and not table.matching(0, r"\d*").all()
         return wanted <= set(table.keys) and not is_shifted
 
-    found = find_table(lines[:200], blank, lambda one: wanted <= set(one.keys), fits)
+    found = find_table(lines[:200], blank, lambda table: wanted <= set(table.keys), fits)
     if found is None:
         raise DataError(
             f"{path} has no header line with the columns {', '.join(map(repr, required))}; "
@@ -79,7 +81,7 @@ def titled_rows(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def format_sheet(samples: Iterable[Sample], folder: Path | None) -> Iterator[str]:
-    """Files within `folder` are named relative to it, so that the two can move together."""
+    """A sheet's lines. Files within `folder` are relative to it, so that both can move."""
 
     def cell(sample: Sample, key: str) -> str:
         if key not in ("path", "test") or key not in sample:
@@ -89,7 +91,9 @@ def format_sheet(samples: Iterable[Sample], folder: Path | None) -> Iterator[str
             f"./{file.relative_to(folder)}" if folder and file.is_relative_to(folder) else str(file)
         )
 
-    return format_tsv(COLUMNS[:4], ([cell(one, key) for key in COLUMNS[:4]] for one in samples))
+    return format_tsv(
+        COLUMNS[:4], ([cell(sample, key) for key in COLUMNS[:4]] for sample in samples)
+    )
 
 
 def _is_filled(key: str, cell: str) -> bool:
@@ -97,9 +101,9 @@ def _is_filled(key: str, cell: str) -> bool:
 
 
 def _locate(key: str, cell: str, folder: Path) -> str:
-    """Relative to the sheet, or else to the working folder; Windows' backslashes work too."""
+    """A cell's absolute path: from the sheet's folder, else the working one. `\\` works too."""
     if key == "negatives" and cell.lower() in NEGATIVE_KINDS:
         return cell.lower()
     spellings = map(os.path.expanduser, (cell, cell.replace("\\", "/")))
-    places = [str((base / one).absolute()) for one in spellings for base in (folder, Path())]
+    places = [str((base / name).absolute()) for name in spellings for base in (folder, Path())]
     return next(filter(os.path.exists, places), places[0])

@@ -53,10 +53,12 @@ SUMMARY_COLUMNS = (
 def summarise(
     samples: list[Sample], factors: list[str], results: PathLike, settings: Settings
 ) -> list[Entry]:
-    joint = {one: read_status(Path(results, factor_folder(one), STATUS_FILE)) for one in factors}
+    """Write the tables, the catalogue and the page over all experiments."""
+    root = Path(results)
+    joint = {name: read_status(root / factor_folder(name) / STATUS_FILE) for name in factors}
     entries = [
-        _entry(one, {} if "values" in one else joint.get(one.get("factor", ""), {}), Path(results))
-        for one in samples
+        _entry(sample, {} if "values" in sample else joint.get(sample.get("factor", ""), {}), root)
+        for sample in samples
     ]
     catalogue = make_catalogue(entries)
     panel = Panel([listed.best.motif for listed in catalogue], both_strands=True)
@@ -65,10 +67,8 @@ def summarise(
         for entry, sample in zip(entries, samples, strict=True)
     ]
     texts = (
-        format_tsv(
-            SUMMARY_COLUMNS, ([one.facts.get(key) for key in SUMMARY_COLUMNS] for one in entries)
-        ),
-        format_meme(one.best.motif for one in catalogue),
+        format_tsv(SUMMARY_COLUMNS, (list(map(row.facts.get, SUMMARY_COLUMNS)) for row in entries)),
+        format_meme(panel.motifs),
         catalogue_table(catalogue),
         usage_table(catalogue, entries, "experiment"),
         render_overview(entries, catalogue, "experiment", "catalogue.meme"),
@@ -97,7 +97,7 @@ def _measured(entry: Entry, panel: Panel, sample: Sample, settings: Settings) ->
 
 @contextmanager
 def _without_messages() -> Iterator[None]:
-    """What there is to say about an input is in its experiment's log."""
+    """Silence the log, since an input's messages are in its experiment's log already."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -120,13 +120,14 @@ def _entry(sample: Sample, joint: Status, results: Path) -> Entry:
     except (OSError, ValueError, DataError):
         reason = f"its results are missing or damaged; delete {folder}, and run again"
         return Entry(name, facts | {"status": "failed", "reason": reason})
-    own, first = joint.get("tasks", {}).get(name, {}), rows[0] if rows else {}
+    in_joint = joint.get("tasks", {}).get(name, {})
+    first = rows[0] if rows else {}
     scores = {"": status["held_out"], "test_": status.get("test")}
-    scores |= {"multitask_": own.get("held_out"), "multitask_test_": own.get("test")}
+    scores |= {"multitask_": in_joint.get("held_out"), "multitask_test_": in_joint.get("test")}
     facts |= {
-        prefix + key: one.get(key)
-        for prefix, one in scores.items()
-        if one
+        prefix + key: measures.get(key)
+        for prefix, measures in scores.items()
+        if measures
         for key in ("auroc", "auprc", "pearson", "spearman")
     }
     facts |= {

@@ -37,7 +37,7 @@ rule experiment:
     params:
         python=program,
         folder=subpath(output[0], parent=True),
-        sample=sample_argument,
+        sample=lambda wildcards: json.dumps(SAMPLES[wildcards.experiment]),
         settings=lambda wildcards: json.dumps(SETTINGS),
     shell:
         "{params.python:q} -m cknseq job experiment {params.folder:q} --sample {params.sample:q}"
@@ -61,7 +61,7 @@ rule factor:
         python=program,
         folder=subpath(output[0], parent=True),
         settings=lambda wildcards: json.dumps(SETTINGS),
-        samples=factor_arguments,
+        samples=lambda wildcards: list(map(json.dumps, factor_rows(wildcards))),
     shell:
         "{params.python:q} -m cknseq job factor {params.folder:q} {params.samples:q}"
         " --settings {params.settings:q} --threads {threads} 2> {log:q}"

@@ -29,7 +29,7 @@ from cknseq.workflow.layout import (
     shared_factors,
 )
 from cknseq.workflow.review import Review
-from cknseq.workflow.sheet import NEGATIVE_KINDS, read_sheet
+from cknseq.workflow.sheet import read_sheet
 
 USAGE = "run with --config samples=SHEET results=DIR, and genome=FASTA for peaks"
 OUTDATED_STAMP = f"{STATE_FOLDER}/outdated"
@@ -39,7 +39,7 @@ os.chdir(os.environ.setdefault("CKNSEQ_LAUNCH_FOLDER", os.getcwd()))
 
 
 def cancel_timers_at_exit():
-    """Python would wait for the timers of Snakemake's rate limit; see the default profile."""
+    """Cancel the timers of Snakemake's rate limit, which Python would wait for."""
     threading.main_thread().join()
     for thread in threading.enumerate():
         if isinstance(thread, threading.Timer):
@@ -99,14 +99,14 @@ def load_settings():
 
 
 def located(database):
-    """With an absolute path, unless it is a name."""
+    """The database with an absolute path, unless it is a name."""
     path, choice = split_choice(str(Path(database).expanduser().absolute()))
     is_taxon = database.removesuffix(choice) in PARTS
     return f"{path}{choice}" if path.is_file() or (path.is_dir() and not is_taxon) else database
 
 
 def lock_results():
-    """The system lifts this lock when the process ends, however it ends."""
+    """Keep other runs out. The system lifts this lock when the process ends, however it ends."""
     Path(RESULTS, STATE_FOLDER).mkdir(parents=True, exist_ok=True)
     if not UNTIL_EXIT.enter_context(exclusive(Path(RESULTS, STATE_FOLDER, "lock"), wait=False)):
         raise WorkflowError(
@@ -116,8 +116,7 @@ def lock_results():
 
 def review_results():
     """The finished outputs that must be made again."""
-    factors = shared_factors(SAMPLES.values() if MULTITASK else ())
-    review = Review(list(SAMPLES.values()), factors, SETTINGS, GENOME, Path(RESULTS))
+    review = Review(list(SAMPLES.values()), SHARED_FACTORS, SETTINGS, GENOME, Path(RESULTS))
     for remark in review.remarks():
         print(remark, file=sys.stderr)
     if IS_AT_WORK:
@@ -155,10 +154,8 @@ if IS_AT_WORK:
 PACKED_GENOME = packed_genome(GENOME, Path(RESULTS)) if GENOME else "genome.2bit"
 SETTINGS = load_settings()
 MULTITASK = config.get("multitask", True)
-FACTORS = {
-    safe_name(factor): names
-    for factor, names in shared_factors(SAMPLES.values() if MULTITASK else ()).items()
-}
+SHARED_FACTORS = shared_factors(SAMPLES.values() if MULTITASK else ())
+FACTORS = {safe_name(factor): names for factor, names in SHARED_FACTORS.items()}
 THREADS = config.get("threads", 1)
 STATUSES = statuses(sample["experiment"] for sample in SAMPLES.values())
 STATUSES += [f"factors/{factor}/{STATUS_FILE}" for factor in FACTORS]
@@ -174,7 +171,7 @@ def targets(wildcards):
 
 
 def program(wildcards):
-    """The Python that runs Snakemake has cknseq, also where it is not on PATH."""
+    """The jobs' Python. The one that runs Snakemake has cknseq, even if that is not on PATH."""
     uses_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
     return "python" if uses_conda else sys.executable
 
@@ -190,23 +187,14 @@ def if_outdated(output):
 
 
 def genome_inputs():
-    """The copy is named for the genome's content, so its time does not count."""
+    """The packed genome. It is named for its content, so its time does not count."""
     return [ancient(PACKED_GENOME)] if GENOME and not MUST_RESTORE_GENOME else []
 
 
-def input_files(sample):
-    files = (sample.get(key) for key in ("path", "test", "negatives"))
-    return [file for file in files if file and file not in NEGATIVE_KINDS]
-
-
 def experiment_inputs(wildcards):
-    """A missing file of its row is the job's to report."""
+    """Not the files of its row, since a missing one is the job's to report."""
     output = f"experiments/{wildcards.experiment}/{STATUS_FILE}"
     return genome_inputs() + if_outdated(output)
-
-
-def sample_argument(wildcards):
-    return json.dumps(SAMPLES[wildcards.experiment])
 
 
 def factor_inputs(wildcards):
@@ -223,8 +211,8 @@ def factor_inputs(wildcards):
     return members + genome_inputs() + if_outdated(output)
 
 
-def factor_arguments(wildcards):
-    return [json.dumps(SAMPLES[safe_name(name)]) for name in FACTORS[wildcards.factor]]
+def factor_rows(wildcards):
+    return [SAMPLES[safe_name(name)] for name in FACTORS[wildcards.factor]]
 
 
 def summary_inputs(wildcards):
@@ -232,7 +220,7 @@ def summary_inputs(wildcards):
 
 
 def megabytes(samples, attempt):
-    files = [file for sample in samples for file in input_files(sample)]
+    files = [sample.get(key, "") for sample in samples for key in ("path", "test", "negatives")]
     size = sum(map(os.path.getsize, filter(os.path.isfile, files)))
     return int(attempt * (2000 + 100 * len(samples) + size / 10_000))
 
@@ -242,7 +230,7 @@ def experiment_memory(wildcards, attempt):
 
 
 def factor_memory(wildcards, attempt):
-    return megabytes([SAMPLES[safe_name(name)] for name in FACTORS[wildcards.factor]], attempt)
+    return megabytes(factor_rows(wildcards), attempt)
 
 
 def summary_memory(wildcards, attempt):
