@@ -29,7 +29,7 @@ _NO_SEQUENCE = "Sequenceunavailable"  # BioMart's.
 
 
 def parse_bed_genes(head: Sequence[Line], lines: Iterable[Line], source: str) -> list[Gene]:
-    """Rows of one name, chromosome and strand are one gene, which starts where the first does."""
+    """The genes of a BED. Rows of one name, chromosome and strand join, at the first start."""
     found = find_intervals(head, source, Choices())
     if found is None or found.width < 4 or parse_intervals(found, Choices()).layout[:3] == "GFF":
         raise DataError(
@@ -68,7 +68,7 @@ def parse_bed_genes(head: Sequence[Line], lines: Iterable[Line], source: str) ->
 def parse_fasta_genes(
     chunks: Iterable[Line], source: str, alphabet: Alphabet, mask_lowercase: bool
 ) -> tuple[list[Gene], Sequences]:
-    """A header starts with its gene's identifier, and its other words are aliases."""
+    """The genes of a FASTA, and their promoters. A header has an identifier, and then aliases."""
     genes, promoters, skipped = dict[str, Gene](), list[bytes](), 0
     for header, text in parse_fasta(chunks, source, lambda *_: None):
         name = _SEPARATOR.split(header.strip())[0]
@@ -99,6 +99,6 @@ def parse_fasta_genes(
 
 
 def _words(text: str) -> str:
-    """Those with a letter, each on a line. A number may be a score or a position."""
+    """The words with a letter, each on a line. A number may be a score or a position."""
     words = "".join(f"\n{word}" for word in _SEPARATOR.split(text) if word.lower() != word.upper())
     return _FIRST_PROMOTER.sub(r"\g<0>\n\1", words)

@@ -20,12 +20,11 @@ log = logging.getLogger(__name__)
 _COMMENT = re.compile(r'\s*+"?(#|(track|browser)\b(?![_.\-]))', re.IGNORECASE)
 _FROM_1 = {"seqnames"}, {"chromosomescaffoldname", "genestart"}, {"chromosomename", "startposition"}
 _MINUS = ["-", "−", "–", "'-", "-1"]
-_is_placeholder = re.compile(PLACEHOLDER).fullmatch
 
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """0-based and half-open. A name may be empty, and a signal NaN.
+    """The rows of a file of peaks, 0-based and half-open. A name may be empty, a signal NaN.
 
     Attributes:
         centres: For a spliced interval, where the centre would be without the introns.
@@ -44,7 +43,7 @@ class Intervals:
 
     @property
     def lengths(self) -> Indices:
-        """Of the joined blocks."""
+        """The length of each interval's joined blocks."""
         return self.ends - self.starts - self.introns.totals(len(self.starts))
 
 
@@ -63,11 +62,9 @@ def parse_intervals(table: Table, choices: Choices) -> Intervals:
     is_from_1 = any(titles <= set(table.keys) for titles in _FROM_1)
     first = extra.pop() if extra in ({0}, {1}) else first or int(is_from_1)
     signals = _signals(table, roles, choices)
-    if "summit" in roles and all(map(_is_placeholder, table.cells(roles["summit"]))):
+    if "summit" in roles and table.matching(roles["summit"], PLACEHOLDER).all():
         del roles["summit"]
-    strands = (
-        table.cells(roles["strand"]) if "strand" in roles else places.cells(columns.get("strand"))
-    )
+    strands = (table if "strand" in roles else places).cells((columns | roles).get("strand"))
     centres, starts = _centres(table, roles, starts, ends, first), starts - first
     if layout == "BED11" and table.width > 11 and (table.whole_numbers(9) > 1).any():
         log.warning(
@@ -93,12 +90,11 @@ def parse_intervals(table: Table, choices: Choices) -> Intervals:
 
 
 def format_bed(rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    """BED knows no quotes, so a name loses its white space."""
-    for row in rows:
-        yield "\t".join(_bed_cell(cell) for cell in row) + "\n"
+    return ("\t".join(map(bed_cell, row)) + "\n" for row in rows)
 
 
-def _bed_cell(cell: object) -> str:
+def bed_cell(cell: object) -> str:
+    """A cell's text. BED knows no quotes, so a name loses its white space."""
     if isinstance(cell, str):
         return re.sub(r'^(?=[=+\-@].|")', "'", "_".join(cell.split()))
     return f"{cell:.6g}" if isinstance(cell, float) else str(cell)
@@ -124,7 +120,7 @@ def _centres(table: Table, roles: Roles, starts: Indices, ends: Indices, first: 
 def _signals(table: Table, roles: Roles, choices: Choices) -> np.ndarray:
     """The first of signal and score that varies. Only its column keeps the role "signal"."""
     columns = roles.pop("signal", None), roles.pop("score", None)
-    for column in columns[: 1 if "signal" in (choices.columns or ()) else 2]:
+    for column in columns[: 1 if "signal" in choices.roles else 2]:
         if column is not None and len(np.unique(signals := read_numbers(table, column))) > 1:
             roles["signal"] = column
             _warn_of_text(table, column, np.isnan(signals))

@@ -20,7 +20,7 @@ def require_bigwig() -> Any:
 
 
 def write_bigwig(path: PathLike, chromosomes: Chromosomes, bins: Iterable[Bin]) -> None:
-    """The bins must be sorted within each chromosome, and must not overlap."""
+    """Write bins that are sorted within each chromosome, and do not overlap."""
     pybigtools, bins = require_bigwig(), iter(bins)
     if (first := next(bins, None)) is None:
         raise OutputError(f"cannot write {path}: no bin has a score; scan more, or lower --step")

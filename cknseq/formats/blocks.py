@@ -26,7 +26,7 @@ def read_introns(table: Table, roles: Roles, lengths: Indices, choices: Choices)
     """
     has_strands = "strand" in roles and table.matching(roles["strand"], r"[-+−–]|'-").any()
     is_gapped = table.width >= _GAPPED_PEAK_WIDTH and not has_strands
-    is_chosen = choices.layout == "BED12" or set(_ROLES) & set(choices.columns or ())
+    is_chosen = choices.layout == "BED12" or set(_ROLES) & set(choices.roles)
     introns = Introns()
     if set(_ROLES) <= set(roles) and (is_chosen or not is_gapped):
         cells = zip(*(table.cells(roles[role]) for role in _ROLES), lengths.tolist(), strict=True)
@@ -42,7 +42,7 @@ def read_introns(table: Table, roles: Roles, lengths: Indices, choices: Choices)
 
 
 def joined_offsets(introns: Introns, offsets: Indices) -> Indices:
-    """From an offset in each whole interval to one in its joined blocks."""
+    """Each offset in a whole interval, as an offset in its joined blocks."""
     starts = introns.offsets + introns.skipped(introns.offsets - 1, introns.rows)
     before = np.clip(offsets[introns.rows] - starts, 0, introns.sizes)
     return offsets - np.bincount(introns.rows, before, len(offsets)).astype(np.int64)

@@ -7,24 +7,22 @@ import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.formats.clusters import cluster_rows
-from cknseq.formats.columns import check_choices, named_columns
+from cknseq.formats.columns import checked_columns
 from cknseq.formats.layouts import CHANGE_TITLES, CLUSTER_TITLES, PLACEHOLDER, Choices
 from cknseq.formats.table import Table
-from cknseq.formats.values import read_numbers
+from cknseq.formats.values import checked_numbers
 from cknseq.sequences import Indices, Mask
 
 log = logging.getLogger(__name__)
 
 UNCHANGED = 0.5  # In log₂. A larger change that is not significant is no evidence of none.
+_NO_NUMBER = f"{PLACEHOLDER}|[-+]?(?i:inf)"
 
 
 def for_other_columns(choices: Choices) -> Choices:
-    """Without the roles that `split_rows` reads. A split gives the labels, so none are sought."""
-    own = CLUSTER_TITLES | (CHANGE_TITLES if choices.split else {})
-    columns = {role: name for role, name in (choices.columns or {}).items() if role not in own}
-    return choices._replace(
-        columns=columns, reads_labels=choices.reads_labels and not choices.split
-    )
+    """The choices without the roles that `split_rows` reads. A split gives the labels."""
+    others = choices.without(CLUSTER_TITLES | (CHANGE_TITLES if choices.split else {}))
+    return others._replace(reads_labels=choices.reads_labels and not choices.split)
 
 
 def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask | None] | None:
@@ -42,10 +40,8 @@ def split_rows(table: Table, choices: Choices) -> tuple[Indices, Mask | None] | 
 
 def _contrasted(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
     """The rows of both sides, the most significant first, and which of them are positives."""
-    columns = {role: one for role, one in (choices.columns or {}).items() if role in CHANGE_TITLES}
-    check_choices(table, CHANGE_TITLES, Choices(columns=columns))
-    roles, split = named_columns(table, CHANGE_TITLES, Choices(columns=columns)), choices.split
-    if split is None:
+    roles = checked_columns(table, CHANGE_TITLES, choices.only(CHANGE_TITLES))
+    if (split := choices.split) is None:
         may_split = choices.reads_labels and not (choices.values or choices.are_negatives)
         if len(roles) == len(CHANGE_TITLES) and may_split:
             log.warning(
@@ -59,10 +55,10 @@ def _contrasted(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
             f"{table.source} has no column of {meaning} that cknseq knows; add --column "
             f"{lacking[0]}=TITLE"
         )
-    changes, fdrs = _numbers(table, roles["change"]), _numbers(table, roles["fdr"])
+    changes, fdrs = (checked_numbers(table, roles[role], _NO_NUMBER) for role in CHANGE_TITLES)
     if (is_odd := (fdrs < 0) | (fdrs > 1)).any():
         raise table.error(int(is_odd.argmax()), f"{table.name(roles['fdr'])} is no p-value here")
-    _check_logarithms(table, roles["change"], changes, "change" in columns)
+    _check_logarithms(table, roles["change"], changes, "change" in choices.roles)
     if table.keys[roles["change"]] == "avglogfc":  # Seurat's, before version 4.
         log.info(f"{table.source}: {table.name(roles['change'])} is read as natural logarithms")
         changes = changes / np.log(2)
@@ -85,24 +81,13 @@ def _contrasted(table: Table, choices: Choices) -> tuple[Indices, Mask] | None:
 
 
 def _check_logarithms(table: Table, column: int, changes: np.ndarray, is_chosen: bool) -> None:
-    """Of plain ratios, those below 1 would count as up."""
-    title = table.titles[column] if column < len(table.titles) else ""
-    if (changes < 0).any() or re.search("(?i)log|l2?fc", title):
+    """Refuse what may be plain ratios, of which those below 1 would count as up."""
+    if (changes < 0).any() or re.search("(?i)log|l2?fc", table.title(column)):
         return
     problem = (
         f"{table.source}: {table.name(column)} has no negative value, so it may be no logarithm; "
         "if it holds plain fold changes, replace them by their log2"
     )
     if not is_chosen:
-        raise DataError(f"{problem}, and otherwise add --column change={title.strip()}")
+        raise DataError(f"{problem}, and otherwise add --column change={table.title(column)}")
     log.warning(problem)
-
-
-def _numbers(table: Table, column: int) -> np.ndarray:
-    numbers = read_numbers(table, column)
-    if (
-        is_text := np.isnan(numbers) & ~table.matching(column, f"{PLACEHOLDER}|[-+]?(?i:inf)")
-    ).any():
-        cell = table.cells(column)[row := int(is_text.argmax())][:40]
-        raise table.error(row, f"{cell!r} in {table.name(column)} is no number")
-    return numbers

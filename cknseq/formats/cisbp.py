@@ -9,12 +9,12 @@ _FOLDERS = "pwms_all_motifs", "pwms"
 
 
 def factor_tables(folder: PathLike) -> list[Path]:
-    """Those in a folder of matrices, or else beside it."""
+    """The tables of factors in a folder of matrices, or else beside it."""
     return _tables_in(Path(folder)) or _tables_in(Path(folder).resolve().parent)
 
 
 def matrix_folder(folder: PathLike) -> Path:
-    """The one in a whole download, and otherwise the folder itself."""
+    """The folder of matrices within a whole download, and otherwise the folder itself."""
     inner = (Path(folder, name) for name in _FOLDERS if _tables_in(Path(folder)))
     return next(filter(Path.is_dir, inner), Path(folder))
 

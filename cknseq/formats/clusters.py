@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from cknseq.errors import DataError, OptionError
-from cknseq.formats.columns import check_choices, named_columns
+from cknseq.formats.columns import checked_columns, named_columns
 from cknseq.formats.layouts import CLUSTER_TITLES, Choices
 from cknseq.formats.table import Table
 from cknseq.sequences import Mask
@@ -19,14 +19,12 @@ _MAX_LISTED = 20
 
 def cluster_rows(table: Table, choices: Choices) -> Mask | None:
     """The rows of the cluster that `--cluster` names. Several are never pooled in silence."""
-    columns = dict(choices.columns or {})
-    own = Choices(columns={role: columns.pop(role) for role in CLUSTER_TITLES if role in columns})
-    check_choices(table, CLUSTER_TITLES, own)
-    known = named_columns(table, CLUSTER_TITLES, own)
-    column = (known or named_columns(table, _VAGUE_TITLES, own)).get("cluster")
+    chosen = choices.only(CLUSTER_TITLES)
+    known = checked_columns(table, CLUSTER_TITLES, chosen)
+    column = (known or named_columns(table, _VAGUE_TITLES, chosen)).get("cluster")
     if choices.cluster is not None:
         return _chosen_rows(table, column, str(choices.cluster))
-    has_other_role = column in named_columns(table, {}, Choices(columns=columns)).values()
+    has_other_role = column in named_columns(table, {}, choices.without(CLUSTER_TITLES)).values()
     if column is None or has_other_role or not choices.reads_labels:
         return None
     cells = table.cells(column)

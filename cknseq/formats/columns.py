@@ -32,7 +32,8 @@ class Reading(NamedTuple):
 
 
 def assign_roles(table: Table, schema: Schema, choices: Choices) -> tuple[Reading, Roles]:
-    check_choices(table, schema.titles, choices)
+    """The layout of a table of peaks or variants, and the column of each role."""
+    named = checked_columns(table, schema.titles, choices)
     if choices.layout is not None:
         check_choice("layout", choices.layout, schema.layouts)
     reading = _first_fitting(table, schema, choices)
@@ -44,7 +45,6 @@ def assign_roles(table: Table, schema: Schema, choices: Choices) -> tuple[Readin
         if role in schema.titles or role.startswith("centre")
         if role in required or choices.layout or _NO_TITLE.fullmatch(table.keys[column])
     }
-    named = named_columns(table, schema.titles, choices)
     if not _required(named, schema):  # A title such as "start" alone settles nothing.
         named = {role: column for role, column in named.items() if role not in required}
     elif table.titles and not choices.layout:
@@ -59,13 +59,13 @@ def assign_roles(table: Table, schema: Schema, choices: Choices) -> tuple[Readin
     roles, lacking = _with_one_set(_with_chosen(by_layout | named, table, choices), schema, choices)
     if lacking:
         raise OptionError(f"{table.source} also needs --column {lacking[0]}=COLUMN")
-    for role in choices.columns or ():
+    for role in choices.roles:
         for rival in set(RIVALS.get(role, ())) - set(chosen):
             roles.pop(rival, None)
     if "pos" in chosen:
         reading = reading._replace(first_position=1)
     is_summit_free = "summit" in placed and placed["summit"] not in taken
-    if is_summit_free and "summit" not in {*roles, *(choices.columns or ())}:
+    if is_summit_free and "summit" not in {*roles, *(choices.roles)}:
         log.warning(
             f"{table.source}: {table.name(placed['summit'])} could be the summits, but its title "
             f"does not say so; if it is, add --column summit={placed['summit'] + 1}"
@@ -73,21 +73,23 @@ def assign_roles(table: Table, schema: Schema, choices: Choices) -> tuple[Readin
     return reading, roles
 
 
-def named_columns(table: Table, titles: Mapping[str, str], choices: Choices) -> Roles:
-    """By the first of each role's titles that the table has, and by option."""
-    roles, keys = {}, set(table.keys)
+def named_columns(table: Table, titles: Mapping[str, str], choices: Choices = Choices()) -> Roles:
+    """The column of each role: by option, or else by the first of its titles that is there."""
+    roles = {}
     for role, known in titles.items():
         groups = (title.split("&") for title in known.split())
-        if group := next(filter(keys.issuperset, groups), None):
+        if group := next(filter(set(table.keys).issuperset, groups), None):
             roles[role] = table.keys.index(group[0])
     return _with_chosen(roles, table, choices)
 
 
-def check_choices(table: Table, titles: Mapping[str, str], choices: Choices) -> None:
-    for role, name in (choices.columns or {}).items():
+def checked_columns(table: Table, titles: Mapping[str, str], choices: Choices) -> Roles:
+    """`named_columns`, with an error for a chosen role or column that does not exist."""
+    for role, name in choices.roles.items():
         check_choice("the role in --column", role, titles)
         if name != "none":
             column_named(table, name)
+    return named_columns(table, titles, choices)
 
 
 def column_named(table: Table, name: str | int) -> int:
@@ -127,7 +129,7 @@ def find_layout_table(
 def summit_positions(
     table: Table, column: int, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From offsets or positions to positions, or −1; and whether each lies within its peak."""
+    """The summits, given as offsets or positions, as positions or −1; and which are in peaks."""
     given = (summits := table.whole_numbers(column)) >= 0
     are_positions = ((starts <= summits) & (summits <= ends))[given].all()
     if not are_positions or (summits <= ends - starts)[given].all():
@@ -137,13 +139,13 @@ def summit_positions(
 
 
 def _with_chosen(roles: Roles, table: Table, choices: Choices) -> Roles:
-    """A chosen column that the table lacks, such as "none", takes its role away."""
-    chosen = {role: _find_column(table, str(one)) for role, one in (choices.columns or {}).items()}
+    """The roles after the options. A column that the table lacks, like "none", removes a role."""
+    chosen = {role: _find_column(table, str(name)) for role, name in choices.roles.items()}
     return {role: column for role, column in (roles | chosen).items() if column is not None}
 
 
 def _find_column(table: Table, name: str) -> int | None:
-    """By its number from 1, its very title, or its title's key."""
+    """A column by its number from 1, its very title, or its title's key."""
     if name.isdecimal() and 1 <= int(name) <= len(table.keys):
         return int(name) - 1
     if (name := name.removeprefix(BY_TITLE)) in table.titles:
@@ -154,7 +156,7 @@ def _find_column(table: Table, name: str) -> int | None:
 
 def _required(roles: Roles, schema: Schema) -> list[str]:
     """The first set of roles that is enough and all there, or none."""
-    return next((one for one in map(str.split, schema.required) if set(one) <= set(roles)), [])
+    return next(filter(set(roles).issuperset, map(str.split, schema.required)), [])
 
 
 def _with_one_set(roles: Roles, schema: Schema, choices: Choices) -> tuple[Roles, list[str]]:
@@ -162,7 +164,7 @@ def _with_one_set(roles: Roles, schema: Schema, choices: Choices) -> tuple[Roles
 
     The set is the one that the options speak of, so `--column a1=3` displaces a guessed REF.
     """
-    chosen = set(choices.columns or ()) & set(roles)
+    chosen = set(choices.roles) & set(roles)
     laid_out = set(map(role_of, schema.layouts[choices.layout].words if choices.layout else ()))
 
     def preference(required: list[str]) -> tuple[int, bool, bool]:
@@ -175,7 +177,7 @@ def _with_one_set(roles: Roles, schema: Schema, choices: Choices) -> tuple[Roles
 
 
 def _by_own_titles(table: Table, schema: Schema, named: Roles) -> Reading | None:
-    """Some tools are known by their titles, and so is how they count."""
+    """The reading of a tool that is known by its titles, which tells how it counts."""
     for name, layout in schema.layouts.items():
         is_own = set(layout.own_titles.split()) & set(table.keys)
         if is_own and layout.words.index("chrom") == named.get("chrom"):
@@ -184,7 +186,7 @@ def _by_own_titles(table: Table, schema: Schema, named: Roles) -> Reading | None
 
 
 def _first_fitting(table: Table, schema: Schema, choices: Choices) -> Reading:
-    """That every row fits. Of one that only most rows fit, the first fault is reported."""
+    """The first reading that every row fits. If only most do, the first fault is reported."""
     faults: list[DataError] = []
     for reading in _readings(table, schema, choices):
         if not (choices.layout or _mostly_fits(table.sample, reading)):
@@ -203,7 +205,7 @@ def _first_fitting(table: Table, schema: Schema, choices: Choices) -> Reading:
 
 
 def _readings(table: Table, schema: Schema, choices: Choices) -> Iterator[Reading]:
-    """Those that the titles and the number of columns allow, in order."""
+    """The readings that the titles and the number of columns allow, in order."""
     named = named_columns(table, schema.titles, choices)
     preferred = _with_one_set(named, schema, choices)[0]
     required = _required(preferred, schema) or _required(named, schema)
@@ -217,7 +219,8 @@ def _readings(table: Table, schema: Schema, choices: Choices) -> Iterator[Readin
         else:
             is_wanted = agrees and layout.allows(len(columns))
         if is_wanted:
-            words = [one.removesuffix(":fractional") for one in words] if choices.layout else words
+            if choices.layout:
+                words = [word.removesuffix(":fractional") for word in words]
             yield Reading(name, layout.first_position, dict(zip(columns, words, strict=False)))
     if "pos" in required:  # Odd alleles get a status later.
         yield Reading(_TITLED, 1, {named["pos"]: "pos"})
@@ -259,9 +262,10 @@ def _first_fault(table: Table, reading: Reading) -> DataError | None:
 
 def _fitting(table: Table, reading: Reading) -> Iterator[np.ndarray]:
     """For each of the layout's columns, the rows whose cell can be what the layout says."""
-    bounds = [table.whole_numbers(n) for n, one in reading.words.items() if one in ("start", "end")]
+    words = reading.words
+    bounds = [table.whole_numbers(at) for at, word in words.items() if word in ("start", "end")]
     starts, ends = bounds or [np.zeros(0, int)] * 2
-    for column, word in reading.words.items():
+    for column, word in words.items():
         pattern = None if (column, word) == (0, "chrom") else CELLS.get(word)
         fits = table.matching(column, pattern) if pattern else np.ones(len(table.rows), bool)
         match word:  # What no pattern can tell, since it depends on other cells.
@@ -277,7 +281,7 @@ def _fitting(table: Table, reading: Reading) -> Iterator[np.ndarray]:
             case "length":
                 fits = table.whole_numbers(column) == ends - starts + 1
             case "blocks":
-                sizes = [one.strip(",").count(",") + 1 for one in table.cells(column + 1)]
+                sizes = [cell.strip(",").count(",") + 1 for cell in table.cells(column + 1)]
                 fits = table.matching(column + 1, r"[\d,]+")
                 fits &= table.whole_numbers(column) == sizes
             case "id:no_end":  # ClinVar's are numbers, but too far off for the end of their REF.

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from cknseq.errors import DataError, OptionError
-from cknseq.formats.columns import Roles, check_choices, column_named, named_columns
+from cknseq.formats.columns import Roles, checked_columns, column_named, named_columns
 from cknseq.formats.layouts import SEQUENCE_TITLES, Choices
 from cknseq.formats.table import Row, Table, find_table
 from cknseq.formats.values import MISSING_CELL
@@ -20,11 +20,11 @@ log = logging.getLogger(__name__)
 
 def find_named_table(head: Sequence[Row], source: str, design: Records, choices: Choices) -> Table:
     """The table of these first lines. Its titles have a value's, or lie above the first name."""
-    names, titled = set(design.names), {"values": next(iter(choices.values), "none")}
+    names = set(design.names)
+    titled = Choices(columns={"values": next(iter(choices.values), "none")}).by_title
 
     def is_header(table: Table) -> bool:
-        roles = named_columns(table, {}, Choices(columns=titled).by_title)
-        return bool(roles) and len(table.titles) > 1
+        return bool(named_columns(table, {}, titled)) and len(table.titles) > 1
 
     def fits(table: Table) -> bool:
         has_name = any(cell.strip() in names for row in table.rows for cell in row)
@@ -45,9 +45,8 @@ def find_named_table(head: Sequence[Row], source: str, design: Records, choices:
 
 def joined(table: Table, design: Records, choices: Choices) -> tuple[Table, Roles]:
     """The rows that the design names, with their sequence and any mutant as further columns."""
-    check_choices(table, SEQUENCE_TITLES, choices)
+    roles = checked_columns(table, SEQUENCE_TITLES, choices)
     table.check_width(0, width := len(table.titles) or table.width)
-    roles = named_columns(table, SEQUENCE_TITLES, choices)
     roles["name"] = _name_column(table, roles, set(design.names), choices)
     names, texts = table.cells(roles["name"]), _by_name(design)
     is_known = _are_known(table, roles["name"], design)
@@ -75,12 +74,12 @@ def joined(table: Table, design: Records, choices: Choices) -> tuple[Table, Role
 
 
 def _name_column(table: Table, roles: Roles, names: set[str], choices: Choices) -> int:
-    """By option, else by title, else by content; but any counts would pass for numbered names."""
-    is_chosen = "name" in (choices.columns or ())
+    """The column of names: by option, title or content. Counts could pass for numbered names."""
+    is_chosen = "name" in choices.roles
     if "name" in roles and (is_chosen or names.intersection(table.cells(roles["name"]))):
         return roles["name"]
     words = {name for name in names if not name.isdecimal()}
-    found = [len(words.intersection(table.cells(one))) for one in range(min(table.width, 100))]
+    found = [len(words.intersection(table.cells(column))) for column in table.leading]
     rivals = [column for column, count in enumerate(found) if 2 * count > max(found)]
     if len({tuple(table.cells(column)) for column in rivals}) > 1:
         both = " and ".join(map(table.name, rivals[:2]))
@@ -100,7 +99,7 @@ def _by_name(design: Records) -> dict[str, str]:
 
 
 def _are_known(table: Table, column: int, design: Records) -> np.ndarray:
-    """A few controls may be lacking, but not most rows."""
+    """Which rows' names the design has. A few controls may be lacking, but not most rows."""
     names, cells = set(design.names), table.cells(column)
     is_known = np.array([cell in names for cell in cells], bool)
     if is_known.all():

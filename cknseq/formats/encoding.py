@@ -33,13 +33,13 @@ class Encoder:
         return self.encode(fasta.in_batches(zip(names, texts, strict=True)), source)[1]
 
     def check(self, source: str, lines: Iterable[Line], text: str) -> None:
-        """`text` is all of the lines, which are searched only if it has a foreign symbol."""
+        """Refuse the first line with a foreign symbol. `text` is all lines, for a quick look."""
         for number, line in lines if INVALID in self.alphabet.encode(text) else ():
             if INVALID in self.alphabet.encode(line := self._with_no_calls(line)):
                 raise DataError.at(source, number, _foreign_symbol(line, self.alphabet))
 
     def _with_no_calls(self, text: str) -> str:
-        """Older Illumina software writes a base that it could not call as a dot."""
+        """The text with N for each dot, as which older Illumina software writes a failed call."""
         return text if self.alphabet is PROTEIN else text.replace(".", "N")
 
     def encode(self, batches: Iterable[fasta.Batch], source: str) -> tuple[list[str], Sequences]:

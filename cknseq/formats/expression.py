@@ -27,7 +27,7 @@ _NAME_COLUMNS = 10  # The symbols are among the first.
 
 
 def with_expressed(motifs: Sequence[Motif], path: PathLike) -> list[Motif]:
-    """Each with the expressed factors among all that have its usual name, highest first."""
+    """The motifs, each with the expressed factors that have its usual name, highest first."""
     members: dict[str, set[str]] = {motif.usual_name: set() for motif in motifs}
     for motif in motifs:
         if not shows_a_partners_site(motif):
@@ -59,7 +59,7 @@ def read_expressed(path: PathLike, symbols: set[str]) -> dict[str, str]:
 
 
 def _table(lines: list[Row], source: str, symbols: set[str]) -> tuple[Table, int]:
-    """With its column of genes. Few genes are factors, so all lines are searched for one."""
+    """The table and its column of genes. Few genes are factors, so all lines are searched."""
     for delimiter in "\t,; ":
         table = Table(source, delimiter=delimiter).of(lines, is_trial=True)
         columns = (table.cells(column) for column in range(min(table.width, _NAME_COLUMNS)))
@@ -74,7 +74,7 @@ def _table(lines: list[Row], source: str, symbols: set[str]) -> tuple[Table, int
 
 
 def _with_titles(table: Table, lines: list[Row]) -> Table:
-    """They are the first row of full width, if it has text above numbers. R's lack the first."""
+    """The table under its first full row, if that has text above numbers. R's lack a title."""
     usual = statistics.mode(map(len, table.sample.rows))
     first = next(row for row, cells in enumerate(table.rows) if len(cells) >= max(usual - 1, 1))
     top = replace(table, rows=table.rows[first : first + 2])

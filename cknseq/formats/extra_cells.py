@@ -11,7 +11,7 @@ _NUMBER = re.compile(r"(?i)[-+−]?(\.?\d[\d.,]*+(e[-+]?\d+)?|inf)|#?N/?A|NaN")
 
 
 class WideRow(NamedTuple):
-    """`width` is the table's. Unless the row `is_refused`, it may well be right from the left."""
+    """A row that exceeds the table's `width`. Unless refused, it is read from the left."""
 
     row: int
     width: int
@@ -21,7 +21,7 @@ class WideRow(NamedTuple):
 def wide_rows(
     rows: Sequence[Row], sample: Sequence[Row], title_count: int, padded: Collection[int]
 ) -> Iterator[WideRow]:
-    """Those whose extra cells may have shifted others, going by the kinds of the columns' cells.
+    """The rows whose extra cells may have shifted others, going by the kinds of the cells.
 
     Args:
         sample: Rows that stand for the table. Where most are wider than the titles, these name

@@ -7,7 +7,6 @@ from dataclasses import replace
 from cknseq.errors import DataError
 from cknseq.files.reading import PathLike
 from cknseq.formats.columns import named_columns
-from cknseq.formats.layouts import Choices
 from cknseq.formats.objects import as_table
 from cknseq.formats.table import Row, Table, find_table, first_lines
 from cknseq.motifs.matrix import Motif
@@ -32,7 +31,7 @@ def read_factor_table(path: PathLike) -> dict[str, str]:
     lines = list[Row](file.lines())
 
     def roles_of(table: Table) -> dict[str, int]:
-        return named_columns(table, _TITLES, Choices())
+        return named_columns(table, _TITLES)
 
     def is_header(table: Table) -> bool:
         return {"motif", "factor"} <= roles_of(table).keys()
@@ -55,7 +54,7 @@ def read_factor_table(path: PathLike) -> dict[str, str]:
 
 
 def with_factor_names(motifs: Sequence[Motif], path: PathLike) -> list[Motif]:
-    """The table's names replace any others, apart from those of the bundled JASPAR."""
+    """The motifs with the table's names, which replace any but those of the bundled JASPAR."""
     factors, source = read_factor_table(path), as_table(path).name
     named = {motif: factors[motif.name] for motif in motifs if motif.name in factors}
     if not named:

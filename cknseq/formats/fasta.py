@@ -10,7 +10,7 @@ import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.files.reading import Line, lines_of
-from cknseq.formats.columns import check_choices, named_columns
+from cknseq.formats.columns import checked_columns
 from cknseq.formats.labels import parse_label, read_labels
 from cknseq.formats.layouts import Choices
 from cknseq.formats.table import Table
@@ -70,7 +70,7 @@ def parse_fasta(
 
 
 def _records(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """From runs of lines that each follow a newline. Biopython's parser is slow to import."""
+    """Headers and sequences, from runs of lines after a newline. Biopython is slow to import."""
     header, parts = None, []
     for text in chain(texts, ["\n>"]):
         rest, *records = text.split("\n>")
@@ -83,7 +83,7 @@ def _records(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def in_batches(entries: Iterable[tuple[str, str]]) -> Iterator[Batch]:
-    """A call for each of millions of reads would cost more than its work."""
+    """The entries in batches, since a call for each of millions of reads would be slow."""
     names, texts, size = [], [], 0
     for name, text in entries:
         names.append(name)
@@ -124,19 +124,19 @@ def parse_fastq(chunks: Iterable[Line], source: str) -> Iterator[Batch]:
 def header_labels(
     headers: list[str], names: list[str], source: str, choices: Choices
 ) -> Mask | None:
-    """A header's fields are columns: `key=value` has a title, and others have a number."""
+    """The labels in headers, whose fields are columns: `key=value` by title, others by number."""
     step = len(headers) // 1000 + 1
     table = _fields(headers[::step], source, with_prose=False)
-    if "label" in (choices.columns or ()) or {"class", "label"} & set(table.keys):
+    if "label" in choices.roles or {"class", "label"} & set(table.keys):
         table = _fields(headers, source, with_prose=bool(choices.columns))
     elif len(names) > 4 and set(names) in ({"0", "1"}, {"-1", "1"}):  # As in sets of proteins.
         table = Table(source, ["label"], [[name] for name in names])
-    check_choices(table, titles := {"label": "label class"}, choices)
-    return read_labels(table, named_columns(table, titles, choices), choices, "FASTA records")
+    roles = checked_columns(table, {"label": "label class"}, choices)
+    return read_labels(table, roles, choices, "FASTA records")
 
 
 def header_values(headers: list[str], source: str, choices: Choices) -> dict[str, np.ndarray]:
-    """From fields such as `activity=2.5`."""
+    """The values in the headers' fields, such as `activity=2.5`."""
     if not choices.values:
         return {}
     return read_values(_fields(headers, source, with_prose=True), {}, choices)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cknseq.errors import DataError
 from cknseq.formats.changes import for_other_columns, split_rows
-from cknseq.formats.columns import Roles, check_choices, named_columns
+from cknseq.formats.columns import Roles, checked_columns, named_columns
 from cknseq.formats.genes import Fit, GeneIndex, Match
 from cknseq.formats.labels import read_labels
 from cknseq.formats.layouts import CHANGE_TITLES, GENE_TITLES, LABEL_TITLES, Choices
@@ -45,7 +45,7 @@ class Listed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class GeneListReader:
-    """`annotation` is what messages call the file that `index` is from."""
+    """Finds the genes of a list in `index`, whose file messages call `annotation`."""
 
     index: GeneIndex
     annotation: str
@@ -53,7 +53,7 @@ class GeneListReader:
     def read(
         self, head: Sequence[Row], lines: Iterable[Row], source: str, choices: Choices, remark: str
     ) -> Listed:
-        """Each gene once. `remark` ends the line that says what was understood."""
+        """The listed genes, each once. `remark` ends the line that says what was understood."""
         table, plain = self.table(head, lines, source, choices), for_other_columns(choices)
         roles = self.roles(table, plain)
         summary = f"genes from {table.name(roles['name'])}; {remark}"
@@ -76,14 +76,13 @@ class GeneListReader:
         )
 
     def roles(self, table: Table, choices: Choices) -> Roles:
-        """The column of the genes is "name"."""
-        check_choices(table, _TITLES, choices)
-        roles = named_columns(table, _TITLES, choices)
+        """The column of each role. That of the genes is "name"."""
+        roles = checked_columns(table, _TITLES, choices)
         if "name" not in roles:
             column = self._column_of_names(table)
             roles["name"] = _plain_column(table) if column is None else column
             self._warn_of_other_genes(table, roles["name"])
-        elif "name" not in (choices.columns or ()) and not table.keys[0]:
+        elif "name" not in choices.roles and not table.keys[0]:
             # Symbols that were added to a table of identifiers have gaps.
             is_fuller = 0 < self._known(table, roles["name"]) < self._known(table, 0)
             roles["name"] = 0 if is_fuller else roles["name"]
@@ -92,6 +91,8 @@ class GeneListReader:
     def table(
         self, head: Sequence[Row], lines: Iterable[Row], source: str, choices: Choices
     ) -> Table:
+        """The table of these lines, split in the first way that shows genes."""
+
         def is_header(table: Table) -> bool:
             if table.titles and self._match(table.titles[0]).fit <= Fit.NAME:  # As the fly's `y`.
                 return False
@@ -118,15 +119,12 @@ class GeneListReader:
             column = named_columns(table, GENE_TITLES, choices).get("name", _plain_column(table))
             return fits(table, table.cells(column), Fit.ALIAS)
 
-        def has_titles(table: Table) -> bool:
-            return bool(table.titles)
-
         head = [line for line in head if "".join(line[1]).strip()]
         found = (
             find_table(head, Table(source), is_header, has_names)
             or find_table(head, Table(source), is_header, starts_with_genes)
             # Names that are all unknown are reported later, with examples.
-            or find_table(head, Table(source), is_header, has_titles)
+            or find_table(head, Table(source), is_header, lambda table: bool(table.titles))
             or Table(source)
         )
         if found.titles and not is_header(found) and found.width <= 1:
@@ -145,8 +143,8 @@ class GeneListReader:
         return table
 
     def _without_false_row_names(self, table: Table, header: str | Cells) -> Table:
-        """Rows with a cell more than the titles pass for R's, until the genes show otherwise."""
-        column = named_columns(table, GENE_TITLES, Choices()).get("name")
+        """The table, unless its genes show that an extra cell in each row is no row name of R's."""
+        column = named_columns(table, GENE_TITLES).get("name")
         if not column or table.titles[0] or split_line(header, table.delimiter)[:1] == ("",):
             return table
         if self._known(table, column) or not self._known(table, column - 1):
@@ -159,9 +157,9 @@ class GeneListReader:
         return table
 
     def _warn_of_other_genes(self, table: Table, column: int) -> None:
-        """As in a list that is wrapped, or has a column or a row for each set."""
+        """Warn of genes in other columns, as in a list that is wrapped or holds several sets."""
         ours = [self._match(cell).genes for cell in table.sample.cells(column)]
-        for other in range(min(table.width, 100)):
+        for other in table.leading:
             cells = table.sample.cells(other)
             theirs = ([] if _is_number(cell) else self._match(cell).genes for cell in cells)
             count = sum(bool(a and b) and a[0] not in b for a, b in zip(ours, theirs, strict=True))
@@ -174,20 +172,20 @@ class GeneListReader:
                 return
 
     def _known(self, table: Table, column: int) -> int:
-        """How many of a sample's names are. Numbers may be row names or counts, so are none."""
+        """How many of a sample's names are genes. Numbers, being row names or counts, are not."""
         cells = table.sample.cells(column)
         return sum(not _is_number(cell) and bool(self._match(cell).genes) for cell in cells)
 
     def _column_of_names(self, table: Table) -> int | None:
-        """The first with many known names."""
-        for column in range(min(table.width, 100)):
+        """The first column with many known names."""
+        for column in table.leading:
             cells, known = table.sample.cells(column), self._known(table, column)
             if 2 * known > len(cells) and 2 * len(set(cells)) > min(len(cells), 20):
                 return column
         return None
 
     def _match(self, cell: str) -> Match:
-        """Also as a spreadsheet, pandas or StringTie's `id|name` writes it."""
+        """A cell's genes, also as a spreadsheet, pandas or StringTie's `id|name` writes them."""
         match = self.index.find(name := cell.strip().removeprefix("'"))
         if _PLACEHOLDER.fullmatch(name):  # The fly has the genes `na` and `nan`.
             return match if match.fit <= Fit.NAME else _NO_MATCH
@@ -208,7 +206,7 @@ class GeneListReader:
             ]
         chosen = [(cells[row], matches[row]) for row in rows.tolist()]
         if unknown := [name for name, match in chosen if not match.genes]:
-            problem = self._describe_unknown(table.source, unknown, len(rows), are_symbols)
+            problem = self._unmatched(table.source, unknown, len(rows), are_symbols)
             # A table of all genes may well have more than an annotation of the coding ones.
             known = {match.genes[0] for match in matches if match.genes}
             is_most = 2 * len(unknown) > len(rows) and 2 * len(known) < len(self.index.genes)
@@ -216,11 +214,11 @@ class GeneListReader:
                 raise DataError(f"{problem}. {self._remedy(table, column)}")
             log.warning(problem)
         self._report_choices(table.source, chosen)
-        return np.array([m.genes[0] if len(m.genes) == 1 else -1 for _, m in chosen], np.int64)
+        return np.array(
+            [hit.genes[0] if len(hit.genes) == 1 else -1 for _, hit in chosen], np.int64
+        )
 
-    def _describe_unknown(
-        self, source: str, unknown: list[str], total: int, are_symbols: bool
-    ) -> str:
+    def _unmatched(self, source: str, unknown: list[str], total: int, are_symbols: bool) -> str:
         problem = (
             f"{source}: {len(unknown):,} of {total:,} names are not in {self.annotation}: "
             f"{some_names(unknown)}"
@@ -235,9 +233,10 @@ class GeneListReader:
         )
 
     def _remedy(self, table: Table, column: int) -> str:
-        first, other = self.index.genes[0], self._column_of_names(table)
-        known = f"It has names like {some_names(filter(None, (first.id, first.name)))}"
-        if other is None and table.cells(column)[0] in {one.chromosome for one in self.index.genes}:
+        genes = self.index.genes
+        other = self._column_of_names(table)
+        known = f"It has names like {some_names(filter(None, (genes[0].id, genes[0].name)))}"
+        if other is None and table.cells(column)[0] in {gene.chromosome for gene in genes}:
             return "These are chromosomes; if the file holds peaks, leave --gtf out"
         if other is None or other == column:
             return f"{known}; --column name=… picks others"
@@ -275,14 +274,14 @@ class GeneListReader:
 
 def _starts_with_titles(table: Table) -> bool:
     """Whether its first row has text above most columns of numbers."""
-    columns = (np.isnan(table.numbers(column)) for column in range(min(table.width, 100)))
+    columns = (np.isnan(table.numbers(column)) for column in table.leading)
     is_text = [is_nan[0] for is_nan in columns if len(is_nan) > 1 and not is_nan[1:].any()]
     has_placeholder = any(map(_PLACEHOLDER.fullmatch, table.rows[0][1:])) if is_text else False
     return not table.titles and not has_placeholder and 2 * sum(is_text) > len(is_text)
 
 
 def _plain_column(table: Table) -> int:
-    """One with a title such as `entrez`, or the first after R's or pandas' numbers of the rows."""
+    """The column with a title such as `entrez`, or else the first after any row numbers."""
     if titled := [n for n, key in enumerate(table.keys) if _OTHER_TITLES.fullmatch(key)]:
         return titled[0]
     counts = table.whole_numbers(0)

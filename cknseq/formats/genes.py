@@ -56,7 +56,7 @@ class Match(NamedTuple):
 
 
 class GeneIndex:
-    """`rank` orders chromosomes, to choose among the copies of a gene: the lowest is taken."""
+    """Finds genes by name. Among a gene's copies, that on the lowest `rank` is taken."""
 
     def __init__(self, genes: Sequence[Gene], rank: Callable[[str], int] = lambda _: 0) -> None:
         self.genes, self._rank, self._matches = genes, rank, dict[str, Match]()
@@ -112,6 +112,6 @@ def _fit(name: str, gene: Gene) -> Fit:
 
 
 def _keys(identifiers: str) -> set[str]:
-    """Without case, version, and a prefix such as `gene:`."""
+    """The identifiers without case, version, and a prefix such as `gene:`."""
     text = _VERSION.sub("", _PREFIX.sub("\n", f"\n{identifiers.lower()}\n"))
     return set(text.split("\n")) - {""}

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -28,28 +28,25 @@ log = logging.getLogger(__name__)
 
 MIN_CACHED_BYTES = 100_000_000  # A smaller file is packed again in a few seconds.
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-def _mending(
-    read: Callable[Concatenate["Genome", _Arguments], _Result],
-) -> Callable[Concatenate["Genome", _Arguments], _Result]:
+def _mending(read: _Method) -> _Method:
     """Where a method meets damage in the cached copy, pack that again, and repeat the call."""
 
     @wraps(read)
-    def mending(genome: "Genome", /, *args: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+    def mending(genome: "Genome", *arguments: Any, **named: Any) -> Any:
         try:
-            return read(genome, *args, **named)
+            return read(genome, *arguments, **named)
         except DamagedCopyError:
             genome._reopen()
-            return read(genome, *args, **named)
+            return read(genome, *arguments, **named)
 
-    return mending
+    return cast(_Method, mending)
 
 
 class Genome:
-    """Positions count through all chromosomes: see `Chromosomes`."""
+    """A genome's letters by position. Positions count through all its `Chromosomes`."""
 
     def __init__(self, path: PathLike, alphabet: Alphabet = DNA) -> None:
         self.source, self._alphabet = os.fspath(path), alphabet
@@ -59,7 +56,7 @@ class Genome:
 
     @_mending
     def fetch(self, starts: Indices, lengths: Indices, mask_lowercase: bool = False) -> Sequences:
-        """Intervals that each lie within one chromosome."""
+        """The sequences of intervals that each lie within one chromosome."""
         order = np.argsort(starts, kind="stable")
         parts = [np.empty(0, np.uint8)]
         for part, rows, firsts in self._by_part(starts[order], lengths[order]):
@@ -70,7 +67,7 @@ class Genome:
     def flanked(
         self, starts: Indices, lengths: Indices, reach: Indices | int, mask_lowercase: bool = False
     ) -> Sequences:
-        """Intervals with up to `reach` more bp on each side, within their chromosomes."""
+        """`fetch` with up to `reach` more bp on each side, within the chromosomes."""
         offsets, numbers = self.chromosomes.offsets, self.chromosomes.numbers_at(starts)
         firsts = np.maximum(starts - reach, offsets[numbers])
         ends = np.minimum(starts + lengths + reach, offsets[numbers + 1])
@@ -89,11 +86,9 @@ class Genome:
         """The chromosomes with these numbers, or all, without their runs of unknown bases."""
         offsets = self.chromosomes.offsets
         numbers = np.arange(len(offsets) - 1) if numbers is None else np.unique(numbers)
-        gaps = [self._part(one).unknown for one in np.unique(self._store.parts[numbers]).tolist()]
-        starts, ends = np.concatenate([[one.starts, one.ends] for one in gaps], axis=1)
-        return Regions.covering(offsets[numbers], offsets[numbers + 1]) - Regions.covering(
-            starts, ends
-        )
+        parts = map(self._part, np.unique(self._store.parts[numbers]).tolist())
+        gaps = np.concatenate([[part.unknown.starts, part.unknown.ends] for part in parts], axis=1)
+        return Regions.covering(offsets[numbers], offsets[numbers + 1]) - Regions.covering(*gaps)
 
     def summary(self) -> dict[str, Any]:
         sizes = {"chromosomes": len(self.chromosomes.names), "letters": self.chromosomes.total}
@@ -167,7 +162,7 @@ def _open(path: Path, source: str, is_suspect: bool = False) -> TwoBit:
 
 
 def _cached(path: Path, source: str, is_suspect: bool) -> TwoBit:
-    """The first job packs the genome while the others wait. A changed file replaces its copy.
+    """The cache's packed copy, which the first job writes while the others wait.
 
     A suspect copy is checked whole, since another job may have replaced it already.
     """

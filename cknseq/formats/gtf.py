@@ -89,7 +89,7 @@ def is_gtf(head: Sequence[Line]) -> bool:
 
 
 def parse_gtf(lines: Iterable[Line], source: str) -> list[Gene]:
-    """A gene starts where its canonical transcript does, or else at its first base."""
+    """The genes. Each starts where its canonical transcript does, or else at its first base."""
     forest, transcript, awaits_cds = _Forest(), "\n", False
     for number, line in lines:
         # Most lines are parts of the transcript above. Only its first CDS may add something.
@@ -123,19 +123,19 @@ class _Forest:
         self._nameless = 0
 
     def add(self, cells: list[str], level: _Level) -> str:
-        """For a transcript, returns the text by which its parts refer to it."""
+        """Add a line. For a transcript, return the text by which its parts refer to it."""
         chromosome, _, feature, left, right, _, strand, _, text = cells
         if level is _Level.OTHER and "Parent" not in text:
             return ""
         pairs = _attributes(text, level)
         values = dict(pairs)
-        own, parent = self._links(values, feature, level)
-        if not (own or parent):
+        child, parent = self._links(values, feature, level)
+        if not (child or parent):
             self._nameless += level is not _Level.OTHER
             return ""
-        tree = self._tree(chromosome, strand, parent or own)
-        if own and parent and level is not _Level.PART:
-            self._attach(self._trees[chromosome, strand], own, tree)
+        tree = self._tree(chromosome, strand, parent or child)
+        if child and parent and level is not _Level.PART:
+            self._attach(self._trees[chromosome, strand], child, tree)
         if level is not _Level.OTHER:
             is_gene = level is _Level.GENE and not parent
             evidence = _Evidence.GENE if is_gene else _Evidence.PART
@@ -148,7 +148,7 @@ class _Forest:
             _name(tree.gene, pairs, values, is_root=not parent)
         if level is not _Level.TRANSCRIPT:
             return ""
-        return f"Parent={own}" if "ID" in values else f'"{values.get("transcript_id") or text}"'
+        return f"Parent={child}" if "ID" in values else f'"{values.get("transcript_id") or text}"'
 
     def genes(self, source: str) -> list[Gene]:
         roots = [
@@ -166,17 +166,17 @@ class _Forest:
 
     def _links(self, values: dict[str, str], feature: str, level: _Level) -> tuple[str, str]:
         """The identifiers of a feature and of its parent. Either may be empty."""
-        gene, own = values.get("gene_id") or values.get("geneID", ""), values.get("ID", "")
+        gene, child = values.get("gene_id") or values.get("geneID", ""), values.get("ID", "")
         if "Parent" in values and feature != "gene":  # A gene's parent is an operon.
-            return own, values["Parent"].partition(",")[0]
+            return child, values["Parent"].partition(",")[0]
         if level is _Level.GENE or not gene:
             others = map(values.get, ("transcript_id", "locus_tag", "Name", "name", *_NAME_KEYS))
-            return own or gene or next(filter(None, others), ""), ""
+            return child or gene or next(filter(None, others), ""), ""
         # StringTie gives neighbours one gene_id, where a transcript runs through both.
         reference = values.get("ref_gene_id")
         if reference and self._references.setdefault(gene, reference) != reference:
-            return own, reference
-        return own, gene
+            return child, reference
+        return child, gene
 
     def _tree(self, chromosome: str, strand: str, key: str) -> _Tree:
         trees = self._trees.setdefault((chromosome, strand), {})
@@ -189,7 +189,7 @@ class _Forest:
 
     @staticmethod
     def _attach(trees: dict[str, _Tree], key: str, root: _Tree) -> None:
-        """In a sorted file, a feature may come after its parts."""
+        """Put a feature under `root`, with any parts that came before it in a sorted file."""
         earlier = trees.setdefault(key, root)
         if earlier is not root and earlier.gene.id == key and not earlier.parent:
             root.adopt(earlier)
@@ -223,7 +223,7 @@ def _attributes(text: str, level: _Level) -> list[tuple[str, str]]:
 def _classify(
     tree: _Tree, feature: str, level: _Level, values: dict[str, str], is_root: bool
 ) -> None:
-    """By an attribute, or else by the types of the gene's features."""
+    """Note a gene's kind, from an attribute or else from the types of its features."""
     if tree.kind_from is _Evidence.TAG:
         return
     for key in (*_KIND_KEYS, "biotype") if is_root else _KIND_KEYS:
@@ -259,7 +259,7 @@ def _name(gene: Gene, pairs: list[tuple[str, str]], values: dict[str, str], is_r
 
 
 def _reference_forms(reference: str) -> list[str]:
-    """With and without its database. A bare number always means Entrez's."""
+    """A cross-reference with and without its database. A bare number always means Entrez's."""
     database, _, accession = reference.partition(":")
     is_bare = accession.isdecimal() and not _ENTREZ.fullmatch(database)
     return [reference] if is_bare else [reference, accession]

@@ -35,7 +35,7 @@ def _parse_motif(block: Sequence[Line], source: str) -> Parsed:
 
 
 def _lines(motif: Motif) -> Iterator[str]:
-    """MEME's `jaspar2meme` skips rows with decimals. Rounding the running sums keeps the total."""
+    """A motif's lines. `jaspar2meme` needs whole counts; rounding their sums keeps the total."""
     sums = np.rint(site_count(motif) * motif.probabilities.cumsum(axis=1)).astype(int)
     yield f">{motif.name}\t{motif.title}\n"
     for letter, counts in zip(LETTERS, np.diff(sums, prepend=0).T, strict=True):

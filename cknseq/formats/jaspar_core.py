@@ -37,12 +37,12 @@ def bundled_taxa() -> dict[str, list[Motif]]:
 
 
 def shows_a_partners_site(motif: Motif) -> bool:
-    """A matrix from ChIP-seq may: BCL11B's is the site of RUNX, which BCL11B does not bind."""
+    """Whether a matrix shows another factor's site, as BCL11B's from ChIP-seq shows RUNX's."""
     return motif.name.split(".")[0] in _borrowed()
 
 
 def with_families(motifs: Sequence[Motif]) -> list[Motif]:
-    """Each with the family and usual name that JASPAR has for its identifier or factor.
+    """The motifs, each with JASPAR's family and usual name for its identifier or factor.
 
     Any other is named after itself.
     """
@@ -60,7 +60,7 @@ class _Kind(NamedTuple):
 
 
 class _Families:
-    """One factor may have matrices of two families, as JUN has, so the most similar decides."""
+    """Finds a motif's family. A factor may have two, as JUN has, so similarity decides."""
 
     def __init__(self) -> None:
         rows = _rows()
@@ -73,10 +73,10 @@ class _Families:
                 self._others.setdefault(row[2].upper(), []).append(row)
 
     def of(self, motif: Motif) -> _Kind:
-        own = _Kind(stated_factor(motif.title) or motif.title)
+        stated = _Kind(stated_factor(motif.title) or motif.title)
         if motif.letters == RNA_LETTERS:  # JASPAR's factors bind DNA.
-            return own
-        return self._by_id.get(motif.name.split(".")[0]) or self._by_name(motif) or own
+            return stated
+        return self._by_id.get(motif.name.split(".")[0]) or self._by_name(motif) or stated
 
     def _by_name(self, motif: Motif) -> _Kind | None:
         symbols = symbols_in(motif.title)
@@ -96,7 +96,7 @@ class _Families:
         return _Kind("::".join(families), "-".join(families))
 
     def _kin(self, symbol: str) -> list[Motif]:
-        """A factor that JASPAR has only in dimers takes its own half of their families."""
+        """A factor's matrices. One that JASPAR has only in dimers takes its half of the family."""
         kin = []
         for motif in self._names.closest(symbol):
             partners, halves = symbols_in(motif.title), motif.family.split("::")
@@ -106,7 +106,7 @@ class _Families:
         return kin
 
     def _of_paralogue(self, motif: Motif, symbol: str) -> _Kind | None:
-        """JASPAR lacks E2F5, whose site is that of E2F4."""
+        """The family of a paralogue with the same site, as E2F4 for E2F5, which JASPAR lacks."""
         if not (stem := _STEM.fullmatch(symbol)):
             return None
         kin = [
@@ -120,7 +120,7 @@ class _Families:
 
 
 def _most_similar(motif: Motif, others: Sequence[Motif]) -> _Kind:
-    """The names of the one that is most like it."""
+    """The family and usual name of the most similar of `others`."""
     best = others[0]
     if len({(other.family, other.usual_name) for other in others}) > 1:
         best = max(others, key=lambda other: _likeness(motif, other))

@@ -32,9 +32,9 @@ def holds_labels(table: Table, column: int) -> bool:
 
 
 def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> Mask | None:
-    """Also says what was understood, after `summary`, and names the columns that are not used."""
+    """Which rows are positives, if the table says. Logs `summary`, and the unused columns."""
     are_peaks, labels = "start" in roles or "region" in roles, None
-    selecting = named_columns(table, _selecting_titles(choices), Choices())
+    selecting = named_columns(table, _selecting_titles(choices))
     if choices.top and choices.top < len(table.lines) and not (choices.split or "signal" in roles):
         rows = table
         if "cluster" in selecting:
@@ -47,7 +47,7 @@ def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> M
         labels = _labels(table, roles["label"], choices, are_peaks)
     used = {column for role, column in roles.items() if role != "label" or labels is not None}
     used.update(selecting.values())
-    unused = [column for column in range(min(table.width, 100)) if column not in used]
+    unused = [column for column in table.leading if column not in used]
     if labels is not None:
         counts = f"{labels.sum():,} positive, {(~labels).sum():,} negative"
         summary += f"; labels from {table.name(roles['label'])} ({counts})"
@@ -58,16 +58,14 @@ def read_labels(table: Table, roles: Roles, choices: Choices, summary: str) -> M
         if not choices.are_negatives:
             _warn_of_unused(table, unused + named, are_peaks)
     if table.lines and unused:
-        summary += (
-            f"; not used: {', '.join(map(table.name, unused[:8]))}{', …' * (len(unused) > 8)}"
-        )
+        summary += f"; not used: {table.names(unused, 8)}"
     if labels is not None or (table.lines and table.width > 1) or "region" in roles:
         log.info(f"{table.source}: {len(table.rows):,} {summary}")
     return labels
 
 
 def _selecting_titles(choices: Choices) -> dict[str, str]:
-    """Those of the columns by which `--contrast` and `--cluster` take rows."""
+    """The titles of the columns by which `--contrast` and `--cluster` take rows."""
     titles = CHANGE_TITLES if choices.split else {}
     return titles if choices.cluster is None else titles | CLUSTER_TITLES
 
@@ -84,11 +82,7 @@ def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mas
         return np.array([labels[cell] for cell in cells], bool)
     is_vague = are_peaks or (table.keys[column] in _VAGUE_TITLES and len(labels) != 2)
     is_vague |= not table.lines and set(labels.values()) == {None}  # FASTA headers are free text.
-    if (
-        is_vague
-        and not {True, False} <= set(labels.values())
-        and "label" not in (choices.columns or ())
-    ):
+    if is_vague and not {True, False} <= set(labels.values()) and "label" not in choices.roles:
         return None
     row = [labels[cell] for cell in cells].index(None)
     are_values = len(labels) > 3 and not np.isnan(table.numbers(column)).all()
@@ -96,16 +90,15 @@ def _labels(table: Table, column: int, choices: Choices, are_peaks: bool) -> Mas
         row,
         f"{cells[row]!r} is no label: {held}. Use 1 and 0 in every record, name the positives' "
         "word with --positive, or pass the column over with --column label=none"
-        + f"; {_REGRESSION}"
-        * are_values,
+        f"{f'; {_REGRESSION}' * are_values}",
     )
 
 
 def _warn_of_order(table: Table, roles: Roles, are_peaks: bool) -> None:
-    """`--top` takes the first rows, which are the best only in a sorted file."""
+    """Warn if `--top` takes the first rows of a file that is not sorted by any number."""
     used = {column for role, column in roles.items() if role != "name"}
     unsorted = []
-    for column in sorted(set(range(min(table.width, 100))) - used):
+    for column in sorted(set(table.leading) - used):
         numbers = table.numbers(column)
         numbers = numbers[~np.isnan(numbers)]
         numbers_rows = column == 0 and (np.diff(table.whole_numbers(0)) > 0).all()
@@ -124,13 +117,13 @@ def _warn_of_order(table: Table, roles: Roles, are_peaks: bool) -> None:
 
 
 def _warn_of_unused(table: Table, columns: list[int], are_peaks: bool) -> None:
-    """Beside peaks, a column of numbers is usually a statistic."""
+    """Warn of columns like labels or values. Beside peaks, numbers are usually statistics."""
     classes, values = [], []
     table, keys = table.sample, table.keys  # The sample may lack the widest row.
     for column in columns:
         words, key = set(table.cells(column)) - {""}, keys[column]
-        numbers = {one for one in table.numbers(column).tolist() if np.isfinite(one)}
-        has_decimals = any(one % 1 for one in numbers) and (not are_peaks or table.width == 4)
+        numbers = {number for number in table.numbers(column).tolist() if np.isfinite(number)}
+        has_decimals = any(number % 1 for number in numbers) and (not are_peaks or table.width == 4)
         are_two_words = len(words) == 2 < len(table.rows) and all(map(_CLASS.fullmatch, words))
         if holds_labels(table, column) or are_two_words:
             classes.append(column)
@@ -147,7 +140,6 @@ def _warn_of_unused(table: Table, columns: list[int], are_peaks: bool) -> None:
     if values:
         log.warning(
             f"{table.source}: every record is a positive, and the numbers in "
-            f"{', '.join(map(table.name, values[:10]))} are not used; {_REGRESSION}"
-            + ", and --column signal=… ranks peaks by them"
-            * are_peaks
+            f"{table.names(values)} are not used; {_REGRESSION}"
+            f"{', and --column signal=… ranks peaks by them' * are_peaks}"
         )

@@ -5,7 +5,7 @@ may be absent. After "..." more may follow. A table takes the first layout that 
 title "a&b" is a, where b is there too.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,8 +50,8 @@ class Choices(NamedTuple):
     mutant_values: tuple[str, ...] = ()  # Those of its values, one for each of `values`.
 
     def paired(self, mutant_values: Titles | None = None, needs_values: bool = True) -> "Choices":
-        """For a command that takes pairs. To any other, `mutant` is no role."""
-        columns = dict(self.columns or {})
+        """The choices of a command that takes pairs. To any other, `mutant` is no role."""
+        columns = dict(self.roles)
         mutant = None if (given := columns.pop("mutant", "none")) == "none" else str(given)
         titles = [mutant_values] if isinstance(mutant_values, str | int) else mutant_values
         titles = tuple(map(str, () if titles is None else titles))
@@ -62,8 +62,18 @@ class Choices(NamedTuple):
     @property
     def by_title(self) -> "Choices":
         """Only the choices by which a line of titles can be known."""
-        columns = (self.columns or {}).items()
-        return Choices(columns={role: one for role, one in columns if not str(one).isdecimal()})
+        return self.only([role for role, name in self.roles.items() if not str(name).isdecimal()])
+
+    @property
+    def roles(self) -> Columns:
+        return self.columns or {}
+
+    def only(self, roles: Collection[str]) -> "Choices":
+        """No choices but the columns of these roles."""
+        return Choices(columns={role: name for role, name in self.roles.items() if role in roles})
+
+    def without(self, roles: Collection[str]) -> "Choices":
+        return self._replace(columns=self.only(set(self.roles) - set(roles)).columns)
 
 
 class Layout(NamedTuple):
@@ -84,7 +94,7 @@ class Layout(NamedTuple):
 
 
 class Schema(NamedTuple):
-    """A table needs all the roles of one of `required`."""
+    """The layouts and titles of a kind of table, which needs all roles of one of `required`."""
 
     layouts: Mapping[str, Layout]
     titles: Mapping[str, str]

@@ -16,7 +16,7 @@ class Locus(NamedTuple):
 
 
 def locate(name: str, length: int) -> Locus:
-    """Read `chr:a-b`; where the name is no such thing, the sequence is its own reference.
+    """The locus that a name such as `chr:a-b` gives. Any other sequence is its own reference.
 
     bedtools counts from 0 and samtools from 1, which the length tells apart.
     """

@@ -56,7 +56,7 @@ class Grid:
         return values[:, [order.index(letter) for letter in LETTERS]].tolist(), doubt
 
     def _has_letter_rows(self, values: np.ndarray) -> tuple[bool, bool]:
-        """The answer, and whether it is sure."""
+        """Whether each row is a base rather than a position, and whether that is sure."""
         if values.shape[1] == 4 and self.column_letters:
             return False, True
         if self.row_letters and not self.has_each_letter:
@@ -89,7 +89,7 @@ class Grid:
 
 
 def _without_numbering(values: np.ndarray) -> np.ndarray:
-    """A first row or column that counts up is no data if only without it all totals agree."""
+    """The values without a first row or column that counts up, if only then all totals agree."""
     is_titled = len(values) > 1 and _counts_up(values[0].tolist())
     rows = [values, values[1:]] if is_titled else [values]
     readings = rows + [part[:, 1:] for part in rows if _counts_up(part[:, 0].tolist())]
@@ -100,7 +100,7 @@ def _without_numbering(values: np.ndarray) -> np.ndarray:
 
 
 def _is_numbered(values: np.ndarray) -> bool:
-    """Four columns may be the positions' numbers and only three bases."""
+    """Whether the first column numbers the positions, even beside only three bases."""
     lacks_a_base = values.shape[1] == 4 and len(values) > 4 and not _are_positions(values)
     return (values.shape[1] == 5 or lacks_a_base) and _has_steps_of_one(values[:, 0].tolist())
 

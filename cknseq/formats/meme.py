@@ -39,7 +39,7 @@ ALPHABET= {letters}
 
 
 def format_meme(motifs: Iterable[Motif], both_strands: bool = True, letters: str = LETTERS) -> str:
-    """The one layout that the MEME suite, Biopython and memelite all read."""
+    """MEME's minimal format, in the layout that the MEME suite, Biopython and memelite read."""
     strands = f"strands: {'+ -' if both_strands else '+'}\n\n" if len(letters) == 4 else ""
     background = " ".join(f"{letter} {1 / len(letters):g}" for letter in letters)
     header = _HEADER.format(letters=letters, strands=strands, background=background)
@@ -72,7 +72,7 @@ def parse_meme_xml(lines: Sequence[Line], source: str) -> Iterator[Entry]:
 
 
 def _is_rna(lines: Sequence[Line], source: str) -> bool:
-    """The alphabet is a word after `ALPHABET=`, or lines of letters until `END ALPHABET`.
+    """Whether the alphabet is RNA's, by the word after `ALPHABET=` or a block of letters.
 
     Without either, the background's letters tell.
     """
@@ -81,10 +81,10 @@ def _is_rna(lines: Sequence[Line], source: str) -> bool:
         if word := re.match(r"ALPHABET\s*=\s*(\S+)", text):
             letters = word[1]
         elif re.match(r"ALPHABET\b", text):
-            texts = dropwhile(_ENDS.match, (one for _, one in rest))
-            block = takewhile(lambda one: not _ENDS.match(one), texts)
-            bare = (re.sub(r'"[^"]*"|#.*', "", one) for one in block)
-            halves = (half.split() for one in bare if "=" not in one for half in one.split("~"))
+            texts = dropwhile(_ENDS.match, (line for _, line in rest))
+            block = takewhile(lambda line: not _ENDS.match(line), texts)
+            bare = (re.sub(r'"[^"]*"|#.*', "", line) for line in block)
+            halves = (half.split() for line in bare if "=" not in line for half in line.split("~"))
             letters = "".join(sorted(words[0] for words in halves if words and len(words[0]) == 1))
         else:
             if not letters and _RNA_BACKGROUND.match(text):

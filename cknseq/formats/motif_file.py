@@ -147,7 +147,7 @@ def _files_in(folder: PathLike) -> list[Path]:
 
 
 def _read_file(path: PathLike, prefix: str) -> Iterator[Parsed | DataError]:
-    """A matrix without a name takes its file's if it is alone there, and else a number."""
+    """A file's motifs and faults. An unnamed matrix takes the file's name, or else a number."""
     file = TextFile(path)
     lines = [(number, text.strip()) for number, text in file.whole()]
     if not (lines and lines[0][1].startswith("<")):
@@ -170,14 +170,14 @@ def _read_file(path: PathLike, prefix: str) -> Iterator[Parsed | DataError]:
 
 
 def _stem(path: PathLike) -> str:
-    """CIS-BP's M1_2.00.txt is M1_2.00, with or without its suffix."""
+    """A file's name as a motif's: CIS-BP's M1_2.00.txt is M1_2.00, with or without its suffix."""
     stem = re.sub(r"(?<=.)(\.[A-Za-z]+)?(\.(gz|bz2|xz|zst|zip))?$", "", Path(path).name, count=1)
     return "_".join(stem.split()) or "matrix"
 
 
 def _out_of_cells(lines: list[Line]) -> Iterator[Line]:
-    """A spreadsheet gives every line its delimiter, and R puts quotes around cells."""
-    marks = (one for one in ";," if all(one in text and "\t" not in text for _, text in lines))
+    """The lines without the delimiters of a spreadsheet, and without R's quotes around cells."""
+    marks = (mark for mark in ";," if all(mark in text and "\t" not in text for _, text in lines))
     delimiter = next(marks, None)
     for number, text in lines:
         mark = delimiter or ("\t" if "\t" in text else " ")

@@ -39,14 +39,14 @@ def site_count(motif: Motif) -> int:
 def numbers(text: str) -> list[float] | None:
     """The line's numbers, or `None` if it holds anything else. Decimal commas are read too."""
     words = _words(text)
-    commas = [bool(re.fullmatch(r"[1-9]\d{0,2},\d{3}", one)) for one in words if "," in one]
+    commas = [bool(re.fullmatch(r"[1-9]\d{0,2},\d{3}", word)) for word in words if "," in word]
     if not all(map(_NUMBER.fullmatch, words)) or (commas and all(commas)):
         return None
     return [float(word.replace(",", ".")) for word in words]
 
 
 def is_broken_row(text: str) -> bool:
-    """For a line without `numbers`: passing it for a name would cut its matrix in two."""
+    """Whether a line without `numbers` is a matrix row, which must not pass for a name."""
     words = _words(text)
     return len(words) >= 4 and all(
         _NUMBER.fullmatch(word) or _NO_VALUE.fullmatch(word) for word in words
@@ -81,7 +81,7 @@ def read_with_biopython(texts: list[str], kind: str, at: Line, source: str) -> l
 def build_motif(
     name: str, label: str, rows: Sequence[Sequence[float]], at: Line, source: str, is_rna: bool
 ) -> Parsed:
-    """From rows of counts, probabilities or log-odds, in the order A, C, G, T."""
+    """A motif from rows of counts, probabilities or log-odds, in the order A, C, G, T."""
     subject = f"the motif {name!r}" if name else "this motif"
     if problem := _fault(rows):
         raise DataError.at(source, at[0], f"{subject} {problem}")

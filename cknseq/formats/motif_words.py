@@ -18,7 +18,7 @@ _MIN_CONSENSUS = 4  # Letters; a shorter word is more likely a name.
 
 
 def motifs_of_words(text: str) -> list[Motif]:
-    """Each word is a name in JASPAR, where vertebrates come first, or else a consensus."""
+    """The motifs of words that are names in JASPAR, vertebrates first, or consensus strings."""
     collections = {taxon: Names(bundled_motifs(taxon)) for taxon in ("vertebrates", "all")}
     motifs = []
     for word in _words(text):
@@ -62,7 +62,7 @@ def consensus_motifs(text: str) -> list[Motif]:
 
 
 def _words(text: str) -> list[str]:
-    """HOMER's names hold commas, as in Oct4(POU,Homeobox)."""
+    """The words between commas. HOMER's names hold some in brackets, as in Oct4(POU,Homeobox)."""
     return [word.strip() for word in re.split(r",(?![^()]*+\))", text.strip(","))]
 
 
@@ -71,7 +71,7 @@ def _is_iupac(word: str) -> bool:
 
 
 def _looks_like_a_consensus(word: str) -> bool:
-    """A missing file, such as `mydata`, may consist of IUPAC letters too."""
+    """Whether a word is a consensus. A missing file, such as `mydata`, is IUPAC letters too."""
     telling = word if word.isupper() else re.findall("(?i)[ACGTU]", word)
     return _is_iupac(word) and len(telling) >= _MIN_CONSENSUS
 

@@ -58,9 +58,8 @@ def cut_intervals(
     chromosomes, numbers = _locate(intervals, genome, source)
     ends = introns.ends(starts, lengths)
     is_inside = (starts >= 0) & (ends <= chromosomes.lengths[numbers])
-    _account_for_losses(
-        intervals, numbers, placed := (numbers != MISSING) & is_inside, genome, source
-    )
+    placed = (numbers != MISSING) & is_inside
+    _account_for_losses(intervals, numbers, placed, genome, source)
     positions = np.where(placed, chromosomes.offsets[numbers] + starts, 0)
     exon_starts, exon_lengths = introns.exons(positions, lengths * placed)
     exons = genome.fetch(exon_starts, exon_lengths, mask_lowercase)
@@ -75,17 +74,14 @@ def cut_intervals(
     ]
     windows = Regions.covering(exon_starts, exon_starts + exon_lengths)
     covered = _regions(intervals, chromosomes, numbers, intervals.introns) | windows
-    peaks = Peaks(
-        covered, width, np.where(intervals.reverse, 1 - summits, summits), intervals.signals
-    )
-    located = Coordinates(chromosomes, positions, intervals.reverse)
-    if introns:
-        located = replace(located, introns=introns)
+    summits = np.where(intervals.reverse, 1 - summits, summits)
+    peaks = Peaks(covered, width, summits, intervals.signals)
+    located = Coordinates(chromosomes, positions, intervals.reverse, introns)
     return Records(names, sequences, None, source, "", located, peaks)
 
 
 def read_intervals(path: PathLike) -> Intervals:
-    """Of a file that must hold nothing else."""
+    """The intervals of a file that must hold nothing else."""
     file = as_table(path)
     lines: Iterator[Row] = file.lines()
     head = first_lines(lines)
@@ -118,9 +114,8 @@ def read_regions(path: PathLike, genome: Genome) -> Regions:
 def _summary(table: Table, intervals: Intervals, window: int | str) -> str:
     roles = intervals.roles
     centre = " and ".join(table.name(roles[role]) for role in _CENTRES if role in roles)
-    order = (
-        f"ranked by {table.name(roles['signal'])}" if "signal" in roles else "in the file's order"
-    )
+    signal = roles.get("signal")
+    order = "in the file's order" if signal is None else f"ranked by {table.name(signal)}"
     size = "whole peaks" if isinstance(window, str) else f"windows of {window} bp"
     windows = f"{size} around {centre or 'the midpoints'}"
     spliced = len(np.unique(intervals.introns.rows))
@@ -129,11 +124,9 @@ def _summary(table: Table, intervals: Intervals, window: int | str) -> str:
 
 
 def _warn_of_poor_centres(table: Table, intervals: Intervals, window: int | str) -> None:
-    roles, widths, offsets = (
-        intervals.roles,
-        intervals.lengths,
-        intervals.centres - intervals.starts,
-    )
+    roles = intervals.roles
+    widths = intervals.lengths
+    offsets = intervals.centres - intervals.starts
     margins = np.minimum(offsets, widths - offsets)
     at_edge = (10 * margins < widths - 20).sum()  # By chance, a fifth lie in the outer tenths.
     if "summit" in roles and 2 * at_edge > len(widths) > 2:

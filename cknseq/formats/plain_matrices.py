@@ -34,7 +34,7 @@ _NAME_KEYS = re.compile(r"(Motif|Gene|(?:TF|RBP)(?=\sName))(?:\sName)?\s+(\S.*)"
 
 @dataclass
 class _Block:
-    """`header` is a line after `>`, `fields` are CIS-BP's, and `title` is the last other line."""
+    """One matrix's lines: a `header` after `>`, CIS-BP's `fields`, and any other last `title`."""
 
     first: Line
     header: str | None = None
@@ -50,7 +50,7 @@ class _Block:
 
     @property
     def is_entry(self) -> bool:
-        """Else it is only text, such as a comment."""
+        """Whether it is a motif, and not only text such as a comment."""
         is_named = self.header is not None or bool(self.fields)
         return self.has_rows or is_named or bool(self.grid.column_letters)
 
@@ -60,7 +60,7 @@ class _Block:
         return is_headed and not self.grid.has_each_letter
 
     def ends_before_row(self, number: int, row: list[float]) -> bool:
-        """A blank line ends a matrix, unless a `>` or the rows' letters or numbers delimit it."""
+        """Whether a blank line ends the matrix, which no `>`, letters or numbers delimit."""
         if len(row) == 5 and self.grid.column_letters and self.grid.rows:
             return row[0] != self.grid.rows[-1][0] + 1 and self._is_after_gap(number)
         after_gap = self._is_after_gap(number)
@@ -72,7 +72,7 @@ class _Block:
         return self.has_rows and number > self.last_number + 1 and self.header is None
 
     def ends_before_text(self, text: str) -> bool:
-        """After its rows, or if it has none, where a part of its heading comes again."""
+        """Whether text ends the block: after its rows, or where a part of its heading recurs."""
         if self.has_rows:
             return True
         if key := _NAME_KEYS.fullmatch(text):
@@ -122,7 +122,7 @@ def _blocks(lines: Sequence[Line]) -> Iterator[_Block]:
 
 
 def _ends_like_a_row(text: str) -> bool:
-    """Where a row is due, one with a broken first cell must not pass for a name."""
+    """Whether a line is a row with a broken first cell, which must not pass for a name."""
     last = numbers(" ".join(text.split()[1:][-3:])) or []
     is_numbering = len(last) == 3 and last[0] + 2 == last[1] + 1 == last[2]
     return len(last) == 3 and not is_numbering and text[0] not in ">#"

@@ -31,24 +31,6 @@ log = logging.getLogger(__name__)
 MAX_ODD_PROMOTERS = 0.05  # The fraction of a FASTA that chromosomes' ends may have cut short.
 
 
-def open_promoters(
-    gtf: PathLike | None,
-    genome: Genome | None,
-    reach: Sequence[int] | None,
-    window: int | str | None,
-    mask_lowercase: bool,
-    alphabet: Alphabet,
-) -> "Promoters | None":
-    """What `--gtf` and `--promoter` ask for, if anything. `window` is what the user set."""
-    if gtf is None:
-        if reach is not None:
-            raise OptionError("--promoter needs the genes' places; add --gtf")
-        return None
-    if window not in (None, WHOLE_PEAKS):
-        raise OptionError("with --gtf, the promoters are the windows; leave --window out")
-    return Promoters.of(gtf, genome, reach, mask_lowercase, alphabet)
-
-
 @dataclass(frozen=True, eq=False)
 class Promoters(ABC):
     """The genes of an annotation, each with its promoter."""
@@ -64,7 +46,7 @@ class Promoters(ABC):
         mask_lowercase: bool,
         alphabet: Alphabet = DNA,
     ) -> "Promoters":
-        """From GTF, GFF3 or BED with a genome, or from a FASTA of promoters."""
+        """The promoters of a GTF, GFF3 or BED with a genome, or those of a FASTA."""
         if len(bounds := reach or PROMOTER) != 2 or min(bounds) < 0:
             raise OptionError("--promoter takes the bp before and after a gene's start, as 400,100")
         check_range("the promoter's length", sum(bounds), WINDOW_RANGE)
@@ -103,7 +85,7 @@ class Promoters(ABC):
         return self.records(np.array(numbers), self.source)
 
     def others(self, listed: Records) -> Records:
-        """Those of all other genes of the same types, apart from any that overlap a listed one."""
+        """The promoters of all other genes of the same types, but any that overlap a listed one."""
         assert listed.genes is not None
         genes = [self.genes[number] for number in listed.genes]
         kinds, names = {gene.kind for gene in genes}, {gene.name or gene.id for gene in genes}
@@ -186,14 +168,14 @@ class _GenomePromoters(Promoters):
         return self.genome.chromosomes.find(names, self.source)
 
     def _rank(self, chromosome: str) -> int:
-        """Genes are annotated again on alternative haplotypes, and on Y where it pairs with X."""
+        """A chromosome's rank among a gene's copies, as on alternative haplotypes and on Y."""
         if self._chromosomes[chromosome] == MISSING:
             return 3
         return int(chromosome_keys([chromosome]) == ["y"]) if are_usual([chromosome]) else 2
 
     def _available(self) -> Sequence[int]:
         found = self._chromosomes
-        return [n for n, gene in enumerate(self.genes) if found[gene.chromosome] != MISSING]
+        return [row for row, gene in enumerate(self.genes) if found[gene.chromosome] != MISSING]
 
     def records(self, numbers: Indices, source: str) -> Records:
         genes = [self.genes[number] for number in numbers]
@@ -216,11 +198,10 @@ class _GenomePromoters(Promoters):
 
 
 def _check_lengths(promoters: Sequences, length: int, source: str) -> None:
-    """`--promoter` does not cut a FASTA's records, and only tells where their start sites are."""
+    """Check a FASTA's promoters against `--promoter`, which only tells where they start."""
     others = int((promoters.lengths != length).sum())
-    problem = (
-        f"{others:,} of the {len(promoters):,} promoters in {source} are not {length:,} bp long"
-    )
+    count = f"{others:,} of the {len(promoters):,}"
+    problem = f"{count} promoters in {source} are not {length:,} bp long"
     if others > MAX_ODD_PROMOTERS * len(promoters):
         raise OptionError(f"{problem}; give their own bounds, or leave --promoter out")
     if others:

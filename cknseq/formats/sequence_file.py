@@ -23,7 +23,7 @@ from cknseq.formats.genome import Genome, is_packed
 from cknseq.formats.layouts import REGION, SEQUENCE_TITLES, Choices
 from cknseq.formats.objects import LIST, HeldSequences, HeldTable, as_sequences
 from cknseq.formats.peaks import cut_peaks
-from cknseq.formats.promoters import Promoters, open_promoters
+from cknseq.formats.promoters import Promoters
 from cknseq.formats.sequence_table import (
     find_sequences,
     mutant_texts,
@@ -78,11 +78,15 @@ class Reader:
     def with_genes(
         self, gtf: PathLike | None, promoter: Sequence[int] | None, window: int | str | None = None
     ) -> Self:
-        """With a GTF, inputs are lists of genes. `window` is what the user set."""
-        promoters = open_promoters(
-            gtf, self.genome, promoter, window, self.mask_lowercase, self.alphabet
-        )
-        return replace(self, promoters=promoters, window=WHOLE_PEAKS) if promoters else self
+        """A reader of lists of genes, if there is a GTF. `window` is what the user set."""
+        if gtf is None:
+            if promoter is not None:
+                raise OptionError("--promoter needs the genes' places; add --gtf")
+            return self
+        if window not in (None, WHOLE_PEAKS):
+            raise OptionError("with --gtf, the promoters are the windows; leave --window out")
+        promoters = Promoters.of(gtf, self.genome, promoter, self.mask_lowercase, self.alphabet)
+        return replace(self, promoters=promoters, window=WHOLE_PEAKS)
 
     def read(self, source: Source, choices: Choices = Choices()) -> Records:
         """Read a path, `-` for standard input, or what `formats.objects` takes."""
@@ -129,25 +133,25 @@ class Reader:
         The role `sequence` is the design's, and so is a `mutant` that is not in the input.
         """
         assert choices.design is not None
-        columns = dict(choices.columns or {})
-        theirs = {role: columns.pop(role) for role in ["sequence"] if role in columns}
-        own = Choices(columns={"mutant": choices.mutant or "none"})
+        in_input = Choices(columns={"mutant": choices.mutant or "none"})
         top = (split_line(text, mark) for _, text in head for mark in "\t,;| ")
-        is_own = any(named_columns(Table(source, titles), {}, own) for titles in top)
-        mutant = None if is_own else choices.mutant
-        design = self.read(choices.design, Choices(None, theirs, reads_labels=False, mutant=mutant))
-        choices = choices._replace(columns=columns)
+        has_mutants = any(named_columns(Table(source, titles), {}, in_input) for titles in top)
+        for_design = choices.only(["sequence"])._replace(reads_labels=False)
+        mutant = None if has_mutants else choices.mutant
+        design = self.read(choices.design, for_design._replace(mutant=mutant))
+        choices = choices.without(["sequence"])
         table = find_named_table(head, source, design, choices).of(lines)
         table, roles = joined(table, design, choices)
         return table, replace(self.read_table(table, roles, choices), design=design)
 
     def _read_held(self, held: HeldSequences, choices: Choices) -> Records:
-        source, strings = LIST, held.texts
+        source = LIST
+        strings, headers = held
         _refuse_pairs_and_design(source, choices)
-        text = "\n".join([*held.headers, *strings])
+        text = "\n".join([*headers, *strings])
         digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
-        if held.headers:
-            batches = fasta.in_batches(zip(held.headers, strings, strict=True))
+        if headers:
+            batches = fasta.in_batches(zip(headers, strings, strict=True))
             return replace(self._read_batches(batches, source, choices), sha256=digest)
         if strings and "." in strings[0][:200] and os.path.isfile(strings[0]):  # noqa: PTH113
             raise DataError(
@@ -215,10 +219,10 @@ class Reader:
             raise OptionError("give --mutant-values once for each column of --values")
         texts = mutant_texts(table, roles)
         sequences = self._encoder.encode_lines(table.source, table.lines, records.names, texts)
-        own = read_values(table, roles, choices._replace(values=choices.mutant_values))
-        if shared := set(own) & set(records.values):
+        measured = read_values(table, roles, choices._replace(values=choices.mutant_values))
+        if shared := set(measured) & set(records.values):
             raise OptionError(f"--values and --mutant-values both name {min(shared)!r}")
-        values = dict(zip(records.values, own.values(), strict=True))
+        values = dict(zip(records.values, measured.values(), strict=True))
         return replace(records, mutants=replace(records, sequences=sequences, values=values))
 
     @property
@@ -232,10 +236,7 @@ def read_sequences(source: Source, mask_lowercase: bool = False) -> Records:
 
 def holds_peaks(path: PathLike) -> bool:
     head = look_ahead(TextFile(path))[0]
-    return (
-        is_table(head)
-        and find_records_table(head, os.fspath(path), Choices(), True, DNA)[1] is None
-    )
+    return is_table(head) and find_records_table(head, str(path), Choices(), True, DNA)[1] is None
 
 
 def holds_chromosomes(path: PathLike) -> bool:
@@ -287,9 +288,9 @@ def _is_fastq(head: Sequence[Line]) -> bool:
 def find_records_table(
     head: Sequence[Row], source: str, choices: Choices, has_genome: bool, alphabet: Alphabet
 ) -> tuple[Table, Roles | None]:
-    """With the roles of a table of sequences, or `None` for one of peaks."""
+    """A table of sequences with its roles, or one of peaks with `None`."""
     peaks = find_intervals(head, source, choices)
-    wants_peaks = choices.layout or {"chrom", "region"} & set(choices.columns or ())
+    wants_peaks = choices.layout or {"chrom", "region"} & set(choices.roles)
     if peaks and (wants_peaks or (has_genome and not _has_sequences(peaks, choices))):
         return peaks, None
     if sequences := find_sequences(head, source, choices, alphabet is PROTEIN):
@@ -306,10 +307,9 @@ def find_records_table(
 
 
 def _has_sequences(table: Table, choices: Choices) -> bool:
-    """Beside columns of coordinates, a short one is a motif's site, and no input of its own."""
-    shortest = (
-        8 if table.rows and table.matching(0, REGION).all() else 40
-    )  # As `bedtools getfasta` names them.
+    """Whether coordinates come with sequences. A short one beside them is only a motif's site."""
+    is_from_getfasta = table.rows and table.matching(0, REGION).all()
+    shortest = 8 if is_from_getfasta else 40
     pattern = re.compile(f"(?i)[ACGTUN]{{{shortest},}}")
     is_titled = "sequence" in named_columns(table, SEQUENCE_TITLES, choices)
     if is_titled or any(pattern.fullmatch(cell) for row in table.rows for cell in row):

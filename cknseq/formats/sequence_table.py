@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cknseq.errors import DataError, OptionError
-from cknseq.formats.columns import Roles, check_choices, column_named, named_columns
+from cknseq.formats.columns import Roles, checked_columns, column_named, named_columns
 from cknseq.formats.labels import holds_labels, read_labels
 from cknseq.formats.layouts import PLACEHOLDER, PROTEIN_TITLES, SEQUENCE_TITLES, Choices
 from cknseq.formats.table import Row, Table, find_table
@@ -33,26 +33,26 @@ def find_sequences(
         roles = named_columns(table, titles, choices)
         columns = [roles["sequence"]] if "sequence" in roles else range(min(table.width, 1000))
         pattern = _PROTEIN if is_protein else _DNA
-        return [one for one in columns if 2 * table.matching(one, pattern).sum() >= len(table.rows)]
+        return [at for at in columns if 2 * table.matching(at, pattern).sum() >= len(table.rows)]
 
     def is_header(table: Table) -> bool:
         roles = named_columns(table, titles, choices.by_title)
         is_named = "sequence" in roles or (is_protein and "protein" in table.keys)
         return is_named or (bool(roles) and not re.search("[ACGTU]{8}", " ".join(table.titles)))
 
-    table = find_table(head, Table(source), is_header, lambda one: bool(candidates(one)))
+    table = find_table(head, Table(source), is_header, lambda table: bool(candidates(table)))
     if table is None:
         return None
     roles, found = named_columns(table, titles, choices), candidates(table)
     if choices.mutant is not None:
         roles["mutant"] = column_named(table, choices.mutant)
-        if not (found := [one for one in found if one != roles["mutant"]]):
+        if not (found := [column for column in found if column != roles["mutant"]]):
             raise OptionError(
                 f"{source}: {table.name(roles['mutant'])} cannot hold both the references and the "
                 "mutants; add --column sequence=…"
             )
     if len(found) > 1:  # Alleles and fold letters look like very short sequences.
-        found = [one for one in found if max(map(len, table.cells(one))) > 4] or found
+        found = [column for column in found if max(map(len, table.cells(column))) > 4] or found
     if len(found) > 1:
         kind, names = "protein" if is_protein else "DNA", " and ".join(map(table.name, found[:2]))
         raise DataError(f"{source}: {names} both hold {kind}; choose with --column sequence=…")
@@ -60,15 +60,14 @@ def find_sequences(
 
 
 def without_units(table: Table, column: int) -> Table:
-    """A first row without a sequence or a number, and with text above numbers, is no record."""
+    """The table without a first row of units: no sequence, and only text above numbers."""
     if not table.titles or len(table.rows) < 2 or table.cells(column)[0] not in ("", "-"):
         return table
     is_first = np.arange(len(table.rows)) == 0
     first, rest = table.select(is_first), table.select(~is_first)
-    columns = range(min(first.width, 100))
-    is_units = all(np.isnan(first.numbers(one)[0]) for one in columns) and any(
-        not first.matching(one, PLACEHOLDER)[0] and np.isfinite(rest.sample.numbers(one)).all()
-        for one in columns
+    is_units = all(np.isnan(first.numbers(at)[0]) for at in first.leading) and any(
+        not first.matching(at, PLACEHOLDER)[0] and np.isfinite(rest.sample.numbers(at)).all()
+        for at in first.leading
     )
     if is_units:
         log.info(f"{table.source}, line {table.lines[0]}: skipped, as a row of units")
@@ -79,17 +78,15 @@ def parse_sequences(
     table: Table, roles: Roles, choices: Choices
 ) -> tuple[list[str], list[str], Mask | None]:
     """Names, sequences and labels."""
-    check_choices(table, SEQUENCE_TITLES, choices)
+    checked_columns(table, SEQUENCE_TITLES, choices)
     usual = statistics.mode(map(len, table.sample.rows or [()]))
     table.check_width(roles["sequence"] + 1, len(table.titles) or usual)
-    others = [one for one in range(min(table.width, 1000)) if one not in roles.values()]
-    flags = [
-        one for one in others if holds_labels(table if table.width <= 3 else table.sample, one)
-    ]
-    names = (one for one in others if one not in flags and _are_names(table.sample.cells(one), one))
+    others = [at for at in range(min(table.width, 1000)) if at not in roles.values()]
+    flags = [at for at in others if holds_labels(table if table.width <= 3 else table.sample, at)]
+    names = (at for at in others if at not in flags and _are_names(table.sample.cells(at), at))
     labelled = flags if not table.titles and table.width <= 3 and len(flags) == 1 else []
     for role, column in ("name", next(names, None)), ("label", next(iter(labelled), None)):
-        if column is not None and role not in (choices.columns or ()):
+        if column is not None and role not in choices.roles:
             roles.setdefault(role, column)
     summary = f"sequences from {table.name(roles['sequence'])}, in the file's order"
     labels = read_labels(table, roles, choices, summary)
@@ -99,7 +96,7 @@ def parse_sequences(
 
 
 def mutant_texts(table: Table, roles: Roles) -> list[str]:
-    """Empty where a row has no mutant."""
+    """Each row's mutant sequence, which is empty where it has none."""
     column = roles["mutant"]
     cells = zip(table.cells(column), table.matching(column, MISSING_CELL), strict=True)
     texts = ["" if is_missing else cell for cell, is_missing in cells]
@@ -114,7 +111,7 @@ def mutant_texts(table: Table, roles: Roles) -> list[str]:
 
 
 def _are_names(cells: list[str], column: int) -> bool:
-    """Mostly distinct text, or a first column of distinct whole numbers."""
+    """Whether these are mostly distinct texts, or a first column of distinct whole numbers."""
     if all(re.fullmatch(r"[\d.,eE+\-]*", cell) for cell in cells):
         return column == 0 and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
     return len(set(cells)) > len(cells) / 2

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, compress, takewhile
+from itertools import chain, compress, islice, takewhile
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -74,10 +74,10 @@ class Table:
                     hidden += len(cells) == len(self.titles) and cells != self.titles
 
         for cells in _split(texts(), self.delimiter):
-            if not is_trial and "\n" in "".join(cells) and self._swallows_rows(cells, pending[0]):
-                raise DataError.at(
-                    self.source, pending[0][0], 'a quote (") is not closed; remove it'
-                )
+            may_be_open = not is_trial and "\n" in "".join(cells) and not is_split(pending)
+            if may_be_open and self._swallows_rows(cells):
+                problem = 'a quote (") is not closed; remove it'
+                raise DataError.at(self.source, pending[0][0], problem)
             if cells and cells != self.titles:  # Tables joined with `cat` repeat their titles.
                 if len(cells) == len(self.titles) and pending[-1][1][-1:] == self.delimiter == ",":
                     padded.add(len(rows))
@@ -101,9 +101,7 @@ class Table:
             error = self._width_error(wide[0].row, wide[0].width)
             log.warning(f"{error}. {len(wide):,} such row(s) are read from the left")
 
-    def _swallows_rows(self, cells: Cells, first: Row) -> bool:
-        if is_split([first]):
-            return False
+    def _swallows_rows(self, cells: Cells) -> bool:
         further = (text for cell in cells for text in cell.split("\n")[1:])
         is_open = cells[-1].endswith("\n")
         return is_open or any(text.count(self.delimiter) >= len(cells) - 1 for text in further)
@@ -111,6 +109,11 @@ class Table:
     @cached_property
     def width(self) -> int:
         return max(map(len, self.rows), default=0)
+
+    @property
+    def leading(self) -> range:
+        """The columns that are searched for a meaning. There may be thousands of samples."""
+        return range(min(self.width, 100))
 
     @cached_property
     def keys(self) -> list[str]:
@@ -124,7 +127,7 @@ class Table:
 
     @property
     def regular(self) -> Self:
-        """Without the rows that are wider than most."""
+        """The table without the rows that are wider than most."""
         usual = statistics.median_low([len(cells) for cells in self.rows] or [0])
         kept = np.array([len(cells) <= usual for cells in self.rows])
         return self if kept.all() else self.select(kept)
@@ -141,11 +144,11 @@ class Table:
         return np.fromiter(map(bool, map(re.compile(pattern).fullmatch, self.cells(column))), bool)
 
     def numbers(self, column: int | None) -> np.ndarray:
-        """NaN for text. A comma is the decimal mark, unless all stand as in 1,200."""
+        """A column's numbers, NaN for text. A comma is a decimal mark, unless all are as 1,200."""
         with suppress(ValueError):
             return np.array(cells := self.cells(column), np.float64)
         values = dict.fromkeys(cells, np.nan)
-        mark = "" if all(_GROUPED.fullmatch(one) for one in values if "," in one) else "."
+        mark = "" if all(_GROUPED.fullmatch(cell) for cell in values if "," in cell) else "."
         for cell in values:
             with suppress(ValueError):
                 text = _GROUP_MARK.sub("", cell[:50].replace("−", "-"))
@@ -153,7 +156,7 @@ class Table:
         return np.array([values[cell] for cell in cells], np.float64)
 
     def whole_numbers(self, column: int | None) -> np.ndarray:
-        """Also as 1,200,000 or 1200000.0 or R's 1.2e+06, and −1 for anything else."""
+        """A column's integers, also from 1,200,000, 1200000.0 or 1.2e+06; −1 for anything else."""
         cells = self.cells(column)
         if all(map(str.isdecimal, cells)) and max(map(len, cells), default=0) < 13:
             return np.array(cells, np.int64)
@@ -167,9 +170,15 @@ class Table:
             raise self.error(row, f"{cell[:40]!r} is no position{rounded}")
         return positions
 
+    def title(self, column: int) -> str:
+        return self.titles[column].strip() if column < len(self.titles) else ""
+
     def name(self, column: int) -> str:
-        title = self.titles[column].strip() if column < len(self.titles) else ""
-        return repr(title[:40]) if title else f"column {column + 1}"
+        """What messages call a column."""
+        return repr(self.title(column)[:40]) if self.title(column) else f"column {column + 1}"
+
+    def names(self, columns: Sequence[int], most: int = 10) -> str:
+        return ", ".join(map(self.name, columns[:most])) + ", …" * (len(columns) > most)
 
     def check_width(self, needed: int, total: int) -> None:
         for row, cells in enumerate(self.rows):
@@ -278,15 +287,13 @@ def _uncommented(text: str | Cells, delimiter: str) -> Cells:
 
 
 def key_of(title: str) -> str:
-    """Without case and punctuation, and what HOMER and bcftools add in brackets."""
+    """A title without case, punctuation, and what HOMER and bcftools add in brackets."""
     return re.sub(r"^\[\d+\]| \(.*|[^a-z0-9]", "", title.lower().lstrip("# "))
 
 
 def _split(texts: Iterator[Any], delimiter: str) -> Iterator[Cells]:
-    if (first := next(texts, None)) is None:
-        return
-    texts = chain([first], texts)
-    if not isinstance(first, str):
+    texts = chain(first := list(islice(texts, 1)), texts)
+    if not any(isinstance(text, str) for text in first):  # A data frame's rows are cells already.
         yield from texts
         return
     csv.field_size_limit(2 * limits.MAX_LINE_LENGTH)

@@ -68,6 +68,6 @@ def _described(description: str, name: str, width: int) -> str:
 
 
 def _plain_row(text: str) -> str:
-    """Biopython knows neither U nor decimal commas."""
+    """A row without U and decimal commas, which Biopython does not know."""
     key, *words = text.upper().replace("U", "T").split()
     return "  ".join([key, *map(str, numbers(" ".join(words[:4])) or words)])

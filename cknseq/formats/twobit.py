@@ -28,7 +28,7 @@ def is_twobit(head: bytes) -> bool:
 
 
 class TwoBit:
-    """Maps one part of the file at a time, so that memory does not grow with the genome.
+    """An open 2bit file. It maps one part at a time, so memory does not grow with the genome.
 
     Attributes:
         parts: The number of the part that each chromosome is in.
@@ -54,7 +54,7 @@ class TwoBit:
 
     def part(self, number: int) -> "Part":
         rows = slice(*np.searchsorted(self.parts, [number, number + 1]))
-        places = (one[rows] for one in self._places)
+        places = (column[rows] for column in self._places)
         offsets = self.chromosomes.offsets[:-1][rows]
         return Part(self._content(), offsets, *places)
 

@@ -47,7 +47,7 @@ def write_twobit(
 
 
 class _Packer:
-    """Its buffers serve all records, since a genome may have a million."""
+    """Packs records. Its buffers serve them all, since a genome may have a million."""
 
     def __init__(self) -> None:
         self._packed = np.empty(_PACKED_AT_ONCE // 4, np.uint8)
@@ -80,7 +80,7 @@ class _Packer:
 
 
 def _in_fours(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Only the last block may end within a byte."""
+    """The codes in blocks of whole bytes. Only the last may end within a byte."""
     waiting = b""
     for block in blocks:
         waiting += block
@@ -100,7 +100,7 @@ def _pack(
     edges: np.ndarray,
     counts: Indices,
 ) -> None:
-    """`edges` get the bounds of unknown and lower-case runs. `runs` has a bit for each open one."""
+    """Pack codes, and note the `edges` of unknown and lower-case runs; `runs` marks open ones."""
     counts[0] = counts[1] = value = 0
     for at in range(len(codes)):
         code = codes[at]

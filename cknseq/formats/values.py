@@ -18,26 +18,30 @@ _MAY_BE_THOUSANDS = r"[-−]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*+"
 
 
 def read_values(table: Table, roles: Roles, choices: Choices) -> dict[str, np.ndarray]:
-    """By title. A missing or infinite value is NaN."""
+    """The columns of `choices.values`, by title. A missing or infinite value is NaN."""
     values = {}
     for name in choices.values:
         column = _find(table, roles, name)
-        title = table.titles[column].strip() if column < len(table.titles) else ""
-        if (title := title or (f"column_{name}" if name.isdecimal() else name)) in values:
+        title = table.title(column) or (f"column_{name}" if name.isdecimal() else name)
+        if title in values:
             raise OptionError(f"--values names {table.name(column)} twice")
         values[title] = read_measurements(table, column)
     return values
 
 
 def read_measurements(table: Table, column: int) -> np.ndarray:
-    """A missing or infinite one is NaN, and other text is an error."""
-    is_text = np.isnan(numbers := read_numbers(table, column))
-    if is_text.any() and (is_text := is_text & ~table.matching(column, MISSING_CELL)).any():
-        cell = table.cells(column)[row := int(is_text.argmax())][:40]
-        raise table.error(
-            row, f"{cell!r} in {table.name(column)} is no number; write NA for a missing one"
-        )
+    """A column's numbers, with NaN for a missing or infinite one."""
+    numbers = checked_numbers(table, column, MISSING_CELL, "; write NA for a missing one")
     return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def checked_numbers(table: Table, column: int, missing: str, remedy: str = "") -> np.ndarray:
+    """`read_numbers`, with an error for any text but that of the pattern `missing`."""
+    is_text = np.isnan(numbers := read_numbers(table, column))
+    if is_text.any() and (is_text := is_text & ~table.matching(column, missing)).any():
+        cell = table.cells(column)[row := int(is_text.argmax())][:40]
+        raise table.error(row, f"{cell!r} in {table.name(column)} is no number{remedy}")
+    return numbers
 
 
 def read_numbers(table: Table, column: int) -> np.ndarray:
@@ -64,7 +68,7 @@ def read_numbers(table: Table, column: int) -> np.ndarray:
 
 
 def _plain(number: str) -> str:
-    """From the notation with decimal commas."""
+    """A number with a decimal comma, rewritten with a decimal point."""
     return number.replace(".", "").replace(",", ".")
 
 
@@ -74,7 +78,7 @@ def _may_be_thousands(table: Table, column: int) -> bool:
 
 
 def _decimal_marks(table: Table) -> set[str]:
-    """Those of the numbers that leave no doubt, as 0,077 and 2.5."""
+    """The decimal marks of the numbers that leave no doubt, as 0,077 and 2.5."""
     cells = {cell.strip() for row in table.rows for cell in row[:100]}
     sure = (cell for cell in cells if not re.fullmatch(_MAY_BE_THOUSANDS, cell))
     numbers = (re.fullmatch(r"[-−]?\d++([.,])\d++([eE][-+]?\d++)?", cell) for cell in sure)
@@ -82,7 +86,7 @@ def _decimal_marks(table: Table) -> set[str]:
 
 
 def _find(table: Table, roles: Roles, name: str) -> int:
-    """Without titles, a layout's signal and score go by their usual names."""
+    """A column by name. Without titles, a layout's signal and score go by their usual names."""
     for role in ("signal", "score") if not table.titles else ():
         if role in roles and key_of(name) in PEAKS.titles[role].split():
             return roles[role]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, TextFile
-from cknseq.formats.columns import Roles, check_choices, named_columns
+from cknseq.formats.columns import Roles, checked_columns, named_columns
 from cknseq.formats.layouts import VARIANTS, Choices
 from cknseq.formats.table import Row, Table, find_table
 
@@ -46,11 +46,10 @@ def find_identifier_table(
 
     if not (table := find_table(head, blank, is_header, fits)):
         return None
-    check_choices(table, VARIANTS.titles, choices)
-    roles = named_columns(table, VARIANTS.titles, choices)
+    roles = checked_columns(table, VARIANTS.titles, choices)
     spelt, placed, rsids = _columns_by_kind(table)
     found = rsids if has_lookup else spelt or placed or rsids
-    if "id" not in (choices.columns or {}) and roles.get("id") not in found and found:
+    if "id" not in choices.roles and roles.get("id") not in found and found:
         if len(found) > 1:
             names = " and ".join(map(table.name, found[:2]))
             raise OptionError(f"{table.source}: {names} both name variants; add --column id=COLUMN")
@@ -73,7 +72,7 @@ def find_identifier_table(
 
 
 def _columns_by_kind(table: Table) -> list[list[int]]:
-    """Those in which most cells spell out a variant, give only its place, or are rsIDs."""
+    """The columns in which most cells spell out a variant, give only its place, or are rsIDs."""
     return [
         [n for n in range(table.width) if 2 * table.matching(n, pattern).sum() >= len(table.rows)]
         for pattern in (_SPELT, _PLACED, _RSID)
@@ -81,7 +80,7 @@ def _columns_by_kind(table: Table) -> list[list[int]]:
 
 
 def spelt_out(identifier: str) -> list[Call]:
-    """None, if it has no known form."""
+    """The call that an identifier spells out; none if it has no known form."""
     if not (match := _IDENTIFIER.fullmatch(identifier)):
         return []
     chromosome, position, ref, alt = (part for part in match.groups() if part is not None)
@@ -89,7 +88,7 @@ def spelt_out(identifier: str) -> list[Call]:
 
 
 def look_up(identifiers: Collection[str], vcf: PathLike) -> dict[str, list[Call]]:
-    """The records of each that the VCF has. It streams through once, so dbSNP's fits."""
+    """The VCF's calls for each identifier that it has. It streams through, so dbSNP's fits."""
     file, wanted, found = TextFile(vcf), set(identifiers) - {".", ""}, defaultdict(list)
     for number, text in file.lines(max_lines=math.inf):
         if text[0] == "#":

@@ -50,7 +50,7 @@ class Variant(NamedTuple):
 
 
 def is_vcf_file(path: PathLike) -> bool:
-    """By its first line. A pipe is not looked into."""
+    """Whether a file's first line is a VCF's. A pipe is not looked into."""
     lines = TextFile(path).lines() if Path(path).is_file() else ()
     return any(_VCF_START.match(text) for _, text in islice(lines, 1))
 
@@ -61,7 +61,7 @@ def read_variants(
     keep: Sequence[str | int] = (),
     lookup: PathLike | None = None,
 ) -> Iterator[Variant]:
-    """They stream through, so any number fits. The first rows decide the layout.
+    """The alleles of a VCF or a table, as a stream. The first rows decide the layout.
 
     Args:
         keep: Columns by title or number, or a VCF's fields, as in INFO/AF.
@@ -82,7 +82,7 @@ def read_variants(
             "chrom, pos, ref and alt, or id, or name them with --column"
         )
     if not is_vcf or choices.columns or lookup:
-        named = ", ".join(f"{role} from {table.name(one)}" for role, one in roles.items())
+        named = ", ".join(f"{role} from {table.name(at)}" for role, at in roles.items())
         log.info(f"{file.name}: read as {layout}, counted from {first}; {named}")
     later = map(table.of, iter(lambda: list(islice(lines, _ROWS_AT_ONCE)), []))
     parts, records = chain([table], later), None
@@ -120,7 +120,7 @@ def _variants(
     records: Mapping[str, list[Call]] | None,
 ) -> Iterator[Variant]:
     alleles = [roles[role] for role in ("ref", "alt", "a1", "a2") if role in roles]
-    sources = tuple(table.name(one).strip("'") for one in alleles if "a1" in roles)
+    sources = tuple(table.name(at).strip("'") for at in alleles if "a1" in roles)
     is_last = alleles[1:] == [len(table.titles) - 1]  # Several ALTs without quotes would spill.
     table.check_width(max(alleles, default=0) + 1, len(table.titles if is_last else table.keys))
     names = table.cells(roles.get("id"))
@@ -136,8 +136,8 @@ def _variants(
         for row, pair in enumerate(pairs):
             calls[row] = list(dict.fromkeys(_with_alleles(call, *pair) for call in calls[row]))
     aliases = {"25": "MT"} if "basepairlocation" in table.keys else {}  # The GWAS Catalog's.
-    for name, own, *cells in zip(names, calls, *kept, strict=True):
-        for chromosome, position, ref, alts in own or [UNPLACED]:
+    for name, found, *cells in zip(names, calls, *kept, strict=True):
+        for chromosome, position, ref, alts in found or [UNPLACED]:
             alias = aliases.get(chromosome.removeprefix("chr").removesuffix(".0"), "")
             place = chromosome, position, name or "."
             for alt in alts.split(","):
@@ -145,15 +145,15 @@ def _variants(
 
 
 def _with_alleles(call: Call, ref: str, alts: str) -> Call:
-    """A VCF places an indel at the base before it, which a table with dashes leaves out."""
-    alleles = [one.strip() for one in (ref, *alts.split(","))]
+    """The call with a table's alleles, and with the base before an indel that a VCF has."""
+    alleles = [allele.strip() for allele in (ref, *alts.split(","))]
     anchor = call.ref[:1] if NO_BASES in alleles and call.ref.isalpha() else ""
-    ref, *others = (anchor + one.replace(NO_BASES, "") if anchor else one for one in alleles)
+    ref, *others = (anchor + text.replace(NO_BASES, "") if anchor else text for text in alleles)
     return call._replace(ref=ref, alts=",".join(others))
 
 
 def _positions(table: Table, roles: Roles, first: int) -> list[int]:
-    """Of REF's first base. An empty REF has the base before it, which all tools call its start."""
+    """The position of each REF's first base, or for an empty REF that of the base before it."""
     if "pos" in roles:
         return table.positions(roles["pos"]).tolist()
     is_insertion = np.array([ref == NO_BASES for ref in table.cells(roles["ref"])], bool)
@@ -166,6 +166,6 @@ def _kept_cells(table: Table, column: str | int) -> list[str]:
         return table.cells(column_named(table, column))
     fields = (cell.split(";") for cell in table.cells(column_named(table, title)))
     return [
-        next((field[len(key) + 1 :] or "1" for field in own if field.split("=")[0] == key), "")
-        for own in fields
+        next((field[len(key) + 1 :] or "1" for field in info if field.split("=")[0] == key), "")
+        for info in fields
     ]

@@ -124,9 +124,7 @@ class Review:
         members = list(map(experiment_folder, names))
         statuses = list(map(self._status, members))
         basis = factor_basis(folder, names, self._results)
-        if not all(statuses) or any(
-            f"{member}/{STATUS_FILE}" in self.outdated for member in members
-        ):
+        if not all(statuses) or any(f"{path}/{STATUS_FILE}" in self.outdated for path in members):
             changes = {"experiments"}
         elif recorded := self._recorded_basis(folder, status):
             changes = {"experiments"} if recorded["experiments"] != basis["experiments"] else set()

@@ -91,9 +91,7 @@ def format_sheet(samples: Iterable[Sample], folder: Path | None) -> Iterator[str
             f"./{file.relative_to(folder)}" if folder and file.is_relative_to(folder) else str(file)
         )
 
-    return format_tsv(
-        COLUMNS[:4], ([cell(sample, key) for key in COLUMNS[:4]] for sample in samples)
-    )
+    return format_tsv(COLUMNS[:4], ([cell(row, key) for key in COLUMNS[:4]] for row in samples))
 
 
 def _is_filled(key: str, cell: str) -> bool:

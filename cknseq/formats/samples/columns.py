@@ -41,7 +41,7 @@ _RATIO = re.compile(r"(?i)fold.?change|(?<![a-z])fc(?![a-z])")
 def sample_columns(
     table: Table, roles: Roles, chosen: Sequence[str]
 ) -> tuple[list[int], str | None]:
-    """Those that are `chosen`, or else those of numbers; and their kind, if the titles tell it."""
+    """The `chosen` columns, or else those of numbers; and their kind, if the titles tell it."""
     columns = [column_named(table, name) for name in chosen] or _by_content(table, roles)
     if all(_LOG_CHANGE.search(table.keys[column]) for column in columns):
         return columns, "changes"
@@ -49,16 +49,15 @@ def sample_columns(
 
 
 def sample_names(table: Table, columns: Sequence[int]) -> list[str]:
-    """deepTools puts its titles in single quotes."""
-    titles = [*table.titles, *[""] * table.width]
-    names = [re.sub(r"^'(.+)'$", r"\1", titles[at].strip()) or f"column_{at + 1}" for at in columns]
+    """The columns' titles, without the single quotes that deepTools adds."""
+    names = [re.sub(r"^'(.+)'$", r"\1", table.title(at)) or f"column_{at + 1}" for at in columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"{table.source}: two samples are named {repeated[0]!r}; rename one")
     return names
 
 
 def sample_values(table: Table, column: int) -> np.ndarray:
-    """TRUE and FALSE are 1 and 0."""
+    """A column's numbers, where TRUE and FALSE are 1 and 0."""
     if not _holds_flags(table, column):
         return read_measurements(table, column)
     rows = [[_FLAGS.get(cell.lower(), cell)] for cell in table.cells(column)]
@@ -84,7 +83,7 @@ def _by_content(table: Table, roles: Roles) -> list[int]:
     # DiffBind gives each condition's mean before its replicates.
     counts = [at for at in levels if not (table.keys[at].startswith("conc") and "conc" in known)]
     choices = (counts, 2), (levels, 2), (logarithms, 1), (flags, 2), (changes, 1), (levels, 1)
-    columns = next((own for own, needed in choices if len(own) >= needed), [])
+    columns = next((group for group, needed in choices if len(group) >= needed), [])
     if not columns:
         raise DataError(
             f"{table.source} has no samples; give a column of numbers for each, a column of "
@@ -92,13 +91,13 @@ def _by_content(table: Table, roles: Roles) -> list[int]:
         )
     unlisted = {*columns, *(roles.get(role) for role in ("chrom", "start", "end", "strand"))}
     if others := [at for at in numeric if at not in unlisted]:
-        names = ", ".join(map(table.name, others[:12])) + ", …" * (len(others) > 12)
+        names = table.names(others, 12)
         log.info(f"{table.source}: not taken as samples: {names}; --values chooses columns")
     return columns
 
 
 def _descriptive_keys(table: Table) -> set[str]:
-    """Where the results of several tests are joined, `a_padj` shows that `a_stat` is no sample."""
+    """The keys of columns that are no samples. `a_padj` shows that `a_stat` is one of them."""
     tests = filter(None, map(_P_VALUE.search, table.titles))
     affixes = {(key_of(p.string[: p.start()]), key_of(p.string[p.end() :])) for p in tests}
     keys = set(table.keys)
@@ -111,19 +110,18 @@ def _descriptive_keys(table: Table) -> set[str]:
 
 
 def _is_change(table: Table, column: int) -> bool:
-    title = table.titles[column] if column < len(table.titles) else ""
-    return bool(_LOG_CHANGE.search(table.keys[column]) or _RATIO.search(title))
+    return bool(_LOG_CHANGE.search(table.keys[column]) or _RATIO.search(table.title(column)))
 
 
 def _holds_text(table: Table, column: int) -> bool:
-    """Mostly, so that a stray word is reported and does not hide a sample."""
+    """Whether most cells are text. A stray word is to be reported, and must not hide a sample."""
     numbers = (~np.isnan(table.sample.numbers(column))).sum()
     given = (~table.sample.matching(column, MISSING_CELL)).sum()
     return given > 0 and 2 * numbers <= given and not _holds_flags(table, column)
 
 
 def _holds_measurements(table: Table, column: int) -> bool:
-    """Not if it is empty, or if it numbers the rows."""
+    """Whether a column is neither empty nor the numbers of the rows."""
     numbers = replace(table, rows=table.rows[:50]).numbers(column)
     counts_rows = len(numbers) > 2 and np.array_equal(numbers[1:], numbers[:-1] + 1)
     return not counts_rows and not table.sample.matching(column, MISSING_CELL).all()

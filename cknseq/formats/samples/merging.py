@@ -62,8 +62,8 @@ def _joined(files: list[Records]) -> Records:
         return records
     starts = np.concatenate([place.starts for place in places])
     reverse = np.concatenate([place.reverse for place in places])
-    summits = np.concatenate([own.summits for own in peaks])
-    width = int(np.median([own.width for own in peaks]))
+    summits = np.concatenate([part.summits for part in peaks])
+    width = int(np.median([part.width for part in peaks]))
     return replace(
         records,
         coordinates=Coordinates(places[0].chromosomes, starts, reverse),

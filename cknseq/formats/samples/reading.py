@@ -14,7 +14,7 @@ from cknseq.formats.columns import column_named, named_columns
 from cknseq.formats.layouts import BINS, CLUSTER_TITLES, Choices
 from cknseq.formats.objects import as_table
 from cknseq.formats.samples.columns import sample_columns, sample_names, sample_values
-from cknseq.formats.samples.rows import Located, RowReader
+from cknseq.formats.samples.rows import RowReader
 from cknseq.formats.samples.table import SampleTable
 from cknseq.formats.sequence_file import Reader, Source, look_ahead
 from cknseq.formats.table import Row, Table
@@ -28,7 +28,7 @@ _MARKER_CHANGES = "avglog2fc", "avglogfc", "logfoldchanges"  # Seurat's and scan
 
 
 def read_samples(source: Source, reader: Reader, choices: Choices) -> SampleTable:
-    """The samples are the columns of `choices.values`, or else all columns of numbers."""
+    """A table whose samples are the columns of `choices.values`, or else all of numbers."""
     file = as_table(source)
     head, lines = look_ahead(file)
     rows = RowReader.of(head, file.name, reader, choices._replace(values=()))
@@ -70,10 +70,10 @@ def read_groups(
     signs = _marker_signs(table, column)
     if lacking := (groups < 0).sum():
         log.warning(f"{table.source}: {lacking:,} row(s) have no group, and are left out")
-    located = rows.locate(table.select(groups >= 0))
-    return _in_groups(
-        located, groups[groups >= 0], names, signs[groups >= 0], file.digest.hexdigest()
-    )
+    records, numbers = rows.locate(table.select(has_group := groups >= 0))
+    records = replace(records, sha256=file.digest.hexdigest())
+    known = np.flatnonzero(has_group)[numbers >= 0]
+    return SampleTable.of_groups(records, numbers[numbers >= 0], groups[known], names, signs[known])
 
 
 def named_groups(labels: Sequence[str]) -> tuple[list[str], Indices]:
@@ -83,7 +83,8 @@ def named_groups(labels: Sequence[str]) -> tuple[list[str], Indices]:
         return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
     words = {"none", "null", *"-" * ("+" in labels)}  # Controls and knock-outs have such names.
-    given = {n for n in set(labels) if n.lower() in words or not re.fullmatch(MISSING_CELL, n)}
+    is_missing = re.compile(MISSING_CELL).fullmatch
+    given = {name for name in set(labels) if name.lower() in words or not is_missing(name)}
     numbers = {name: number for number, name in enumerate(sorted(sorted(given), key=natural))}
     return list(numbers), np.array([numbers.get(label, -1) for label in labels], np.int64)
 
@@ -116,7 +117,7 @@ def _numbers(table: Table, columns: Sequence[int]) -> np.ndarray:
 
 
 def _first_rows(table: Table, numbers: Indices, are_peaks: bool) -> Indices:
-    """Of each record. Two identifiers may stand for one gene, but a peak has only one row."""
+    """The first row of each record. Two names may be one gene, but a peak has only one row."""
     found, firsts = np.unique(numbers, return_index=True)
     firsts = firsts[found >= 0]
     if len(repeats := np.setdiff1d(np.flatnonzero(numbers >= 0), firsts)):
@@ -132,7 +133,7 @@ def _first_rows(table: Table, numbers: Indices, are_peaks: bool) -> Indices:
 
 
 def _bins(table: Table, column: int, count: int | None) -> tuple[list[str], Indices] | None:
-    """Of equal size. Whole numbers are the names of clusters, unless bins are asked for."""
+    """Bins of equal size, and each row's. Whole numbers name clusters, unless `count` is set."""
     if count is None:
         numbers = table.numbers(column)
         is_text = np.isnan(numbers) & ~table.matching(column, MISSING_CELL)
@@ -155,8 +156,8 @@ def _bins(table: Table, column: int, count: int | None) -> tuple[list[str], Indi
 
 
 def _refuse_markers(table: Table) -> None:
-    """Their one column of fold changes holds those of all clusters."""
-    column = named_columns(table, CLUSTER_TITLES, Choices()).get("cluster")
+    """Refuse a list of markers, whose one column of fold changes holds those of all clusters."""
+    column = named_columns(table, CLUSTER_TITLES).get("cluster")
     if column is not None and {*table.keys} & {*_MARKER_CHANGES}:
         raise OptionError(
             f"{table.source} lists the markers of clusters; add --groups {table.name(column)}, or "
@@ -165,7 +166,7 @@ def _refuse_markers(table: Table) -> None:
 
 
 def _marker_signs(table: Table, groups: int) -> np.ndarray:
-    """Unless it is told otherwise, FindAllMarkers also lists what is lower in a cluster."""
+    """−1 for a marker that is lower in its cluster, as FindAllMarkers lists them too; else 1."""
     column = next((at for at, key in enumerate(table.keys) if key in _MARKER_CHANGES), groups)
     if column == groups:
         return np.ones(len(table.rows))
@@ -175,12 +176,3 @@ def _marker_signs(table: Table, groups: int) -> np.ndarray:
             "count as lower in their group"
         )
     return np.where(is_lower, -1, 1)
-
-
-def _in_groups(
-    located: Located, groups: Indices, names: list[str], signs: np.ndarray, digest: str
-) -> SampleTable:
-    records, known = replace(located.records, sha256=digest), located.numbers >= 0
-    return SampleTable.of_groups(
-        records, located.numbers[known], groups[known], names, signs[known]
-    )

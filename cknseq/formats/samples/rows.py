@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -22,16 +22,9 @@ log = logging.getLogger(__name__)
 _PLACES = "chrom", "start", "end", "region"
 
 
-class Located(NamedTuple):
-    """Each of a table's rows has the record `numbers[row]`, or −1. Repeats share one."""
-
-    records: Records
-    numbers: Indices
-
-
 @dataclass(frozen=True, eq=False)
 class RowReader:
-    """`head` is the table of a file's first lines, and `roles` are the columns that tell a row."""
+    """Makes records of a table's rows, by the `roles` of the columns in its `head`."""
 
     reader: Reader
     choices: Choices
@@ -61,7 +54,8 @@ class RowReader:
     def are_peaks(self) -> bool:
         return "sequence" not in self.roles and not self.reader.promoters
 
-    def locate(self, table: Table) -> Located:
+    def locate(self, table: Table) -> tuple[Records, Indices]:
+        """The records, and each row's number among them, or −1. Repeats share a record."""
         if promoters := self.reader.promoters:
             column, rows = self.roles["name"], np.arange(len(table.rows))
             genes = promoters.list_reader.numbers(table, column, rows)
@@ -70,19 +64,19 @@ class RowReader:
             firsts, numbers = _distinct(genes[genes >= 0].tolist())
             records = promoters.records(genes[genes >= 0][firsts], table.source)
             genes[genes >= 0] = numbers
-            return Located(records, genes)
+            return records, genes
         if not self.are_peaks:  # Two records may well have one sequence.
             records = self.reader.read_table(table, dict(self.roles), self.choices)
-            return Located(records, np.arange(len(records)))
-        unranked = {**(self.choices.columns or {}), "score": "none", "signal": "none"}
+            return records, np.arange(len(records))
+        unranked = {**self.choices.roles, "score": "none", "signal": "none"}
         records = self.reader.read_table(table, None, self.choices._replace(columns=unranked))
         places = (self.roles[role] for role in (*_PLACES, "summit") if role in self.roles)
         firsts, numbers = _distinct(zip(*map(table.cells, places), strict=True))
-        return Located(records.select(firsts), numbers)
+        return records.select(firsts), numbers
 
 
 def _peak_roles(table: Table, choices: Choices) -> Roles:
-    """Without titles, counts would pass for a layout's name, score or statistics."""
+    """The columns that are no samples. Untitled counts could pass for a layout's statistics."""
     reading, roles = assign_roles(table, PEAKS, choices)
     roles |= {word: column for column, word in reading.words.items() if word == "strand"}
     if choices.layout:
@@ -100,7 +94,7 @@ def _peak_roles(table: Table, choices: Choices) -> Roles:
 
 
 def _is_from_multiinter(table: Table) -> bool:
-    """Its fourth column is the number of files that have the row, and its fifth lists them."""
+    """Whether the fourth column counts the later flags, as from `bedtools multiinter`."""
     flags = [table.whole_numbers(column) for column in range(5, table.width)]
     return len(flags) > 1 and np.array_equal(table.whole_numbers(3), np.equal(flags, 1).sum(0))
 
@@ -113,7 +107,7 @@ def _distinct(keys: Iterable[object]) -> tuple[Indices, Indices]:
 
 
 def _refuse_genes(table: Table, roles: Roles) -> None:
-    """A gene and two counts pass for a peak, until an end comes before its start."""
+    """Refuse genes with counts, which pass for peaks until an end comes before its start."""
     if "chrom" not in roles or len(set(names := table.cells(roles["chrom"]))) < len(names):
         return
     starts, ends = (table.whole_numbers(roles[role]) for role in ("start", "end"))

@@ -44,7 +44,8 @@ def read_sheet(sheet: Source, names: Sequence[str], title: str | None, noun: str
     counts = matches(table := found.of(lines))
     # Row numbers, which have no title, match samples that are named by numbers.
     column = max(range(table.width), key=lambda at: (counts[at], bool(table.keys[at])))
-    groups, unknown = dict[int, str](), []
+    groups: dict[int, str] = {}
+    unknown = []
     pairs = zip(table.cells(column), table.cells(_group_column(table, column, title)), strict=True)
     for row, (name, group) in enumerate(pairs):
         if name not in known:
@@ -63,7 +64,7 @@ def read_sheet(sheet: Source, names: Sequence[str], title: str | None, noun: str
 
 
 def _aliases(names: Sequence[str]) -> dict[str, int]:
-    """featureCounts has titles like bam/a.sorted.bam: a.sorted and a, unless others share them."""
+    """Samples by unique short names: a.sorted and a, for featureCounts' bam/a.sorted.bam."""
     owners = defaultdict[str, list[int]](list)
     for number, name in enumerate(names):
         if re.search(r"\.(bam|bw|bigwig)$", name, re.I):
@@ -78,6 +79,6 @@ def _group_column(table: Table, names: int, title: str | None) -> int:
     others = [column for column in range(table.width) if column != names]
     titled = [column for column in others if table.keys[column] in _GROUP_TITLES]
     if len(columns := titled or [at for at in others if table.keys[at]] or others) > 1:
-        listed = ", ".join(map(table.name, columns[:10]))
+        listed = table.names(columns)
         raise OptionError(f"{table.source}: choose the groups among {listed} with --groups")
     return columns[0]

@@ -31,7 +31,7 @@ _FEATURE_FILES = "peaks.bed", "features.tsv", "genes.tsv"
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The matrix (cells, records) is the sum of `blocks`, so that it is never copied whole.
+    """Counts (cells, records), held as a sum of `blocks` so that they are never copied whole.
 
     Attributes:
         notes: What the file says about each cell, such as its cluster.
@@ -62,7 +62,7 @@ class Cells:
         return SampleTable(self.records, names, np.ascontiguousarray(np.transpose(sums)), "counts")
 
     def keep(self, records: Indices) -> Self:
-        """With only these records. It takes the blocks over one by one, to save memory."""
+        """The cells with only these records. It takes the blocks over, to save memory."""
         for number, block in enumerate(self.blocks if len(records) < len(self.records) else ()):
             self.blocks[number] = block[:, records]
         return replace(self, records=self.records.select(records))
@@ -113,7 +113,7 @@ def _locate(
 
 
 def _is_peak(name: str) -> bool:
-    """Genes such as IGHV3-30-3 look like peaks, but for their small numbers."""
+    """Whether a name is a region. Genes such as IGHV3-30-3 differ only by their small numbers."""
     region = re.fullmatch(REGION, name)
     return bool(region and (":" in name or len(region[3]) > 2))
 
@@ -141,7 +141,7 @@ def _dense_blocks(matrix: Any, shape: tuple[int, int]) -> Iterator[sparse.csr_ar
 
 
 def _sparse_blocks(matrix: Any, shape: tuple[int, int]) -> Iterator[sparse.csr_array]:
-    """From the arrays as they are stored: anndata's own slicing breaks with new scipys."""
+    """Blocks from the arrays as they are stored: anndata's slicing breaks with a new scipy."""
     bounds = matrix["indptr"][:]
     order = {"csr_matrix": 1, "csc_matrix": -1}[matrix.attrs["encoding-type"]]
     for first in range(0, bounds[-1], _COUNTS_AT_ONCE):
@@ -170,9 +170,8 @@ def _read_10x(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, list[sparse.csr
         options: Any = {"header": None, "dtype": types, "chunksize": _COUNTS_AT_ONCE}
         blocks = []
         for part in pd.read_csv(file, sep=r"\s+", **options):
-            blocks.append(
-                _block(part.get(2, np.ones(len(part))), (part[1] - 1, part[0] - 1), shape[::-1])
-            )
+            counts = part.get(2, np.ones(len(part)))
+            blocks.append(_block(counts, (part[1] - 1, part[0] - 1), shape[::-1]))
             count -= len(part)
     if count:
         raise DataError(f"{path} is cut short or damaged; copy or download it again")
@@ -185,7 +184,7 @@ def _block(counts: Any, places: Sequence[Any], shape: Sequence[int]) -> sparse.c
 
 
 def _file_in(folder: Path, *names: str) -> Path:
-    """GEO puts a sample's accession before the usual names."""
+    """The file that ends in one of `names`, since GEO puts a sample's accession before them."""
     for name in names:
         if len(found := sorted([*folder.glob(f"*{name}"), *folder.glob(f"*{name}.gz")])) > 1:
             raise DataError(f"{folder} holds both {found[0].name} and {found[1].name}; keep one")

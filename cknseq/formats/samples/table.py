@@ -12,7 +12,7 @@ GROUPS = "groups"  # A kind of values beside `VALUE_KINDS`: 1 where a row is in 
 
 @dataclass(frozen=True, eq=False)
 class SampleTable:
-    """`values` (records, samples) have NaN for a missing one. `kind` is what the input says."""
+    """Records with their `values` (records, samples), NaN if missing, of the input's `kind`."""
 
     records: Records
     samples: list[str]
@@ -23,7 +23,7 @@ class SampleTable:
     def of_groups(
         cls, records: Records, rows: Indices, groups: Indices, names: list[str], signs: Any = 1
     ) -> Self:
-        """Record `rows[n]` is in group `groups[n]`. A record may be in several."""
+        """A table of memberships: record `rows[n]` is in group `groups[n]`, and perhaps others."""
         values = np.zeros((len(records), len(names)), np.float32)
         values[rows, groups] = signs
         return cls(records, names, values, GROUPS)
