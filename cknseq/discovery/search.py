@@ -95,7 +95,7 @@ class MotifSearch:
         if dataset.has_values:
             classes = [extremes(dataset.training, lowest) for lowest in (False, True)]
         else:
-            classes = [dataset, dataset.swapped] if dataset.negatives else [dataset]
+            classes = dataset.sides
         results = self._search_classes(classes, seed, threads)
         ours = results[0]
         findings, missed = self._reported(ours, "motif")

@@ -1,7 +1,7 @@
 """Motifs from values: which sequences are searched, and what a motif does on the others."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,13 +31,13 @@ class Effect:
 
 def extremes(dataset: Dataset, lowest: bool) -> Dataset:
     """The highest or lowest values as positives, from the end inwards, against the other half."""
-    return _as_classes(dataset, *_end_and_other_half(dataset.targets, lowest))
+    return dataset.as_classes(*_end_and_other_half(dataset.targets, lowest))
 
 
 def highest_against_lowest(dataset: Dataset) -> Dataset:
     """The positives of both `extremes`, so that a motif shows whichever way it acts."""
     highest, lowest = (_end_and_other_half(dataset.targets, end)[0] for end in (False, True))
-    return _as_classes(dataset, highest, lowest)
+    return dataset.as_classes(highest, lowest)
 
 
 def _end_and_other_half(values: np.ndarray, lowest: bool) -> tuple[Indices, Indices]:
@@ -46,16 +46,6 @@ def _end_and_other_half(values: np.ndarray, lowest: bool) -> tuple[Indices, Indi
     order = np.argsort(values if lowest else -values, kind="stable")
     count = min(math.ceil(EXTREME_FRACTION * len(values)), MAX_EXTREMES)
     return order[is_near_end[order]][:count], np.flatnonzero(~is_near_end)
-
-
-def _as_classes(dataset: Dataset, extreme: Indices, others: Indices) -> Dataset:
-    return replace(
-        dataset.select(np.r_[extreme, others]),
-        targets=np.repeat(np.array([1, 0], np.float32), [len(extreme), len(others)]),
-        sources=2 * dataset.sources,
-        are_ranked=(True, False),
-        negatives_kind="labelled",
-    )
 
 
 def held_out_effect(held_out: Dataset, has_site: Mask, lowers: bool) -> Effect | None:

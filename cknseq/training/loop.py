@@ -11,9 +11,10 @@ from cknseq.errors import DataError
 from cknseq.inference.scoring import raw_scores
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats, Sequences
-from cknseq.training import settings
 from cknseq.training.plan import ModelPlan
 from cknseq.training.sampling import Sampler
+
+CURVE_POINTS = 50  # A single step's loss is noisy.
 
 
 def run_steps(
@@ -48,7 +49,7 @@ def run_steps(
             advance(len(rates))
         model = optimiser.model()
         check_finite(*model.state().values())
-    parts = np.array_split(np.concatenate(losses), min(settings.CURVE_POINTS, schedule.steps))
+    parts = np.array_split(np.concatenate(losses), min(CURVE_POINTS, schedule.steps))
     return model, [round(float(part.mean()), 4) for part in parts]
 
 

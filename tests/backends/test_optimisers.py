@@ -80,7 +80,7 @@ def learnt(threads, tasks, options, loss=LOGISTIC, top=None):
 def test_compiled_steps_equal_those_in_torch_with_every_default(rng, monkeypatch):
     plan = plan_for(planted(rng, 300, {"TGACGCAATC": 0.9}, 60))
     dataset = plan.datasets["task"].training
-    own = plan.members(plan.candidates[0], [dataset])[-1]
+    own = plan.members(plan.config, [dataset])[-1]
     objective, kept, results = own.objective(LOGISTIC), [], []
     assert (objective.subsampling_threshold, objective.weaker_strand) == (0.3, 0.45)
     start = with_first_layer(
