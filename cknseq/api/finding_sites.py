@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations_with_replacement, groupby
+from itertools import combinations_with_replacement
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -13,7 +13,7 @@ import numpy as np
 from cknseq.api.arguments import check_peak_options, open_reader
 from cknseq.api.comparing import Motifs, as_motifs, uses_both_strands
 from cknseq.api.public import public
-from cknseq.checks import check_range, thread_count
+from cknseq.checks import thread_count
 from cknseq.enrichment.copies import in_microsatellites, in_repeats
 from cknseq.enrichment.spacing import Placed, enriched_spacings
 from cknseq.errors import OptionError
@@ -26,11 +26,8 @@ from cknseq.formats.motif_file import motif_files
 from cknseq.formats.sequence_file import Source, holds_chromosomes
 from cknseq.formats.table import first_lines
 from cknseq.formats.tsv import distinct, format_tsv
-from cknseq.inference.consensus_sites import exact_sites
-from cknseq.inference.matrix_sites import MatrixSites, Target, matrix_sites
 from cknseq.limits import MAX_SPACED_MOTIFS
-from cknseq.motifs.matrix import Consensus, Matrix, Motif
-from cknseq.motifs.scoring import rounded_log_odds
+from cknseq.motifs.matrix import Motif
 from cknseq.options import (
     SITE_P_VALUE,
     GeneOptions,
@@ -44,8 +41,9 @@ from cknseq.report.known import SPACING_COLUMNS, spacing_rows
 from cknseq.report.site_blocks import Places, SiteBlock
 from cknseq.report.sites import count_table
 from cknseq.sequences import Records, Sequences
-from cknseq.sequences.regions import some_names
-from cknseq.site_search.finder import best_of_each, without_overlaps
+from cknseq.site_search.finder import Sites
+from cknseq.site_search.known import KnownSearch, MotifSites
+from cknseq.site_search.target import Target
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +75,7 @@ def sites(given: SiteArguments) -> "pd.DataFrame":
         counts: Also write there how many sites of each motif each record has.
         spacings: Also write there the enriched gaps between the motifs.
     """
-    titles, blocks = site_blocks(given, given.counts, given.spacings)
+    titles, blocks = site_blocks(given)
     parts = [block.columns() for block in blocks]
     import pandas as pd
 
@@ -93,98 +91,98 @@ def count_sites(given: CountArguments) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    frames = []
-
-    def keep(names: list[str], titles: list[str], tallies: list[np.ndarray]) -> None:
-        table = dict(zip(distinct(titles), tallies, strict=True))
-        frames.append(pd.DataFrame(table, pd.Index(names, name="id")))
-
-    for _ in site_blocks(given, take_counts=keep)[1]:
-        pass
-    return frames[0]
+    scan = _Scan(given)
+    counts = [scan.counts(found.apart()) for found in scan]
+    titles = distinct([motif.name for motif in scan.search.motifs])
+    return pd.DataFrame(dict(zip(titles, counts, strict=True)), pd.Index(scan.names, name="id"))
 
 
-def site_blocks(
-    given: CountArguments,
-    counts: PathLike | None = None,
-    spacings: PathLike | None = None,
-    take_counts: Callable[[list[str], list[str], list[np.ndarray]], None] | None = None,
-) -> tuple[tuple[str, ...], Iterator[SiteBlock]]:
-    """The columns' titles, and one motif's sites at a time: a genome's would not fit in memory.
-
-    Args:
-        take_counts: After the last block, gets the records' names, the motifs', and their counts.
-    """
-    motifs, target, genome, gtf, p_value = (
-        given.motifs,
-        given.target,
-        given.genome,
-        given.gtf,
-        given.p_value,
-    )
-    limit = SITE_P_VALUE if p_value is None else p_value
-    for output in filter(None, (counts, spacings)):
-        check_file(output, paths_among([motifs, motif_files(motifs), target, genome, gtf]))
-    known = as_motifs(motifs)
-    both_strands = uses_both_strands(given.strands, known)
-    has_all_genes = gtf is not None and _is_own_genome(target, genome, gtf)
-    reader = open_reader(replace(given, genome=cast(PathLike, target)) if has_all_genes else given)
-    if gtf is None and isinstance(target, str | os.PathLike) and holds_chromosomes(target):
-        given.ignore("genome window layout columns", "on a whole genome")
-        scanned = Target(opened := Genome(target), given.mask_lowercase)
-        names = list(opened.chromosomes.names)
-        places = Places.of_names(names, scanned.offsets)
-    else:
-        promoters = reader.promoters if has_all_genes else None
-        records = promoters.all() if promoters else reader.read(target, given.choices)
-        check_peak_options(given, records)
-        _warn_of_unscanned_peaks(records, reader.window)
-        scanned, names = Target(records.sequences), records.names
-        places = Places.of(records)
-        if reader.promoters and records.coordinates:
-            places = places.within_genes(names, scanned.offsets)
-    if spacings and (len(known) > MAX_SPACED_MOTIFS or isinstance(scanned.content, Genome)):
+def site_blocks(given: SiteArguments) -> tuple[tuple[str, ...], Iterator[SiteBlock]]:
+    """The columns' titles, and one motif's sites at a time: a genome's would not fit in memory."""
+    inputs = [given.motifs, motif_files(given.motifs), given.target, given.genome, given.gtf]
+    for output in filter(None, (given.counts, given.spacings)):
+        check_file(output, paths_among(inputs))
+    scan = _Scan(given)
+    motifs, content = scan.search.motifs, scan.target.content
+    if given.spacings and (len(motifs) > MAX_SPACED_MOTIFS or isinstance(content, Genome)):
         raise OptionError(
             f"--spacings takes up to {MAX_SPACED_MOTIFS} motifs, in peaks or short sequences"
         )
-    chances, workers = background_for(given.background, scanned), thread_count(given.threads)
-    exact = {motif for motif in known if isinstance(motif, Consensus) and p_value is None}
-    warn_of_short_motifs([motif for motif in known if motif not in exact], chances, limit)
-
-    def each_motif() -> Iterator[MatrixSites]:
-        for is_exact, group in groupby(known, exact.__contains__):
-            if is_exact:
-                for motif in group:
-                    yield exact_sites(motif, scanned, chances, both_strands, workers)
-            else:
-                yield from matrix_sites(list(group), scanned, chances, limit, both_strands, workers)
 
     def blocks() -> Iterator[SiteBlock]:
-        tallies, placed, total = [], [], 0
-        for found in tracked(each_motif(), "finding sites", len(known), "motif"):
-            total += len(found.p_values)
-            if counts or spacings or take_counts:
-                apart = _apart(found)
-                tallies.append(np.bincount(apart.sites.rows, minlength=len(names)).astype(np.int32))
-                placed += [apart] * bool(spacings)
+        counts, placed = [], []
+        for found in scan:
+            if given.counts or given.spacings:
+                counts.append(scan.counts(apart := found.apart()))
+                placed += [Placed(found.motif, apart)] * bool(given.spacings)
             yield SiteBlock(
-                found.motif, places, found.sites, found.p_values, found.q_values, found.words
+                found.motif, scan.places, found.sites, found.p_values, found.q_values, found.words
             )
-        if counts:
-            write_text(counts, count_table(names, [one.name for one in known], tallies))
-        if take_counts:
-            take_counts(names, [motif.name for motif in known], tallies)
-        if spacings and isinstance(scanned.content, Sequences):
-            write_text(spacings, _spacing_table(placed, scanned.content, both_strands))
-        rules = [f"p ≤ {limit:g}"] * (len(exact) < len(known))
-        rules += ["an exact match to a consensus"] * bool(exact)
-        log.info(f"{total:,} sites of {len(known):,} motif(s) with {' or '.join(rules)}")
+        if given.counts:
+            write_text(
+                given.counts, count_table(scan.names, [motif.name for motif in motifs], counts)
+            )
+        if given.spacings and isinstance(content, Sequences):
+            write_text(given.spacings, _spacing_table(placed, content, scan.search.both_strands))
 
-    return places.titles, blocks()
+    return scan.places.titles, blocks()
+
+
+def known_search(
+    motifs: list[Motif], target: Target, options: SiteOptions, threads: int | None
+) -> KnownSearch:
+    search = KnownSearch(
+        motifs,
+        target.background(options.background),
+        p_value=options.p_value or SITE_P_VALUE,
+        matches_words=options.p_value is None,
+        both_strands=uses_both_strands(options.strands, motifs),
+        threads=thread_count(threads),
+    )
+    search.warn_of_short_motifs()
+    return search
+
+
+class _Scan:
+    """The opened target with its records' names and places. It yields each motif's sites."""
+
+    def __init__(self, given: CountArguments) -> None:
+        motifs = as_motifs(given.motifs)
+        self.target, self.names, self.places = _open_target(given)
+        self.search = known_search(motifs, self.target, given, given.threads)
+
+    def __iter__(self) -> Iterator[MotifSites]:
+        count, total = len(self.search.motifs), 0
+        for found in tracked(self.search.sites(self.target), "finding sites", count, "motif"):
+            total += len(found.p_values)
+            yield found
+        log.info(f"{total:,} sites of {count:,} motif(s) with {self.search.rule}")
+
+    def counts(self, sites: Sites) -> np.ndarray:
+        return np.bincount(sites.rows, minlength=len(self.names)).astype(np.int32)
+
+
+def _open_target(given: CountArguments) -> tuple[Target, list[str], Places]:
+    source, gtf = given.target, given.gtf
+    has_all_genes = gtf is not None and _is_own_genome(source, given.genome, gtf)
+    reader = open_reader(replace(given, genome=cast(PathLike, source)) if has_all_genes else given)
+    if gtf is None and isinstance(source, str | os.PathLike) and holds_chromosomes(source):
+        given.ignore("genome window layout columns", "on a whole genome")
+        target = Target(genome := Genome(source), given.mask_lowercase)
+        names = list(genome.chromosomes.names)
+        return target, names, Places.of_names(names, target.offsets)
+    promoters = reader.promoters if has_all_genes else None
+    records = promoters.all() if promoters else reader.read(source, given.choices)
+    check_peak_options(given, records)
+    _warn_of_unscanned_peaks(records, reader.window)
+    places = Places.of(records)
+    if reader.promoters and records.coordinates:
+        places = places.within_genes(records.names, records.sequences.offsets)
+    return Target(records.sequences), records.names, places
 
 
 def _is_own_genome(target: Source, genome: PathLike | None, gtf: PathLike) -> bool:
-    """With a GTF, FASTA or 2bit can only be the genome, or the FASTA of promoters itself."""
+    """Whether the target beside a GTF is the genome, or the FASTA of promoters itself."""
     if not isinstance(target, str | os.PathLike) or not _holds_sequences(path := Path(target)):
         return False
     rule = "with --gtf, TARGET is a list of genes, or the genome for all of them"
@@ -199,7 +197,7 @@ def _is_own_genome(target: Source, genome: PathLike | None, gtf: PathLike) -> bo
 
 
 def _holds_sequences(path: Path) -> bool:
-    """A pipe is not looked into."""
+    """Whether it is FASTA or 2bit. A pipe is not looked into."""
     if not path.is_file() or is_packed(path):
         return path.is_file()
     head = first_lines(lines_of(TextFile(path).chunks()))
@@ -214,46 +212,12 @@ def _warn_of_unscanned_peaks(records: Records, window: int | str) -> None:
         )
 
 
-def warn_of_short_motifs(motifs: list[Motif], background: Matrix, p_value: float) -> None:
-    def chance_of_best_score(motif: Motif) -> float:
-        weights = rounded_log_odds(motif.probabilities, background)
-        return float(((weights == weights.max(1, keepdims=True)) @ background).prod())
-
-    if short := [motif.name for motif in motifs if chance_of_best_score(motif) > p_value]:
-        log.warning(
-            f"{len(short):,} motif(s) are too short to reach p ≤ {p_value:g}, and get no site: "
-            f"{some_names(short)}; raise --p-value for them"
-        )
-
-
-def background_for(choice: str | float, target: Target) -> Matrix:
-    if choice in ("uniform", "target"):
-        gc = 0.5 if choice == "uniform" else target.gc_fraction()
-    else:
-        try:
-            check_range("background", gc := float(choice), (0.05, 0.95))
-        except ValueError:
-            raise OptionError(
-                "--background is uniform, target, or a GC fraction, as 0.41"
-            ) from None
-    log.info(f"scores and p-values are against independent bases with {gc:.1%} GC")
-    return np.array([1 - gc, gc, gc, 1 - gc]) / 2
-
-
-def _apart(found: MatrixSites) -> Placed:
-    """Without those that overlap a better one, on either strand."""
-    sites = found.sites.select(best_of_each(found.sites.starts, found.sites.scores))
-    best_first = np.argsort(-sites.scores, kind="stable")
-    return Placed(
-        found.motif, sites.select(without_overlaps(sites.starts, best_first, found.motif.width))
-    )
-
-
 def _spacing_table(placed: list[Placed], sequences: Sequences, both_strands: bool) -> Iterator[str]:
-    """Sites in repeats are left out, since each copy would repeat their spacing."""
+    """The enriched gaps, without sites in repeats, since each copy would repeat their spacing."""
     repeats = in_repeats(sequences) | in_microsatellites(sequences)
     placed = [
-        Placed(motif, own.select(~repeats[own.starts + motif.width // 2])) for motif, own in placed
+        Placed(motif, sites.select(~repeats[sites.starts + motif.width // 2]))
+        for motif, sites in placed
     ]
     pairs = combinations_with_replacement(placed, 2)
     found = enriched_spacings(pairs, sequences.lengths, both_strands, MotifOptions.evalue)

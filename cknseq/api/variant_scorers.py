@@ -10,27 +10,25 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from cknseq.api.arguments import as_weights, backend_for, genome_for, one_task, window_for
-from cknseq.api.comparing import as_motifs, database_for, uses_both_strands
-from cknseq.api.finding_sites import background_for, warn_of_short_motifs
-from cknseq.checks import WINDOW, thread_count
+from cknseq.api.comparing import as_motifs, database_for
+from cknseq.api.finding_sites import known_search
+from cknseq.checks import WINDOW
 from cknseq.discovery.naming import close_matches, named
 from cknseq.discovery.search import MotifSearch
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.genome import Genome
 from cknseq.formats.tsv import unmarked
-from cknseq.inference import settings
 from cknseq.inference.alleles import AlleleCutter
 from cknseq.inference.effects import ModelEffects, Predictor, TaskEffects
 from cknseq.inference.known_effects import KnownEffects
-from cknseq.inference.matrix_sites import Target
+from cknseq.inference.scoring import WINDOW_BASES
 from cknseq.model.storage import is_model_file
 from cknseq.model.weights import Weights
 from cknseq.motifs.matching import Database
-from cknseq.motifs.matrix import Consensus, Motif
+from cknseq.motifs.matrix import Motif
 from cknseq.options import (
     DATABASE,
-    SITE_P_VALUE,
     ComputeOptions,
     Databases,
     MotifOptions,
@@ -41,11 +39,15 @@ from cknseq.options import (
 from cknseq.progress import tracked
 from cknseq.report.folder import MODEL_FILE
 from cknseq.sequences.regions import some_names
+from cknseq.site_search.target import Target
 
 log = logging.getLogger(__name__)
 
 Effects = TypeVar("Effects", ModelEffects, KnownEffects)
 
+VARIANT_SCORES = 100_000  # Variants × their tasks or sites, in one part of the table.
+
+_RANDOM_VARIANTS = 20_000  # Resolve a percentile to 0.005.
 _SUMMARY_FILE = "summary.tsv"
 
 
@@ -57,7 +59,7 @@ class ScorerOptions(SiteOptions, ComputeOptions, SeedOptions, TaskOptions):
 
 
 class Models(NamedTuple):
-    """`factors` has each one's, if they are the experiments of a batch."""
+    """Some models, with the factor of each if they are the experiments of a batch."""
 
     weights: list[Weights]
     factors: list[str | None] | None = None
@@ -70,8 +72,8 @@ class Scorer(NamedTuple, Generic[Effects]):
 
     @property
     def batch_size(self) -> int:
-        by_effects = int(settings.VARIANT_SCORES / self.effects_per_allele)
-        return max(1, min(settings.WINDOW_BASES // self.cutter.window, by_effects))
+        by_effects = int(VARIANT_SCORES / self.effects_per_allele)
+        return max(1, min(WINDOW_BASES // self.cutter.window, by_effects))
 
 
 def model_files(given: Any) -> list[Path]:
@@ -83,7 +85,7 @@ def model_files(given: Any) -> list[Path]:
 
 
 def models_in(given: Any, task: str | None) -> Models | None:
-    """Of a model, its file, or a results folder. `None` for anything else, which may be motifs."""
+    """The models of an object, a file or a results folder; `None` for what may be motifs."""
     if not isinstance(given, str | os.PathLike):
         is_model = isinstance(given, Weights) or hasattr(given, "to_weights")
         return Models([as_weights(given, task)]) if is_model else None
@@ -133,7 +135,7 @@ def model_scorer(
     first, window = models.weights[0], max(windows)
     mask = mask or any(model.metadata.mask_lowercase for model in models.weights)
     cutter = AlleleCutter(genome_for(first, genome), window, mask, source, min(windows))
-    count = min(settings.RANDOM_VARIANTS, 4 * settings.WINDOW_BASES // window)
+    count = min(_RANDOM_VARIANTS, 4 * WINDOW_BASES // window)
     random = cutter.random_snvs(count, np.random.default_rng(options.seed))
     known = database_for(first.architecture.alphabet, options.database)
     keeps_names = options.database == DATABASE
@@ -146,7 +148,7 @@ def model_scorer(
 
 
 def _motifs(model: Weights, known: Database | None, keeps_names: bool) -> list[Motif]:
-    """Those of the model's report. Without one, as from `train`, its untested motifs."""
+    """The motifs of the model's report; without one, as from `train`, its untested motifs."""
     if (reported := model.metadata.motifs.get(model.tasks[0])) is None:
         return [finding.motif for finding in MotifSearch(model, known, MotifOptions()).raising()]
     if keeps_names:
@@ -158,20 +160,13 @@ def _motifs(model: Weights, known: Database | None, keeps_names: bool) -> list[M
 def motif_scorer(
     given: Any, genome: PathLike, source: str, options: ScorerOptions
 ) -> Scorer[KnownEffects]:
-    """A site is what it is to `sites`."""
-    motifs, opened = as_motifs(given), Genome(genome)
+    """The scorer for known motifs, whose sites are those of `sites`."""
+    motifs = as_motifs(given)
+    opened = Genome(genome)
     options.refuse("task window database", "a model in place of the motifs")
-    is_default = options.p_value is None
-    p_value = SITE_P_VALUE if options.p_value is None else options.p_value
-    limits = {one: None if isinstance(one, Consensus) and is_default else p_value for one in motifs}
-    background = background_for(options.background, Target(opened))
-    warn_of_short_motifs(list(filter(limits.get, motifs)), background, p_value)
-    both_strands, threads = (
-        uses_both_strands(options.strands, motifs),
-        thread_count(options.threads),
-    )
-    effects = KnownEffects.of(limits, background, both_strands, threads)
+    search = known_search(motifs, Target(opened), options, options.threads)
+    effects = KnownEffects.of(search)
     widths = [motif.width for motif in motifs]
     # The longest allele, and on each side as much of a repeat and a whole site.
     cutter = AlleleCutter(opened, WINDOW + 2 * (WINDOW + max(widths)), False, source, WINDOW)
-    return Scorer(effects, cutter, 4 * sum(widths) * p_value)  # Two alleles, and two strands.
+    return Scorer(effects, cutter, 4 * sum(widths) * search.p_value)  # Two alleles and strands.

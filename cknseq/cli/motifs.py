@@ -149,8 +149,6 @@ def sites(motifs: str, target: str, output: str, **given: Any) -> None:
     if len({*others} - {Path(output).resolve(), Path("-").resolve()}) < len(others):
         raise OptionError("--counts and --spacings each need a file of their own")
     is_bed = given.pop("format") == "bed"
-    titles, blocks = site_blocks(
-        SiteArguments(motifs, target, **given), given["counts"], given["spacings"]
-    )
+    titles, blocks = site_blocks(SiteArguments(motifs, target, **given))
     lines = (text for block in blocks for text in block.text(is_bed))
     emit(output, lines if is_bed else chain(format_tsv(titles, []), lines))

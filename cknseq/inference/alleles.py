@@ -14,63 +14,26 @@ import numpy as np
 from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
 from cknseq.formats.variants import NO_BASES, UNPLACED, Variant
-from cknseq.inference import settings
 from cknseq.limits import WINDOW_RANGE
 from cknseq.sequences import DNA, MISSING, Codes, Indices, Sequences
 from cknseq.sequences.chromosome_names import chromosome_keys
 from cknseq.sequences.regions import some_names
+from cknseq.site_search.alleles import Allele as Allele
 
 log = logging.getLogger(__name__)
 
 OK = "ok"
 UNKNOWN_LETTERS = "unknown_letters"
 
+# Another assembly is assumed if REF mismatches reach a count and exceed its fraction.
+_MISMATCH_LIMITS = (5, 0.5), (20, 0.1)
 _BASES = re.compile(r"[A-Za-z]+|-")
 _KNOWN = re.compile(r"[ACGTUacgtu]+|-")
 _SPECIAL = {"*": "spanning_deletion", ".": "no_alt", "": "no_alt", "0": "no_alt"}
 
 
-class Allele(NamedTuple):
-    """Windows of one length, each centred on the `sizes` bases in which the alleles differ.
-
-    Attributes:
-        slack: Shape (windows, 2): how far an indel in a repeat could as well lie to each side.
-    """
-
-    windows: Sequences
-    sizes: Indices
-    slack: Indices
-
-    @property
-    def starts(self) -> Indices:
-        """Of the differing bases, in the flat codes."""
-        return self.windows.offsets[:-1] + (self.windows.lengths - self.sizes) // 2
-
-    @property
-    def region(self) -> tuple[Indices, Indices]:
-        """The starts and ends of all that the variant may have changed."""
-        return self.starts - self.slack[:, 0], self.starts + self.sizes + self.slack[:, 1]
-
-    def surroundings(self, reach: int) -> Sequences:
-        """The region and up to `reach` more bases on each side."""
-        (starts, ends), offsets = self.region, self.windows.offsets
-        starts, ends = (
-            np.maximum(starts - reach, offsets[:-1]),
-            np.minimum(ends + reach, offsets[1:]),
-        )
-        return self.windows.subsequences(starts, ends - starts)
-
-    def narrowed(self, window: int) -> Sequences:
-        """The windows as a cutter of this size, which is no larger, would give them."""
-        starts = self.starts - (window - self.sizes) // 2
-        return self.windows.subsequences(starts, np.full(len(starts), window))
-
-    def only(self, rows: Indices) -> "Allele":
-        return Allele(self.windows[rows], self.sizes[rows], self.slack[rows])
-
-
 class Alleles(NamedTuple):
-    """`ref` and `alt` have a window for each of `rows`. `variants` have REF first."""
+    """A batch of variants, with REF first. `ref` and `alt` have a window for each of `rows`."""
 
     variants: list[Variant]
     statuses: np.ndarray
@@ -85,7 +48,7 @@ class Alleles(NamedTuple):
 
 @dataclass(eq=False)
 class AlleleCutter:
-    """Takes a file's variants in batches, and keeps count of what the genome contradicts.
+    """Cuts windows around batches of variants, and counts what the genome contradicts.
 
     Attributes:
         longest: The limit, if below `window`, of an allele's length and of its slack.
@@ -102,7 +65,8 @@ class AlleleCutter:
 
     def cut(self, variants: Sequence[Variant]) -> Alleles:
         self._find_chromosomes(variants)
-        statuses, variants = np.array([self._status(one) for one in variants], object), [*variants]
+        variants = list(variants)
+        statuses = np.array(list(map(self._status, variants)), object)
         rows = np.flatnonzero(statuses == OK)
         context = self._context([variants[row] for row in rows.tolist()], False)
         text = DNA.decode(context[:, self.window : 2 * self.window].ravel())
@@ -123,7 +87,8 @@ class AlleleCutter:
         """Windows from anywhere in the genome, and the same with their middle base changed."""
         positions = self.genome.known().sample(np.ones(count, np.int64), rng)[0]
         context = self._around(positions, self.mask_lowercase)
-        first, middle = self.window - (self.window - 1) // 2, (self.window - 1) // 2
+        middle = (self.window - 1) // 2
+        first = self.window - middle
         refs = context[context[:, self.window] < DNA.size, first : first + self.window]
         alts = refs.copy()
         alts[:, middle] = (refs[:, middle] + rng.integers(1, DNA.size, len(refs))) % DNA.size
@@ -140,7 +105,7 @@ class AlleleCutter:
             )
 
     def _find_chromosomes(self, variants: Sequence[Variant]) -> None:
-        """An alias holds unless the genome has a chromosome of that very number."""
+        """Number the new chromosomes. An alias holds unless the genome has that very number."""
         chromosomes = self.genome.chromosomes
         aliases = {variant.chromosome: variant.alias for variant in variants if _is_placed(variant)}
         meanings = {name: name for name in aliases if name not in self.numbers}
@@ -161,9 +126,8 @@ class AlleleCutter:
         if not 1 <= position <= length - (0 if variant.columns else len(ref) - 1):
             self.checks["telomere"] += position in (0, length + 1)  # As VCF spells them.
             return "outside_chromosome"
-        if ref == "0" or (ref == "." and variant.columns):  # PLINK's, where only one was seen.
-            return "no_alt"
-        if ref == alt == NO_BASES:
+        has_one_allele = ref == "0" or (ref == "." and variant.columns)  # As PLINK spells it.
+        if has_one_allele or ref == alt == NO_BASES:
             return "no_alt"
         if not _BASES.fullmatch(alt):
             return _SPECIAL.get(alt, "symbolic")
@@ -173,7 +137,7 @@ class AlleleCutter:
 
     def _check(self, variant: Variant, genomic: str) -> tuple[str, Variant]:
         """Its status, and itself with the genome's allele as REF if its table leaves that open."""
-        has_ref, has_alt = (genomic.startswith(_upper(one)) for one in (variant.ref, variant.alt))
+        has_ref, has_alt = map(genomic.startswith, map(_upper, (variant.ref, variant.alt)))
         if variant.columns and has_alt:
             if has_ref and len(_upper(variant.ref)) != len(_upper(variant.alt)):
                 return "ambiguous_ref", variant
@@ -192,7 +156,7 @@ class AlleleCutter:
         wrong = self.checks["ref_mismatch"] + self.checks["outside_chromosome"]
         wrong -= self.checks["telomere"]
         checked = wrong + self.checks[OK] - self.checks["insertions"]  # These fit any genome.
-        if any(wrong >= n and wrong > part * checked for n, part in settings.MISMATCH_LIMITS):
+        if any(wrong >= n and wrong > part * checked for n, part in _MISMATCH_LIMITS):
             cause = (
                 "the genome has ALT at nearly all of them, so REF is not the reference allele; "
                 "put the genome's allele first"
@@ -206,8 +170,8 @@ class AlleleCutter:
             )
 
     def _context(self, variants: list[Variant], mask_lowercase: bool) -> Codes:
-        numbers = np.array([self.numbers[one.chromosome] for one in variants], np.int64)
-        positions = np.array([one.position - 1 for one in variants], np.int64)
+        numbers = np.array([self.numbers[variant.chromosome] for variant in variants], np.int64)
+        positions = np.array([variant.position - 1 for variant in variants], np.int64)
         return self._around(self.genome.chromosomes.offsets[numbers] + positions, mask_lowercase)
 
     def _around(self, positions: Indices, mask_lowercase: bool) -> Codes:
@@ -251,7 +215,7 @@ def _trim(variant: Variant) -> tuple[int, int, str]:
 def _centre(
     variants: list[Variant], context: Codes, window: int, max_slack: int
 ) -> tuple[Allele, Allele]:
-    trimmed = [_trim(one) for one in variants]
+    trimmed = list(map(_trim, variants))
     columns = [(front, size, len(alt)) for front, size, alt in trimmed]
     fronts, ref_sizes, alt_sizes = np.array(columns, np.int64).reshape(-1, 3).T
     starts = 3 * window * np.arange(len(variants)) + window + fronts

@@ -6,8 +6,7 @@ import numpy as np
 
 from cknseq.backends.compiled.dense import correlate
 from cknseq.backends.protocol import Backend, KmerScorer
-from cknseq.inference.scoring import raw_scores, score
-from cknseq.inference.settings import CHUNK
+from cknseq.inference.scoring import CHUNK, raw_scores, score
 from cknseq.model.kernels import kappa
 from cknseq.model.weights import Weights
 from cknseq.sequences import Codes, Floats, Mask, Sequences
@@ -17,7 +16,9 @@ _MIN_SECANT = 1e-3  # Over a smaller change of the cosine, a secant is mostly ro
 
 
 def hypothetical_attributions(model: Weights, sequences: Sequences, backend: Backend) -> Floats:
-    """Shape (sequences, letters, longest). Those of the actual letters sum to score − bias.
+    """What each letter would contribute at each position, as (sequences, letters, longest).
+
+    Those of the actual letters sum to score − bias.
 
     A filter's response to a window, less its response to the mean window, is attributed to the
     positions by what each adds to the cosine. The rest is attributed evenly. For values,
@@ -47,7 +48,7 @@ def hypothetical_attributions(model: Weights, sequences: Sequences, backend: Bac
 
 
 def mutagenesis(model: Weights, sequences: Sequences, backend: Backend) -> Floats:
-    """Shape (sequences, letters, longest): the score's change if a known letter becomes another."""
+    """The score's change if a known letter becomes another, as (sequences, letters, longest)."""
     if not model.architecture.is_sum_of_kmers:
         return _mutagenesis_by_scoring(model, sequences, backend)
     result, size, width = _zeros(sequences), sequences.alphabet.size, model.architecture.width
@@ -68,7 +69,7 @@ def _zeros(sequences: Sequences) -> Floats:
 
 
 def _on_strand(model: Weights, one_hot: Floats, backend: Backend) -> Floats:
-    """A strand is read from its first known letter on, as `predict` reads it."""
+    """One strand's attributions. It is read from its first known letter on, as by `predict`."""
     steps, leading = np.arange(one_hot.shape[2]), one_hot.any(1).argmax(1)[:, None, None]
     shifted = np.take_along_axis(one_hot, (steps + leading) % len(steps), 2)
     attributions = _attributions(model, shifted, backend)
@@ -95,7 +96,7 @@ def _attributions(model: Weights, one_hot: Floats, backend: Backend) -> Floats:
 
 
 def _gradient(model: Weights, responses: Floats, known: Mask, backend: Backend) -> Floats:
-    """Of the score, by the first layer's responses.
+    """The gradient of the score by the first layer's responses.
 
     All that follows them is homogeneous, so their products with it sum to the score less its bias.
     """
@@ -130,7 +131,7 @@ def _mutagenesis_by_scoring(model: Weights, sequences: Sequences, backend: Backe
 
 
 def _mutated_sums(batch: Codes, scorer: KmerScorer, width: int, size: int) -> np.ndarray:
-    """Shape (strands, sequences, letters, length): the summed k-mer weights after each change.
+    """The summed k-mer weights after each change, as (strands, sequences, letters, length).
 
     Letters `width` apart share no k-mer, so they are all changed at once.
     """

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from cknseq.inference import settings
+from cknseq.inference.scoring import CHUNK
 from cknseq.sequences import Codes, Sequences
 
 
@@ -64,7 +64,7 @@ def _features(
     """
     strands = sequences.with_reverse_complements() if both_strands else sequences
     width, letters = levels[-1].width, sequences.alphabet.size
-    step = max(settings.CHUNK // max(levels[0].templates.shape), width)
+    step = max(CHUNK // max(levels[0].templates.shape), width)
     # No match is negative, so a maximum may start at zero. A sum is as good as an average,
     # because every response is normalised.
     pooled = torch.zeros(len(sequences), len(levels[-1].templates), dtype=torch.float64)

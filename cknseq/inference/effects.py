@@ -8,16 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.backends.protocol import Backend
-from cknseq.inference import settings
-from cknseq.inference.allele_sites import AlleleSites
-from cknseq.inference.alleles import Allele
 from cknseq.inference.attribution import hypothetical_attributions
 from cknseq.inference.scoring import score
 from cknseq.model.weights import Weights
 from cknseq.motifs.matrix import Motif, blurred
-from cknseq.motifs.scoring import log_odds
+from cknseq.motifs.scoring import NullScores, log_odds
 from cknseq.sequences import Floats, Indices, Mask
+from cknseq.site_search.alleles import Allele, AlleleSites
 from cknseq.site_search.finder import MIN_WIDTH
+
+# Which motif a variant makes or breaks.
+MIN_CHANGE_BITS = 1.0  # The site's odds must at least halve or double.
+_NOTABLE_PERCENTILE = 90  # A smaller change is no different from a random variant's.
+_SITE_P_VALUE = 5e-4  # Of the better allele's site: a window has dozens of chances at one.
+_BLUR = 0.1  # A pre-image has exact zeros, which no real site respects.
 
 Scores = NDArray[np.float64]
 Pair = tuple[Allele, Allele]  # REF and ALT.
@@ -26,13 +30,13 @@ EffectColumns = dict[str, NDArray[Any]]
 
 
 def impacts(before: Scores, after: Scores) -> Scores:
-    """Of two log-odds of binding: their difference times the mean probability between them."""
+    """The change in log-odds of binding, times the mean probability along it: Δ softplus."""
     with np.errstate(invalid="ignore"):
         return np.logaddexp(0, after) - np.logaddexp(0, before)
 
 
 class Site(NamedTuple):
-    """In REF (0) or ALT (1). `start` counts from the first base in which they differ."""
+    """A site in REF (0) or ALT (1). `start` counts from the first base in which they differ."""
 
     motif: Motif
     allele: int
@@ -59,27 +63,28 @@ class Predictor(NamedTuple):
     backend: Backend
 
     def scores(self, pair: Pair) -> Iterator[tuple[Scores, Scores]]:
-        """Those of REF and of ALT, for each task."""
-        before, after = (score(self.model, one.narrowed(self.window), self.backend) for one in pair)
+        """The scores of REF and of ALT, for each task."""
+        windows = (allele.narrowed(self.window) for allele in pair)
+        before, after = (score(self.model, sequences, self.backend) for sequences in windows)
         return zip(before.T, after.T, strict=True)
 
     def impacts(self, before: Scores, after: Scores) -> Scores:
-        """Values tell nothing of binding, so theirs is the plain change."""
+        """What ranks alleles. For values, which tell nothing of binding, it is the change."""
         return after - before if self.model.scales else impacts(before, after)
 
     def contributions(self, task: str, allele: Allele) -> Floats:
-        """Of each base of the allele's only window, and 0 where the model does not look."""
+        """The attributions in the allele's only window, and 0 where the model does not look."""
         window = allele.narrowed(self.window)
         hypothetical = hypothetical_attributions(self.model.only(task), window, self.backend)
         length, size = allele.windows.lengths[0], allele.sizes[0]
         margin = (length - size) // 2 - (self.window - size) // 2
-        own = (hypothetical * window.one_hot())[0].sum(0)
-        return np.pad(own, (margin, length - self.window - margin))
+        actual = (hypothetical * window.one_hot())[0].sum(0)
+        return np.pad(actual, (margin, length - self.window - margin))
 
 
 @dataclass(frozen=True, eq=False)
 class TaskEffects:
-    """The nulls hold the sorted sizes of what random variants do."""
+    """The effects of alleles on one task. The nulls are the sorted sizes of random variants'."""
 
     task: str
     predictor: Predictor
@@ -94,16 +99,19 @@ class TaskEffects:
     ) -> Self:
         """From the scores of random variants."""
         random = after - before, predictor.impacts(before, after)
-        changes, sizes = (np.sort(np.abs(one[~np.isnan(one)])) for one in random)
+        changes, sizes = (np.sort(np.abs(null[~np.isnan(null)])) for null in random)
         motifs = [motif for motif in motifs if motif.width >= MIN_WIDTH]
-        weights = [log_odds(blurred(one.probabilities, settings.VARIANT_BLUR)) for one in motifs]
-        sites = AlleleSites.of(weights, np.full(4, 0.25), predictor.model.has_unstranded_motifs)
+        matrices = [blurred(motif.probabilities, _BLUR) for motif in motifs]
+        tails = [NullScores.of(matrix).tails for matrix in matrices]
+        sites = AlleleSites.of(
+            list(map(log_odds, matrices)), tails, predictor.model.has_unstranded_motifs
+        )
         return cls(task, predictor, changes, sizes, motifs, sites)
 
     def describe(self, pair: Pair, before: Scores, after: Scores) -> EffectColumns:
         changes, impact = after - before, self.predictor.impacts(before, after)
         percentiles = _percentiles(self.null_changes, changes)
-        notable = np.flatnonzero(percentiles >= settings.NOTABLE_PERCENTILE)
+        notable = np.flatnonzero(percentiles >= _NOTABLE_PERCENTILE)
         chosen = np.full(len(changes), -1)
         rows, numbers = self._changed_sites(pair, notable, changes > 0)
         chosen[rows] = numbers
@@ -132,8 +140,8 @@ class TaskEffects:
         better = np.where(gains[rows], alt.scores, ref.scores)
         p_values = np.where(gains[rows], alt.p_values, ref.p_values)
         worse = np.nan_to_num(np.where(gains[rows], ref.scores, alt.scores), nan=-np.inf)
-        is_changed = better > worse + settings.MIN_CHANGE_BITS
-        kept = np.flatnonzero(is_changed & (p_values < settings.SITE_P_VALUE))
+        is_changed = better > worse + MIN_CHANGE_BITS
+        kept = np.flatnonzero(is_changed & (p_values < _SITE_P_VALUE))
         kept = kept[np.argsort(p_values[kept], kind="stable")]
         kept = kept[np.unique(rows[kept], return_index=True)[1]]
         return rows[kept], numbers[kept]
@@ -141,7 +149,7 @@ class TaskEffects:
 
 @dataclass(frozen=True, eq=False)
 class ModelEffects:
-    """Of all tasks of some models. `factors` has each task's, if they are of a batch."""
+    """The effects on all tasks of some models. `factors` has each task's, in a batch."""
 
     tasks: list[TaskEffects]
     factors: list[str | None] | None
@@ -150,16 +158,18 @@ class ModelEffects:
         """A row for each allele and task."""
         predictors = {id(task.predictor): task.predictor for task in self.tasks}.values()
         scores = (both for predictor in predictors for both in predictor.scores(pair))
-        each = [task.describe(pair, *both) for task, both in zip(self.tasks, scores, strict=True)]
-        alleles, numbers = np.indices((len(pair[0].sizes), len(each))).reshape(2, -1)
+        parts = [task.describe(pair, *both) for task, both in zip(self.tasks, scores, strict=True)]
+        alleles, numbers = np.indices((len(pair[0].sizes), len(parts))).reshape(2, -1)
         columns = {"allele": alleles, "task_number": numbers}
         columns["task"] = np.array([task.task for task in self.tasks], object)[numbers]
         if self.factors:
             columns["factor"] = np.array(self.factors, object)[numbers]
-        return columns | {key: np.stack([one[key] for one in each], 1).ravel() for key in each[0]}
+        for title in parts[0]:
+            columns[title] = np.stack([part[title] for part in parts], 1).ravel()
+        return columns
 
     def basis(self, pair: Pair, effect: Mapping[str, Any]) -> Basis:
-        """For one allele, and one of its rows in `describe`."""
+        """What one allele's effect, a row of `describe`, comes from."""
         task, number = self.tasks[effect["task_number"]], effect["motif_number"]
         ref, alt = (task.predictor.contributions(task.task, allele) for allele in pair)
         if number < 0:

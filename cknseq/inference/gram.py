@@ -5,8 +5,8 @@ import torch
 from numpy.typing import NDArray
 
 from cknseq.core import Signal, exact_gram
-from cknseq.inference import settings
 from cknseq.jit import compiled
+from cknseq.jit.byte_lanes import bit_count
 from cknseq.model.layers import as_signal
 from cknseq.model.network import Model
 from cknseq.sequences import Codes, Indices, Sequences
@@ -15,6 +15,7 @@ from cknseq.threads import in_threads
 Gram = NDArray[np.float64]
 
 _BITS = 64
+_BATCH_BASES = 2500  # Each pair of batches makes a matrix of all their positions.
 
 
 def convolutional_gram(
@@ -49,7 +50,7 @@ def self_kernels(model: Model, sequences: Sequences) -> NDArray[np.float64]:
     """The diagonal of the Gram matrix."""
     size = 16 if counts_matches(model) else 1
     parts = (sequences[first : first + size] for first in range(0, len(sequences), size))
-    return np.concatenate([convolutional_gram(model, one, None, 1).diagonal() for one in parts])
+    return np.concatenate([convolutional_gram(model, part, None, 1).diagonal() for part in parts])
 
 
 def counts_matches(model: Model) -> bool:
@@ -68,8 +69,8 @@ def _through_the_core(model: Model, rows: Sequences, columns: Sequences) -> Gram
         encoded = torch.from_numpy(sequences.one_hot(model.architecture.width))
         return Signal(model.first_layer.embed(encoded).double(), as_signal(encoded).mask)
 
-    for some in rows.batches(settings.EXACT_KERNEL_BASES):
-        for others in columns.batches(settings.EXACT_KERNEL_BASES):
+    for some in rows.batches(_BATCH_BASES):
+        for others in columns.batches(_BATCH_BASES):
             signals = signal(rows[some]), signal(columns[others])
             gram[np.ix_(some, others)] = exact_gram(stages, *signals)
     return gram
@@ -100,12 +101,9 @@ def _pack_words(codes: Codes, offsets: Indices, width: int, words: NDArray[np.ui
 @compiled
 def _mismatches(first: np.uint64, second: np.uint64) -> np.uint64:
     differing = first ^ second
-    bits = (differing | (differing >> np.uint64(1))) & np.uint64(0x5555555555555555)
-    bits = (bits & np.uint64(0x3333333333333333)) + (
-        (bits >> np.uint64(2)) & np.uint64(0x3333333333333333)
+    return np.uint64(
+        bit_count((differing | (differing >> np.uint64(1))) & np.uint64(0x5555555555555555))
     )
-    bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (bits * np.uint64(0x0101010101010101)) >> np.uint64(56)
 
 
 @compiled

@@ -13,7 +13,7 @@ from cknseq.sequences import Floats
 
 
 def kmer_weights(model: Weights, length: int) -> Floats:
-    """In alphabetical order. A shorter word has the mean weight of the k-mers that hold it."""
+    """All words' weights, alphabetically. A shorter word has the mean of the k-mers with it."""
     (layer,), width = model.architecture.layers, model.architecture.width
     if length == width:
         return kmer_table(model, strands=1, threads=1)[:, 0]
@@ -36,7 +36,7 @@ def kmer_weights(model: Weights, length: int) -> Floats:
 def listed_kmers(
     weights: Floats, stranded: bool, letters: str
 ) -> Iterator[tuple[list[str], Floats]]:
-    """In parts. Unless stranded, a word and its reverse complement are one, with their mean."""
+    """Words and weights in parts. Unless stranded, a word and its reverse complement are one."""
     length = round(math.log(len(weights), 4))
     left, right = length // 2, length - length // 2
     endings = np.array(_words(right, letters), object)

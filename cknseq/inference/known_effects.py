@@ -3,23 +3,32 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 
-from cknseq.inference import settings
-from cknseq.inference.allele_sites import AlleleSites, candidates
-from cknseq.inference.alleles import Allele
-from cknseq.inference.effects import Basis, EffectColumns, Pair, Scores, Site, impacts
+from cknseq.inference.effects import (
+    MIN_CHANGE_BITS,
+    Basis,
+    EffectColumns,
+    Pair,
+    Scores,
+    Site,
+    impacts,
+)
 from cknseq.motifs.matrix import Matrix, Motif
-from cknseq.motifs.scoring import NullScores, rounded_log_odds
 from cknseq.sequences import Floats, Indices
+from cknseq.site_search.alleles import Allele, AlleleSites, candidates
 from cknseq.site_search.bank import Bank
+from cknseq.site_search.known import KnownSearch
+
+EVEN_ODDS_P_VALUE = 1e-4  # Without a model, a site this rare is taken as bound half the time.
 
 
 @dataclass(frozen=True, eq=False)
 class KnownEffects:
-    """A motif's site must reach its `thresholds`, in bits."""
+    """The effects of alleles on known motifs, whose sites must reach `thresholds`, in bits."""
 
     motifs: Sequence[Motif]
     sites: AlleleSites
@@ -28,34 +37,30 @@ class KnownEffects:
     threads: int
 
     @classmethod
-    def of(
-        cls,
-        p_values: Mapping[Motif, float | None],
-        background: Matrix,
-        both_strands: bool,
-        threads: int,
-    ) -> Self:
-        """A motif without a p-value must match exactly."""
-        motifs = list(p_values)
-        weights = [rounded_log_odds(motif.probabilities, background) for motif in motifs]
-        each = zip(motifs, weights, p_values.values(), strict=True)
-        thresholds = np.array([_threshold(*one, background) for one in each]) - 0.005
-        sites = AlleleSites.of(weights, background, both_strands)
-        banks = Bank.all_of(weights, thresholds, both_strands)
-        return cls(motifs, sites, thresholds, banks, threads)
+    def of(cls, search: KnownSearch) -> Self:
+        weights, tails, thresholds = zip(
+            *(
+                (matrix.weights, matrix.null.tails.astype(np.float32), matrix.threshold)
+                for matrix in map(search.matrix, search.motifs)
+            ),
+            strict=True,
+        )
+        sites = AlleleSites.of(weights, tails, search.both_strands)
+        banks = Bank.all_of(weights, np.array(thresholds), search.both_strands)
+        return cls(search.motifs, sites, np.array(thresholds), banks, search.threads)
 
     def describe(self, pair: Pair) -> EffectColumns:
         """A row for each allele and motif with a site: by family, the largest impact first."""
         rows, numbers = candidates(*pair, self.banks, self.threads)
         ref, alt = (self.sites.best(allele, rows, numbers) for allele in pair)
-        in_ref, in_alt = (one.scores >= self.thresholds[numbers] for one in (ref, alt))
+        in_ref, in_alt = (best.scores >= self.thresholds[numbers] for best in (ref, alt))
         changes = (alt.scores - ref.scores).round(2)
-        impact = impacts(*(np.log(settings.EVEN_ODDS_P_VALUE / one.p_values) for one in (ref, alt)))
+        impact = impacts(*(np.log(EVEN_ODDS_P_VALUE / best.p_values) for best in (ref, alt)))
         is_in_alt = in_alt & ~(in_ref & (changes <= 0))
         reverse = np.where(is_in_alt, alt.reverse, ref.reverse)
         starts = np.where(is_in_alt, alt.starts, ref.starts)
         widths = np.diff(self.sites.offsets)[numbers]
-        kinds = [np.abs(changes) < settings.MIN_CHANGE_BITS, ~in_alt, ~in_ref, changes < 0]
+        kinds = [np.abs(changes) < MIN_CHANGE_BITS, ~in_alt, ~in_ref, changes < 0]
         words = np.array(["kept", "broken", "made", "weaker", "stronger"], object)
         names = {title: column[numbers] for title, column in self._names.items()}
         columns: EffectColumns = {
@@ -75,10 +80,11 @@ class KnownEffects:
         }
         kept = np.flatnonzero((in_ref | in_alt) & ~np.isnan(changes))
         order, ranks = _by_family(rows[kept], numbers[kept], impact[kept], self._families)
-        return {key: one[kept[order]] for key, one in columns.items()} | {"rank_in_family": ranks}
+        columns = {title: column[kept[order]] for title, column in columns.items()}
+        return columns | {"rank_in_family": ranks}
 
     def basis(self, pair: Pair, effect: Mapping[str, Any]) -> Basis:
-        """For one allele, and one of its rows in `describe`."""
+        """What one allele's effect, a row of `describe`, comes from."""
         number = effect["motif_number"]
         motif, weights = self.motifs[number], self.sites.weights(number)
         sites = [Site(motif, side, *self.sites.place(pair[side], number)) for side in (0, 1)]
@@ -87,7 +93,7 @@ class KnownEffects:
 
     @cached_property
     def _names(self) -> EffectColumns:
-        cells = [(one.name, one.title, one.printed_name, one.family) for one in self.motifs]
+        cells = list(map(attrgetter("name", "title", "printed_name", "family"), self.motifs))
         titles = "motif_id", "motif_alt_id", "label", "family"
         return dict(zip(titles, np.array(cells, object).T, strict=True))
 
@@ -97,19 +103,12 @@ class KnownEffects:
 
 
 def _contributions(allele: Allele, site: Site, weights: Matrix) -> Floats:
-    weights, columns = weights[::-1, ::-1] if site.reverse else weights, np.arange(len(weights))
+    weights = weights[::-1, ::-1] if site.reverse else weights
+    columns = np.arange(len(weights))
     covered = allele.starts[0] + site.start + columns
     contributions = np.zeros(len(allele.windows.codes), np.float32)
     contributions[covered] = weights[columns, allele.windows.codes[covered]]
     return contributions
-
-
-def _threshold(motif: Motif, weights: Matrix, p_value: float | None, background: Matrix) -> float:
-    """Above the best score, where even that is not so rare."""
-    if p_value is None:
-        return float(np.where(motif.probabilities > 0, weights, np.inf).min(1).sum())
-    null = NullScores.of_weights(weights, background)
-    return float(null.scores[null.tails <= p_value].min(initial=null.scores[-1] + 1))
 
 
 def _by_family(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cknseq.backends.protocol import Backend, KmerScorer
 from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
-from cknseq.inference import settings
+from cknseq.inference.scoring import CHUNK
 from cknseq.jit import compiled
 from cknseq.model.weights import Weights
 from cknseq.progress import progress
@@ -20,6 +20,8 @@ from cknseq.sequences import Chromosomes, Codes, Floats, Indices, Mask, Regions
 from cknseq.sequences.collection import steps_within
 from cknseq.site_search.finder import without_overlaps
 from cknseq.threads import in_threads
+
+NULL_RUNS, NULL_RUN_LENGTH = 2**14, 256  # Four million windows resolve p-values down to 1e-6.
 
 
 class Chunk(NamedTuple):
@@ -40,7 +42,7 @@ class Chunk(NamedTuple):
         return rows + (self.starts - self.offsets)[np.searchsorted(self.offsets, rows, "right") - 1]
 
     def bin_rows(self, chromosomes: Chromosomes, window: int, step: int) -> Indices:
-        """Those whose windows are centred on the bins of `step` bp of a chromosome."""
+        """The rows whose windows are centred on the bins of `step` bp of a chromosome."""
         origins = chromosomes.offsets[chromosomes.numbers_at(self.starts)]
         firsts = self.offsets + (origins + step // 2 - window // 2 - self.starts) % step
         ends = np.r_[self.offsets[1:] - window, len(self.scores)]
@@ -78,25 +80,25 @@ class Null:
 
 
 class Scanner:
-    """For a model with one task. Only windows without an unknown letter are scored."""
+    """Scores a genome's windows of known letters by sums of k-mers, for a model of one task."""
 
     def __init__(self, model: Weights, genome: Genome, window: int, backend: Backend) -> None:
         self.model, self.genome, self.window, self.backend = model, genome, window, backend
 
     @cached_property
     def _score_kmers(self) -> KmerScorer:
-        return self.backend.kmer_scorer(self.model, settings.NULL_RUNS * settings.NULL_RUN_LENGTH)
+        return self.backend.kmer_scorer(self.model, NULL_RUNS * NULL_RUN_LENGTH)
 
     def chunks(self, regions: Regions) -> Iterator[Chunk]:
         """Every window within the regions, in order."""
-        batches = self._pieces(regions, settings.CHUNK)
-        while some := list(islice(batches, self.backend.threads)):
-            scores = self._score_each([self._runs(*one) for one in some])
-            yield from (Chunk.of(*one, own) for one, own in zip(some, scores, strict=True))
+        batches = self._pieces(regions, CHUNK)
+        while batch := list(islice(batches, self.backend.threads)):
+            scores = self._score_each([self._runs(*pieces) for pieces in batch])
+            yield from map(Chunk.of, *zip(*batch, strict=True), scores)
 
     def null(self, known: Regions, rng: np.random.Generator) -> Null:
-        """Runs of windows are sampled, since a window costs far more alone than in a run."""
-        run, count = settings.NULL_RUN_LENGTH, settings.NULL_RUNS
+        """The scores of random windows, in runs, since a window costs far more alone."""
+        run, count = NULL_RUN_LENGTH, NULL_RUNS
         counts = np.maximum(known.ends - known.starts - self.window + 1, 0)
         # A run may hang over either end of its region, so that every window is equally likely.
         bounds = np.r_[0, np.cumsum(np.where(counts, counts + run - 1, 0))]
@@ -105,14 +107,14 @@ class Scanner:
         lasts = ranks - bounds[regions]
         firsts, lasts = np.maximum(lasts - run + 1, 0), np.minimum(lasts, counts[regions] - 1)
         starts, lengths = known.starts[regions] + firsts, lasts - firsts + self.window
-        parts = np.array_split(np.arange(len(starts)), max(1, lengths.sum() // settings.CHUNK))
+        parts = np.array_split(np.arange(len(starts)), max(1, lengths.sum() // CHUNK))
         codes = [self._runs(starts[part], lengths[part]) for part in parts]
         return self._null_of(np.concatenate(self._score_each(codes)))
 
     def cores(self, starts: Indices) -> tuple[Mask, Indices]:
         """For each window, whether the minus strand wins, and where its top k-mer starts."""
         reverse, cores = np.zeros(len(starts), bool), starts.copy()
-        width, step = self.model.architecture.width, max(1, settings.CHUNK // self.window)
+        width, step = self.model.architecture.width, max(1, CHUNK // self.window)
         for rows in (slice(first, first + step) for first in range(0, len(starts), step)):
             codes = self._fetch(starts[rows], np.full(len(starts[rows]), self.window))
             weights = np.pad(self._score_kmers(codes), ((0, 0), (0, width - 1)))
@@ -137,12 +139,13 @@ class Scanner:
                 advance(lengths.clip(max=size).sum())
 
     def _runs(self, starts: Indices, lengths: Indices) -> Codes:
-        """An unknown letter keeps each apart from the next."""
+        """The codes of some stretches, with an unknown letter between each and the next."""
         return np.insert(self._fetch(starts, lengths), lengths.cumsum()[:-1], 4)
 
     def _score_each(self, runs: list[Codes]) -> list[Floats]:
         scores = [np.empty(0, np.float32)] * len(runs)
-        bias, by_mean = self.model.bias.item(), self.model.architecture.strands == "mean"
+        bias = self.model.bias.item()
+        by_mean = self.model.architecture.strands == "mean"
         score_kmers = self._score_kmers
 
         def work(first: int, end: int) -> None:
@@ -192,7 +195,7 @@ def track(
 
 
 def _moving_means(codes: Codes, weights: Floats, window: int, bias: float, by_mean: bool) -> Floats:
-    """NaN where the window holds an unknown letter."""
+    """Each window's score from its k-mers' weights; NaN where it holds an unknown letter."""
     scores = np.empty(max(len(codes) - window + 1, 0), np.float32)
     if len(scores):
         _slide(codes, weights, window, bias, by_mean, scores)

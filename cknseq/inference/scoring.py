@@ -14,6 +14,9 @@ from cknseq.errors import DataError
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats, Indices, Sequences
 
+CHUNK = 2**20  # Bases or values in the working arrays of one thread.
+WINDOW_BASES = 5_000_000  # Of windows that are cut from a genome at once.
+
 
 def score(model: Weights, sequences: Sequences, backend: Backend) -> NDArray[np.float64]:
     """Logits or values (sequences, tasks); NaN for a sequence without a window of known letters."""
@@ -21,7 +24,7 @@ def score(model: Weights, sequences: Sequences, backend: Backend) -> NDArray[np.
 
 
 def raw_scores(model: Weights, sequences: Sequences, backend: Backend) -> NDArray[np.float64]:
-    """The same before any scale."""
+    """Scores (sequences, tasks) before the scale of any values."""
     return model.combine_strands(strand_scores(model, sequences, backend), axis=1)
 
 
@@ -42,7 +45,7 @@ def strand_scores(model: Weights, sequences: Sequences, backend: Backend) -> NDA
 
 
 def _apply_heads(pooled: Floats, heads: Floats) -> NDArray[np.float64]:
-    """Row by row, since a matrix product's rounding depends on the size of the batch."""
+    """pooled @ heads.T row by row, or the rounding would depend on the size of the batch."""
     rows, columns = (np.ascontiguousarray(array, np.float64) for array in (pooled, heads))
     return np.vecdot(rows[..., None, :], columns)
 
@@ -52,15 +55,16 @@ def binned_responses(
 ) -> Iterator[tuple[Indices, int, int, Floats]]:
     """In batches: rows, a strand, its bin, and what that bin adds to the mean responses."""
     width, bins = model.architecture.width, model.architecture.bins
-    (starts, counts), totals = sequences.window_spans(width), sequences.window_counts(width)
+    starts, counts = sequences.window_spans(width)
+    totals = sequences.window_counts(width)
     for number in range(bins):
         # The inverse of `Architecture.bins_of`.
-        first, end = ((2 * counts * one + bins) // (2 * bins) for one in (number, number + 1))
+        first, end = ((2 * counts * edge + bins) // (2 * bins) for edge in (number, number + 1))
         part = sequences.subsequences(starts + first, (end - first + width - 1) * (end > first))
         shares = (part.window_counts(width) / np.maximum(totals, 1)).astype(np.float32)
         for rows, batch in backend.responses(model, part):
-            for strand, own in enumerate((number, bins - 1 - number)[: batch.shape[1]]):
-                yield rows, strand, own, batch[:, strand] * shares[rows, None]
+            for strand, on_strand in enumerate((number, bins - 1 - number)[: batch.shape[1]]):
+                yield rows, strand, on_strand, batch[:, strand] * shares[rows, None]
 
 
 def responses(model: Weights, sequences: Sequences, backend: Backend) -> Floats:
@@ -80,7 +84,7 @@ def assess(
     if dataset.has_values:
         known = ~np.isnan(positives[:, 0])
         measured = dataset.targets[known]
-        return [Assessment.of_values(measured, one, dataset.is_log) for one in positives[known].T]
+        return [Assessment.of_values(measured, task, dataset.is_log) for task in positives[known].T]
     negatives = score(model, dataset.draw_negatives(model.architecture.width, rng), backend)
     pairs = zip(positives.T, negatives.T, strict=True)
     return [Assessment.of_classes(*pair, dataset.negatives_kind) for pair in pairs]

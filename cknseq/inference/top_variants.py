@@ -11,7 +11,7 @@ from cknseq.inference.effects import EffectColumns, Pair
 
 
 class Ranked(NamedTuple):
-    """`effects` are its rows of `describe`, the largest impact first."""
+    """An allele with its rows of `describe`, the largest impact first."""
 
     variant: Variant
     pair: Pair
@@ -24,26 +24,27 @@ class Ranked(NamedTuple):
 
 @dataclass(eq=False)
 class TopVariants:
-    """An allele that is listed again, as for another gene, counts once."""
+    """The `count` top alleles so far. One that is listed again counts once."""
 
     count: int
     ranked: list[Ranked] = field(default_factory=list)
 
     def add(self, alleles: Alleles, columns: EffectColumns) -> None:
-        sizes, largest = np.nan_to_num(np.abs(columns["impact"])), np.zeros(len(alleles.rows))
+        sizes = np.nan_to_num(np.abs(columns["impact"]))
+        largest = np.zeros(len(alleles.rows))
         np.maximum.at(largest, columns["allele"], sizes)
-        held, added = {_identity(one.variant): one for one in self.ranked}, 0
+        held = {_identity(ranked.variant): ranked for ranked in self.ranked}
         for row in np.argsort(-largest, kind="stable").tolist():
-            if added == self.count or not largest[row]:
+            if len(held) - len(self.ranked) == self.count or not largest[row]:
                 break
             variant = alleles.variants[alleles.rows[row]]
             if _identity(variant) not in held:
-                own = np.arange(*np.searchsorted(columns["allele"], [row, row + 1]))
-                own = own[np.argsort(-sizes[own], kind="stable")]
-                effects = [{key: column[at] for key, column in columns.items()} for at in own]
+                rows = np.arange(*np.searchsorted(columns["allele"], [row, row + 1]))
+                rows = rows[np.argsort(-sizes[rows], kind="stable")]
+                effects = [{key: column[at] for key, column in columns.items()} for at in rows]
                 ref, alt = (allele.only(np.array([row])) for allele in alleles.pair)
-                held[_identity(variant)], added = Ranked(variant, (ref, alt), effects), added + 1
-        self.ranked = sorted(held.values(), key=lambda one: -one.size)[: self.count]
+                held[_identity(variant)] = Ranked(variant, (ref, alt), effects)
+        self.ranked = sorted(held.values(), key=lambda ranked: -ranked.size)[: self.count]
 
 
 def _identity(variant: Variant) -> tuple[str, int, str, str]:

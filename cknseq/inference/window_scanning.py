@@ -7,10 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cknseq.backends.protocol import Backend
 from cknseq.formats.genome import Genome
-from cknseq.inference import settings
 from cknseq.inference.attribution import hypothetical_attributions
 from cknseq.inference.scanning import Chunk, Null, Scanner
-from cknseq.inference.scoring import score, strand_scores
+from cknseq.inference.scoring import WINDOW_BASES, score, strand_scores
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats, Indices, Mask, Regions, Sequences
 
@@ -22,7 +21,8 @@ class WindowScanner(Scanner):
         self, model: Weights, genome: Genome, window: int, backend: Backend, step: int
     ) -> None:
         super().__init__(model, genome, window, backend)
-        self._step, self._count = step, max(1, settings.WINDOW_BASES // max(window, step))
+        self._step = step
+        self._count = max(1, WINDOW_BASES // max(window, step))
 
     def chunks(self, regions: Regions) -> Iterator[Chunk]:
         for starts, lengths in self._pieces(regions, self._count * self._step):
@@ -37,7 +37,7 @@ class WindowScanner(Scanner):
         return self._null_of(self._scores(known.sample(np.full(count, self.window), rng)[0]))
 
     def cores(self, starts: Indices) -> tuple[Mask, Indices]:
-        """The core is the interval of a first filter's width with the largest attributions."""
+        """Each window's better strand, and its stretch of filter width with most attribution."""
         reverse, cores = np.zeros(len(starts), bool), starts.copy()
         model, width = self.model, self.model.architecture.layers[0].width
         for first in range(0, len(starts), self._count):

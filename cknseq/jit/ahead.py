@@ -48,7 +48,7 @@ _at_work: list[_Compilers] = []
 
 @contextmanager
 def compiling_ahead(threads: int) -> Iterator[None]:
-    """Nothing starts until a kernel is missing from the cache."""
+    """Let other processes compile, from the moment that a kernel is missing from the cache."""
     with _Compilers(min(threads - 1, _MAX_PROCESSES)) as compilers:
         _at_work.append(compilers)
         compilers.callback(_at_work.remove, compilers)
@@ -56,5 +56,5 @@ def compiling_ahead(threads: int) -> Iterator[None]:
 
 
 def turn_to_compile(symbol: str) -> AbstractContextManager[object]:
-    """Waits while another process compiles it."""
+    """The lock of a kernel, which waits while another process compiles it."""
     return _at_work[-1].lock(symbol) if _at_work else nullcontext()

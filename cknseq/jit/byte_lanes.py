@@ -4,7 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from cknseq.jit.kernel import primitive
+from cknseq.jit.definitions import primitive
 from cknseq.jit.lanes import call, splat
 from cknseq.jit.machine import processor
 
@@ -58,8 +58,8 @@ def below(builder: Any, value: Any, bound: Any) -> Any:
 
 @primitive(_VECTOR)
 def look_up(builder: Any, table: Any, indices: Any) -> Any:
-    """By the low four bits of indices under 128. The table has its 16 bytes over and over."""
-    name, size = next((one[1:] for one in _SHUFFLES if processor().has(one[0])), ("", 16))
+    """`table[indices % 16]` for indices under 128. The table has its 16 bytes over and over."""
+    name, size = next((row[1:] for row in _SHUFFLES if processor().has(row[0])), ("", 16))
     if processor().triple.startswith(("aarch64", "arm64")):
         name = "llvm.aarch64.neon.tbl1.v16i8"
     if "x86" not in name:
@@ -88,7 +88,7 @@ def look_up(builder: Any, table: Any, indices: Any) -> Any:
 
 @primitive(_WORD)
 def lowest_bit(builder: Any, bits: Any) -> Any:
-    """64 where there is none."""
+    """The place of the lowest set bit; 64 where there is none."""
     return builder.cttz(bits, ir.IntType(1)(0))
 
 

@@ -93,7 +93,7 @@ def _is_shared() -> bool:
 
 
 def _is_trusted(status: os.stat_result) -> bool:
-    """Root and the package's owner can change the program anyway. Windows has no such modes."""
+    """Whether only this user, root or the package's owner can write it. Windows has no modes."""
     if _is_shared() or not hasattr(os, "geteuid"):
         return True
     owners = os.geteuid(), 0, _PACKAGE.stat().st_uid

@@ -28,14 +28,10 @@ from numba.core.compiler_machinery import register_pass
 from numba.np.arrayobj import populate_array
 
 from cknseq.jit import lanes, machine
+from cknseq.jit.definitions import Definition, as_plain, leaves
 from cknseq.jit.intrinsics import for_numba, jit_enabled, variadic
-from cknseq.jit.kernel import Kernel, as_plain, leaves
 
-_TYPES: dict[Any, Any] = {
-    bool: types.boolean,
-    int: types.int64,
-    float: types.float64,
-}
+_TYPES: dict[Any, Any] = {bool: types.boolean, int: types.int64, float: types.float64}
 _NEEDLESS_PASSES = (  # For features that no kernel uses. They take a tenth of the time.
     *("InlineClosureLikes", "InlineInlinables", "MakeFunctionToJitFunction", "WithLifting"),
     *("NopythonRewrites", "LiteralUnroll", "FindLiterallyCalls", "DeadBranchPrune"),
@@ -101,15 +97,15 @@ class _Pipeline(compiler.Compiler):  # type: ignore[misc]
         return [pipeline]
 
 
-def compile_entry(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> bytes:
-    """The symbol `name` takes an outcome, and the `leaves` with arrays as Python's objects."""
+def compile_entry(kernel: Definition, arguments: tuple[Any, ...], name: str) -> bytes:
+    """An object file whose symbol `name` takes an outcome and the `leaves`, arrays as objects."""
     with compiler_lock.global_compiler_lock, jit_enabled():
         translated = _translate(kernel, tuple(map(_numba_type, arguments)))
         module = llvm.parse_assembly(str(_entry(translated, kernel.result, arguments, name)))
         module.link_in(translated.library._get_module_for_linking(), preserve=True)
-        for one in *module.functions, *module.global_variables:
-            if not one.is_declaration and one.name != name:
-                one.linkage = "internal"
+        for symbol in *module.functions, *module.global_variables:
+            if not symbol.is_declaration and symbol.name != name:
+                symbol.linkage = "internal"
         if kernel.shares_arrays:
             _keep_callees_apart(module, translated.fndesc.mangled_name)
         target = machine.target_machine(has_floats=str(lanes.VECTOR) in str(module))
@@ -117,21 +113,21 @@ def compile_entry(kernel: Kernel, arguments: tuple[Any, ...], name: str) -> byte
         tuning.loop_unrolling = tuning.loop_vectorization = True
         passes = llvm.create_pass_builder(target, tuning)
         passes.getModulePassManager().run(module, passes)
-        needed = [one.name for one in module.functions if one.is_declaration]
-        if missing := [one for one in needed if one.lower().startswith(_RUNTIMES)]:
+        needed = [function.name for function in module.functions if function.is_declaration]
+        if missing := [callee for callee in needed if callee.lower().startswith(_RUNTIMES)]:
             raise TypeError(f"{kernel} needs {missing}, which a later run would lack")
         return target.emit_object(module)
 
 
 def _keep_callees_apart(module: Any, caller: str) -> None:
-    """Such a kernel strings large ones together. Inlined, they would be optimised twice."""
+    """Forbid inlining in a kernel that calls large ones, or they are optimised twice."""
     for function in module.functions:
         if function.name.startswith("_ZN6cknseq") and function.name != caller:
             function.add_function_attribute("noinline")
 
 
 @cache
-def _translate(kernel: Kernel, kinds: tuple[Any, ...]) -> Any:
+def _translate(kernel: Definition, kinds: tuple[Any, ...]) -> Any:
     twin = for_numba(kernel, _call_of)
     flags, target = compiler.Flags(), registry.cpu_target
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
@@ -142,7 +138,7 @@ def _translate(kernel: Kernel, kinds: tuple[Any, ...]) -> Any:
 
 
 @cache
-def _call_of(kernel: Kernel) -> Any:
+def _call_of(kernel: Definition) -> Any:
     def resolve(_: Any, *kinds: Any) -> tuple[Any, Callable[..., Any]]:
         callee = _translate(kernel, kinds)
 
@@ -161,7 +157,7 @@ def _numba_type(value: Any) -> Any:
         return types.Array(from_dtype(value.dtype), value.ndim, layout, not value.flags.writeable)
     if isinstance(value, tuple):
         return types.BaseTuple.from_types(list(map(_numba_type, value)), type(value))
-    if isinstance(value, Kernel):
+    if isinstance(value, Definition):
         call, typing = _call_of(value), registry.cpu_target.typing_context
         typing.refresh()
         return typing.resolve_value_type(call)
@@ -172,8 +168,8 @@ def _entry(callee: Any, result: Any, arguments: tuple[Any, ...], name: str) -> A
     context, result = callee.target_context, _TYPES.get(result)
     fields = ir.IntType(8).as_pointer(), _WORD, context.get_data_type(result or types.int64)
     kinds = [ir.LiteralStructType(fields).as_pointer()] + [
-        _ARRAY.as_pointer() if isinstance(one, types.Array) else context.get_data_type(one)
-        for one in map(_numba_type, leaves(arguments))
+        _ARRAY.as_pointer() if isinstance(leaf, types.Array) else context.get_data_type(leaf)
+        for leaf in map(_numba_type, leaves(arguments))
     ]
     module, flag = context.create_module(name), ir.IntType(8)
     entry = ir.Function(module, ir.FunctionType(flag, kinds), name)
@@ -200,7 +196,7 @@ def _entry(callee: Any, result: Any, arguments: tuple[Any, ...], name: str) -> A
 
 def _unpack(context: Any, builder: Any, kind: Any, given: Iterator[Any]) -> Any:
     if isinstance(kind, types.BaseTuple):
-        members = [_unpack(context, builder, one, given) for one in kind]
+        members = [_unpack(context, builder, member, given) for member in kind]
         return context.make_tuple(builder, kind, members)
     if isinstance(kind, types.Function):
         return context.get_dummy_value()
@@ -209,8 +205,8 @@ def _unpack(context: Any, builder: Any, kind: Any, given: Iterator[Any]) -> Any:
     fields, array = builder.load(next(given)), context.make_array(kind)(context, builder)
     data, shape, strides = (builder.extract_value(fields, number) for number in (1, 3, 4))
     shape, strides = (
-        [builder.load(builder.gep(one, [_WORD(axis)])) for axis in range(kind.ndim)]
-        for one in (shape, strides)
+        [builder.load(builder.gep(pointer, [_WORD(axis)])) for axis in range(kind.ndim)]
+        for pointer in (shape, strides)
     )
     size = context.get_abi_sizeof(array.data.type.pointee)
     populate_array(array, builder.bitcast(data, array.data.type), shape, strides, size, None)

@@ -16,27 +16,27 @@ from numba.core import cgutils
 from numba.extending import box, intrinsic, lower_builtin, models, register_model, type_callable
 
 from cknseq.jit import lanes
+from cknseq.jit.definitions import Definition, Primitive
 from cknseq.jit.guards import GuardedBuilder
-from cknseq.jit.kernel import Kernel, Primitive
 
 _ARRAY = types.float64[::1]
 _RESULTS = {"void": types.none, "i64": types.int64, "float": types.float32, "array": _ARRAY}
 
 
-def for_numba(kernel: Kernel, call_of: Callable[[Kernel], Any]) -> Callable[..., Any]:
+def for_numba(kernel: Definition, call_of: Callable[[Definition], Any]) -> Callable[..., Any]:
     """A kernel's function, with globals that numba understands. `call_of` converts kernels."""
     function, known = kernel.function, {"__name__": kernel.function.__module__} | _BUILTINS
     for name in function.__globals__.keys() & function.__code__.co_names:
         value = function.__globals__[name]
         if isinstance(value, Primitive):
             value = _of_primitive(value)
-        known[name] = call_of(value) if isinstance(value, Kernel) else value
+        known[name] = call_of(value) if isinstance(value, Definition) else value
     return FunctionType(function.__code__, known)
 
 
 @contextmanager
 def jit_enabled() -> Iterator[None]:
-    """`NUMBA_DISABLE_JIT` is for other code. In Python, kernels' integers would overflow."""
+    """Override `NUMBA_DISABLE_JIT`, since in Python the kernels' integers would overflow."""
     was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
     try:
         yield
@@ -67,7 +67,7 @@ def _as_tuple(kind: _Vector, vector: Any, boxing: Any) -> Any:
 
 
 def variadic(resolve: Callable[..., tuple[Any, Callable[..., Any]]]) -> Any:
-    """From numba's typing context and the types, `resolve` gives the result's and a generator."""
+    """An intrinsic of any arguments, for whose types `resolve` gives a type and a generator."""
 
     def define(typing: Any, *kinds: Any) -> Any:
         result, generate = resolve(typing, *kinds)
@@ -112,7 +112,9 @@ def _extreme(comparison: str) -> Any:
             compare = builder.fcmp_ordered
             if isinstance(result, types.Integer):
                 compare = builder.icmp_signed if result.signed else builder.icmp_unsigned
-            cast = (context.cast(builder, *one, result) for one in zip(values, kinds, strict=True))
+            cast = (
+                context.cast(builder, *pair, result) for pair in zip(values, kinds, strict=True)
+            )
             return reduce(lambda a, b: builder.select(compare(comparison, b, a), b, a), cast)
 
         return result, generate
@@ -121,11 +123,11 @@ def _extreme(comparison: str) -> Any:
 
 
 def _integer(_: Any, kind: Any) -> tuple[Any, Callable[..., Any]]:
-    return types.int64, lambda context, builder, one: context.cast(builder, one, kind, types.int64)
+    return types.int64, lambda context, builder, x: context.cast(builder, x, kind, types.int64)
 
 
 def _define_operator(operation: Any, instruction: str) -> None:
-    """Between lanes, or with a number on the right."""
+    """Define an operator between lanes, or with a number on the right."""
 
     def result_type(left: Any, right: Any) -> Any:
         fits = left == _Vector(lanes.VECTOR) and (right == left or isinstance(right, types.Number))

@@ -7,22 +7,21 @@ import pickle
 from collections.abc import Callable
 from functools import cache as once
 from threading import Lock
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from cknseq.errors import CknseqError
 from cknseq.jit import cache, machine
 from cknseq.jit.ahead import turn_to_compile
+from cknseq.jit.definitions import Definition, Entry, as_plain, kinds_of, leaves
+from cknseq.jit.definitions import primitive as primitive
 
 log = logging.getLogger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Entry = Callable[[tuple[Any, ...], list[Any]], Any]  # Takes the arguments, and their `leaves`.
 
 _C_TYPES: dict[Any, Any] = {bool: ctypes.c_bool, int: ctypes.c_int64, float: ctypes.c_double}
-_BOOLEANS, _INTEGERS = (bool, np.bool_), (int, np.integer)
-_CONTIGUOUS_AND_WRITABLE = 0x401  # Among numpy's flags.
 _FALLBACK = (
     "cknseq cannot keep compiled routines with this version of numba ({}), so every run compiles "
     "them anew. For a quick start, upgrade cknseq or install numba 0.68"
@@ -41,42 +40,22 @@ def compiled_to_share(function: Function) -> Function:
     return cast(Function, Kernel(function, shares_arrays=True))
 
 
-class Primitive(NamedTuple):
-    """An operation for kernels, which `generate` writes in LLVM's language.
+class Kernel(Definition):
+    """A function that runs as machine code, which is loaded or compiled at the first call."""
 
-    It gets a builder, and then arrays as pointers, integers in 64 bits and floats in 32.
-    `jit.guards` checks its loads and stores.
-    """
-
-    result: Any
-    generate: Callable[..., Any]
-
-
-def primitive(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    return lambda generate: cast(Callable[..., Any], Primitive(result, generate))
-
-
-class Kernel:
     def __init__(self, function: Callable[..., Any], shares_arrays: bool = False) -> None:
-        self.function, self.shares_arrays = function, shares_arrays
+        super().__init__(function, shares_arrays)
         self._entries: dict[tuple[Any, ...], Entry] = {}
-
-    def __repr__(self) -> str:
-        return f"{self.function.__module__}.{self.function.__name__}"
 
     def __call__(self, *arguments: Any) -> Any:
         flat: list[Any] = []
-        kinds = _kinds(arguments, flat)
+        kinds = kinds_of(arguments, flat)
         return (self._entries.get(kinds) or self._load(kinds, arguments))(arguments, flat)
-
-    @property
-    def result(self) -> Any:
-        return self.function.__annotations__["return"]
 
     def symbol(self, arguments: tuple[Any, ...]) -> str:
         code = self.function.__code__
         source = code.co_code, code.co_consts, code.co_names  # For kernels outside the package.
-        return cache.symbol(repr(self), (source, _kinds(arguments, [])))
+        return cache.symbol(repr(self), (source, kinds_of(arguments, [])))
 
     def machine_code(self, arguments: tuple[Any, ...]) -> bytes:
         name = self.symbol(arguments)
@@ -118,7 +97,8 @@ class Kernel:
         return plain_entry(self, arguments)
 
     def _native_entry(self, arguments: tuple[Any, ...]) -> Entry:
-        outcome_type, has_result = _outcome_type(self.result), self.result is not None
+        outcome_type = _outcome_type(self.result)
+        has_result = self.result is not None
         parameters = ctypes.POINTER(outcome_type), *map(_c_type, leaves(arguments))
         address = machine.load(self.symbol(arguments), self.machine_code(arguments))
         function = ctypes.CFUNCTYPE(ctypes.c_bool, *parameters)(address)
@@ -146,40 +126,10 @@ def _outcome_type(result: Any) -> Any:
 
 
 def _may_be_numbas(error: BaseException | None) -> bool:
-    """Inside an import, an interrupt arrives wrapped in another error."""
+    """Whether numba may be at fault. Inside an import, an interrupt arrives wrapped."""
     if isinstance(error, CknseqError | MemoryError | KeyboardInterrupt | SystemExit):
         return False
     return error is None or _may_be_numbas(error.__cause__ or error.__context__)
-
-
-def leaves(arguments: tuple[Any, ...]) -> list[Any]:
-    _kinds(arguments, flat := list[Any]())
-    return flat
-
-
-def as_plain(number: Any) -> type:
-    """The Python type as which a kernel gets a number."""
-    if isinstance(number, _BOOLEANS):
-        return bool
-    return int if isinstance(number, _INTEGERS) else float
-
-
-def _kinds(values: tuple[Any, ...], flat: list[Any]) -> tuple[Any, ...]:
-    """Also adds their arrays and numbers to `flat`. It runs at every call, and must be quick."""
-    kinds: list[Any] = [type(values)]
-    for value in values:
-        if isinstance(value, np.ndarray):
-            kinds += value.dtype, value.ndim, value.flags.num & _CONTIGUOUS_AND_WRITABLE
-        elif isinstance(value, tuple):
-            kinds.append(_kinds(value, flat))
-            continue
-        elif isinstance(value, Kernel):
-            kinds.append(value)
-            continue
-        else:
-            kinds.append(int if type(value) is int else as_plain(value))
-        flat.append(value)
-    return tuple(kinds)
 
 
 def _c_type(value: Any) -> Any:

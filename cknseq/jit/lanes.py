@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
-from cknseq.jit.kernel import primitive
+from cknseq.jit.definitions import primitive
 
 LANES = 16  # The tables of so many filters fit the first cache, up to a width of 21.
 
@@ -22,16 +22,16 @@ _INDEX = ir.IntType(32)
 _INTEGERS = ir.VectorType(_INDEX, LANES)
 
 
-def aligned_zeros(*shape: int) -> NDArray[np.float32]:
-    """Lanes that straddle cache lines would cost two loads."""
-    size = math.prod(shape)
-    buffer = np.zeros(size + 16, np.float32)
-    return buffer[-buffer.ctypes.data % 64 // 4 :][:size].reshape(shape)
+def aligned_zeros(*shape: int, dtype: Any = np.float32) -> NDArray[Any]:
+    """Zeros that start at a cache line, since lanes that straddle two would cost two loads."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.zeros(size + 64, np.uint8)
+    return buffer[-buffer.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     """One of LLVM's intrinsic functions."""
-    kind = ir.FunctionType(result, [one.type for one in values])
+    kind = ir.FunctionType(result, [value.type for value in values])
     function = builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
     return builder.call(function, values)
 
@@ -76,7 +76,7 @@ def sqrt(builder: Any, value: Any) -> Any:
 
 @primitive(VECTOR)
 def exp(builder: Any, value: Any) -> Any:
-    """From −87, where it levels off, to 88. LLVM's own is not vectorised."""
+    """eˣ from x = −87, where it levels off, to 88. LLVM's own is not vectorised."""
     floor = VECTOR(-87.0)
     value = builder.select(builder.fcmp_ordered("<", value, floor), floor, value)
     # exp(x) = 2ⁿ · exp(x − n ln 2), where n + 127 goes straight into a float's exponent.

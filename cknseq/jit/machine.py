@@ -29,13 +29,13 @@ class Processor(NamedTuple):
 
     @property
     def has_wide_floats(self) -> bool:
-        """Zen 4 does 512 bits in halves, and plain halves are faster."""
+        """Whether 512-bit floats pay. Zen 4 does them in halves, and plain halves are faster."""
         return self.has("avx512f") and self.name != "znver4"
 
 
 @cache
 def processor() -> Processor:
-    """numba's two variables choose another one, such as the oldest of a cluster."""
+    """This processor, or the one that numba's variables name, such as a cluster's oldest."""
     name, features = map(os.environ.get, _VARIABLES)
     if features is None:
         features = "" if name else llvm.get_host_cpu_features().flatten()
@@ -47,7 +47,7 @@ def processor() -> Processor:
 
 @cache
 def check_processor() -> None:
-    """LLVM ends the process on a name that it does not know, so another process tries it."""
+    """Try a named processor in another process, since LLVM exits on an unknown name."""
     if chosen := [f"{name}={os.environ[name]}" for name in _VARIABLES if os.environ.get(name)]:
         command = [sys.executable, "-P", "-c", _PROBE, *processor()]
         probe = subprocess.run(command, capture_output=True)
@@ -67,7 +67,7 @@ def target_machine(has_floats: bool = False) -> Any:
     llvm.initialize_native_asmprinter()
     triple, name, features = processor()
     # A name alone may stand for instructions that would crash here.
-    features = ",".join(filter(None, [features, *(f"-{one}" for one in _lacking_features())]))
+    features = ",".join(filter(None, [features, *(f"-{absent}" for absent in _lacking_features())]))
     if has_floats and name == "znver4":  # See `has_wide_floats`.
         features += ",-avx512f"
     return llvm.Target.from_triple(triple).create_target_machine(name, features, opt=2, jit=True)

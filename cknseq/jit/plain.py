@@ -9,11 +9,11 @@ from typing import Any
 import numba
 import numpy as np
 
+from cknseq.jit.definitions import Definition, Entry, as_plain
 from cknseq.jit.intrinsics import for_numba, jit_enabled
-from cknseq.jit.kernel import Entry, Kernel, as_plain
 
 
-def plain_entry(kernel: Kernel, arguments: tuple[Any, ...]) -> Entry:
+def plain_entry(kernel: Definition, arguments: tuple[Any, ...]) -> Entry:
     with jit_enabled():
         function = _dispatcher(kernel).compile(tuple(map(numba.typeof, _converted(arguments))))
 
@@ -25,13 +25,13 @@ def plain_entry(kernel: Kernel, arguments: tuple[Any, ...]) -> Entry:
 
 
 @cache
-def _dispatcher(kernel: Kernel) -> Any:
+def _dispatcher(kernel: Definition) -> Any:
     return numba.njit(for_numba(kernel, _dispatcher), nogil=True, error_model="numpy")
 
 
 def _converted(value: Any) -> Any:
     if isinstance(value, tuple):
         return getattr(type(value), "_make", tuple)(map(_converted, value))
-    if isinstance(value, Kernel):
+    if isinstance(value, Definition):
         return _dispatcher(value)
     return value if isinstance(value, np.ndarray) else as_plain(value)(value)

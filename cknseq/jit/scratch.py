@@ -4,7 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from cknseq.jit.kernel import primitive
+from cknseq.jit.definitions import primitive
 
 _ROOM = ir.ArrayType(ir.DoubleType(), 64)
 

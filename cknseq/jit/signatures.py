@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from cknseq.files.writing import exclusive
-from cknseq.jit.kernel import Kernel, as_plain
+from cknseq.jit.definitions import as_plain
+from cknseq.jit.kernel import Kernel
 
 FILE = Path(__file__).with_suffix(".jsonl")
 

@@ -39,7 +39,7 @@ class Overlaps:
 
     @classmethod
     def of(cls, reference: Matrix, others: Sequence[Matrix], both_strands: bool = True) -> Self:
-        widths = np.array([len(one) for one in others])
+        widths = np.array(list(map(len, others)))
         widest, columns = int(widths.max()), centred(np.concatenate(others))
         rows, steps = np.arange(len(others)).repeat(widths), steps_within(widths)
         stack = np.zeros((len(others), 2, widest, reference.shape[1]))
@@ -79,9 +79,9 @@ def align(reference: Matrix, other: Matrix, both_strands: bool = True) -> tuple[
     """
     ours, theirs, letters = centred(reference).ravel(), centred(other), other.shape[1]
     strands = np.array([theirs, theirs[::-1, ::-1] * both_strands])
-    products = [np.correlate(ours, one.ravel(), "full")[letters - 1 :: letters] for one in strands]
+    products = [np.correlate(ours, row.ravel(), "full")[letters - 1 :: letters] for row in strands]
     covered = np.ones(len(reference))
-    energies = np.array([np.correlate(covered, one, "full") for one in np.square(strands).sum(2)])
+    energies = np.array([np.correlate(covered, row, "full") for row in np.square(strands).sum(2)])
     correlations = products / np.sqrt(ours @ ours * energies + TINY)
     reverse, step = divmod(int(correlations.argmax()), correlations.shape[1])
     return Placement(step + 1 - len(other), bool(reverse)), float(correlations[reverse, step])
@@ -93,12 +93,12 @@ def whole_correlation(reference: Matrix, other: Matrix, both_strands: bool = Tru
 
 def mutual_correlations(matrix: Matrix, others: Sequence[Matrix]) -> np.ndarray:
     """A row of `pairwise_correlations`, on both strands."""
-    widths, columns = np.array([len(one) for one in others]), centred(np.concatenate(others))
+    widths, columns = np.array(list(map(len, others))), centred(np.concatenate(others))
     rows, reach = np.arange(len(others)).repeat(widths), len(matrix) - 1
     # The products along a diagonal are those of one placement.
     slots = np.add.outer(np.arange(reach + 1)[::-1], np.arange(len(rows)) + reach * rows).ravel()
     strands = centred(matrix), centred(reverse_complement(matrix))
-    products = np.max([np.bincount(slots, (one @ columns.T).ravel()) for one in strands], 0)
+    products = np.max([np.bincount(slots, (strand @ columns.T).ravel()) for strand in strands], 0)
     best = np.maximum.reduceat(products, (widths + reach).cumsum() - widths - reach).clip(min=0)
     return best / np.sqrt(energy(matrix) * np.bincount(rows, np.square(columns).sum(1)) + TINY)
 

@@ -17,9 +17,7 @@ _LOGS_OF_BASES = {
     "hundredths of bits": math.log(2) / 100,  # MEME's.
 }
 _TOLERANCE = 0.07  # Weights may be rounded to one decimal.
-_MIN_SPREAD = (
-    0.5  # Of the odds. Any weights pass for those of a flat matrix, in small enough units.
-)
+_MIN_SPREAD = 0.5  # Of the odds. In small enough units, any weights pass for a flat matrix's.
 _EXACT = 0.01  # A plain background that fits so well is not improved on.
 
 

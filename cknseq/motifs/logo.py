@@ -7,7 +7,10 @@ from functools import cache
 from html import escape
 from importlib.resources import files
 
-from cknseq.motifs.matrix import LETTERS, Matrix, information
+import numpy as np
+
+from cknseq.motifs.information import information
+from cknseq.sequences import DNA
 
 # In points.
 STEP, HEIGHT, LEFT, RIGHT, ABOVE, BELOW = 23, 90, 40, 8, 25, 22
@@ -26,7 +29,7 @@ _BY_CHEMISTRY = {
 
 @cache
 def colours(letters: str) -> dict[str, str]:
-    if len(letters) == len(LETTERS):
+    if len(letters) == DNA.size:
         return {letter: _BASE_COLOURS[letter] for letter in letters}
     return {letter: colour for group, colour in _BY_CHEMISTRY.items() for letter in group}
 
@@ -38,7 +41,7 @@ def outlines() -> dict[str, str]:
 
 
 def letter_boxes(
-    probabilities: Matrix, letters: str = LETTERS
+    probabilities: np.ndarray, letters: str = DNA.letters
 ) -> Iterator[tuple[int, str, float, float]]:
     """The position, letter, floor and height in bits of each visible letter, tallest on top."""
     heights = probabilities * information(probabilities)[:, None]
@@ -51,14 +54,14 @@ def letter_boxes(
 
 
 def logo_size(positions: int, title: str) -> tuple[int, int]:
-    return LEFT + max(
-        STEP * positions, _TITLE_CHARACTER * len(title)
-    ) + RIGHT, ABOVE + HEIGHT + BELOW
+    width = max(STEP * positions, _TITLE_CHARACTER * len(title))
+    return LEFT + width + RIGHT, ABOVE + HEIGHT + BELOW
 
 
-def logo_svg(probabilities: Matrix, title: str, letters: str = LETTERS) -> bytes:
+def logo_svg(probabilities: np.ndarray, title: str, letters: str = DNA.letters) -> bytes:
     """An information logo. Each letter is a path of its own, which drawing programs can edit."""
-    (width, height), base = logo_size(len(probabilities), title), ABOVE + HEIGHT
+    width, height = logo_size(len(probabilities), title)
+    base = ABOVE + HEIGHT
     per_bit = HEIGHT / math.log2(len(letters))
     parts = [
         '<?xml version="1.0" encoding="utf-8"?>',

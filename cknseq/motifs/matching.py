@@ -26,9 +26,12 @@ _STEPS = 100  # Into which the largest distance is divided.
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """`placement` puts the target under the query; `correlation` is over the overlap.
+    """A target that resembles a query.
 
-    `whole_correlation` is over all of both, with either one uniform where it does not reach.
+    Attributes:
+        placement: Puts the target under the query.
+        correlation: Pearson's r over the overlap.
+        whole_correlation: The same over all of both, each uniform where it does not reach.
     """
 
     target: Motif
@@ -41,7 +44,7 @@ class Match:
 
 
 class Database:
-    """Targets, and further motifs that only help to estimate the null."""
+    """Motifs that queries are matched against. `null_motifs` only help to estimate the null."""
 
     def __init__(
         self, targets: Sequence[Motif], null_motifs: Sequence[Motif] = (), both_strands: bool = True
@@ -56,7 +59,7 @@ class Database:
 
     @cached_property
     def textbook_sites(self) -> list[Motif]:
-        """Those of the targets' families, with the factors that are expressed in each."""
+        """The textbook sites of the targets' families, with their expressed factors."""
         by_name = {target.usual_name: target.expressed for target in self.targets}
         by_family: dict[str, tuple[str, ...]] = {}
         for target in self.targets:
@@ -80,14 +83,13 @@ class Database:
         p_values = _p_values(
             counts / steps.shape[1], medians, best, self._widths, self._strand_count
         )
-        corrected, order, matches = (
-            q_values(p_values, len(p_values)),
-            np.lexsort((-best, p_values)),
-            [],
-        )
+        corrected = q_values(p_values, len(p_values))
+        order = np.lexsort((-best, p_values))
+        matches = []
         for row in order[corrected[order] <= max_q].tolist():
-            own, target = sums[bounds[row] : bounds[row + 1]], self.targets[row]
-            reverse, step = divmod(int(own.argmax()), len(own) // self._strand_count)
+            scores = sums[bounds[row] : bounds[row + 1]]
+            target = self.targets[row]
+            reverse, step = divmod(int(scores.argmax()), len(scores) // self._strand_count)
             placement = Placement(step - target.width + 1, bool(reverse))
             matches.append(_match(query, target, placement, p_values[row], corrected[row]))
         return matches
@@ -127,7 +129,7 @@ def _add_scores(medians: Indices, steps: Codes, slots: Indices, sums: Indices) -
 
 
 def _medians(counts: Indices) -> Indices:
-    """For each row: of whole numbers from 0 on, each so many times."""
+    """The median of each row, which counts how often each whole number from 0 on comes."""
     totals, size = counts.cumsum(1), counts[0].sum()
     middles = (totals < (size + 1) // 2).sum(1) + (totals < size // 2 + 1).sum(1)
     return np.rint(middles / 2).astype(np.int64)
@@ -136,7 +138,7 @@ def _medians(counts: Indices) -> Indices:
 def _p_values(
     chances: Matrix, medians: Indices, best: Indices, widths: Indices, strand_count: int
 ) -> NDArray[np.float64]:
-    """`chances` are those of each query position's distances.
+    """Each target's p-value, from the `chances` of each query position's distances.
 
     At any offset, a target lies under a start of the query, under an end, or wholly within it.
     """
@@ -154,11 +156,8 @@ def _p_values(
     add(positions[: min(width - 1, widths.max())], everyone, once)
     add(positions[:0:-1][: widths.max()], everyone, once)
     for start in range(1, width - 1):
-        add(
-            positions[start : start + widths[widths < width - start].max(initial=0)],
-            firsts[1:],
-            once,
-        )
+        reach = widths[widths < width - start].max(initial=0)
+        add(positions[start : start + reach], firsts[1:], once)
     if widths.max() >= width:
         add(positions, np.r_[firsts[:width], len(best)], widths[order] - width + 1)
     return -np.expm1(strand_count * log_none[order.argsort()])

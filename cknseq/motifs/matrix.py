@@ -8,7 +8,8 @@ from Bio.Data.IUPACData import ambiguous_dna_values
 from numpy.typing import NDArray
 
 from cknseq.errors import DataError
-from cknseq.motifs import settings
+from cknseq.motifs.information import information as information
+from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.motifs.symbols import factor_in, with_factors
 
 if TYPE_CHECKING:
@@ -169,19 +170,13 @@ def bases_of(symbol: str) -> list[bool]:
     return [letter in ambiguous_dna_values[symbol.replace("U", "T")] for letter in LETTERS]
 
 
-def information(probabilities: Matrix) -> NDArray[np.float64]:
-    """Bits at each position, against a uniform background."""
-    logs = np.log2(np.where(probabilities > 0, probabilities, 1))
-    return np.maximum(np.log2(probabilities.shape[-1]) + (probabilities * logs).sum(axis=-1), 0)
-
-
 def centred(matrix: Matrix) -> Matrix:
-    """Less the uniform matrix."""
+    """The matrix less the uniform one."""
     return matrix - 1 / matrix.shape[-1]
 
 
 def blurred(matrix: Matrix, fraction: float) -> Matrix:
-    """With this fraction of the uniform matrix mixed in."""
+    """The matrix with this fraction of the uniform one mixed in."""
     return (1 - fraction) * matrix + fraction / matrix.shape[-1]
 
 
@@ -213,6 +208,6 @@ def best_span(gains: NDArray[np.float64]) -> slice:
     totals = np.r_[0, np.cumsum(gains)]
     sums = totals[None, :] - totals[:, None]
     widths = np.arange(len(totals))[None, :] - np.arange(len(totals))[:, None]
-    min_width, max_width = settings.MOTIF_WIDTHS
+    min_width, max_width = MOTIF_WIDTHS
     sums[(widths < min(min_width, len(gains))) | (widths > max_width)] = -np.inf
     return slice(*divmod(int(sums.argmax()), len(totals)))

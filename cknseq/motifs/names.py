@@ -22,19 +22,17 @@ class Names:
             unversioned = re.sub(r"^(MA\d{4})\.\d+$", r"\1", motif.name)
             spellings = map(plain, (motif.name, unversioned, motif.title, motif.factor))
             parts = [part for part in motif.family.split("/") if len(part) > 1]
+            families = map(plain, (motif.family, motif.former_family, motif.usual_name, *parts))
             for index, keys in (
                 (self._own, {*spellings, _joined(symbols)}),
                 (self._dimers, set(symbols if len(symbols) > 1 else ())),
-                (
-                    self._families,
-                    set(map(plain, (motif.family, motif.former_family, motif.usual_name, *parts))),
-                ),
+                (self._families, set(families)),
             ):
                 for key in keys - {""}:
                     index[key].append(motif)
 
     def own(self, name: str) -> list[Motif]:
-        """Those with this identifier, or of this factor alone."""
+        """The motifs with this identifier, or of this factor alone."""
         return _found(self._own, name)
 
     def in_dimers(self, name: str) -> list[Motif]:
@@ -44,7 +42,7 @@ class Names:
         return _found(self._families, name)
 
     def closest(self, name: str) -> list[Motif]:
-        """The first of the three that there are."""
+        """The factor's own motifs, or else its dimers', or else its family's."""
         return self.own(name) or self.in_dimers(name) or self.in_family(name)
 
     def similar(self, name: str) -> list[str]:
@@ -56,7 +54,7 @@ class Names:
 
 
 def _found(index: dict[str, list[Motif]], name: str) -> list[Motif]:
-    """Nothing is cut from the name, or a missing CTCF.meme would pass for CTCF."""
+    """The motifs of the whole name. Were it cut, a missing CTCF.meme would pass for CTCF."""
     keys = plain(name), _joined(symbols_in(name) if factor_in(name) == name else ())
     return list(dict.fromkeys(motif for key in keys for motif in index.get(key, ())))
 

@@ -4,26 +4,29 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from cknseq.motifs import settings
 from cknseq.motifs.matrix import Matrix, blurred
 
 STEPS_PER_BIT = 100
 
+_MIN_PROBABILITY = 0.001  # So that one mismatch does not rule a site out.
+_MIN_GIVEN_PROBABILITY = 0.0001  # For `sites`: about what FIMO's pseudocount leaves of a zero.
+
 
 def with_floor(probabilities: Matrix) -> Matrix:
     """Mix in just enough of the uniform matrix that no letter is impossible."""
-    return blurred(probabilities, probabilities.shape[-1] * settings.MIN_PROBABILITY)
+    return blurred(probabilities, probabilities.shape[-1] * _MIN_PROBABILITY)
 
 
 def log_odds(probabilities: Matrix) -> Matrix:
-    return np.log2(probabilities.shape[-1] * np.maximum(probabilities, settings.MIN_PROBABILITY))
+    """log₂(p / background), for a uniform background."""
+    return np.log2(probabilities.shape[-1] * np.maximum(probabilities, _MIN_PROBABILITY))
 
 
 def rounded_log_odds(probabilities: Matrix, background: Matrix) -> Matrix:
-    """For any file's matrix, in the steps of `NullScores`, which is then exact."""
-    weights = np.log2(np.maximum(probabilities, settings.MIN_GIVEN_PROBABILITY) / background)
+    """log₂(p / background) in the steps of `NullScores`, which is then exact."""
+    weights = np.log2(np.maximum(probabilities, _MIN_GIVEN_PROBABILITY) / background)
     return np.rint(STEPS_PER_BIT * weights) / STEPS_PER_BIT
 
 
@@ -61,10 +64,15 @@ class NullScores:
         return float(min(self.scores[min(index, len(self.scores) - 1)], self.scores[-1] - 0.1))
 
 
-def q_values(p_values: NDArray[np.float64], tests: int) -> NDArray[np.float64]:
-    """Benjamini and Hochberg's, for the smallest p-values among `tests`."""
+def q_values(p_values: ArrayLike, tests: int, in_log10: bool = False) -> NDArray[np.float64]:
+    """Benjamini and Hochberg's q-values, for the smallest p-values among `tests`.
+
+    Args:
+        in_log10: Both are logarithms, for p-values below the smallest float.
+    """
     order = np.argsort(p_values, kind="stable")
-    scaled = p_values[order] * tests / np.arange(1, len(order) + 1)
-    corrected = np.empty_like(scaled)
+    ascending, ranks = np.take(p_values, order), np.arange(1, len(order) + 1)
+    scaled = ascending + np.log10(tests / ranks) if in_log10 else ascending * tests / ranks
+    corrected = np.empty(len(order))
     corrected[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return np.minimum(corrected, 1)
+    return np.minimum(corrected, 0 if in_log10 else 1)

@@ -4,9 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cknseq.motifs import settings
 from cknseq.motifs.alignment import TINY, Overlaps, Placement, energy, pairwise_correlations
 from cknseq.motifs.matrix import Matrix
+
+_OVERLAP_CORRELATION = 0.72  # Pearson's r over the positions that overlap.
+_MIN_OVERLAP_FRACTION = 0.5  # Of one matrix's energy, or two flanks would match.
+_MIN_OVERLAP_BALANCE = 0.3  # Or a faint flank would pull in a second, whole motif.
+# The mean r between two clusters that join. At 0.75, MAF's palindrome often joins its half-site.
+CLUSTER_CORRELATION = 0.8
 
 
 def same_motif(
@@ -20,9 +25,9 @@ def same_motif(
     overlaps = Overlaps.of(matrix, others, both_strands)
     ours, theirs = overlaps.reference_energies, overlaps.other_energies
     fractions = np.maximum(ours / (energy(matrix) + TINY), theirs / (overlaps.other_totals + TINY))
-    same = overlaps.products >= settings.OVERLAP_CORRELATION * np.sqrt(ours * theirs + TINY)
-    same &= fractions >= settings.MIN_OVERLAP_FRACTION
-    same &= np.minimum(ours, theirs) >= settings.MIN_OVERLAP_BALANCE * np.maximum(ours, theirs)
+    same = overlaps.products >= _OVERLAP_CORRELATION * np.sqrt(ours * theirs + TINY)
+    same &= fractions >= _MIN_OVERLAP_FRACTION
+    same &= np.minimum(ours, theirs) >= _MIN_OVERLAP_BALANCE * np.maximum(ours, theirs)
     products = np.where(same, overlaps.products, -np.inf)
     rows = np.argsort(-products.max(1), kind="stable")[: same.any(1).sum()]
     return {row: overlaps.placement(products[row].argmax()) for row in rows.tolist()}
@@ -34,24 +39,11 @@ def cluster(matrices: Sequence[Matrix], both_strands: bool = True) -> list[list[
     Two groups join only if their members are alike on average, so a matrix that lies between two
     motifs does not unite them. Clusters and their members are in the order of the input.
     """
-    if not len(matrices):
-        return []
-    likeness = pairwise_correlations(matrices, both_strands)
-    np.fill_diagonal(likeness, -np.inf)
-    clusters = {row: [row] for row in range(len(matrices))}
-    for row in range(len(matrices)):
-        while likeness[row].max() >= settings.CLUSTER_CORRELATION:
-            kept, joined = _mutual_neighbours(likeness, row)
-            sizes = np.array([len(clusters[kept]), len(clusters[joined])])
-            likeness[kept] = likeness[:, kept] = np.average(likeness[[kept, joined]], 0, sizes)
-            likeness[joined] = likeness[:, joined] = -np.inf
-            clusters[kept] += clusters.pop(joined)
-    return [sorted(members) for members in clusters.values()]
+    if len(matrices) < 2:
+        return [[0]] * len(matrices)
+    from scipy.cluster.hierarchy import fcluster, linkage  # A single task's run is spared it.
+    from scipy.spatial.distance import squareform
 
-
-def _mutual_neighbours(likeness: np.ndarray, row: int) -> list[int]:
-    """From `row` on, two that are each other's nearest. Average linkage may join any such pair."""
-    nearest = int(likeness[row].argmax())
-    while (further := int(likeness[nearest].argmax())) != row:
-        row, nearest = nearest, further
-    return sorted([row, nearest])
+    distances = 1 - squareform(pairwise_correlations(matrices, both_strands), checks=False)
+    labels = fcluster(linkage(distances.clip(0), "average"), 1 - CLUSTER_CORRELATION, "distance")
+    return sorted(np.flatnonzero(labels == label).tolist() for label in np.unique(labels))

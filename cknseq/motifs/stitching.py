@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cknseq.motifs import settings
 from cknseq.motifs.alignment import Placement
 from cknseq.motifs.matrix import Matrix, informative_span
 from cknseq.motifs.similarity import same_motif
+
+_FLANK_SHRINKAGE = 0.15  # A flank that few filters cover is drawn towards uniform.
+_STITCHED_EDGE_BITS = 0.25  # Pre-images are noisy, so fainter ends are cut.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +29,13 @@ class Piece:
     @property
     def profile(self) -> Matrix:
         cover = self.sums.sum(axis=1, keepdims=True)
-        prior = settings.FLANK_SHRINKAGE * (cover.max() - cover)
+        prior = _FLANK_SHRINKAGE * (cover.max() - cover)
         return (self.sums + prior / self.sums.shape[1]) / (cover + prior)
 
     @property
     def probabilities(self) -> Matrix:
         profile = self.profile
-        return profile[informative_span(profile, settings.STITCHED_EDGE_BITS)]
+        return profile[informative_span(profile, _STITCHED_EDGE_BITS)]
 
     def joined(self, other: "Piece", placement: Placement) -> "Piece":
         before = max(0, -placement.offset)

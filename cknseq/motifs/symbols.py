@@ -73,7 +73,7 @@ def plain(name: str) -> str:
 
 
 def with_factors(usual_name: str, factors: Sequence[str]) -> str:
-    """These take the place of the factors that a site's name may have in brackets."""
+    """A site's name with these factors in brackets, in place of any that it has there."""
     stem, shown = usual_name.partition(" (")[0], factors[:_MAX_FACTORS]
     if not shown:
         return usual_name

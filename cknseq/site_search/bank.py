@@ -22,6 +22,7 @@ from cknseq.jit.byte_lanes import (
     saturating_add,
     store,
 )
+from cknseq.jit.lanes import aligned_zeros
 from cknseq.motifs.matrix import Matrix
 from cknseq.sequences import Codes, Indices, Mask, Sequences
 
@@ -58,19 +59,19 @@ class Bank:
     def all_of(
         cls, weights: Sequence[Matrix], thresholds: np.ndarray, both_strands: bool
     ) -> list[Self]:
-        """Matrices of like width share a bank, since the widest sets its cost."""
-        order = np.argsort([len(one) for one in weights], kind="stable")
+        """Banks for all matrices. Those of like width share one, since the widest sets its cost."""
+        order = np.argsort(list(map(len, weights)), kind="stable")
         groups = (order[first : first + BANK_SIZE] for first in range(0, len(order), BANK_SIZE))
         return [
-            cls._of(one, [weights[row] for row in one], thresholds[one], both_strands)
-            for one in groups
+            cls._of(members, [weights[row] for row in members], thresholds[members], both_strands)
+            for members in groups
         ]
 
     @classmethod
     def _of(
         cls, members: Indices, weights: list[Matrix], thresholds: np.ndarray, both_strands: bool
     ) -> Self:
-        best = np.array([one.max(1).sum() for one in weights])
+        best = np.array([matrix.max(1).sum() for matrix in weights])
         units = np.maximum(best - thresholds, 0.01) / (FULL - 1)
         groups = -(-max(map(len, weights)) // _GROUP)
         losses = np.zeros((groups * _GROUP, 5, LANES), np.float32)
@@ -82,8 +83,7 @@ class Bank:
                 losses[: len(loss), :4, lane], losses[: len(loss), 4, lane] = strand, FULL
         first, second, third = (losses[start::_GROUP] for start in range(_GROUP))
         sums = first[:, :, None, None] + second[:, None, :, None] + third[:, None, None, :]
-        buffer = np.empty(sums.size + LANES, np.uint8)  # A row across cache lines costs two loads.
-        tables = buffer[-buffer.ctypes.data % LANES :][: sums.size].reshape(-1, LANES)
+        tables = aligned_zeros(groups * _WORDS, LANES, dtype=np.uint8)
         tables[:] = np.minimum(sums, FULL).reshape(-1, LANES)  # Rounding down loses no site.
         return cls(members, tables, best, units)
 
@@ -104,7 +104,7 @@ class Bank:
 
     @property
     def width(self) -> int:
-        """No member is wider."""
+        """The width of the widest member, rounded up to whole words."""
         return len(self.tables) // _WORDS * _GROUP
 
     def candidates(self, words: Words) -> list[Indices]:
@@ -112,18 +112,13 @@ class Bank:
 
         These are all windows that reach the threshold, and a few that come close.
         """
-        parts, room, end = (
-            [np.empty(0, np.int64)],
-            np.empty(_CHUNK * LANES, np.int64),
-            words.offsets[-1],
-        )
+        parts = [np.empty(0, np.int64)]
+        room = np.empty(_CHUNK * LANES, np.int64)
+        end = words.offsets[-1]
         for first in range(0, end, _CHUNK):
-            bounds = (
-                first,
-                min(first + _CHUNK, end),
-                int(words.offsets.searchsorted(first, "right")) - 1,
-            )
-            count = _candidates(words.codes, words.offsets, self.tables, *bounds, room)
+            row = int(words.offsets.searchsorted(first, "right")) - 1
+            stop = min(first + _CHUNK, end)
+            count = _candidates(words.codes, words.offsets, self.tables, first, stop, row, room)
             parts.append(room[:count].copy())
         found = np.concatenate(parts)
         members = (found & BANK_SIZE - 1).astype(np.uint8)
@@ -134,14 +129,14 @@ class Bank:
 
 @compiled
 def _losses(words: Codes, tables: Codes, at: int) -> tuple[Any, Any, Any, Any]:
-    """Of four windows from a position on, which share the loop's cost."""
+    """The losses of four windows from a position on, which share the loop's cost."""
     first = second = third = fourth = broadcast(0)
     for group in range(len(tables) // _WORDS):
-        table, own = group * _WORDS * LANES, np.uintp(at + group * _GROUP)
-        first = saturating_add(first, load(tables, table + words[own] * LANES))
-        second = saturating_add(second, load(tables, table + words[own + np.uintp(1)] * LANES))
-        third = saturating_add(third, load(tables, table + words[own + np.uintp(2)] * LANES))
-        fourth = saturating_add(fourth, load(tables, table + words[own + np.uintp(3)] * LANES))
+        table, word = group * _WORDS * LANES, np.uintp(at + group * _GROUP)
+        first = saturating_add(first, load(tables, table + words[word] * LANES))
+        second = saturating_add(second, load(tables, table + words[word + np.uintp(1)] * LANES))
+        third = saturating_add(third, load(tables, table + words[word + np.uintp(2)] * LANES))
+        fourth = saturating_add(fourth, load(tables, table + words[word + np.uintp(3)] * LANES))
     return first, second, third, fourth
 
 

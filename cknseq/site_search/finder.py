@@ -63,7 +63,7 @@ class Sites(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SiteFinder:
-    """No site holds an unknown letter.
+    """Finds one matrix's sites at a time in some sequences. No site holds an unknown letter.
 
     Each look-up scores a symbol: two bases, or one amino acid. For DNA, a pass in bytes over many
     windows at once first rules out those that fall short of the threshold.
@@ -83,10 +83,8 @@ class SiteFinder:
             found = SiteFinder(part, self.both_strands).windows(probabilities, _LOWEST_BITS)
             found = found.select(best_of_each(found.rows, found.scores))
             best.starts[rows[found.rows]] += found.starts - part.offsets[found.rows]
-            best.reverse[rows[found.rows]], best.scores[rows[found.rows]] = (
-                found.reverse,
-                found.scores,
-            )
+            best.reverse[rows[found.rows]] = found.reverse
+            best.scores[rows[found.rows]] = found.scores
         return best
 
     def windows(self, probabilities: Matrix, threshold: float, each_strand: bool = False) -> Sites:
@@ -162,7 +160,7 @@ def without_overlaps(positions: Indices, best_first: Indices, width: int) -> Mas
 
 @compiled
 def _pairs(codes: Codes, symbols: Codes) -> None:
-    """An unknown pair looks random to the pass in bytes, so that masked runs do not all pass."""
+    """Number each pair of bases; an unknown one at random, so that masked runs seldom pass."""
     for at in range(len(codes) - 1):
         first, second = codes[at], codes[at + 1]
         unknown = _UNKNOWN_PAIR + int(mix(np.uint64(at)) >> np.uint64(60))

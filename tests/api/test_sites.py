@@ -9,7 +9,7 @@ from simulation import WORD
 
 import cknseq
 from cknseq.formats.meme import format_meme
-from cknseq.inference import settings
+from cknseq.site_search import known as known_sites
 
 FIRST, SECOND = "GATTACAG", "CCGTAAGC"
 
@@ -44,8 +44,8 @@ def test_p_values_are_those_of_all_words(rng, gc):
 def test_a_genome_in_pieces_gives_every_site_once(world, run, tmp_path, monkeypatch):
     motifs = motif_file(tmp_path, WORD, FIRST)
     whole = cknseq.sites(motifs, [text.upper() for text in world.chromosomes.values()])
-    monkeypatch.setattr(settings, "PIECE_BASES", 777)
-    monkeypatch.setattr(settings, "MATRICES_AT_ONCE", 1)
+    monkeypatch.setattr(known_sites, "PIECE_BASES", 777)
+    monkeypatch.setattr(known_sites, "MATRICES_AT_ONCE", 1)
     found = table(run("sites", motifs, world.genome, "--counts", tmp_path / "counts.tsv"))
     columns = ["motif_id", "start", "stop", "strand", "score", "matched_sequence"]
     assert len(found) > len(world.summits) / 2

@@ -10,7 +10,6 @@ from helpers import random_dna, reverse_complement
 import cknseq
 from cknseq.core import derived
 from cknseq.errors import DataError, OptionError
-from cknseq.inference import settings
 from cknseq.inference.derived_features import derived_features
 from cknseq.sequences.alphabet import DNA
 from cknseq.sequences.collection import Sequences
@@ -53,7 +52,7 @@ def by_the_core(strings, sources, widths, response, both_strands):
 @pytest.mark.parametrize("response", ["max", "average"])
 @pytest.mark.parametrize(("alphabet", "both_strands"), [(DNA, True), (SIX_LETTERS, False)])
 def test_features_match_the_core(rng, monkeypatch, block, widths, response, alphabet, both_strands):
-    monkeypatch.setattr(settings, "CHUNK", block)
+    monkeypatch.setattr("cknseq.inference.derived_features.CHUNK", block)
     a, b, c, short = (random_dna(rng, length, alphabet.letters) for length in (5, 12, 7, 2))
     strings = [a, "", short, f"{c}N{a}N", "NNNNNN", b]
     sequences = encode(strings, alphabet)

@@ -10,7 +10,7 @@ from simulation import WORD, fasta_text
 
 import cknseq
 from cknseq.formats import twobit
-from cknseq.inference import scanning, settings
+from cknseq.inference import scanning
 
 SETTINGS = [
     {},
@@ -38,8 +38,8 @@ def small(world, tmp_path_factory):
 def test_track_and_sites_equal_predict_and_a_plain_greedy_choice(
     options, small, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(settings, "CHUNK", 150)
-    monkeypatch.setattr(settings, "NULL_RUNS", 200)
+    monkeypatch.setattr(scanning, "CHUNK", 150)
+    monkeypatch.setattr(scanning, "NULL_RUNS", 200)
     (path, chromosomes), model = small, random_model(**options)
     sites = cknseq.scan(
         model, path, p_value=0.1, window=40, bigwig=tmp_path / "t", step=1, threads=2
@@ -113,7 +113,7 @@ def test_an_interrupt_leaves_the_earlier_track(world, genomic_model, tmp_path, m
             raise KeyboardInterrupt
         return chunk
 
-    monkeypatch.setattr(scanning.settings, "CHUNK", 50_000)
+    monkeypatch.setattr(scanning, "CHUNK", 50_000)
     monkeypatch.setattr(scanning.SiteCollector, "add", add)
     (tmp_path / "t.bw").write_text("earlier")
     with pytest.raises(KeyboardInterrupt):
@@ -149,7 +149,7 @@ def test_formats_for_ucsc_leave_out_the_extra_columns(world, genomic_model, run)
 
 @pytest.mark.parametrize("stored", ["version_1_genomic", "version_3_positions"])
 def test_many_contigs_scan_as_each_would_alone(stored, rng, tmp_path, monkeypatch):
-    monkeypatch.setattr(scanning.settings, "CHUNK", 1000)
+    monkeypatch.setattr(scanning, "CHUNK", 1000)
     monkeypatch.setattr(twobit, "_PART_BASES", 3000)
     texts = [random_dna(rng, length) for length in rng.integers(0, 500, 60)]
     texts[7], texts[8] = random_dna(rng, 2500), texts[8] + "NN" + random_dna(rng, 150)

@@ -9,8 +9,8 @@ from helpers import reverse_complement
 from simulation import fasta_text
 
 import cknseq
+from cknseq.api import variant_scorers
 from cknseq.errors import OptionError
-from cknseq.inference import settings
 
 LEFT, RIGHT = "CTTAGCATTCGAACTGGCAT" * 5, "GCTAAGGCATTCAGTCGTAC" * 5
 
@@ -102,7 +102,7 @@ def test_a_tandem_copy_of_a_site_is_kept(genome_of):
 
 
 def test_alleles_without_a_site_on_request(genome_of, run, tmp_path, monkeypatch):
-    monkeypatch.setattr(settings, "VARIANT_SCORES", 0.01)
+    monkeypatch.setattr(variant_scorers, "VARIANT_SCORES", 0.01)
     rows = calls((20, "T", "C"), (103, "G", "A,*"), (104, "C", "T"), (105, "T", "A"))
     rows.to_csv(tmp_path / "calls", sep="\t", index=False)
     command = "variants", "ACGGTCAGT", tmp_path / "calls", "--genome", genome_of("ACGGTCAGT")

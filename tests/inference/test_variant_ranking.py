@@ -11,8 +11,8 @@ from helpers import random_model
 from simulation import WORD
 
 import cknseq
+from cknseq.api import variant_scorers
 from cknseq.errors import DataError, OptionError
-from cknseq.inference import settings
 from cknseq.inference.effects import impacts
 from cknseq.report import variant_plotting
 
@@ -80,7 +80,7 @@ def test_a_batch_is_the_sum_of_its_models(world, genomic_model, calls, tmp_path,
 def test_the_report_has_the_top_alleles_once(
     has_model, world, found_in_world, calls, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(settings, "VARIANT_SCORES", 7 if has_model else 0.03)
+    monkeypatch.setattr(variant_scorers, "VARIANT_SCORES", 7 if has_model else 0.03)
     repeated = pd.concat([calls[::-1], calls]).assign(note="<b>=1+1")
     options = {"report": tmp_path, "top": 2, "formats": ["png"], "keep": ["beta", "note"]}
     cknseq.variants(found_in_world if has_model else WORD, repeated, world.genome, **options)

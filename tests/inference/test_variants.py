@@ -8,10 +8,10 @@ from helpers import random_model, reverse_complement
 from simulation import WORD, fasta_text
 
 import cknseq
+from cknseq.api import variant_scorers
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile
 from cknseq.formats.variants import Variant, read_variants
-from cknseq.inference import settings
 
 HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
 OTHER = str.maketrans("ACGT", "CATG")
@@ -120,7 +120,7 @@ def test_batches_tables_and_empty_files(world, genomic_model, tmp_path, monkeypa
     expected = cknseq.variants(genomic_model, write_vcf(tmp_path, rows), world.genome)
     lines = (f"{alt},{ref},v{n},{at},{c}\n" for n, (c, at, ref, alt) in enumerate(rows))
     (tmp_path / "table.csv").write_text("Alt,Ref,rsID,Position,Chr\n" + "".join(lines))
-    monkeypatch.setattr(settings, "VARIANT_SCORES", 7)
+    monkeypatch.setattr(variant_scorers, "VARIANT_SCORES", 7)
     found = cknseq.variants(genomic_model, tmp_path / "table.csv", world.genome)
     assert found.to_csv(float_format="%.6g") == expected.to_csv(float_format="%.6g")
     empty = cknseq.variants(genomic_model, write_vcf(tmp_path, []), world.genome)

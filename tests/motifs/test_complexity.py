@@ -3,7 +3,6 @@ from helpers import matrix_of, planted
 
 import cknseq
 from cknseq.formats.motif_file import read_database
-from cknseq.motifs import settings
 from cknseq.motifs.complexity import LOW_COMPLEXITY, flags
 
 
@@ -28,7 +27,7 @@ def test_long_units_flag_only_a_satellite_in_jaspar(monkeypatch):
 
     motifs = read_database("all")
     by_any = flagged()
-    monkeypatch.setattr(settings, "REPEAT_COPIES", dict.fromkeys(range(1, 5), 3))
+    monkeypatch.setattr("cknseq.motifs.complexity.REPEAT_COPIES", dict.fromkeys(range(1, 5), 3))
     (satellite,) = by_any - flagged()
     assert satellite.consensus.startswith("ATTCCATTC")
 

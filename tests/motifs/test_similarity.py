@@ -1,9 +1,9 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from helpers import matrix_of, reverse_complement
-from scipy.cluster.hierarchy import fcluster, linkage
 
-from cknseq.motifs import settings
 from cknseq.motifs.alignment import (
     Overlaps,
     align,
@@ -11,7 +11,7 @@ from cknseq.motifs.alignment import (
     mutual_correlations,
     pairwise_correlations,
 )
-from cknseq.motifs.similarity import cluster, same_motif
+from cknseq.motifs.similarity import CLUSTER_CORRELATION, cluster, same_motif
 
 SHARED, FIRST = "TGACGCAATC", "GGATTACCGT"
 
@@ -84,11 +84,17 @@ def test_clusters_are_those_of_average_linkage(rng):
     roots = rng.dirichlet(np.full(4, 0.2), (3, 8))
     matrices = [np.tensordot(rng.dirichlet(np.full(3, 0.5)), roots, 1) for _ in range(60)]
     matrices += matrices[:10]  # Ties.
-    distances = (1 - pairwise_correlations(matrices))[np.triu_indices(len(matrices), 1)].clip(0)
-    labels = fcluster(linkage(distances, "average"), 1 - settings.CLUSTER_CORRELATION, "distance")
-    assert cluster(matrices) == sorted(
-        np.flatnonzero(labels == label).tolist() for label in set(labels)
-    )
+    likeness = pairwise_correlations(matrices)
+    groups = [[row] for row in range(len(matrices))]
+    while len(groups) > 1:
+        means = ((likeness[np.ix_(a, b)].mean(), a, b) for a, b in combinations(groups, 2))
+        mean, first, second = max(means)
+        if mean < CLUSTER_CORRELATION:
+            break
+        groups = [group for group in groups if group not in (first, second)] + [first + second]
+    assert 3 <= len(groups) < 60
+    assert cluster(matrices) == sorted(map(sorted, groups))
+    assert cluster(matrices[:1]) == [[0]]
     assert cluster([]) == []
 
 

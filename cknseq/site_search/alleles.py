@@ -8,19 +8,55 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.inference.alleles import Allele
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import Matrix
-from cknseq.motifs.scoring import STEPS_PER_BIT, NullScores
-from cknseq.sequences import Codes, Indices, Mask
+from cknseq.motifs.scoring import STEPS_PER_BIT
+from cknseq.sequences import Codes, Indices, Mask, Sequences
 from cknseq.site_search.bank import Bank, Words
 from cknseq.threads import in_threads
 
 _NO_SITE = -(10**7)  # In steps: what an unknown letter scores.
 
 
+class Allele(NamedTuple):
+    """Windows of one length, each centred on the `sizes` bases in which the alleles differ.
+
+    Attributes:
+        slack: Shape (windows, 2): how far an indel in a repeat could as well lie to each side.
+    """
+
+    windows: Sequences
+    sizes: Indices
+    slack: Indices
+
+    @property
+    def starts(self) -> Indices:
+        """Where the differing bases start, in the flat codes."""
+        return self.windows.offsets[:-1] + (self.windows.lengths - self.sizes) // 2
+
+    @property
+    def region(self) -> tuple[Indices, Indices]:
+        """The starts and ends of all that the variant may have changed."""
+        return self.starts - self.slack[:, 0], self.starts + self.sizes + self.slack[:, 1]
+
+    def surroundings(self, reach: int) -> Sequences:
+        """The region and up to `reach` more bases on each side."""
+        starts, ends = self.region
+        starts = np.maximum(starts - reach, self.windows.offsets[:-1])
+        ends = np.minimum(ends + reach, self.windows.offsets[1:])
+        return self.windows.subsequences(starts, ends - starts)
+
+    def narrowed(self, window: int) -> Sequences:
+        """The windows as a cutter of this size, which is no larger, would give them."""
+        starts = self.starts - (window - self.sizes) // 2
+        return self.windows.subsequences(starts, np.full(len(starts), window))
+
+    def only(self, rows: Indices) -> "Allele":
+        return Allele(self.windows[rows], self.sizes[rows], self.slack[rows])
+
+
 class BestSites(NamedTuple):
-    """`starts` count from the allele's first differing base. Without a site, scores are NaN."""
+    """Best sites, or NaN for none. `starts` count from the allele's first differing base."""
 
     scores: NDArray[np.float64]
     p_values: NDArray[np.float64]
@@ -44,15 +80,15 @@ class AlleleSites:
     both_strands: bool
 
     @classmethod
-    def of(cls, weights: Sequence[Matrix], background: Matrix, both_strands: bool) -> Self:
+    def of(cls, weights: Sequence[Matrix], tails: Sequence[np.ndarray], both_strands: bool) -> Self:
+        """From log-odds in bits, and the `tails` of their `NullScores`."""
         steps = [np.rint(STEPS_PER_BIT * matrix).astype(np.int64) for matrix in weights]
-        tails = [NullScores.of_weights(matrix, background).tails.astype("f4") for matrix in weights]
         lowest = np.array([matrix.min(1).sum() for matrix in steps], np.int64)
         joined = np.concatenate([np.empty((0, 4), np.int64), *steps])
         return cls(
             np.pad(joined, ((0, 0), (0, 1)), constant_values=_NO_SITE),
             np.cumsum([0, *map(len, steps)]),
-            np.concatenate([np.empty(0, "f4"), *tails]),
+            np.concatenate([np.empty(0, "f4"), *tails], dtype="f4"),
             np.cumsum([0, *map(len, tails)])[:-1] - lowest,
             both_strands,
         )
@@ -61,8 +97,9 @@ class AlleleSites:
         return self.steps[self.offsets[number] : self.offsets[number + 1], :4] / STEPS_PER_BIT
 
     def best(self, allele: Allele, rows: Indices, numbers: Indices) -> BestSites:
-        """For each pair of a row and a matrix."""
-        windows, places = allele.windows, np.empty((len(rows), 3), np.int64)
+        """The best site for each pair of an allele's row and a matrix's number."""
+        windows = allele.windows
+        places = np.empty((len(rows), 3), np.int64)
         bounds = np.column_stack([windows.offsets[:-1], *allele.region, windows.offsets[1:]])
         pairs = np.column_stack([rows, numbers])
         strands = 1 + self.both_strands
@@ -90,9 +127,9 @@ def candidates(
     found: list[Indices] = []
 
     def search(first: int, stop: int) -> None:
-        sides = [one.only(np.arange(first, stop)) for one in (ref, alt)]
+        sides = [allele.only(np.arange(first, stop)) for allele in (ref, alt)]
         for width, group in groupby(banks, lambda bank: bank.width):
-            before, after = (Words.of(one.surroundings(width - 1), width) for one in sides)
+            before, after = (Words.of(side.surroundings(width - 1), width) for side in sides)
             for bank in group:
                 rows, members = np.nonzero(bank.has_site(before) | bank.has_site(after))
                 found.append(np.column_stack([first + rows, bank.members[members]]))
@@ -112,8 +149,10 @@ def _best_windows(
     strands: int,
     places: Indices,
 ) -> None:
-    """`bounds` has each row's start, its region's two ends, and its end. Writes the score, start
-    and strand of the best window that overlaps the region, or spans it if it is empty."""
+    """Write the score, start and strand of the best window that overlaps, or spans, the region.
+
+    `bounds` has each row's start, its region's two ends, and its end.
+    """
     for pair in range(len(pairs)):
         row, first = pairs[pair, 0], offsets[pairs[pair, 1]]
         width = offsets[pairs[pair, 1] + 1] - first
