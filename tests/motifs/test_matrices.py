@@ -82,3 +82,5 @@ def test_p_values_against_enumeration(rng):
 def test_q_values_equal_scipys(rng):
     p_values = rng.random(50) ** 3
     np.testing.assert_allclose(q_values(p_values, 50), false_discovery_control(p_values))
+    in_logs = q_values(np.log10(p_values), 50, in_log10=True)
+    np.testing.assert_allclose(10**in_logs, false_discovery_control(p_values))
