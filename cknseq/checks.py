@@ -1,4 +1,4 @@
-"""Checks of settings, for callers who do not come through the command line."""
+"""Checks of options and settings, and the defaults that the lowest layers need."""
 
 import os
 from collections.abc import Collection
@@ -18,7 +18,7 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 
 def check_range(name: str, value: Any, bounds: tuple[float, float]) -> None:
-    """Integer bounds ask for an integer."""
+    """Refuse what is no number within the closed bounds. Integer bounds ask for an integer."""
     low, high = bounds
     kind, noun = (Integral, "a whole number") if isinstance(low, int) else (Real, "a number")
     if not isinstance(value, kind) or not low <= float(value) <= high:

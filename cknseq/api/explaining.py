@@ -24,6 +24,7 @@ from cknseq.checks import check_range
 from cknseq.errors import DataError, OptionError
 from cknseq.files.ownership import write_results
 from cknseq.files.reading import PathLike
+from cknseq.files.writing import Content
 from cknseq.formats.sequence_file import Source
 from cknseq.formats.tsv import format_tsv
 from cknseq.formats.variants import is_vcf_file
@@ -180,15 +181,16 @@ def kmer_parts(given: KmerArguments) -> tuple[float, float, Iterator[tuple[list[
 
 def _files(
     explanation: Explanation, logos: int, formats: Sequence[str], letters: str
-) -> dict[str, bytes]:
+) -> dict[str, Content]:
     from cknseq.report.attribution import render_attribution
 
     names, lengths, scores = explanation.names, explanation.lengths, explanation.scores
-    files = {f"{name}.npz": _npz(getattr(explanation, name)) for name in _ARRAYS}
+    files: dict[str, Content] = {
+        f"{name}.npz": _npz(getattr(explanation, name)) for name in _ARRAYS
+    }
     columns = range(len(names)), names, lengths.tolist(), scores.tolist()
     rows = ((*row, explanation.bias) for row in zip(*columns, strict=True))
-    table = format_tsv(("row", "id", "length", "score", "bias"), rows)
-    files[_TABLE] = "".join(table).encode(errors="replace")
+    files[_TABLE] = format_tsv(("row", "id", "length", "score", "bias"), rows)
     for row in np.argsort(-scores, kind="stable")[: min(logos, np.isfinite(scores).sum())]:
         name = "".join(filter(str.isprintable, names[row]))[:80]
         arrays = explanation.attributions, explanation.mutagenesis

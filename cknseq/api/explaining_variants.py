@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class ExplainedVariants(NamedTuple):
-    """`records` has REF and then ALT for each of the alleles that can be scored."""
+    """A VCF's alleles that can be scored, with REF and then ALT of each as `records`."""
 
     effects: ModelEffects
     alleles: Alleles
@@ -70,7 +70,7 @@ class ExplainedVariants(NamedTuple):
         return self.effects.tasks[0].predictor.backend
 
     def pictures(self, count: int, formats: Sequence[str]) -> dict[str, bytes]:
-        """Of those with the largest impact, each named after the row of its REF."""
+        """The pictures of the alleles with the largest impact, named after their REF's row."""
         from cknseq.report.variants import draw
 
         effects, top = self.effects, TopVariants(count)

@@ -60,9 +60,7 @@ def _explain(error: BaseException) -> tuple[str, int]:
         cause = cause.__cause__ or cause.__context__
     if isinstance(error, OptionError):
         return f"Error: {_with_flag(str(error))}", BAD_USAGE
-    if isinstance(error, CknseqError):
-        return f"Error: {error}", BAD_DATA
-    if isinstance(error, OSError):
+    if isinstance(error, CknseqError | OSError):
         return f"Error: {error}", BAD_DATA
     summary = f"{type(error).__name__}: {error}".splitlines()[0]
     return f"Error: a fault in cknseq ({summary}); --debug shows where", BAD_DATA
@@ -73,7 +71,7 @@ def _with_flag(message: str) -> str:
 
 
 def _say(message: str) -> None:
-    """A name from a file must not steer the terminal, nor a lost message end the work."""
+    """Print to stderr. No name from a file may steer the terminal, nor a failure end the work."""
     if len(message) > _MAX_MESSAGE_LENGTH:
         message = f"{message[: _MAX_MESSAGE_LENGTH // 2]} … {message[-_MAX_MESSAGE_LENGTH // 2 :]}"
     try:

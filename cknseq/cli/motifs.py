@@ -145,7 +145,7 @@ def sites(motifs: str, target: str, output: str, **given: Any) -> None:
     from cknseq.formats.motif_file import motif_files
 
     check_output(output, motif_files(motifs), target, given["genome"], given["gtf"])
-    others = [Path(one).resolve() for one in (given["counts"], given["spacings"]) if one]
+    others = [Path(file).resolve() for file in (given["counts"], given["spacings"]) if file]
     if len({*others} - {Path(output).resolve(), Path("-").resolve()}) < len(others):
         raise OptionError("--counts and --spacings each need a file of their own")
     is_bed = given.pop("format") == "bed"

@@ -62,7 +62,7 @@ def _note_quiet(ctx: click.Context, _: click.Parameter, given: bool) -> None:
 
 
 def option(usage: str, text: str, kind: Any = None, **details: Any) -> Callable[[Any], Any]:
-    """`usage` is as in the help: the flags, and then any name for the value."""
+    """A click option. `usage` is as in the help: the flags, and then any name for the value."""
     flags = [word for word in usage.split() if word.startswith("-")]
     metavar = usage.split()[-1] if len(flags) < len(usage.split()) else None
     return click.option(*flags, help=text, type=kind, metavar=metavar, show_default=True, **details)
@@ -73,9 +73,9 @@ def _as_window(ctx: click.Context, parameter: click.Parameter, given: Any) -> An
 
 
 def _by_role(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in one for one in given):
+    if not all("=" in pair for pair in given):
         raise click.BadParameter("write ROLE=COLUMN, as in summit=7")
-    return dict(one.split("=", 1) for one in given)
+    return dict(pair.split("=", 1) for pair in given)
 
 
 _switch = partial(click.option, is_flag=True, expose_value=False)
@@ -148,7 +148,7 @@ exclude = option(
 
 
 def _as_pair(ctx: click.Context, parameter: click.Parameter, given: Any) -> Any:
-    return given and tuple(click.INT.convert(one, parameter, ctx) for one in given.split(","))
+    return given and tuple(click.INT.convert(word, parameter, ctx) for word in given.split(","))
 
 
 promoter = option(

@@ -47,7 +47,7 @@ def emit(output: str, chunks: Iterable[str]) -> None:
 
 
 def emit_matrix(output: str, table: "pd.DataFrame") -> None:
-    """As a NumPy array where the name asks for one, and else as a table with its names."""
+    """Write a NumPy array where the name asks for one, and else a table with its names."""
     import numpy as np
 
     if output.endswith(".npy"):

@@ -16,12 +16,12 @@ _IN_ASCII = str.maketrans({"−": "-", "–": "-", "≤": "<=", "≥": ">=", "×
 
 
 def _exit_cleanly(number: int, _: FrameType | None) -> NoReturn:
-    """Unwinding the stack removes half-written drafts."""
+    """Exit by unwinding the stack, which removes half-written drafts."""
     raise SystemExit(128 + number)
 
 
 def _repeat_lost_signal(unraisable: "sys.UnraisableHookArgs") -> None:
-    """Python drops an error raised in a finaliser, of which numba runs thousands."""
+    """Raise a signal again whose error was dropped in a finaliser; numba runs thousands."""
     number = {KeyboardInterrupt: signal.SIGINT, SystemExit: signal.SIGTERM}.get(unraisable.exc_type)
     if number is None:
         sys.__unraisablehook__(unraisable)
@@ -30,7 +30,7 @@ def _repeat_lost_signal(unraisable: "sys.UnraisableHookArgs") -> None:
 
 
 def _in_ascii(error: Any) -> tuple[str, int]:
-    """For a console that is not UTF-8."""
+    """The nearest ASCII, for a console that is not UTF-8."""
     text = error.object[error.start : error.end].translate(_IN_ASCII)
     return text.encode("ascii", "backslashreplace").decode(), error.end
 

@@ -18,14 +18,14 @@ class _PerLayer(click.ParamType):  # type: ignore[type-arg]  # Not generic in ol
         self.name, self._kind = f"{kind.name} list", kind
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return tuple(self._kind.convert(one.strip(), param, ctx) for one in value.split(","))
+        return tuple(self._kind.convert(word.strip(), param, ctx) for word in value.split(","))
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
         return self._kind.shell_complete(ctx, param, incomplete)
 
 
 def _layer_setting(name: str, text: str, kind: Any, metavar: str) -> Callable[[Any], Any]:
-    """Unset by default, since the alphabet, the depth or `--init` may decide it."""
+    """An option for each layer, unset by default: the alphabet, depth or `--init` may decide."""
     text = f"{text}  [default for one layer of DNA: {getattr(DEFAULT_LAYER, name)}]"
     return option(f"--{name} {metavar}[,...]", text, _PerLayer(kind))
 
@@ -49,12 +49,12 @@ def _negatives_option(**details: Any) -> Callable[[Any], Any]:
 
 
 def one_or_several(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
-    """As the Python API takes them: a list of strings would be one input's sequences."""
-    return [_Argument(one) for one in given] if len(given) > 1 else given[0] if given else None
+    """Repeated paths as the Python API takes them, to which a list of strings is one input."""
+    return [_Argument(path) for path in given] if len(given) > 1 else given[0] if given else None
 
 
 def for_inputs(source: Any, given: dict[str, Any]) -> dict[str, Any]:
-    """With one input, the last of a repeated option holds, as for any other."""
+    """The options for these inputs. With one input, the last of a repeated option holds."""
     names = ["negatives"] if given["values"] else ["name", "negatives"]
     repeated = (name for name in names if isinstance(given[name], list | tuple))
     return given | {name: given[name][-1] for name in repeated if isinstance(source, str)}

@@ -94,7 +94,7 @@ def example(output: str) -> None:
     from cknseq.api.arguments import check_output_folder
 
     folder = files("cknseq") / "example"
-    contents = {one.name: one.read_bytes() for one in folder.iterdir() if one.is_file()}
+    contents = {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
     check_output_folder(output, contents)
     for name, content in contents.items():
         if (path := Path(output, name)).exists() and path.read_bytes() != content:

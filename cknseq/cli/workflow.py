@@ -93,11 +93,13 @@ def batch(
     check_output_folder(output, SUMMARY_FILES, samples)
     if (database := given.pop("database")) == DATABASE:
         database = None
-    config = {key: one for key, one in (given | {"samples": samples}).items() if one}
+    config = {key: path for key, path in (given | {"samples": samples}).items() if path}
     for path in config.values():
         if not Path(path).is_file():
             raise DataError(f"cannot read {path}: it is no file")
-    config = {key: str(Path(one).absolute()) for key, one in (config | {"results": output}).items()}
+    config = {
+        key: str(Path(path).absolute()) for key, path in (config | {"results": output}).items()
+    }
     if run_snakemake(
         config | ({"database": database} if database else {}), cores, profile, further
     ):
@@ -177,7 +179,7 @@ def summary(sheet: Path, multitask: bool, settings: dict[str, Any]) -> None:
 
     samples = list(read_sheet(sheet).values())
     entries = summarise(samples, list(shared_factors(samples)) if multitask else [], ".", settings)
-    failed = [one for one in entries if one.facts["status"] != "ok"]
+    failed = [entry for entry in entries if entry.facts["status"] != "ok"]
     for entry in failed:
         log.warning(f"{entry.name}: {entry.facts['reason']}")
     log.info(f"{len(entries) - len(failed):,} of {len(entries):,} experiments worked")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from cknseq.core.layer import KernelLayer
+from cknseq.core.layer import KernelLayer, kernel_layers
 from cknseq.core.learning import fit_head, loss_named
 from cknseq.core.linalg import inverse_sqrt
 from cknseq.core.signal import Signal
@@ -46,7 +46,7 @@ def train_alternating(
     measure = loss_named(loss)
     if rounds < 1:
         raise ValueError(f"rounds must be at least 1, not {rounds}")
-    spheres = {one: _AnchorSteps(one) for one in model.modules() if isinstance(one, KernelLayer)}
+    spheres = {layer: _AnchorSteps(layer) for layer in kernel_layers(model)}
     started = 0
     for step, (done, inputs, targets) in enumerate(batches):
         if started < rounds and done * rounds >= started:

@@ -19,39 +19,37 @@ _CELLS_AT_ONCE = 2**23
 
 
 class _Side:
-    """A batch at some depth: its shape and mask, and each signal's products with itself."""
+    """A batch after the stages: its shape and mask, and each signal's products with itself."""
 
-    def __init__(self, signal: Signal) -> None:
+    def __init__(self, signal: Signal, stages: list[nn.Module]) -> None:
         self.flat = (signal.values * signal.weights()).flatten(2)
-        self.shape, self.own = Signal(signal.values[:, :1], signal.mask), self.flat.mT @ self.flat
+        self.shape = Signal(signal.values[:, :1], signal.mask)
+        self.products = self.flat.mT @ self.flat
         self.steps: list[tuple[Tensor, Tensor | None]] = []
+        for stage in stages:
+            self._advance(stage)
 
-    def advance(self, stage: nn.Module) -> None:
+    def _advance(self, stage: nn.Module) -> None:
         values, mask = self.shape
         count = values[0].numel()
         if isinstance(stage, KernelLayer):
             numbers = torch.arange(count, device=values.device).view(1, *values.shape[1:])
             patches = stage.patches(numbers)[0]
             members = patches.reshape(-1, math.prod(stage.patch_size))
-            sizes = patches.shape[: len(stage.patch_size)]
-            self.shape = Signal(
-                values.new_zeros(len(values), 1, *sizes), stage.patch_mask(self.shape)
-            )
-            sums = _patch_sums(self.own, members, members)
-            norms = sums.diagonal(dim1=1, dim2=2).clamp(
-                min=0
-            ).sqrt() * self.shape.weights().flatten(1)
-            self.own = _apply_kernel(stage, sums, norms, norms)
+            blank = values.new_zeros(len(values), 1, *patches.shape[: len(stage.patch_size)])
+            self.shape = Signal(blank, stage.patch_mask(self.shape))
+            sums = _patch_sums(self.products, members, members)
+            squares = sums.diagonal(dim1=1, dim2=2).clamp(min=0)
+            norms = squares.sqrt() * self.shape.weights().flatten(1)
+            self.products = _apply_kernel(stage, sums, norms, norms)
             self.steps.append((members, norms))
         else:
             # A linear stage is the matrix that it makes of the identity.
             identity = torch.eye(count).to(values).view(1, count, *values.shape[2:])
             pooled = stage(Signal(identity.expand(len(values), *identity.shape[1:]), mask))
             matrix = pooled.values.flatten(2)
-            self.shape, self.own = (
-                Signal(pooled.values[:, :1], pooled.mask),
-                matrix.mT @ self.own @ matrix,
-            )
+            self.shape = Signal(pooled.values[:, :1], pooled.mask)
+            self.products = matrix.mT @ self.products @ matrix
             self.steps.append((matrix, None))
 
     def mean_weights(self) -> Tensor:
@@ -61,7 +59,7 @@ class _Side:
 
 @torch.no_grad()
 def exact_gram(stages: Iterable[nn.Module], x: Signal, y: Signal, mean: bool = True) -> Tensor:
-    """The kernel between each of `x` and each of `y`. The layers' anchors play no part.
+    """The kernel ⟨Φ(x), Φ(y)⟩ as (batch of x, batch of y). The layers' anchors play no part.
 
     Args:
         stages: Layers, poolings and paddings. Stages before the first layer may be any.
@@ -70,28 +68,17 @@ def exact_gram(stages: Iterable[nn.Module], x: Signal, y: Signal, mean: bool = T
     stages = list(stages)
     while stages and not isinstance(stages[0], KernelLayer):
         x, y, stages = stages[0](x), stages[0](y), stages[1:]
-    if odd := [
-        one for one in stages if not isinstance(one, KernelLayer | GaussianPooling | Padding)
-    ]:
-        raise ValueError(
-            f"{type(odd[0]).__name__} has no meaning after a layer of the exact kernel"
-        )
+    for stage in stages:
+        if not isinstance(stage, KernelLayer | GaussianPooling | Padding):
+            name = type(stage).__name__
+            raise ValueError(f"{name} has no meaning after a layer of the exact kernel")
     positions = x.values[0, 0].numel() * y.values[0, 0].numel()
     size = max(1, math.isqrt(_CELLS_AT_ONCE // positions))
-    rows = (_side(one, stages) for one in x.split(size))
-    return torch.cat(
-        [
-            torch.cat([_between(stages, a, _side(b, stages), mean) for b in y.split(size)], 1)
-            for a in rows
-        ]
-    )
-
-
-def _side(signal: Signal, stages: list[nn.Module]) -> _Side:
-    side = _Side(signal)
-    for stage in stages:
-        side.advance(stage)
-    return side
+    rows = []
+    for left in (_Side(part, stages) for part in x.split(size)):
+        blocks = [_between(stages, left, _Side(part, stages), mean) for part in y.split(size)]
+        rows.append(torch.cat(blocks, 1))
+    return torch.cat(rows)
 
 
 def _between(stages: list[nn.Module], x: _Side, y: _Side, mean: bool) -> Tensor:
@@ -113,7 +100,7 @@ def _between(stages: list[nn.Module], x: _Side, y: _Side, mean: bool) -> Tensor:
 
 
 def _patch_sums(products: Tensor, left: Tensor, right: Tensor) -> Tensor:
-    """Two patches' product is the sum of those of their members, pair by pair."""
+    """The products of patches: each is the sum of those of their members, pair by pair."""
     flat, width = products.flatten(-2), products.shape[-1]
     sums = flat.new_zeros(*flat.shape[:-1], len(left) * len(right))
     for rows, columns in zip(left.T, right.T, strict=True):

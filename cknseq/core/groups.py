@@ -17,7 +17,7 @@ Action = Callable[[Tensor], Tensor]
 
 
 class Group:
-    """Maps of (batch, channels, *positions) that are closed under composition.
+    """A finite group, as maps of (batch, channels, *positions) that are closed under composition.
 
     Args:
         moves: What each element does to positions. No two may be the same.
@@ -43,13 +43,13 @@ class Group:
 
     @classmethod
     def reverse_complement(cls) -> Self:
-        """Reversing a sequence's positions and its channels together."""
+        """The group that reverses a sequence's positions and its channels together."""
         same: Action = nn.Identity()
         return cls(1, [same, partial(torch.flip, dims=[2])], [same, partial(torch.flip, dims=[1])])
 
     @classmethod
     def quarter_turns(cls) -> Self:
-        """Of square images."""
+        """The four rotations of square images."""
         return cls(2, [partial(torch.rot90, k=turns, dims=(2, 3)) for turns in range(4)])
 
     def act(self, element: int, signal: Signal) -> Signal:
@@ -61,7 +61,7 @@ class Group:
         return Signal(self.moves[element](signal.values), mask)
 
     def mean(self, features: Tensor) -> Tensor:
-        """Global pooling over the views of each signal."""
+        """The mean over each signal's views: from (n × |G|, …) to (n, …)."""
         return features.unflatten(0, (-1, len(self))).mean(1)
 
     def max(self, features: Tensor) -> Tensor:
@@ -76,9 +76,8 @@ class Lift(nn.Module):
         self.group = group
 
     def forward(self, signal: Signal) -> Signal:
-        values, masks = zip(
-            *(self.group.act(row, signal) for row in range(len(self.group))), strict=True
-        )
+        views = (self.group.act(element, signal) for element in range(len(self.group)))
+        values, masks = zip(*views, strict=True)
         mask = None if signal.mask is None else torch.stack(masks, 1).flatten(0, 1)
         return Signal(torch.stack(values, 1).flatten(0, 1), mask)
 

@@ -11,7 +11,7 @@ from torch.nn.functional import normalize
 
 
 class DotProductKernel(ABC):
-    """Subclasses give κ, which acts on each cosine of a tensor."""
+    """K(x, y) = ‖x‖ ‖y‖ κ(cos(x, y)). A subclass gives κ, for each cosine of a tensor."""
 
     @abstractmethod
     def __call__(self, cosine: Tensor) -> Tensor: ...
@@ -32,7 +32,7 @@ class DotProductKernel(ABC):
                 derivatives += torch.autograd.grad(
                     derivatives[-1], zero, create_graph=True, materialize_grads=True
                 )
-        found = [one.item() / math.factorial(order) for order, one in enumerate(derivatives)]
+        found = [slope.item() / math.factorial(order) for order, slope in enumerate(derivatives)]
         return (found + [0.0] * count)[:count]
 
     def gram(self, x: Tensor, y: Tensor) -> Tensor:
@@ -120,7 +120,7 @@ class Vovk(DotProductKernel):
 
 
 class _ArcCosine(torch.autograd.Function):
-    """Autograd would subtract two infinite terms at ±1, where κ' = 1 − θ/π is finite."""
+    """κ with its slope 1 − θ/π. At ±1, autograd would subtract two infinite terms."""
 
     @staticmethod
     def forward(ctx: Any, cosine: Tensor) -> Tensor:

@@ -47,7 +47,7 @@ class KernelLayer(PatchStage):
         return self.project(self.responses(signal))
 
     def project(self, responses: Signal) -> Signal:
-        """This commutes with linear pooling, and is cheaper after it."""
+        """κ(ZᵀZ)^(−1/2) times each position's responses. It commutes with linear pooling."""
         matrix = self.projection()[(..., *(None for _ in self.patch_size))]
         return Signal(convolve(responses.values, matrix), responses.mask)
 
@@ -77,15 +77,15 @@ class KernelLayer(PatchStage):
 
     def projection(self) -> Tensor:
         """κ(ZᵀZ)^(−1/2), of shape (filters, filters)."""
-        return (
-            inverse_sqrt(self.gram(), self.ridge) if self._projection is None else self._projection
-        )
+        if self._projection is not None:
+            return self._projection
+        return inverse_sqrt(self.gram(), self.ridge)
 
     @staticmethod
     @contextmanager
     def frozen(module: nn.Module) -> Iterator[None]:
         """While no anchor changes, the module's layers work out their projections only once."""
-        layers = [one for one in module.modules() if isinstance(one, KernelLayer)]
+        layers = kernel_layers(module)
         for layer in layers:
             layer._projection = layer.projection().detach()
         try:
@@ -98,7 +98,7 @@ class KernelLayer(PatchStage):
     @contextmanager
     def recorded(module: nn.Module) -> Iterator["dict[KernelLayer, Signal]"]:
         """Collects each layer's latest input. Hooks would miss networks that call `responses`."""
-        layers = [one for one in module.modules() if isinstance(one, KernelLayer)]
+        layers = kernel_layers(module)
         inputs: dict[KernelLayer, Signal] = {}
         for layer in layers:
             layer._inputs = inputs
@@ -117,3 +117,7 @@ class KernelLayer(PatchStage):
     def extra_repr(self) -> str:
         filters, channels = self.anchors.shape[:2]
         return f"{channels}, {filters}, {self.patch_size}, {self.kernel}"
+
+
+def kernel_layers(module: nn.Module) -> list[KernelLayer]:
+    return [layer for layer in module.modules() if isinstance(layer, KernelLayer)]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cknseq.core.layer import KernelLayer
+from cknseq.core.layer import kernel_layers
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 
@@ -27,7 +27,10 @@ def fit_head(
 ) -> nn.Linear:
     """The best head for fixed features (n, d): exact for the squared loss, else by L-BFGS.
 
+    It minimises mean loss(W x + b, y) + (ridge / 2) · ‖W‖², for W (outputs, d) and b (outputs,).
+
     Args:
+        loss: "logistic", "multiclass" or "squared".
         targets: Shape (n,) or (n, outputs). For "multiclass": class numbers, or probabilities.
     """
     measure = loss_named(loss)
@@ -41,10 +44,8 @@ def fit_head(
         weight = _ridge_regression(centred, columns - bias, ridge * len(features)).T
     else:
         # On features of unit size, the tolerances of L-BFGS mean the same for any data.
-        unit, bias = (
-            features.new_zeros(*shape).requires_grad_()
-            for shape in ((outputs, len(mean)), (outputs,))
-        )
+        unit = features.new_zeros(outputs, len(mean)).requires_grad_()
+        bias = features.new_zeros(outputs).requires_grad_()
         optimiser = torch.optim.LBFGS(
             [unit, bias], max_iter=iterations, history_size=20, line_search_fn="strong_wolfe"
         )
@@ -81,15 +82,16 @@ def train_network(
             last a number of steps or a time.
         rate: About the angle by which an anchor may turn in a step.
     """
-    measure, losses = loss_named(loss), []
-    layers = [one for one in model.modules() if isinstance(one, KernelLayer)]
+    measure = loss_named(loss)
+    layers = kernel_layers(model)
     groups = [
-        {"params": [one.anchors], "peak": rate / math.sqrt(one.anchors[0].numel())}
-        for one in layers
+        {"params": [layer.anchors], "peak": rate / math.sqrt(layer.anchors[0].numel())}
+        for layer in layers
     ]
     groups.append({"params": list(head.parameters()), "peak": head_rate or rate})
     optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-12)
     weight = head.get_parameter("weight")
+    losses = []
     for step, (done, inputs, targets) in enumerate(batches, 1):
         for layer in layers:
             layer.anchors.data = layer.unit_anchors().data
@@ -110,7 +112,7 @@ def loss_named(name: str) -> Loss:
 
 
 def _ridge_regression(features: Tensor, targets: Tensor, ridge: float) -> Tensor:
-    """In the primal or the dual, whichever is smaller."""
+    """W = (XᵀX + ridge · I)⁻¹ XᵀY, solved in the primal or the dual, whichever is smaller."""
     is_wide = features.shape[1] > len(features)
     gram = (features @ features.T if is_wide else features.T @ features).double()
     gram.diagonal().add_(ridge)

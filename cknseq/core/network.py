@@ -36,11 +36,11 @@ class KernelNetwork(nn.Sequential):
             if not isinstance(stage, KernelLayer | Patches):
                 continue
             filters = len(stage.anchors) if isinstance(stage, KernelLayer) else 0
-            each = max(_PATCHES_PER_FILTER * filters, _MIN_PATCHES) // len(batches) + 1
+            count = max(_PATCHES_PER_FILTER * filters, _MIN_PATCHES) // len(batches) + 1
             below = KernelNetwork(*list(self)[:depth])
             with KernelLayer.frozen(below):
                 patches = torch.cat(
-                    [stage.sample_patches(below(one), each, generator) for one in batches]
+                    [stage.sample_patches(below(batch), count, generator) for batch in batches]
                 )
             if isinstance(stage, KernelLayer):
                 stage.fit_anchors(patches, generator)
@@ -49,6 +49,6 @@ class KernelNetwork(nn.Sequential):
 
     @torch.no_grad()
     def features(self, signal: Signal, batch_size: int = 64) -> Tensor:
-        """The last map of each signal, flattened, in bounded working memory."""
+        """The last maps as (batch, channels × positions), in bounded working memory."""
         with KernelLayer.frozen(self):
-            return torch.cat([self(one).values.flatten(1) for one in signal.split(batch_size)])
+            return torch.cat([self(part).values.flatten(1) for part in signal.split(batch_size)])

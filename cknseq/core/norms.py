@@ -12,7 +12,10 @@ from cknseq.core.layer import KernelLayer
 
 @torch.no_grad()
 def rkhs_norm(layer: KernelLayer, coefficients: Tensor) -> Tensor:
-    """The norm of Σ v_j K(·, z_j) for each row v. For a head w on the layer's output, v = P w."""
+    """The norm of Σ v_j K(·, z_j): √(vᵀ κ(ZᵀZ) v), for each row v of (…, filters).
+
+    For a head w on the layer's output, v = κ(ZᵀZ)^(−1/2) w.
+    """
     rows = coefficients.double()
     return ((rows @ layer.gram().double()) * rows).sum(-1).clamp(min=0).sqrt()
 
@@ -34,7 +37,7 @@ def cnn_norm_bound(
     pairs = zip(activation, kernel.coefficients(len(activation)), strict=True)
     ratios = [0.0 if not a else a**2 / b if b > 0 else math.inf for a, b in pairs]
     is_linear, bound = not any(ratios[:1] + ratios[2:]), 1.0
-    for weights in (one.flatten(1).double() for one in filters):
+    for weights in (layer.flatten(1).double() for layer in filters):
         squared = float(torch.linalg.matrix_norm(weights, 2 if is_linear else "fro")) ** 2 * bound
         # The constant term is paid by every unit.
         terms = (

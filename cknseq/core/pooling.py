@@ -27,7 +27,8 @@ def global_max(signal: Signal) -> Tensor:
 class GaussianPooling(nn.Module):
     """A Gaussian-weighted mean around every `subsampling`-th position.
 
-    An output is masked where its centre is, so padding a signal changes none of its outputs.
+    out(u) = Σ_v h(v) x(subsampling · u + v) / Σ_v h(v), with h(v) = exp(−v² / 2σ²), over unmasked
+    positions. An output is masked where its centre is, so padding changes no output.
 
     Args:
         sigma: The Gaussian's width in positions; `subsampling / √2` by default.
@@ -69,7 +70,7 @@ class GaussianPooling(nn.Module):
         bell, channels, axes = self.bell().to(values), values.shape[1], range(values.ndim - 2)
         for axis in axes:
             shape, strides, padding = (
-                [size if one == axis else usual for one in axes]
+                [size if other == axis else usual for other in axes]
                 for size, usual in ((len(bell), 1), (self.subsampling, 1), (len(bell) // 2, 0))
             )
             filters = bell.view(1, 1, *shape).expand(channels, 1, *shape)
@@ -77,7 +78,7 @@ class GaussianPooling(nn.Module):
         return values
 
     def _blur_by_matmul(self, images: Tensor) -> Tensor:
-        """For small channels-last images, where a depthwise convolution's gradient is slow."""
+        """`_blur` for small channels-last images, where a depthwise gradient is slow."""
         rows, columns = (
             self._blur(torch.eye(size).to(images)[:, None])[:, 0].T.contiguous()
             for size in images.shape[2:]

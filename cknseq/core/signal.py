@@ -10,7 +10,7 @@ _CONVOLUTIONS = {1: functional.conv1d, 2: functional.conv2d, 3: functional.conv3
 
 
 class Signal(NamedTuple):
-    """What layers take and give.
+    """A batch of signals with its mask, which layers take and give.
 
     Attributes:
         values: Shape (batch, channels, *positions).
@@ -50,8 +50,8 @@ def convolve(
 def _convolve_by_matmul(
     values: Tensor, filters: Tensor, stride: int | list[int], padding: int | list[int], groups: int
 ) -> Tensor:
-    """cuDNN is not deterministic, and rounds to TF32, which an exponential kernel magnifies."""
-    step, margin = (one if isinstance(one, int) else one[0] for one in (stride, padding))
+    """conv1d without cuDNN, which is not deterministic, and rounds to TF32."""
+    step, margin = (size if isinstance(size, int) else size[0] for size in (stride, padding))
     patches = functional.pad(values, (margin, margin)).unfold(2, filters.shape[2], step)
     grouped = patches.unflatten(1, (groups, -1)), filters.unflatten(0, (groups, -1))
     return torch.einsum("bgcpk,gfck->bgfp", *grouped).flatten(1, 2)

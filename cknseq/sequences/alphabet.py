@@ -14,7 +14,7 @@ INVALID = 255
 
 @dataclass(frozen=True)
 class Alphabet:
-    """Codes below `size` are letters; higher ones are symbols for an unknown letter.
+    """Symbols and their codes. Those below `size` are letters, and higher ones are unknown.
 
     Attributes:
         letters: The known letters, in code order.

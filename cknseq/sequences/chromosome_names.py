@@ -23,7 +23,7 @@ _SERIES = {  # The first of a run of accessions, and their chromosomes.
     ("nt_", 37436): ["3l"],
     ("nc_", 4353): ["4", "x"],
     ("nc_", 24512): ["y"],
-    **{("nc_", one): ["mt"] for one in (12920, 5089, 2333, 1224, 1328, 37304, 24511)},
+    **{("nc_", number): ["mt"] for number in (12920, 5089, 2333, 1224, 1328, 37304, 24511)},
 }
 _KEYS = {
     **{
@@ -37,7 +37,7 @@ _KEYS = {
 
 
 def chromosome_keys(names: Iterable[str]) -> list[str]:
-    """X is the tenth only among names that count past VI."""
+    """A key for each name, which its aliases share. X is 10 only among numerals past VI."""
     # pandas writes 7.0 once a column of numbers has a gap.
     bare = [re.sub(r"^chr(omosome_?)?|(?<=\d)\.0$", "", name.lower()) for name in names]
     keys = _KEYS if set(bare) & set(_ROMAN[6:9] + _ROMAN[10:]) else _KEYS | {"x": "x"}

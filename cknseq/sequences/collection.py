@@ -18,7 +18,7 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    """Sequence `i` is `codes[offsets[i]:offsets[i + 1]]`, and `offsets[0]` is 0."""
+    """Encoded sequences: number `i` is `codes[offsets[i]:offsets[i + 1]]`, from offset 0 on."""
 
     codes: Codes
     offsets: Indices
@@ -53,7 +53,7 @@ class Sequences:
         return replace(self, codes=codes, offsets=offsets)
 
     def part(self, start: int, stop: int) -> Self:
-        """Of these rows, without a copy of their codes."""
+        """These rows, without a copy of their codes."""
         offsets = self.offsets[start : stop + 1]
         codes = self.codes[offsets[0] : offsets[-1]]
         return replace(self, codes=codes, offsets=offsets - offsets[0] if start else offsets)
@@ -75,7 +75,7 @@ class Sequences:
     def words(self, size: int, gap: int) -> Codes:
         """The letters from each position on, as the digits of a byte. Unknown ones have the last.
 
-        So many unknown letters come before each sequence, and after the last.
+        `gap` unknown letters come before each sequence, and after the last.
         """
         unknown, count = self.alphabet.size, 2 * len(self) + 1
         starts, lengths = np.full(count, len(self.codes)), np.full(count, gap)
@@ -100,11 +100,8 @@ class Sequences:
         if self.codes.max(initial=0) < self.alphabet.size:
             return self.offsets[:-1], self.window_counts(width)
         starts, counts = self.window_runs(width)
-        rows, firsts, ends = (
-            self.rows_of(starts),
-            self.offsets[:-1].copy(),
-            self.offsets[:-1].copy(),
-        )
+        rows = self.rows_of(starts)
+        firsts, ends = self.offsets[:-1].copy(), self.offsets[:-1].copy()
         present, at = np.unique(rows, return_index=True)
         firsts[present] = starts[at]
         np.maximum.at(ends, rows, starts + counts)
@@ -124,7 +121,7 @@ class Sequences:
         return np.bincount(self.rows_of(starts), counts, len(self)).astype(np.int64)
 
     def letter_counts(self) -> Indices:
-        """Shape (sequences, known letters)."""
+        """How often each known letter comes, as (sequences, letters)."""
         counts = np.empty((len(self), self.alphabet.size), np.int64)
         _count_letters(self.codes, self.offsets, counts)
         return counts
@@ -146,7 +143,7 @@ class Sequences:
         return rows
 
     def one_hot(self, min_length: int = 0) -> Floats:
-        """Shape (sequences, letters, length). Unknown letters and padding are all zero."""
+        """One-hot codes as (sequences, letters, length). Unknown letters and padding are zero."""
         letters = np.arange(self.alphabet.size, dtype=np.uint8)[:, None]
         return (self.padded(min_length)[:, None] == letters).astype(np.float32)
 

@@ -46,7 +46,7 @@ def minimizers(sequences: Sequences, k: int, span: int) -> tuple[Hashes, Indices
 
 
 def _in_base_four(sequences: Sequences) -> Sequences:
-    """A letter of a larger alphabet becomes three digits."""
+    """The sequences in four letters: one of a larger alphabet becomes three digits."""
     if sequences.alphabet.size == 4:
         return sequences
     codes = sequences.codes[:, None]

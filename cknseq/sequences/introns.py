@@ -21,7 +21,7 @@ def _nothing() -> Indices:
 
 @dataclass(frozen=True, eq=False)
 class Introns:
-    """Those of any number of sequences, sorted by row and offset. It is false if there are none.
+    """The introns of some sequences, sorted by row and offset. It is false if there are none.
 
     Attributes:
         offsets: How many of its sequence's bases lie before each, along the plus strand. It may

@@ -101,7 +101,7 @@ class Records:
         )
 
     def strongest(self, count: int | None) -> Self:
-        """By signal, and else in order. A peak that got no sequence does not count."""
+        """The top records by signal, or else the first. A peak with no sequence does not count."""
         if self.peaks is None:
             return self.select(np.arange(len(self))[:count])
         order = np.argsort(-self.peaks.signals, kind="stable")

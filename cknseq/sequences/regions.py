@@ -20,6 +20,8 @@ MISSING = -1
 
 @dataclass(frozen=True, eq=False)
 class Chromosomes:
+    """A genome's names and lengths, which number its positions."""
+
     names: tuple[str, ...]
     lengths: Indices
 
@@ -58,10 +60,10 @@ class Chromosomes:
         return not (are_usual(missing) and are_usual(longest))
 
     def _by_alias(self, name: str, key: str) -> int:
-        """Another version of an accession is another sequence."""
+        """The number of an alias. Another version of an accession is another sequence."""
         number = self._aliases.get(key, self._aliases.get(FALLBACKS.get(key, ""), MISSING))
-        found = (ACCESSION.search(one.lower()) for one in (name, self.names[number]))
-        return number if len({one[2] for one in found if one and one[2]}) < 2 else MISSING
+        matches = (ACCESSION.search(text.lower()) for text in (name, self.names[number]))
+        return number if len({match[2] for match in matches if match and match[2]}) < 2 else MISSING
 
     @cached_property
     def _exact(self) -> dict[str, int]:
@@ -77,7 +79,7 @@ class Chromosomes:
 
 
 def some_names(names: Iterable[str]) -> str:
-    """For messages."""
+    """The first three, quoted, for a message."""
     distinct = list(dict.fromkeys(names))
     return ", ".join(map(repr, distinct[:3])) + (", …" if len(distinct) > 3 else "")
 

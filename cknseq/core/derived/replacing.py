@@ -85,7 +85,8 @@ def as_average(kernel: Derived, objects: Objects, lower_objects: Objects) -> Der
         "no weighted average has these responses: the templates combine to a constant on the "
         "lower objects, and the responses do not",
     )
-    numbers_of, elsewhere = numbering(objects), lower_objects[0]
+    numbers_of = numbering(objects)
+    elsewhere = lower_objects[0]
 
     def send(number: int, target: Any) -> Transformation:
         return lambda x: target if numbers_of([x]) == [number] else elsewhere
