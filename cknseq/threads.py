@@ -1,11 +1,11 @@
 """Spreading compiled loops over threads."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any, TypeVar
@@ -62,6 +62,19 @@ def meanwhile(work: Callable[[], Result], threads: int) -> Callable[[], Result]:
     future = pool.submit(copy_context().run, work)
     pool.shutdown(wait=False)
     return future.result
+
+
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
+    """`map`, of which a spare thread computes the next result while the caller uses this one."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(1, "cknseq-ahead") as pool:
+        futures = (pool.submit(work, item) for item in items)
+        for future, _ in pairwise(chain(futures, [None])):
+            yield future.result()
 
 
 @cache
