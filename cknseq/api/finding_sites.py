@@ -38,8 +38,7 @@ from cknseq.options import (
 )
 from cknseq.progress import tracked
 from cknseq.report.known import SPACING_COLUMNS, spacing_rows
-from cknseq.report.site_blocks import Places, SiteBlock
-from cknseq.report.sites import count_table
+from cknseq.report.site_blocks import CountTable, Places, SiteBlock
 from cknseq.sequences import Records, Sequences
 from cknseq.site_search.finder import Sites
 from cknseq.site_search.known import KnownSearch, MotifSites
@@ -120,7 +119,7 @@ def site_blocks(given: SiteArguments) -> tuple[tuple[str, ...], Iterator[SiteBlo
             )
         if given.counts:
             write_text(
-                given.counts, count_table(scan.names, [motif.name for motif in motifs], counts)
+                given.counts, CountTable(scan.names, [motif.name for motif in motifs], counts)
             )
         if given.spacings and isinstance(content, Sequences):
             write_text(given.spacings, _spacing_table(placed, content, scan.search.both_strands))

@@ -114,7 +114,7 @@ class TextFile:
                 progress(f"reading {Path(self.name).name!a}", size, "B")
             )
             try:
-                yield from self._decode(_Observed.of(stored, self._note), free_bytes)
+                yield from self._decode(_Observed(stored, self._note).buffered(), free_bytes)
             except (DataError, MemoryError):
                 raise
             except Exception as error:  # Each decompressor has errors of its own.
@@ -147,7 +147,7 @@ class TextFile:
                 )
 
         packed = _from_zip(stored, self.name) if stored.peek()[:4] == b"PK\3\4" else stored
-        stream = _Observed.of(xopen(packed, "rb", threads=0), refuse_a_bomb)
+        stream = _Observed(xopen(packed, "rb", threads=0), refuse_a_bomb).buffered()
         for pattern, kind in _NOT_TEXT.items():
             if re.match(pattern, stream.peek(), re.DOTALL):
                 raise DataError(f"{self.name} is {kind}")
@@ -161,14 +161,12 @@ class TextFile:
 class _Observed(io.RawIOBase):
     """A stream that shows its bytes to a function. Having no name, it makes xopen go by content."""
 
-    stream: IO[bytes]
-    observe: Callable[[bytes], None]
+    def __init__(self, stream: IO[bytes], observe: Callable[[bytes], None]) -> None:
+        self.stream = stream
+        self.observe = observe
 
-    @classmethod
-    def of(cls, stream: IO[bytes], observe: Callable[[bytes], None]) -> io.BufferedReader:
-        raw = cls()
-        raw.stream, raw.observe = stream, observe
-        return io.BufferedReader(raw, 1 << 16)
+    def buffered(self) -> io.BufferedReader:
+        return io.BufferedReader(self, 1 << 16)
 
     def readable(self) -> bool:
         return True

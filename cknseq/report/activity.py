@@ -107,13 +107,13 @@ def summary_lines(results: ActivityResults) -> Iterator[str]:
 
 
 def _mean_pearson(results: ActivityResults) -> float | None:
-    each = [scores["pearson"] for scores in results.held_out.values()]
-    return round(float(np.mean(each)), 6) if each else None
+    by_sample = [scores["pearson"] for scores in results.held_out.values()]
+    return round(float(np.mean(by_sample)), 6) if by_sample else None
 
 
 def _motif_rows(results: ActivityResults) -> Iterator[list[Cell]]:
     signs = np.sign(results.activities.z) * results.activities.is_significant
-    for measured, own in zip(results.motifs, signs, strict=True):
+    for measured, by_sample in zip(results.motifs, signs, strict=True):
         motif = measured.motif
         yield [
             *(motif.name, measured.source, measured.label, motif.family or None, motif.consensus),
@@ -121,7 +121,7 @@ def _motif_rows(results: ActivityResults) -> Iterator[list[Cell]]:
             scientific(motif.log10_evalue or 0) if measured.found_in else None,
             ",".join(measured.found_in) or None,
             ",".join(measured.flags),
-            int((own > 0).sum()),
-            int((own < 0).sum()),
+            int((by_sample > 0).sum()),
+            int((by_sample < 0).sum()),
             ",".join(dict.fromkeys(relative.title for relative in measured.relatives)),
         ]

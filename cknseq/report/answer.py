@@ -13,9 +13,10 @@ from cknseq.report.remarks import side_names
 
 @dataclass(frozen=True)
 class Answer:
-    """`status` is "found", "family", "enriched", "absent" or "unknown"; see docs/chip-seq.md.
+    """What became of the expected factor's motif, as metrics.json and the report give it.
 
-    For a motif that was not found, pairs may make it "effect" or "mutated".
+    `status` is "found", "family", "enriched", "absent" or "unknown"; see docs/chip-seq.md. For a
+    motif that was not found, pairs may make it "effect" or "mutated".
     """
 
     factor: str
@@ -46,35 +47,30 @@ def answer(results: Results) -> Answer | None:
 def _in_sequences(results: Results, evaluation: Evaluation, expected: Expected) -> Answer:
     findings, factor = results.findings, expected.factor
     if not expected.matrices:
-        similar = f"; similar names are {', '.join(expected.similar_names)}" * bool(
-            expected.similar_names
-        )
+        names = ", ".join(expected.similar_names)
+        similar = f"; similar names are {names}" if names else ""
         return Answer(factor, "unknown", f"The database has no motif for {factor}{similar}.")
-    if own := [one for one in findings if _is_own(one, expected)]:
-        return _found(own[0], results, factor, "found", f"{factor}'s motif is there, as")
-    if kin := [one for one in findings if one.motif.family in expected.families]:
+    if matching := [finding for finding in findings if _is_own(finding, expected)]:
+        return _found(matching[0], results, factor, "found", f"{factor}'s motif was found, as")
+    if kin := [finding for finding in findings if finding.motif.family in expected.families]:
         name = kin[0].motif.usual_name or kin[0].motif.family
-        opening = f"A motif of {factor}'s family, {name}, is there, as"
+        opening = f"A motif of {factor}'s family, {name}, was found, as"
         return _found(kin[0], results, factor, "family", opening)
-    best = next(one for one in evaluation.known if one.motif in expected.matrices)
+    best = next(known for known in evaluation.known if known.motif in expected.matrices)
     shares = round(best.positive_fraction, 4), round(best.negative_fraction, 4)
     figures = f"{_shares(shares, side_names(evaluation.dataset))}, q = {scientific(best.log10_q)}"
     if best.centrality is None:
-        return Answer(
-            factor, "absent", f"{factor}'s motif is not enriched: {figures}.", None, *shares
-        )
-    text = (
-        f"{factor}'s known motif is enriched, though no motif that was found shows it: {figures}. "
-    )
+        text = f"{factor}'s motif is not enriched: {figures}."
+        return Answer(factor, "absent", text, None, *shares)
+    text = f"{factor}'s known motif is enriched, but no discovered motif matches it: {figures}. "
     if best.explained_by:
         text += f"Most of its sites are those of {best.explained_by.usual_name}. "
-    centres = "start sites" if evaluation.dataset.is_centred_on_starts else "centres"
-    text += centrality_in_words(best.centrality, centres)
+    text += centrality_in_words(best.centrality, evaluation.dataset.is_centred_on_starts)
     return Answer(factor, "enriched", text, best.motif.name, *shares, best.centrality.is_central)
 
 
 def _is_own(finding: Finding, expected: Expected) -> bool:
-    is_named = any(one.target in expected.matrices for one in finding.matches)
+    is_named = any(match.target in expected.matrices for match in finding.matches)
     is_other = finding.matches and finding.motif.family not in expected.families
     return is_named or (not is_other and any(map(finding.shows, expected.matrices)))
 

@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cknseq.motifs.plotting import draw_letter, image_of, logo_style
-from cknseq.report.settings import MAX_ATTRIBUTION_BASES
 
+_MAX_BASES = 200  # Letters of a wider logo could not be read.
 _INCHES_PER_POSITION = 0.115
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.75, 1.0, 0.5, 1.95
 
@@ -14,11 +14,11 @@ _LEFT, _RIGHT, _BELOW, _ABOVE = 0.75, 1.0, 0.5, 1.95
 def render_attribution(
     attributions: np.ndarray, changes: np.ndarray, title: str, image_format: str, letters: str
 ) -> bytes:
-    """Both are (letters, length). Of a long sequence, the part around the top base is drawn."""
+    """The figure of two arrays (letters, length); of a long sequence, around its top base."""
     length = attributions.shape[1]
     top = int(attributions.sum(0).argmax())
-    first = max(0, min(top - MAX_ATTRIBUTION_BASES // 2, length - MAX_ATTRIBUTION_BASES))
-    shown = range(first, min(length, first + MAX_ATTRIBUTION_BASES))
+    first = max(0, min(top - _MAX_BASES // 2, length - _MAX_BASES))
+    shown = range(first, min(length, first + _MAX_BASES))
     with logo_style():
         plot_width = max(_INCHES_PER_POSITION * len(shown), 0.075 * len(title), 2)
         width, rows = _LEFT + plot_width + _RIGHT, 0.3 + 0.12 * len(letters)

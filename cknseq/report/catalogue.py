@@ -26,7 +26,7 @@ class Member:
 
     @property
     def support(self) -> float:
-        """The fraction of positives with a site, beyond chance; if untested, its importance."""
+        """The excess fraction of positives with a site; for an untested motif, its importance."""
         if self.row["positives_share"] is None:
             return float(self.row["model_share"])
         return float(self.row["positives_share"] - self.row["negatives_share"])
@@ -68,7 +68,7 @@ class CatalogueMotif:
 
 
 def make_catalogue(entries: Sequence[Entry], both_strands: bool = True) -> list[CatalogueMotif]:
-    """The most widely found motif comes first."""
+    """The clusters of all entries' motifs, the most widely found first."""
     found = sorted(
         ((entry.name, member) for entry in entries for member in entry.members),
         key=lambda pair: (bool(pair[1].row["flags"]), pair[1].log10_evalue, -pair[1].support),
@@ -100,13 +100,13 @@ def catalogue_table(catalogue: Sequence[CatalogueMotif]) -> RowTable:
     later = LATER_COLUMNS + PROFILE_COLUMNS
     rows = (
         [
-            *(one.best.row[name] for name in MOTIF_COLUMNS),
-            next(iter(one.uses)),
-            len(one.uses),
-            *map(one.best.row.get, later),
-            one.best.name,
+            *(listed.best.row[name] for name in MOTIF_COLUMNS),
+            next(iter(listed.uses)),
+            len(listed.uses),
+            *map(listed.best.row.get, later),
+            listed.best.name,
         ]
-        for one in catalogue
+        for listed in catalogue
     )
     return RowTable((*MOTIF_COLUMNS, "source", "found_in", *later, "label"), rows)
 
@@ -116,11 +116,11 @@ def usage_table(
 ) -> RowTable:
     """A row for each motif of each entry, with its name in the catalogue."""
     ranks = ranks_of(catalogue)
-    pairs = ((entry.name, one, one.motif) for entry in entries for one in entry.members)
-    rows = (
-        (name, f"motif_{ranks[one]}", motif.name, motif.consensus, one.support, one.row["evalue"])
-        for name, one, motif in pairs
-    )
+    rows: list[list[Cell]] = []
+    for entry in entries:
+        for member in entry.members:
+            cells = member.motif.name, member.motif.consensus, member.support, member.row["evalue"]
+            rows.append([entry.name, f"motif_{ranks[member]}", *cells])
     return RowTable((noun, "motif", "own_motif", "consensus", "share", "evalue"), rows)
 
 
@@ -130,7 +130,7 @@ def enrichment_table(catalogue: Sequence[CatalogueMotif], entries: Sequence[Entr
         [
             *(entry.name, listed.best.motif.name, listed.best.row.get("family")),
             *_measured_cells(entry.measured[number] if entry.measured else None),
-            _discovery(listed, entry),
+            entry.report and ("yes" if entry.name in listed.uses else "no"),  # Unless unsearched.
             listed.best.name,
         ]
         for entry in entries
@@ -144,9 +144,3 @@ def _measured_cells(measured: Known | None) -> list[Cell]:
         return [None] * 4
     shares = round(measured.positive_fraction, 4), round(measured.negative_fraction, 4)
     return [*shares, as_number(measured.log10_q), round(measured.log10_p, 2) or 0]  # Never -0.
-
-
-def _discovery(listed: CatalogueMotif, entry: Entry) -> str | None:
-    if entry.report is None:  # It was never searched.
-        return None
-    return "yes" if entry.name in listed.uses else "no"

@@ -7,14 +7,11 @@ from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from cknseq.datasets.dataset import NEGATIVES_IN_WORDS
 from cknseq.datasets.metrics import Assessment
 from cknseq.discovery.findings import Evaluation, Results
 from cknseq.enrichment.positions import round_up
 from cknseq.enrichment.spacing import Spacing
-from cknseq.report import settings
 from cknseq.report.known import short_name
 
 INK, ACCENT, GREY, MARK = "#1c2430", "#255c99", "#7b8593", "#d62839"
@@ -22,6 +19,9 @@ SHADE, REVERSE = "#e3ebf5", "#e07b00"
 STRAND_KEY = ("forward", ACCENT, 46), ("reverse", REVERSE, 0)  # With the points to the right edge.
 WIDTH, LEFT, RIGHT, ABOVE, BELOW = 300, 52, 16, 38, 38  # In points.
 DASH_OPACITY = 0.75  # Solid ones would hide one strand under the other.
+MAX_CURVE_POINTS = 400  # About a chart's width in pixels.
+SCATTER_TAIL = 0.05  # Points far beyond these quantiles are not drawn.
+SPACING_FIGURE_GAPS = 40  # At least.
 
 Points = tuple[np.ndarray, np.ndarray]
 
@@ -65,7 +65,7 @@ class Chart:
     bar_width: float = 0
     chance: Points | None = None
     marked: tuple[float, ...] = ()
-    height: int = 190
+    height: int = 250
     has_dots: bool = False
     shaded: tuple[float, float] | None = None
     dashes: Dashes | None = None
@@ -81,7 +81,7 @@ class Chart:
 
     @property
     def y_range(self) -> tuple[float, float]:
-        """From the bottom to the top."""
+        """The values at the bottom and at the top."""
         return (self.dashes.rows, 0) if self.dashes else (self.y_ticks[0], self.y_ticks[-1])
 
     @property
@@ -106,15 +106,13 @@ class Chart:
             low, high = float(np.min(shown)), float(np.max(shown))
             step = round_up((high - low) / 5 or 1)
             return [step * n for n in range(math.floor(low / step), math.floor(high / step) + 2)]
-        top = max(
-            float(self.values[1].max()), float(self.chance[1].max()) if self.chance else 0, 0.01
-        )
+        top = float(np.r_[self.values[1], self.chance[1] if self.chance else 0, 0.01].max())
         step = round_up(top / 4 if not self.bar_width else max(top / 3, 1))
         return [step * n for n in range(math.ceil(top / step - 1e-9) + 1)]
 
     @property
     def y_tick_labels(self) -> list[str]:
-        """Five digits would run into the axis's label."""
+        """The ticks as text. Ranks are in thousands where five digits would touch the label."""
         if not self.dashes or self.y_ticks[-1] < 10_000:
             return list(map(tick_label, self.y_ticks))
         return ["1", *(f"{tick / 1000:.0f}k" for tick in self.y_ticks[1:])]
@@ -131,21 +129,17 @@ class Chart:
 
 
 def charts_of(results: Results, evaluation: Evaluation) -> dict[str, Chart]:
-    """Those of the spacings and the model, by the stem of each one's file."""
+    """The charts of the spacings and the model, by the stem of each one's file."""
     figures = enumerate(spacing_figures(evaluation.spacings), 1)
     charts = {f"spacing_{rank}": _spacing(spacings) for rank, spacings in figures}
     assessment = evaluation.assessment
     charts |= _scatter(assessment) if assessment.has_values else _curves(assessment)
     if losses := results.model.metadata.loss_curve:
         steps = np.linspace(1, 0, len(losses))[::-1] * max(results.model.metadata.steps, 1)
-        charts["model_training"] = Chart(
-            "Training curve",
-            "",
-            "step",
-            "loss" if results.model.scales else "logistic loss",
-            _thinned(steps, losses),
-            height=250,
-        )
+        kept = np.unique(np.linspace(0, len(losses) - 1, MAX_CURVE_POINTS).round().astype(int))
+        loss = "loss" if results.model.scales else "logistic loss"
+        curve = steps[kept], np.asarray(losses)[kept]
+        charts["model_training"] = Chart("Training curve", "", "step", loss, curve)
     return charts
 
 
@@ -171,7 +165,7 @@ def chart_svg(chart: Chart) -> str:
         return round(across, 2), round(down, 2)
 
     def line(points: Points, style: str) -> str:
-        pairs = " ".join("{},{}".format(*place(*one)) for one in zip(*points, strict=True))
+        pairs = " ".join(f"{x},{y}" for x, y in map(place, *points))
         return f'<polyline points="{pairs}" fill="none" {style}/>'
 
     def text(words: str, x: float, y: float, style: str = 'text-anchor="middle"') -> str:
@@ -193,8 +187,7 @@ def chart_svg(chart: Chart) -> str:
     elif chart.series:
         parts += _series_svg(chart, place)
     elif chart.has_dots:
-        places = (place(*one) for one in zip(*chart.values, strict=True))
-        dots = "".join(f'<circle cx="{x}" cy="{y}" r="1.6"/>' for x, y in places)
+        dots = "".join(f'<circle cx="{x}" cy="{y}" r="1.6"/>' for x, y in map(place, *chart.values))
         parts.append(f'<g fill="{ACCENT}" fill-opacity="0.45">{dots}</g>')
     elif not chart.bar_width:
         parts.append(line(chart.values, f'stroke="{ACCENT}" stroke-width="1.6"'))
@@ -269,36 +262,26 @@ def tick_label(value: float) -> str:
 
 
 def _curves(assessment: Assessment) -> dict[str, Chart]:
-    scores, (false, true), ends = assessment.summary, assessment.points, np.array([0.0, 1])
-    against = f"against {NEGATIVES_IN_WORDS[assessment.negatives_kind]}"
+    scores = assessment.summary
+    false, true = assessment.points
+    recall = true / scores["positives"]
+    ends = np.array([0.0, 1])
     share = scores["positives"] / (scores["positives"] + scores["negatives"])
-    roc = np.r_[0, false / scores["negatives"]], np.r_[0, recall := true / scores["positives"]]
-    labels = "false positive rate", "true positive rate"
+    against = f"against {assessment.negatives_in_words}"
+    roc = f"ROC: area {scores['auroc']:.3f}", against, "false positive rate", "true positive rate"
+    precision = f"Precision and recall: area {scores['auprc']:.3f}", against, "recall", "precision"
+    rates = np.r_[0, false / scores["negatives"]], np.r_[0, recall]
+    precisions = recall, true / (true + false)
     return {
-        "model_roc": Chart(
-            f"ROC: area {scores['auroc']:.3f}",
-            against,
-            *labels,
-            roc,
-            chance=(ends, ends),
-            height=250,
-        ),
-        "model_precision": Chart(
-            f"Precision and recall: area {scores['auprc']:.3f}",
-            against,
-            "recall",
-            "precision",
-            (recall, true / (true + false)),
-            chance=(ends, np.full(2, share)),
-            height=250,
-        ),
+        "model_roc": Chart(*roc, rates, chance=(ends, ends)),
+        "model_precision": Chart(*precision, precisions, chance=(ends, np.full(2, share))),
     }
 
 
 def _scatter(assessment: Assessment) -> dict[str, Chart]:
     scores, points = assessment.summary, assessment.points
     # A few outliers must not squeeze the rest into a corner.
-    low, high = np.quantile(points, [settings.SCATTER_TAIL, 1 - settings.SCATTER_TAIL])
+    low, high = np.quantile(points, [SCATTER_TAIL, 1 - SCATTER_TAIL])
     is_near = (np.abs(points - (low + high) / 2) <= 2 * (high - low)).all(0)
     shown = points[:, is_near] if is_near.any() else points
     unit, ends = ", log2" * scores["log_values"], np.array([shown.min(), shown.max()])
@@ -317,19 +300,14 @@ def _scatter(assessment: Assessment) -> dict[str, Chart]:
 
 def _spacing(spacings: list[Spacing]) -> Chart:
     spacing, gaps = spacings[0], [spacing.gap for spacing in spacings]
-    shown = spacing.gaps <= max(settings.SPACING_FIGURE_GAPS, max(gaps) + 10)
+    shown = spacing.gaps <= max(SPACING_FIGURE_GAPS, max(gaps) + 10)
     return Chart(
-        " and ".join(short_name(one)[:20] for one in (spacing.first, spacing.second)),
+        " and ".join(short_name(motif)[:20] for motif in (spacing.first, spacing.second)),
         f"{spacing.first.name[:12]}, {spacing.second.name[:12]}: {spacing.orientation}",
         "gap between the sites, bp",
         "sequences",
         (spacing.gaps[shown], spacing.counts[shown]),
         1,
         marked=tuple(gaps),
+        height=190,
     )
-
-
-def _thinned(x: ArrayLike, y: ArrayLike) -> Points:
-    x, y = np.asarray(x), np.asarray(y)
-    kept = np.unique(np.linspace(0, len(x) - 1, settings.MAX_CURVE_POINTS).round().astype(int))
-    return x[kept], y[kept]

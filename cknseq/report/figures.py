@@ -24,9 +24,14 @@ class Logo:
     def top(self) -> float:
         return float(np.log2(len(self.alphabet)))
 
-    @property
-    def letters(self) -> list[tuple[int, str, float, float]]:
-        return list(letter_boxes(self.probabilities, self.alphabet))
+    def svg(self, step: int, left: int, baseline: int, height: int) -> str:
+        """Its letters, as references to the page's glyphs. The arguments are in pixels."""
+        per_bit = height / self.top
+        return "".join(
+            f'<use href="#{letter}" transform="matrix({step} 0 0 {-per_bit * bits:.2f} '
+            f'{left + step * (self.offset + position)} {baseline - per_bit * floor:.2f})"/>\n'
+            for position, letter, floor, bits in letter_boxes(self.probabilities, self.alphabet)
+        )
 
 
 def lone_logo(motif: Motif, caption: str = "") -> Logo:
@@ -43,7 +48,7 @@ def aligned_logos(finding: Finding, both_strands: bool) -> list[Logo]:
         target = match.placement.orient(match.target.probabilities)
         rows.append((caption, target, match.placement.offset))
     placement, _ = align(matrix, seed, both_strands)
-    rows.append(("Its seed, before refinement", placement.orient(seed), placement.offset))
+    rows.append(("Seed, before refinement", placement.orient(seed), placement.offset))
     if both_strands:
         rows.append(("Motif, reverse complement", reverse_complement(matrix), 0))
     first = min(offset for _, _, offset in rows)

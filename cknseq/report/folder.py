@@ -21,7 +21,7 @@ from cknseq.report.page import render_page
 from cknseq.report.profiles import profiles_of
 from cknseq.report.site_blocks import sorted_bed
 from cknseq.report.site_charts import site_charts
-from cknseq.report.sites import RecordTable, SiteTable, list_sites
+from cknseq.report.sites import SiteTable, list_sites, record_table
 from cknseq.report.tables import candidate_table, metrics, motif_table
 from cknseq.sequences import PROTEIN
 
@@ -60,7 +60,7 @@ def result_tables(results: Results) -> dict[str, ResultTable]:
         CANDIDATES_FILE: candidate_table([results]),
         KNOWN_FILE: RowTable(KNOWN_COLUMNS, known_rows(evaluation.known, evaluation.depleted)),
         SPACINGS_FILE: RowTable(SPACING_COLUMNS, spacing_rows(evaluation.spacings)),
-        RECORDS_FILE: RecordTable(results),
+        RECORDS_FILE: record_table(results, evaluation.dataset.positives.names),
     }
     if evaluation.dataset.negatives:
         tables[AGAINST_FILE] = motif_table(results.against, results)
@@ -111,11 +111,8 @@ def _meme(motifs: list[Motif], model: Weights) -> str:
 
 
 def logo_files(motif: Motif, flags: str, formats: Sequence[str]) -> dict[str, bytes]:
-    title = (
-        motif.name
-        + f": {motif.printed_name}" * bool(motif.usual_name)
-        + f" ({flags})" * bool(flags)
-    )
+    name = f"{motif.name}: {motif.printed_name}" if motif.usual_name else motif.name
+    title = f"{name} ({flags})" if flags else name
     images = {"svg": logo_svg(motif.probabilities, title, motif.letters)}
     for image_format in set(formats) - {"svg"}:
         from cknseq.motifs.plotting import plot_logo

@@ -17,15 +17,15 @@ _MAX_ORDERED = 500  # The optimal order of leaves takes cubic time.
 
 
 class Tree(NamedTuple):
-    """`branches` (branches, 4 corners, 2) are places among the leaves, and heights up to 1."""
+    """A dendrogram: `branches` (branches, 4 corners, 2) have places and heights up to 1."""
 
     order: list[int]
     branches: np.ndarray
 
     @classmethod
-    def of(cls, profiles: np.ndarray) -> Self:
-        """Average linkage, by the angle between profiles."""
-        if len(profiles) < 3:
+    def of(cls, profiles: np.ndarray, keeps_order: bool = False) -> Self:
+        """The tree of average linkage, by the angle between profiles."""
+        if keeps_order or len(profiles) < 3:
             return cls(list(range(len(profiles))), np.empty((0, 4, 2)))
         units = profiles / np.linalg.norm(profiles, axis=1, keepdims=True).clip(min=1e-12)
         merges = linkage(units, "average", optimal_ordering=len(units) <= _MAX_ORDERED)
@@ -36,7 +36,7 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class HeatMap:
-    """The arrays are (motifs, samples), in the order of the trees. Colours end at ± `limit`."""
+    """Arrays (motifs, samples) in the order of two trees. Colours end at ± `limit`."""
 
     motifs: list[MeasuredMotif]
     samples: list[str]
@@ -53,9 +53,7 @@ class HeatMap:
         z, samples = activities.z[rows], results.table.samples
         # Bins of a number have an order of their own.
         keeps_order = all(name.startswith(f"bin {at}: ") for at, name in enumerate(samples, 1))
-        by_sample = (
-            Tree([*range(len(samples))], np.empty((0, 4, 2))) if keeps_order else Tree.of(z.T)
-        )
+        by_sample = Tree.of(z.T, keeps_order)
         by_motif = Tree.of(z)
         cells = rows[by_motif.order, None], by_sample.order
         return cls(
@@ -77,7 +75,7 @@ class HeatMap:
 
 
 def _shown_rows(results: ActivityResults) -> np.ndarray:
-    """Every sample's first motif, then its second, and so on. Discovered ones rank high."""
+    """The motifs to show: every sample's first, then its second; discovered ones rank high."""
     activities = results.activities
     sizes = np.abs(activities.z)
     is_discovered = np.arange(len(sizes)) < len(results.discovered)

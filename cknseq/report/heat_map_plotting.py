@@ -35,10 +35,8 @@ def plot_heat_map(heat_map: HeatMap, formats: Sequence[str]) -> dict[str, bytes]
 def _figure(heat_map: HeatMap) -> Figure:
     rows, columns = heat_map.z.shape
     step = min(np.clip(USUAL_WIDTH / columns, MIN_COLUMN, MAX_COLUMN), MAX_WIDTH / columns)
-    samples, labels = (
-        list(map(_cut, heat_map.samples)),
-        [_cut(shown.label) for shown in heat_map.motifs],
-    )
+    samples = list(map(_cut, heat_map.samples))
+    labels = [_cut(shown.label) for shown in heat_map.motifs]
     right, bottom = step * columns, ROW * rows
     names = right + 2 * GAP + LETTER * max(shown.motif.width for shown in heat_map.motifs)
     # Two motifs may share a label, so their identifiers in the tables follow.
@@ -60,10 +58,9 @@ def _figure(heat_map: HeatMap) -> Figure:
     _draw_logos(axes, heat_map, right + GAP)
     for row, (label, shown) in enumerate(zip(labels, heat_map.motifs, strict=True)):
         weight = "bold" if shown.found_in else "normal"
-        axes.text(names, (row + 0.55) * ROW, label, size=FONT, va="center", weight=weight)
-        axes.text(
-            last, (row + 0.55) * ROW, identifiers[row], size=FONT - 1, va="center", color="#777"
-        )
+        middle = (row + 0.55) * ROW
+        axes.text(names, middle, label, size=FONT, va="center", weight=weight)
+        axes.text(last, middle, identifiers[row], size=FONT - 1, va="center", color="#777")
     for column, sample in enumerate(samples):
         place = (column + 0.5) * step, bottom + GAP / 2
         axes.text(*place, sample, size=min(FONT, step), rotation=90, ha="center", va="top")
@@ -72,7 +69,7 @@ def _figure(heat_map: HeatMap) -> Figure:
 
 
 def _draw_cells(axes: Axes, cells: np.ndarray, extent: tuple[float, float, float, float]) -> None:
-    """As shapes, since some viewers of PDF and SVG blur an image's pixels."""
+    """Draw the cells as shapes, since some viewers of PDF and SVG blur an image's pixels."""
     left, right, bottom, top = extent
     xs, ys = np.linspace(left, right, cells.shape[1] + 1), np.linspace(top, bottom, len(cells) + 1)
     axes.pcolormesh(xs, ys, cells, antialiased=False)
@@ -81,7 +78,7 @@ def _draw_cells(axes: Axes, cells: np.ndarray, extent: tuple[float, float, float
 
 
 def _draw_logos(axes: Axes, heat_map: HeatMap, left: float) -> None:
-    """One path for each base, which is drawn far faster than one for each glyph."""
+    """Draw the logos as one path for each base, which is far faster than one for each glyph."""
     shapes, per_bit = defaultdict[str, list[Path]](list), (ROW - 2) / 2
     for row, shown in enumerate(heat_map.motifs):
         for position, letter, floor, bits in letter_boxes(shown.motif.probabilities):
@@ -95,23 +92,20 @@ def _draw_logos(axes: Axes, heat_map: HeatMap, left: float) -> None:
 
 def _draw_key(axes: Axes, heat_map: HeatMap, top: float) -> None:
     limit, width = heat_map.limit, 90
-    _draw_cells(
-        axes, heat_map.colours(np.linspace(-limit, limit, 45)[None]), (0, width, top + 8, top)
-    )
+    scale = heat_map.colours(np.linspace(-limit, limit, 45)[None])
+    _draw_cells(axes, scale, (0, width, top + 8, top))
     for x, text in zip((0, width / 2, width), (f"−{limit}", "0", f"+{limit}"), strict=True):
         axes.text(x, top + 11, text, size=FONT, ha="center", va="top")
     axes.text(-GAP, top + 4, "z", size=FONT, ha="right", va="center")
     bold = "; bold: discovered" * any(shown.found_in for shown in heat_map.motifs)
-    axes.text(
-        width + 3 * GAP, top + 4, f"dots: q ≤ {SIGNIFICANT_Q:g}{bold}", size=FONT, va="center"
-    )
+    legend = f"dots: q ≤ {SIGNIFICANT_Q:g}{bold}"
+    axes.text(width + 3 * GAP, top + 4, legend, size=FONT, va="center")
 
 
 def _cut(name: str) -> str:
     name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
-    return (
-        name if len(name) <= MAX_NAME else f"{name[: MAX_NAME // 2 - 1]}…{name[-MAX_NAME // 2 :]}"
-    )
+    half = MAX_NAME // 2
+    return name if len(name) <= MAX_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _longest(texts: Sequence[str]) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from cknseq.discovery.findings import Finding
@@ -11,7 +12,6 @@ from cknseq.enrichment.spacing import Spacing
 from cknseq.formats.tsv import Cell, scientific
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.symbols import plain
-from cknseq.report import settings
 
 KNOWN_COLUMNS = (
     *("motif_id", "name", "family", "positives_share", "negatives_share", "log10_p", "q"),
@@ -22,10 +22,11 @@ SPACING_COLUMNS = (
     *("first", "second", "orientation", "gap", "count", "expected", "evalue"),
     *("first_name", "second_name", "composite"),
 )
+MAX_FAMILY_LINES, MAX_FAMILY_ROWS = 5, 12  # In messages, and on a page before it is unfolded.
 
 
 class Family(NamedTuple):
-    """Its enriched members, and the first found motif that shows it.
+    """An enriched family of known motifs, and the first discovered motif that shows it.
 
     Attributes:
         best: The strongest member with sites of its own, or else the strongest.
@@ -34,22 +35,20 @@ class Family(NamedTuple):
     best: Known
     finding: Finding | None
 
-    @property
-    def is_plain(self) -> bool:
-        return not (self.best.explained_by or self.best.flags)
-
 
 def enriched_families(known: Sequence[Known], findings: Sequence[Finding] = ()) -> list[Family]:
     families = []
-    for name, members in by_family([one for one in known if one.is_significant]).items():
-        best = next((one for one in members if not one.explained_by), members[0])
-        showing = [one for one in findings if one.motif.family == name] or [
-            one
-            for one in findings
-            if (not one.matches or name in one.motif.family.split("::")) and one.shows(best.motif)
-        ]
-        families.append(Family(best, next(iter(showing), None)))
-    return sorted(families, key=lambda one: one.best.log10_p)
+    for name, members in by_family([tested for tested in known if tested.is_significant]).items():
+        best = next((member for member in members if not member.explained_by), members[0])
+        named = (finding for finding in findings if finding.motif.family == name)
+        similar = (
+            finding
+            for finding in findings
+            if not finding.matches or name in finding.motif.family.split("::")
+            if finding.shows(best.motif)
+        )
+        families.append(Family(best, next(chain(named, similar), None)))
+    return sorted(families, key=lambda family: family.best.log10_p)
 
 
 def headline(label: str, match: str) -> str:
@@ -63,42 +62,48 @@ def adds_to(label: str, match: str) -> bool:
 
 def family_lines(known: Sequence[Known], where: str) -> list[str]:
     return [
-        f"{one.best.motif.printed_name:<40}  q={scientific(one.best.log10_q):<9}  "
-        f"{one.best.positive_fraction:>4.0%} {where} against {one.best.negative_fraction:.0%}"
-        for one in enriched_families(known)
-        if one.is_plain
-    ][: settings.MAX_FAMILY_LINES]
+        f"{best.motif.printed_name:<40}  q={scientific(best.log10_q):<9}  "
+        f"{best.positive_fraction:>4.0%} {where} against {best.negative_fraction:.0%}"
+        for best, _ in enriched_families(known)
+        if not (best.explained_by or best.flags)
+    ][:MAX_FAMILY_LINES]
 
 
 def known_rows(known: Sequence[Known], depleted: Sequence[Known]) -> Iterator[list[Cell]]:
-    others, ranks = {one.motif: one for one in depleted}, Counter[str]()
-    for one in known:
-        motif, other, leader = one.motif, others.get(one.motif), one.explained_by
+    others = {tested.motif: tested for tested in depleted}
+    ranks = Counter[str]()
+    for tested in known:
+        motif = tested.motif
+        other = others.get(motif)
         ranks[motif.family] += 1
         yield [
             *(motif.name, motif.title, motif.family),
-            *(round(one.positive_fraction, 4), round(one.negative_fraction, 4)),
-            *(round(one.log10_p, 2), as_number(one.log10_q)),
-            *(motif.consensus, round(one.threshold, 2), ranks[motif.family]),
-            f"{leader.title} ({leader.name})" if leader else None,
-            ",".join(one.flags) or None,
-            one.centrality and round(one.centrality.log10_p, 2),
+            *(round(tested.positive_fraction, 4), round(tested.negative_fraction, 4)),
+            *(round(tested.log10_p, 2), as_number(tested.log10_q)),
+            *(motif.consensus, round(tested.threshold, 2), ranks[motif.family]),
+            full_name(tested.explained_by),
+            ",".join(tested.flags) or None,
+            tested.centrality and round(tested.centrality.log10_p, 2),
             *((round(other.log10_p, 2), as_number(other.log10_q)) if other else (None, None)),
             motif.printed_name,
         ]
 
 
 def spacing_rows(spacings: Sequence[Spacing]) -> Iterator[list[Cell]]:
-    for one in spacings:
+    for pair in spacings:
         yield [
-            *(one.first.name, one.second.name, one.orientation, one.gap, one.count),
-            *(round(one.expected, 2), scientific(one.log10_evalue)),
-            *(short_name(one.first), short_name(one.second), one.composite),
+            *(pair.first.name, pair.second.name, pair.orientation, pair.gap, pair.count),
+            *(round(pair.expected, 2), scientific(pair.log10_evalue)),
+            *(short_name(pair.first), short_name(pair.second), pair.composite),
         ]
 
 
+def full_name(motif: Motif | None) -> str | None:
+    return f"{motif.title} ({motif.name})" if motif else None
+
+
 def short_name(motif: Motif) -> str:
-    """Without what a usual name has in brackets. A file's motif goes by its own title."""
+    """A motif's usual name without its brackets. A file's motif goes by its own title."""
     is_found = motif.label == motif.consensus
     return motif.printed_name.partition(" (")[0] if is_found or motif.usual_name else motif.title
 

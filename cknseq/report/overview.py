@@ -7,13 +7,15 @@ from importlib.resources import files
 
 from cknseq.enrichment.known import KNOWN_Q
 from cknseq.motifs.matrix import LETTERS
-from cknseq.report import settings
 from cknseq.report.catalogue import CatalogueMotif, Entry, ranks_of
 from cknseq.report.templating import render
 
+MAX_HEAT_MAP_MOTIFS = 40  # As many columns as fit a screen.
+MAX_CATALOGUE_LOGOS = 300  # More would make the page slow to open.
+
 _TITLES = {
     "factor": "Factor",
-    "expected_motif": "Its motif",
+    "expected_motif": "Expected motif",
     "expected_central": "Central",
     "status": "Status",
     "positives": "Positives",
@@ -42,7 +44,7 @@ def render_overview(
     titles = _TITLES | ({"positives": "Sequences"} if "pearson" in shown else {})
     ranks = ranks_of(catalogue)
     found = [entry for entry in entries if entry.members]
-    found.sort(key=lambda one: (ranks[one.members[0]], -one.members[0].support))
+    found.sort(key=lambda entry: (ranks[entry.members[0]], -entry.members[0].support))
     others = [entry for entry in entries if not entry.members]
     others.sort(key=lambda entry: entry.measured is None)
     return render(
@@ -56,8 +58,8 @@ def render_overview(
         motif_file=motif_file,
         titles={key: title for key, title in titles.items() if key in shown},
         numeric=numeric,
-        columns=catalogue[: settings.MAX_HEAT_MAP_MOTIFS],
-        max_logos=settings.MAX_CATALOGUE_LOGOS,
+        columns=catalogue[:MAX_HEAT_MAP_MOTIFS],
+        max_logos=MAX_CATALOGUE_LOGOS,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

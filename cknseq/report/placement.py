@@ -8,7 +8,7 @@ from cknseq.sequences.records import PROMOTERS
 
 
 def placement_in_words(profile: Profile) -> str:
-    """Its position or else its centrality, and then its strand."""
+    """Sentences on a motif's position or else its centrality, and then on its strand."""
     assert profile.finding.occurrences is not None
     if profile.is_positional:
         place = _position_in_words(profile)
@@ -17,18 +17,19 @@ def placement_in_words(profile: Profile) -> str:
     return f"{place} {_strand_in_words(profile)}".rstrip()
 
 
-def centrality_in_words(centrality: Centrality, centres: str = "centres") -> str:
+def centrality_in_words(centrality: Centrality, at_start_sites: bool = False) -> str:
+    enriched = "enriched near the start sites" if at_start_sites else "centrally enriched"
     if not centrality.is_central:
-        return f"Its sites do not gather at the {centres}."
+        return f"Its sites are not {enriched}."
     return (
-        f"Its sites gather at the {centres}: {percent(centrality.fraction)} lie within "
-        f"{centrality.radius} bp, against {percent(centrality.chance)} by chance "
-        f"(p = {scientific(centrality.log10_p)})."
+        f"Its sites are {enriched}: {percent(centrality.fraction)} lie within {centrality.radius} "
+        f"bp of the {'start' if at_start_sites else 'centre'}, against "
+        f"{percent(centrality.chance)} expected (p = {scientific(centrality.log10_p)})."
     )
 
 
 def top_in_words(profile: Profile) -> str:
-    """To follow the share of all positives, or empty where they have no ranking."""
+    """The share of the top sequences with a site, in brackets; empty without a ranking."""
     top = profile.top
     return f" ({top.fraction:.0%} of the top {top.size})" if top else ""
 
@@ -54,21 +55,21 @@ def _position_in_words(profile: Profile) -> str:
     else:
         place = f"{bounds} {unit_of(profile)} relative to the {reference}"
     return (
-        f"Its sites prefer {place}: {percent(interval.fraction)} lie there, against "
-        f"{percent(interval.chance)} by chance (p = {scientific(interval.log10_p)})."
+        f"Its sites are enriched at {place}: {percent(interval.fraction)} lie there, against "
+        f"{percent(interval.chance)} expected (p = {scientific(interval.log10_p)})."
     )
 
 
 def _strand_in_words(profile: Profile) -> str:
-    """The lack of a bias is only worth saying of promoters."""
+    """A sentence on the strand bias. Its absence is only worth stating for promoters."""
     strand, are_promoters = profile.strand, profile.searched.origin.kind == PROMOTERS
     if strand and strand.is_biased:
-        own = "gene's" if profile.searched.dataset.is_centred_on_starts else "given"
-        side = f"the {own} strand"
+        which = "gene's" if profile.searched.dataset.is_centred_on_starts else "given"
+        side = f"the {which} strand"
         side = side if strand.forward_fraction > 0.5 else f"the opposite of {side}"
         share = percent(max(strand.forward_fraction, 1 - strand.forward_fraction))
         chance = scientific(strand.log10_p)
-        return f"They prefer one strand: {share} read as the logo does on {side} (p = {chance})."
+        return f"They have a strand bias: {share} match the logo on {side} (p = {chance})."
     if are_promoters and profile.is_palindrome:
         return "As a palindrome, it has no strand."
-    return "They show no preferred strand." * (are_promoters and strand is not None)
+    return "They have no strand bias." * (are_promoters and strand is not None)

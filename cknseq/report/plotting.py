@@ -24,7 +24,7 @@ from cknseq.report.charts import (
 
 
 def plot_chart(chart: Chart, image_format: str) -> bytes:
-    """What `chart_svg` draws."""
+    """The figure that `chart_svg` draws, as PNG or PDF."""
     with logo_style():
         figure, height = Figure(figsize=(WIDTH / 72, chart.height / 72)), chart.height
         size = 1 - (LEFT + RIGHT) / WIDTH, 1 - (ABOVE + BELOW) / height
@@ -46,12 +46,7 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
             axes.plot(*chart.chance, "--", color=MARK if chart.bar_width else GREY, linewidth=1)
         axes.set_xticks(chart.x_ticks, map(tick_label, chart.x_ticks))
         axes.set_yticks(chart.y_ticks, chart.y_tick_labels)
-        axes.set(
-            xlim=chart.x_range,
-            ylim=chart.y_range,
-            xlabel=chart.x_label,
-            ylabel=chart.y_label,
-        )
+        axes.set(xlim=chart.x_range, ylim=chart.y_range, xlabel=chart.x_label, ylabel=chart.y_label)
         axes.spines[["top", "right"]].set_visible(False)
         figure.text(4 / WIDTH, 1 - 13 / height, chart.title, fontsize=10, weight="bold")
         figure.text(4 / WIDTH, 1 - 26 / height, chart.subtitle)

@@ -76,7 +76,7 @@ class Searched:
 
     @cached_property
     def has_direction(self) -> bool:
-        """Peaks without a strand read in the genome's direction, which means nothing."""
+        """Whether the sequences have a direction, which peaks without a strand lack."""
         located = self.dataset.positives.coordinates
         return self.origin.kind != PEAKS or bool(located and located.reverse.any())
 
@@ -93,7 +93,7 @@ class Searched:
 
     @cached_property
     def is_ranked(self) -> bool:
-        """A file does not say that it is sorted, so without a signal the sites must show it."""
+        """Whether the order is by strength. Without a signal or values, the sites must show it."""
         if self.count < 2 * min(TOP_COUNTS):
             return False
         if self.dataset.has_values or self.origin.has_signal:
@@ -102,7 +102,7 @@ class Searched:
         return self.dataset.are_ranked[0] and any(z >= SORTED_Z for z in trends)
 
     def has_site(self, finding: Finding) -> Mask:
-        """For each sequence, from the top."""
+        """Whether each sequence has a site, from the top of the ranking."""
         assert finding.occurrences is not None
         has_site = np.zeros(self.count, bool)
         has_site[finding.occurrences.sites.rows] = True
@@ -122,7 +122,7 @@ class Profile:
 
     @cached_property
     def top(self) -> Top | None:
-        """With values, a motif's share is that of the highest or lowest already."""
+        """The share of the top sequences with a site. With values, the usual share is that."""
         if not self.searched.is_ranked or self.searched.dataset.has_values:
             return None
         size = next(size for size in TOP_COUNTS if 2 * size <= self.searched.count)
@@ -157,7 +157,7 @@ _PROFILES = WeakKeyDictionary[Results, dict[Finding, Profile]]()
 
 
 def profiles_of(results: Results) -> dict[Finding, Profile]:
-    """Of each motif that has sites. Tables, figures and messages share one computation."""
+    """The profile of each motif with sites, computed once for tables, figures and messages."""
     if results not in _PROFILES:
         _PROFILES[results] = {
             finding: _profile(finding, searched)

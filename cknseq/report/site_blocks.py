@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cknseq.formats.bed import format_bed
+from cknseq.formats.bed import bed_cell
 from cknseq.formats.loci import locate
-from cknseq.formats.tsv import as_cell, as_cells, rounded
+from cknseq.formats.tsv import as_cell, as_cells, format_tsv, rounded
 from cknseq.jit import compiled
 from cknseq.motifs.matrix import LETTERS, Motif
 from cknseq.sequences import Codes, Indices, Mask, Records
@@ -84,12 +84,6 @@ class _Piece(NamedTuple):
     values: np.ndarray
     texts: Sequence[str] = ()
 
-    @classmethod
-    def spelled(cls, values: np.ndarray, spell: Callable[[Any], str]) -> Self:
-        """A text for each value, of which each distinct one is formatted once."""
-        distinct, numbers = np.unique(values, return_inverse=True)
-        return cls(_TEXT, numbers, list(map(spell, distinct.tolist())))
-
 
 class SiteBlock(NamedTuple):
     """Sites of one motif. `letters` are those of the codes in `words`."""
@@ -105,7 +99,7 @@ class SiteBlock(NamedTuple):
 
     def columns(self) -> list[np.ndarray]:
         """The columns that `Places.titles` names."""
-        letters = self._spelled(self.words).view(f"S{self.motif.width}").ravel().astype(str)
+        letters = self._spelled().view(f"S{self.motif.width}").ravel().astype(str)
         return [
             *(np.full(len(letters), name, object) for name in (self.motif.name, self.motif.label)),
             *self._place_columns(self.places),
@@ -116,7 +110,7 @@ class SiteBlock(NamedTuple):
     def text(self, is_bed: bool) -> Iterator[str]:
         """The lines of the table or of BED, in parts. Each name and score is formatted once."""
         pieces = self._bed_pieces() if is_bed else self._table_pieces()
-        return _text(pieces, self._spelled(self.words))
+        return _text(pieces, self._spelled())
 
     def written_figures(self) -> list[np.ndarray]:
         """The score, p-value and q-value of each site, rounded as in the table."""
@@ -127,8 +121,8 @@ class SiteBlock(NamedTuple):
             for column, digits in enumerate((6, 3, 3))
         ]
 
-    def _spelled(self, words: Codes) -> Codes:
-        return np.frombuffer(self.letters.encode(), np.uint8).take(words)
+    def _spelled(self) -> Codes:
+        return np.frombuffer(self.letters.encode(), np.uint8).take(self.words)
 
     def _place_columns(self, places: Places) -> list[np.ndarray]:
         starts, ends, reverse = places.locate(self.sites, self.motif.width)
@@ -147,23 +141,24 @@ class SiteBlock(NamedTuple):
         return pieces
 
     def _place_pieces(self, places: Places) -> list[_Piece]:
-        return [self._names(places, as_cells), self._constant("\t"), *self._interval(places, 1)]
+        return [self._names(places), self._constant("\t"), *self._interval(places, 1)]
 
     def _constant(self, text: str) -> _Piece:
         return _Piece(_TEXT, np.zeros_like(self.sites.rows), [text])
 
     def _bed_pieces(self) -> list[_Piece]:
-        """Always in the genome, so a gene's name joins the motif's."""
-        places, motif = self.places.in_genome or self.places, _bed_cells([self.motif.name])[0]
+        """The pieces of BED, which is always in the genome, so a gene's name joins the motif's."""
+        places, motif = self.places.in_genome or self.places, bed_cell(self.motif.name)
         start, stop, strand = self._interval(places, 0)
-        pieces = [self._names(places, _bed_cells), self._constant("\t"), start, stop]
+        pieces = [self._names(places, is_bed=True), self._constant("\t"), start, stop]
         if self.places.in_genome:
-            pieces += [self._names(self.places, _bed_cells), self._constant("|")]
+            pieces += [self._names(self.places, is_bed=True), self._constant("|")]
         return [*pieces, self._scores(lambda _, p, __: f"{motif}\t{bed_score(p)}\t"), strand]
 
-    def _names(self, places: Places, spell: Callable[[list[str]], Sequence[str]]) -> _Piece:
+    def _names(self, places: Places, is_bed: bool = False) -> _Piece:
         rows, numbers = np.unique(self.sites.rows, return_inverse=True)
-        return _Piece(_TEXT, numbers, spell(places.names[rows].tolist()))
+        names = places.names[rows].tolist()
+        return _Piece(_TEXT, numbers, list(map(bed_cell, names)) if is_bed else as_cells(names))
 
     def _interval(self, places: Places, first_position: int) -> list[_Piece]:
         starts, ends, reverse = places.locate(self.sites, self.motif.width)
@@ -198,27 +193,40 @@ def sorted_bed(blocks: Iterable[SiteBlock]) -> Iterator[str]:
     rows[:, [0, 3]] = np.argsort([numbers[name] for name in names])[rows[:, [0, 3]]]
     rows = rows[np.lexsort(rows.T[::-1])]
     rows = rows[np.diff(rows, axis=0, prepend=-1).any(1)]
-    cells = [f"{name}\t" for name in _bed_cells(names)]
+    cells = [f"{bed_cell(name)}\t" for name in names]
     kinds = _TEXT, _NUMBER, _NUMBER, _TEXT, _NUMBER, _TEXT
     yield from _text(list(map(_Piece, kinds, rows.T, (cells, (), (), cells, (), "+-"))))
 
 
-def count_lines(names: Sequence[str], counts: Sequence[np.ndarray]) -> Iterator[str]:
-    """A line for each name, with its number in each of `counts`."""
-    step = 5 * ROWS_AT_ONCE // (5 + len(counts)) + 1
-    for first in range(0, len(names), step):
-        cells = as_cells(names[first : first + step])
-        numbers = (_Piece.spelled(column[first : first + step], "\t{}".format) for column in counts)
-        yield from _text([_Piece(_TEXT, np.arange(len(cells)), cells), *numbers])
+class CountTable:
+    """A `ResultTable` with a row for each record, and its number of sites of each motif."""
+
+    def __init__(self, names: Sequence[str], motifs: Sequence[str], counts: Iterable[Any]) -> None:
+        self._titles = "id", *motifs
+        self._names = names
+        self._counts = [
+            column.astype(np.min_scalar_type(column.max(initial=0))) for column in counts
+        ]
+
+    def __iter__(self) -> Iterator[str]:
+        yield from format_tsv(self._titles, [])
+        step = 5 * ROWS_AT_ONCE // (5 + len(self._counts)) + 1
+        for part in (slice(first, first + step) for first in range(0, len(self._names), step)):
+            names = as_cells(self._names[part])
+            pieces = [_Piece(_TEXT, np.arange(len(names)), names)]
+            for column in self._counts:
+                counts, numbers = np.unique(column[part], return_inverse=True)
+                pieces.append(_Piece(_TEXT, numbers, [f"\t{number}" for number in counts.tolist()]))
+            yield from _text(pieces)
+
+    def columns(self) -> dict[str, Any]:
+        counts = (column.astype(np.int64) for column in self._counts)
+        return dict(zip(self._titles, [self._names, *counts], strict=True))
 
 
 def bed_score(p_value: float) -> int:
-    """100 · −log10 p, up to 1,000."""
+    """BED's score for a site: 100 · −log10 p, up to 1,000."""
     return round(-100 * np.log10(max(p_value, 1e-10)))
-
-
-def _bed_cells(names: list[str]) -> list[str]:
-    return [line[:-1] for line in format_bed([name] for name in names)]
 
 
 def _text(pieces: Sequence[_Piece], words: Codes | None = None) -> Iterator[str]:

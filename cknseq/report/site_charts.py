@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from cknseq.enrichment.positions import round_up
-from cknseq.report import settings
 from cknseq.report.charts import Chart, Dashes
 from cknseq.report.placement import bounds_in_words, unit_of
 from cknseq.report.profiles import MIDDLE, SEQUENCE_START, START_SITE, Profile
@@ -14,10 +13,14 @@ from cknseq.report.remarks import side_names
 from cknseq.sequences.records import PEAKS, PROMOTERS
 
 HEIGHT = 230  # In points.
+HISTOGRAM_BINS = 31  # At most.
+MIN_RANK_BIN, MAX_RANK_BINS = 20, 40  # Sequences in a bar; bars.
+MAX_MAP_SITES = 1200  # More would overlap, and only make the page larger.
+FEW_MAP_SITES = 400  # These get larger marks.
 
 
 def site_charts(profiles: Iterable[Profile]) -> dict[str, Chart]:
-    """By the stem of each one's file."""
+    """The charts of each motif's sites, by the stem of each one's file."""
     charts: dict[str, Chart] = {}
     for profile in profiles:
         name = profile.finding.motif.name
@@ -29,7 +32,7 @@ def site_charts(profiles: Iterable[Profile]) -> dict[str, Chart]:
 
 
 def _distances(profile: Profile) -> Chart:
-    """What the test of centrality saw."""
+    """The histogram of distances from the centre, as the test of centrality saw them."""
     assert profile.finding.occurrences is not None
     positions = profile.finding.occurrences.positions
     # A few very long sequences must not squeeze the rest into one bar.
@@ -39,30 +42,28 @@ def _distances(profile: Profile) -> Chart:
     step = _bin_width(first, last)
     middles = step * np.arange(round(first / step), round(last / step) + 1)
     bounds = np.r_[middles, middles[-1] + step] - step / 2 + 0.25
-    return Chart(
-        f"Sites of {profile.finding.motif.name}",
-        "The best of each sequence; dashed: chance",
-        _position_label(profile),
-        _nouns(profile),
-        (middles, np.histogram(positions.distances, bounds)[0]),
-        step,
-        (middles, np.diff(positions.expected_below(bounds))),
-        height=HEIGHT,
-    )
+    counts = np.histogram(positions.distances, bounds)[0]
+    return _histogram(profile, middles, step, counts, np.diff(positions.expected_below(bounds)))
 
 
 def _positions(profile: Profile) -> Chart:
-    """What the test of position saw."""
+    """The histogram of positions, as the test of position saw them."""
     assert profile.distribution is not None
     first, last = profile.searched.alignment.span
     step = _bin_width(first, last)
     bounds = step * np.arange(first // step, math.ceil(last / step) + 1)
     counts, expected = np.diff(profile.distribution.below(bounds))
-    middles, preferred = bounds[:-1] + step / 2, profile.preferred
+    return _histogram(profile, bounds[:-1] + step / 2, step, counts, expected)
+
+
+def _histogram(
+    profile: Profile, middles: np.ndarray, step: int, counts: np.ndarray, expected: np.ndarray
+) -> Chart:
+    preferred = profile.preferred if profile.is_positional else None
     shade = preferred and f"; shaded: {bounds_in_words(preferred, profile.searched.reference)}"
     return Chart(
         f"Sites of {profile.finding.motif.name}",
-        f"The best of each; dashed: chance{shade or ''}",
+        f"Best sites; dashed: expected{shade or ''}",
         _position_label(profile),
         _nouns(profile),
         (middles, counts),
@@ -76,7 +77,7 @@ def _positions(profile: Profile) -> Chart:
 def _shares_by_rank(profile: Profile) -> Chart:
     searched, finding = profile.searched, profile.finding
     assert finding.evidence is not None
-    bins = min(max(searched.count // settings.MIN_RANK_BIN, 2), settings.MAX_RANK_BINS)
+    bins = min(max(searched.count // MIN_RANK_BIN, 2), MAX_RANK_BINS)
     shares = [100 * part.mean() for part in np.array_split(searched.has_site(finding), bins)]
     size = searched.count / bins
     others = side_names(searched.dataset, finding.candidate.against)[1]
@@ -93,16 +94,16 @@ def _shares_by_rank(profile: Profile) -> Chart:
 
 
 def _site_map(profile: Profile) -> Chart:
-    """A row for each sequence. Of many sites, only those of every so many rows are drawn."""
+    """The map of sites, with a row for each sequence, or for every so many if sites abound."""
     searched, motif = profile.searched, profile.finding.motif
     assert profile.finding.occurrences is not None
     sites, shift = profile.finding.occurrences.sites, profile.centre * (not profile.is_positional)
     first, last = (end - shift for end in searched.alignment.span)
     positions = searched.alignment.positions(sites, motif.width) - shift
     ranks = np.argsort(searched.order)[sites.rows]
-    stride = max(math.ceil(len(ranks) / settings.MAX_MAP_SITES), 1)
+    stride = max(math.ceil(len(ranks) / MAX_MAP_SITES), 1)
     shown = np.flatnonzero((ranks % stride == 0) & (positions >= first) & (positions <= last))
-    shown = shown[: 2 * settings.MAX_MAP_SITES]  # A few rows may hold most of the sites.
+    shown = shown[: 2 * MAX_MAP_SITES]  # A few rows may hold most of the sites.
     has_strand = searched.both_strands and not profile.is_palindrome
     rows = f"1 in {stride:,} of the" if stride > 1 else "All"
     return Chart(
@@ -115,14 +116,14 @@ def _site_map(profile: Profile) -> Chart:
         dashes=Dashes(
             (first - 1, last + 1),
             searched.count,
-            3 if len(shown) < settings.FEW_MAP_SITES else 2,
+            3 if len(shown) < FEW_MAP_SITES else 2,
             sites.reverse[shown] if has_strand else None,
         ),
     )
 
 
 def _bin_width(first: float, last: float) -> int:
-    return int(round_up(max((last - first) / settings.HISTOGRAM_BINS, 1)))
+    return int(round_up(max((last - first) / HISTOGRAM_BINS, 1)))
 
 
 def _nouns(profile: Profile) -> str:

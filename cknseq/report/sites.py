@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from cknseq.discovery.findings import Results
 from cknseq.formats.tsv import format_tsv
 from cknseq.motifs.scoring import NullScores, q_values
-from cknseq.report.site_blocks import ROWS_AT_ONCE, SITE_COLUMNS, Places, SiteBlock, count_lines
+from cknseq.report.site_blocks import ROWS_AT_ONCE, SITE_COLUMNS, CountTable, Places, SiteBlock
 
 
 def list_sites(results: Results) -> Iterator[SiteBlock]:
@@ -55,28 +54,8 @@ class SiteTable:
         }
 
 
-@dataclass(frozen=True)
-class RecordTable:
-    """records.tsv as a `ResultTable`: each positive's number of sites of each motif."""
-
-    results: Results
-
-    def __iter__(self) -> Iterator[str]:
-        counts = self.columns()
-        return count_table(counts.pop("id"), list(counts), list(counts.values()))
-
-    def columns(self) -> dict[str, Any]:
-        assert self.results.evaluation is not None
-        names = self.results.evaluation.dataset.positives.names
-        return {"id": names} | {
-            finding.motif.name: np.bincount(finding.occurrences.sites.rows, minlength=len(names))
-            for finding in self.results.findings
-            if finding.occurrences
-        }
-
-
-def count_table(
-    names: Sequence[str], motifs: Sequence[str], counts: Sequence[np.ndarray]
-) -> Iterator[str]:
-    """A row for each record, with its number of sites of each motif."""
-    return chain(format_tsv(["id", *motifs], []), count_lines(names, counts))
+def record_table(results: Results, names: Sequence[str]) -> CountTable:
+    """records.tsv, for the positives with these names."""
+    sites = (finding.occurrences.sites for finding in results.findings if finding.occurrences)
+    counts = (np.bincount(found.rows, minlength=len(names)) for found in sites)
+    return CountTable(names, [finding.motif.name for finding in results.findings], counts)

@@ -42,7 +42,7 @@ CANDIDATE_COLUMNS = (
 
 
 def motif_row(finding: Finding, profile: Profile | None = None) -> dict[str, Cell]:
-    """What was not measured is `None`."""
+    """A motif's row of motifs.tsv. What was not measured is `None`."""
     motif, candidate = finding.motif, finding.candidate
     row: dict[str, Cell] = dict.fromkeys(_ALL_COLUMNS)
     row.update(

@@ -13,7 +13,7 @@ from cknseq.report.tables import versions
 
 
 class _Cache(BytecodeCache):
-    """Compiling the templates takes longer than filling them."""
+    """Compiled templates on disk, since compiling them takes longer than filling them."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
         bucket.bytecode_from_string(cache.read(f"template.{bucket.key}") or b"")
@@ -32,7 +32,6 @@ def render(template: str, letters: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(count="{:,}".format, percent=percent, scientific=scientific)
-    environment.globals.update(
-        figures=figures, outlines=outlines(), colours=colours(letters), versions=versions()
-    )
+    environment.globals.update(figures=figures, outlines=outlines(), colours=colours(letters))
+    environment.globals["versions"] = ", ".join(map(" ".join, versions().items()))
     return environment.get_template(template).render(**values)

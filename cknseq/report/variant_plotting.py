@@ -24,21 +24,21 @@ _PANEL, _LOGO, _BETWEEN = 0.95, 0.65, 0.3
 def plot_variant(
     pair: Pair, basis: Basis, title: str, subtitle: str, formats: Iterable[str]
 ) -> dict[str, bytes]:
-    """Column 0 is the first base that differs. The shorter allele has a gap."""
+    """The figure in each format. Column 0 is the first changed base; a short allele has a gap."""
     span, site = max(int(allele.sizes[0]) for allele in pair), next(iter(basis.sites), None)
     columns = [_columns(allele, span) for allele in pair]
-    covered = np.concatenate([[0], *(_covered(one, pair, columns) for one in basis.sites)])
+    covered = np.concatenate([[0], *(_covered(hit, pair, columns) for hit in basis.sites)])
     wanted = min(-_FLANK, covered.min() - _MARGIN), max(span + _FLANK - 1, covered.max() + _MARGIN)
     first, last = np.clip(wanted, np.min(columns), np.max(columns)).tolist()
-    visible = [(first <= own) & (own <= last) for own in columns]
+    visible = [(first <= places) & (places <= last) for places in columns]
     heights = np.concatenate([[0], *map(np.extract, visible, basis.contributions)])
     pad = max(float(np.ptp(heights)), 1e-6) / 20
     with logo_style():
         figure, panels = _frame(last - first + 1, [_PANEL, _PANEL, *([_LOGO] if site else [])])
         for number, name in enumerate(("REF", "ALT")):
             shown = visible[number]
-            codes, own = pair[number].windows.codes[shown], basis.contributions[number][shown]
-            _draw_allele(panels[number], columns[number][shown], codes, own, pad / 10, span)
+            codes, parts = pair[number].windows.codes[shown], basis.contributions[number][shown]
+            _draw_allele(panels[number], columns[number][shown], codes, parts, pad / 10, span)
             limits = heights.min() - pad, heights.max() + pad
             panels[number].set(ylim=limits, ylabel=f"{name}\n{basis.unit}")
         if site:
@@ -49,7 +49,7 @@ def plot_variant(
             axes.spines[["top", "right", "bottom"]].set_visible(False)
         ticks = [*range(-10 * (-first // 10), 1, 10), *range(span + 9, last + 1, 10)]
         labels = [f"{n:+}" if n < 0 else f"+{n - span + 1}" if n else "0" for n in ticks]
-        panels[-1].set_xticks(np.add(ticks, 1), [one.replace("-", "−") for one in labels])
+        panels[-1].set_xticks(np.add(ticks, 1), [tick.replace("-", "−") for tick in labels])
         panels[-1].tick_params("x", length=3 if site else 0, pad=3 if site else 15)
         panels[-1].set_xlabel("bp from the variant", labelpad=2)
         width, height = figure.get_size_inches()
@@ -59,7 +59,7 @@ def plot_variant(
 
 
 def _columns(allele: Allele, span: int) -> Indices:
-    """Of each base of its window."""
+    """The column of each base of an allele's window."""
     offsets, size = np.arange(len(allele.windows.codes)) - allele.starts[0], allele.sizes[0]
     return offsets + (offsets >= size) * (span - size)
 
@@ -73,10 +73,10 @@ def _frame(count: int, heights: list[float]) -> tuple[Figure, list[Axes]]:
     inner = min(_STEP * max(count, 2 * _FLANK), _MAX_WIDTH)
     width, height = _LEFT + inner + _RIGHT, _ABOVE + sum(heights) + 2 * _BETWEEN + _BELOW
     figure, panels, top = Figure(figsize=(width, height)), [], height - _ABOVE
-    for own in heights:
-        box = _LEFT / width, (top - own) / height, inner / width, own / height
+    for panel in heights:
+        box = _LEFT / width, (top - panel) / height, inner / width, panel / height
         panels.append(figure.add_axes(box))
-        top -= own + _BETWEEN
+        top -= panel + _BETWEEN
     return figure, panels
 
 

@@ -52,7 +52,7 @@ def long_table(
     alleles: Alleles, columns: EffectColumns, kept: Sequence[str], has_all_alleles: bool
 ) -> pd.DataFrame:
     """A row for each effect, and if wanted one for each allele that has none."""
-    effects = pd.DataFrame({key: one for key, one in columns.items() if key not in INTERNAL})
+    effects = pd.DataFrame({key: cells for key, cells in columns.items() if key not in INTERNAL})
     rows = alleles.rows[columns["allele"]]
     if has_all_alleles:
         rows = np.append(rows, np.setdiff1d(np.arange(len(alleles.variants)), rows))

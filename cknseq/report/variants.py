@@ -56,12 +56,12 @@ def render_files(
 ) -> dict[str, Content]:
     """The content of each file, by its name within the folder."""
     files, cards = dict[str, Content](), []
-    for rank, one in enumerate(ranked, 1):
-        images = draw(one, effects, formats)
+    for rank, variant in enumerate(ranked, 1):
+        images = draw(variant, effects, formats)
         files |= {f"figures/variant_{rank}.{suffix}": image for suffix, image in images.items()}
-        leading = [effect for effect in one.effects if effect.get("rank_in_family", 1) == 1]
+        leading = [effect for effect in variant.effects if effect.get("rank_in_family", 1) == 1]
         image = base64.b64encode(images["svg"]).decode()
-        cards.append(Card(_title(one), one.variant.kept, leading[:_LISTED_EFFECTS], image))
+        cards.append(Card(_title(variant), variant.variant.kept, leading[:_LISTED_EFFECTS], image))
     page = render(
         "variants.html",
         LETTERS,
@@ -78,7 +78,7 @@ def render_files(
 def draw(
     ranked: Ranked, effects: ModelEffects | KnownEffects, formats: Sequence[str]
 ) -> dict[str, bytes]:
-    """Its largest effect, as SVG and in these formats."""
+    """The figure of a variant's largest effect, as SVG and in these formats."""
     effect = ranked.effects[0]
     source = effect.get("task") or f"{effect['motif_alt_id']} ({effect['motif_id']})"
     numbers = "score {ref_score:.3g} → {alt_score:.3g}, impact {impact:+.3g}".format_map(effect)
@@ -95,8 +95,8 @@ def _title(ranked: Ranked) -> str:
 
 
 def _top_table(ranked: Sequence[Ranked], kept: Sequence[str]) -> Iterator[str]:
-    variants = [one.variant for one in ranked]
-    effects = pd.DataFrame([one.effects[0] for one in ranked])
+    variants = [top.variant for top in ranked]
+    effects = pd.DataFrame([top.effects[0] for top in ranked])
     effects = effects.drop(columns=[*INTERNAL, "rank_in_family"], errors="ignore")
     if variants and variants[0].columns:
         effects["alt_from"] = [variant.columns[1] for variant in variants]

@@ -81,7 +81,7 @@ def test_a_factor_as_people_spell_it(typed, family):
 @pytest.mark.parametrize(
     ("factor", "status", "words"),
     [
-        ("JunD", "found", "gather at the centres"),
+        ("JunD", "found", "centrally enriched"),
         ("FOXA1", "absent", "is not enriched"),
         ("MAFK", "enriched", "Most of its sites are those of"),
         ("CTFC<b>", "unknown", "has no motif for"),
@@ -139,6 +139,6 @@ def test_both_sides_are_tested_and_a_later_run_leaves_none_of_it(rng, run, tmp_p
     (against,) = cknseq.read_motifs(out / "against.meme")
     assert likeness(matrix_of(GATA), against.probabilities) > 0.9
     assert read(out / "known.tsv").nsmallest(1, "depleted_log10_p").family.item() == "GATA"
-    assert "negatives have more often" in (out / "report.html").read_text()
+    assert "enriched in the negatives" in (out / "report.html").read_text()
     run(*command)
     assert not [*out.glob("against.tsv"), *out.glob("figures/*against*")]

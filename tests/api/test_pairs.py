@@ -54,7 +54,7 @@ def test_the_report_gives_each_family_once_with_its_effect(folder):
     assert found.metrics["expected"]["status"] == "effect"
     page = (folder / "report.html").read_text("utf-8")
     assert "not enriched" not in page
-    assert page.index("in the highest third of the pairs") < page.index("What the mutations do")
+    assert page.index("in the highest third of the pairs") < page.index("Effects of the mutations")
     assert len(list(folder.glob("figures/mutations_[12].*"))) == 4
 
 

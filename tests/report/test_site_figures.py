@@ -85,7 +85,7 @@ def test_positions_in_promoters_are_relative_to_the_start_site(genes, run, tmp_p
     assert np.isnan([other.position_from, other.forward_share, row.top_share]).all()
     assert "at −110 to −90" in messages
     text = page(tmp_path)
-    assert "prefer −110 to −90 bp relative to the start site" in text
+    assert "enriched at −110 to −90 bp relative to the start site" in text
     assert "no preferred position relative to the start site. As a palindrome, it has no" in text
     assert "centres" not in text
     for kind in "positions", "map":
@@ -113,7 +113,7 @@ def test_a_fasta_of_promoters_can_be_given_its_start_site(genes, tmp_path):
 
 def test_aligned_sequences_count_from_their_first_letter(rng, tmp_path):
     cknseq.discover([promoter(rng, True) for _ in range(150)], tmp_path, filters=16)
-    assert re.search(r"prefer positions 40 to 6[05] of the 200", page(tmp_path))
+    assert re.search(r"enriched at positions 40 to 6[05] of the 200", page(tmp_path))
     row = row_of(tmp_path, WORD)
     colour = ACCENT if WORD in row.consensus else REVERSE
     across, down = dashes(tmp_path / f"figures/map_{row.motif}.svg", colour).T
@@ -126,8 +126,8 @@ def test_sites_that_shun_the_centre_have_no_position(rng, tmp_path):
     starts = rng.choice([*range(20), *range(171, 191)], 300)
     texts = [random_dna(rng, at) + WORD + random_dna(rng, 190 - at) for at in starts]
     cknseq.discover(texts, tmp_path, filters=16)
-    assert "do not gather at the centres" in page(tmp_path)
-    assert "Its sites prefer" not in page(tmp_path)
+    assert "are not centrally enriched" in page(tmp_path)
+    assert "Its sites are enriched at" not in page(tmp_path)
 
 
 def test_the_headline_gives_the_share_of_the_top(rng, run, tmp_path):
@@ -188,7 +188,7 @@ def test_each_pair_and_orientation_has_a_histogram():
 
 
 def test_every_spacing_is_on_the_page(rng, tmp_path, monkeypatch):
-    monkeypatch.setattr("cknseq.report.settings.OPEN_SPACING_FIGURES", 1)
+    monkeypatch.setattr("cknseq.report.page.OPEN_SPACING_FIGURES", 1)
     first, second = "ATGASTCAT", "AGATAAGA"
     texts = planted(rng, 800, {first: 0.5, second: 0.5})
     for gap, partner in (25, second), (34, second), (30, reverse_complement(second)):

@@ -34,7 +34,7 @@ def test_families_and_the_expected_factor_beside_results_without_them(tmp_path):
         ["ok", "CTCF", "NA", "NA", "NA"],
         ["ok", "CTCF", "CTCF", "GATA1", "found"],
     ]
-    assert "Its motif" in (tmp_path / "index.html").read_text()
+    assert "Expected motif" in (tmp_path / "index.html").read_text()
 
 
 @pytest.fixture(scope="module")
