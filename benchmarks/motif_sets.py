@@ -20,7 +20,8 @@ import cknseq
 from cknseq.formats.genome import Genome, pack_genome
 from cknseq.formats.motif_file import read_database
 from cknseq.motifs.alignment import whole_correlation
-from cknseq.motifs.matrix import Consensus, information
+from cknseq.motifs.information import information
+from cknseq.motifs.matrix import Consensus
 
 JASPAR = read_database("vertebrates-2024")
 OWN_R, PANEL_R, PIECE_R = 0.8, 0.85, 0.7

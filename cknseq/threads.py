@@ -1,11 +1,12 @@
 """Spreading compiled loops over threads."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache, partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any, TypeVar
@@ -72,9 +73,12 @@ def map_ahead(
         yield from map(work, items)
         return
     with ThreadPoolExecutor(1, "cknseq-ahead") as pool:
-        futures = (pool.submit(work, item) for item in items)
-        for future, _ in pairwise(chain(futures, [None])):
-            yield future.result()
+        futures: deque[Future[Result]] = deque()
+        for item in items:
+            futures.append(pool.submit(work, item))
+            if len(futures) > 1:
+                yield futures.popleft().result()
+        yield from map(Future.result, futures)
 
 
 @cache

@@ -1,4 +1,3 @@
-import threading
 from threading import Event
 
 import pytest
@@ -26,7 +25,7 @@ def test_an_error_reaches_whoever_waits(threads):
 
 
 def test_the_next_result_is_computed_while_this_one_is_used():
-    started = [threading.Event() for _ in range(3)]
+    started = [Event() for _ in range(3)]
 
     def work(number):
         started[number].set()

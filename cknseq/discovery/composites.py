@@ -22,7 +22,8 @@ from cknseq.enrichment.partners import Flanks, GapTest, Partner
 from cknseq.enrichment.spacing import Spacing, has_no_strand
 from cknseq.enrichment.statistics import MIN_SCORE
 from cknseq.motifs.alignment import align
-from cknseq.motifs.matrix import Consensus, Matrix, Motif, blurred, information, informative_span
+from cknseq.motifs.information import information
+from cknseq.motifs.matrix import Consensus, Matrix, Motif, blurred, informative_span
 from cknseq.motifs.scoring import log_odds, with_floor
 from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.sequences import Indices

@@ -18,7 +18,8 @@ from cknseq.discovery.lbfgs import minimise
 from cknseq.discovery.occupancy import MARGIN, Filter, Layout, softmax
 from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.jit import compiled
-from cknseq.motifs.matrix import Matrix, information
+from cknseq.motifs.information import information
+from cknseq.motifs.matrix import Matrix
 
 # The logistic loss learns nothing more from a site once that is certain, so on its own it leaves
 # the letters of a long motif vague. So the log of a ratio beyond the knee counts as well.

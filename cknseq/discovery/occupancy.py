@@ -17,7 +17,8 @@ from cknseq.enrichment.contrast import Contrast, stratify
 from cknseq.enrichment.matrix_scan import MARGIN_BITS
 from cknseq.enrichment.statistics import MIN_SCORE
 from cknseq.jit import compiled
-from cknseq.motifs.matrix import Matrix, best_span, blurred, information, informative_span
+from cknseq.motifs.information import information
+from cknseq.motifs.matrix import Matrix, best_span, blurred, informative_span
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.sequences import Codes, Indices
@@ -92,7 +93,7 @@ class Layout:
     """What all filters share: each sequence's composition and size, and the densities."""
 
     contrast: Contrast
-    uses_torch: bool = False
+    windows_class: "type[Windows] | None" = None  # A twin in place of the compiled one.
     # A filter that was just added is trained next, on the same windows.
     _latest: dict[bytes, Sites] = field(default_factory=dict, init=False)
 
@@ -149,11 +150,7 @@ class Layout:
         rows, symbols = sites.rows, np.empty((len(sites.rows), -(-width // size) + 2), np.uint8)
         shape = width, margin, size
         _spell(self._words, sites, contrast.centres, self.groups[0], shape, _STRANDS, symbols)
-        if self.uses_torch:
-            from cknseq.discovery.occupancy_torch import TorchWindows
-
-            return TorchWindows(self, rows, symbols)
-        return Windows(self, rows, symbols)
+        return (self.windows_class or Windows)(self, rows, symbols)
 
 
 @dataclass(frozen=True, eq=False)

@@ -160,7 +160,11 @@ class MotifSearch:
         wait_for_known = meanwhile(test_known, threads)
 
         seeds = seed_preimages(self.model, against)
-        layout = Layout(contrast.sample(rng), self.uses_torch)
+        layout = Layout(contrast.sample(rng))
+        if self.uses_torch:
+            from cknseq.discovery.occupancy_torch import TorchWindows
+
+            layout = replace(layout, windows_class=TorchWindows)
         growth = Growth(layout, options.max_motifs + SPARE_MOTIFS, threads)
         growth.run(seeds)
         findings = [

@@ -8,6 +8,7 @@ import numpy as np
 from cknseq.datasets.background import composition
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.metrics import mean_ranks
+from cknseq.enrichment.statistics import log10_normal_tail
 from cknseq.sequences import Indices, Mask
 
 EXTREME_FRACTION, MAX_EXTREMES = 0.25, 500  # Searched at either end. More add mostly half-sites.
@@ -66,11 +67,4 @@ def held_out_effect(held_out: Dataset, has_site: Mask, lowers: bool) -> Effect |
     size = site @ value / spread
     error = np.linalg.norm(site * (value - size * site)) / spread
     z = (site @ rank) / math.sqrt(spread * max(rank.var(), 1e-30)) * (-1 if lowers else 1)
-    return Effect(float(size), float(error), _log10_normal_tail(z))
-
-
-def _log10_normal_tail(z: float) -> float:
-    """Far out, where `erfc` underflows, from the asymptote."""
-    if z < 30:
-        return math.log10(math.erfc(z / math.sqrt(2)) / 2)
-    return (-z * z / 2 - math.log(z * math.sqrt(2 * math.pi))) / math.log(10)
+    return Effect(float(size), float(error), log10_normal_tail(z))

@@ -20,6 +20,7 @@ import numpy as np
 from cknseq.datasets.grouping import related_groups
 from cknseq.datasets.metrics import mean_ranks
 from cknseq.datasets.pairs import Pairs
+from cknseq.enrichment.statistics import log10_normal_tail
 from cknseq.sequences import Indices, Mask
 from cknseq.sequences.hashing import fingerprints
 
@@ -94,8 +95,6 @@ class Regression:
 
     def log10_p(self, losses: np.ndarray) -> float:
         """Test for an effect or its trend over the thirds, and for changes or their sizes."""
-        from scipy.special import log_ndtr
-
         left, centred = self._thirds.residuals(losses), self._whole.residuals(losses)
         if left @ left < 1e-6:
             return 0.0
@@ -104,7 +103,7 @@ class Regression:
             max(self._thirds.z(x, self._ranks_in_thirds) for x in (left, trend)),
             max(self._whole.z(centred, y) for y in (self._ranks, self._sizes)),
         )
-        return min(math.log10(2 * 2) + log_ndtr(-z) / math.log(10), 0.0)  # Two tests, two sides.
+        return min(math.log10(2 * 2) + log10_normal_tail(z), 0.0)  # Two tests, two sides.
 
     def effects(self, losses: np.ndarray) -> list[Estimate | None]:
         """What a site adds to the value: in all pairs, and in each third.

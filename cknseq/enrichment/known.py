@@ -16,7 +16,7 @@ from cknseq.jit import compiled
 from cknseq.motifs import complexity
 from cknseq.motifs.complexity import LOW_COMPLEXITY, REPEAT_LIKE
 from cknseq.motifs.matrix import Motif
-from cknseq.motifs.scoring import log_odds
+from cknseq.motifs.scoring import log_odds, q_values
 from cknseq.progress import progress
 from cknseq.sequences import Codes, Indices
 from cknseq.sequences.collection import distinct_values
@@ -69,21 +69,13 @@ def known_motifs(
             replace(known, log10_p=max(known.log10_p, again.log10_p)) for known, again in pairs
         ]
     tested.sort(key=lambda known: known.log10_p)
-    log10_q = log10_q_values([known.log10_p for known in tested])
+    log10_q = q_values([known.log10_p for known in tested], len(tested), in_log10=True).tolist()
     tested = [replace(known, log10_q=q) for known, q in zip(tested, log10_q, strict=True)]
     count = sum(known.is_significant for known in tested)
     if not count:
         return tested
     significant = _with_sites(tested[:count], contrast, threads)
     return _flagged(significant, repeats, contrast.finder.both_strands, threads) + tested[count:]
-
-
-def log10_q_values(log10_p: Sequence[float]) -> list[float]:
-    """Benjamini–Hochberg q-values, in logarithms, since p-values go below the smallest float."""
-    order, log10_q = np.argsort(log10_p, kind="stable"), np.empty(len(log10_p))
-    scaled = np.take(log10_p, order) + np.log10(len(order) / np.arange(1, len(order) + 1))
-    log10_q[order] = np.minimum.accumulate(np.minimum(scaled[::-1], 0))[::-1]
-    return log10_q.tolist()
 
 
 def by_family(known: Sequence[Known]) -> dict[str, list[Known]]:

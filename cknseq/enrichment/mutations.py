@@ -8,9 +8,9 @@ import numpy as np
 
 from cknseq.datasets.pairs import Pairs
 from cknseq.enrichment.changes import Changes, Estimate, Regression
-from cknseq.enrichment.known import KNOWN_Q, log10_q_values
+from cknseq.enrichment.known import KNOWN_Q
 from cknseq.motifs.matrix import Motif
-from cknseq.motifs.scoring import NullScores
+from cknseq.motifs.scoring import NullScores, q_values
 from cknseq.progress import progress
 from cknseq.sequences import Indices
 from cknseq.site_search.finder import SiteFinder
@@ -92,7 +92,7 @@ def mutation_effects(
     with progress("testing motifs in pairs", len(motifs), "motif") as advance:
         in_threads(work, len(motifs), threads)
     tested = sorted((best[number] for number in sorted(best)), key=lambda effect: effect.log10_p)
-    log10_q = log10_q_values([effect.log10_p for effect in tested])
+    log10_q = q_values([effect.log10_p for effect in tested], len(tested), in_log10=True).tolist()
     tested = [replace(effect, log10_q=q) for effect, q in zip(tested, log10_q, strict=True)]
     if count := sum(effect.is_significant for effect in tested):
         limit = math.log10(KNOWN_Q * count / len(tested))  # Benjamini and Hochberg's, for p.

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cknseq.enrichment.contrast import Contrast
-from cknseq.enrichment.known import Known, log10_q_values, null_folds
+from cknseq.enrichment.known import Known, null_folds
 from cknseq.enrichment.statistics import tail_bits
 from cknseq.motifs.matrix import Matrix, Motif
-from cknseq.motifs.scoring import log_odds
+from cknseq.motifs.scoring import log_odds, q_values
 from cknseq.sequences import PROTEIN, Codes, Indices
 from cknseq.site_search.bank import Bank, Words
 from cknseq.site_search.finder import SiteFinder
@@ -36,7 +36,8 @@ class Panel:
         test, carriers = _CarrierTest(contrast, two_sided), dict(self._carriers(contrast.finder))
         rows = [carriers[number] for number in range(len(self.motifs))]
         log10_p = [test.log10_p(carrying) for carrying in rows]
-        columns = self.motifs, self._thresholds.tolist(), rows, log10_p, log10_q_values(log10_p)
+        log10_q = q_values(log10_p, len(log10_p), in_log10=True).tolist()
+        columns = self.motifs, self._thresholds.tolist(), rows, log10_p, log10_q
         return [
             Known(motif, threshold, *test.fractions(carrying), p, q)
             for motif, threshold, carrying, p, q in zip(*columns, strict=True)

@@ -190,3 +190,10 @@ def log10_binomial_p(count: float, total: float, chance: float) -> float:
     """log₁₀ P(`count` or more of `total`), by the saddle-point approximation."""
     bits = tail_bits(np.array([chance]), np.ones(1), np.array([total], float), float(count))
     return -bits * math.log10(2)
+
+
+def log10_normal_tail(z: float) -> float:
+    """log₁₀ P(Z > z); from the asymptote where `erfc` underflows. scipy is slow to import."""
+    if z < 30:
+        return math.log10(math.erfc(z / math.sqrt(2)) / 2)
+    return (-z * z / 2 - math.log(z * math.sqrt(2 * math.pi))) / math.log(10)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cknseq.model.weights import Weights
-from cknseq.motifs.matrix import Matrix, information
+from cknseq.motifs.information import information
+from cknseq.motifs.matrix import Matrix
 from cknseq.motifs.scoring import with_floor
 from cknseq.motifs.similarity import same_motif
 from cknseq.motifs.stitching import stitch

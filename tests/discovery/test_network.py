@@ -7,6 +7,7 @@ from helpers import encode, matrix_of, planted
 from cknseq.discovery.lbfgs import minimise
 from cknseq.discovery.network import MotifNetwork, penalty
 from cknseq.discovery.occupancy import Filter, Layout, softmax
+from cknseq.discovery.occupancy_torch import TorchWindows
 from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.statistics import MIN_SCORE
@@ -18,7 +19,7 @@ WORD = "TGACGCAATC"
 def layout_of(request, rng):
     def layout(strings, both_strands=True):
         contrast = Contrast.of_shuffles(encode(strings), 3, both_strands, rng)
-        return Layout(contrast, uses_torch=request.param == "torch")
+        return Layout(contrast, TorchWindows if request.param == "torch" else None)
 
     return layout
 

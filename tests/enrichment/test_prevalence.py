@@ -4,7 +4,6 @@ from helpers import planted
 from scipy.stats import binom
 
 from cknseq.enrichment.contrast import Contrast
-from cknseq.enrichment.known import log10_q_values
 from cknseq.enrichment.prevalence import Panel
 from cknseq.motifs.matrix import Motif
 from cknseq.motifs.scoring import log_odds, q_values
@@ -76,5 +75,5 @@ def test_like_classes_give_few_small_p_values(two_sided, rng):
 
 def test_q_values_keep_the_order_of_their_p_values(rng):
     p_values = rng.random(50) ** 4
-    found = 10 ** np.array(log10_q_values(np.log10(p_values).tolist()))
+    found = 10 ** q_values(np.log10(p_values), len(p_values), in_log10=True)
     np.testing.assert_allclose(found, q_values(p_values, 50))

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from cknseq.jit.kernel import compiled_to_share, primitive
+from cknseq.jit.definitions import primitive
+from cknseq.jit.kernel import compiled_to_share
 from cknseq.jit.lanes import call
 from cknseq.jit.machine import processor
 from cknseq.sequences import Indices

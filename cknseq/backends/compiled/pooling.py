@@ -12,7 +12,7 @@ from llvmlite import ir
 
 from cknseq.backends.compiled.tables import AT_ONCE, TABLE, Layout, RowStarts
 from cknseq.jit import compiled
-from cknseq.jit.kernel import primitive
+from cknseq.jit.definitions import primitive
 from cknseq.jit.lanes import LANES, broadcast, load, store, total
 from cknseq.sequences import Floats, Indices, Sequences
 from cknseq.threads import in_threads
