@@ -3,62 +3,32 @@
 The names in `__all__` and the package `cknseq.core` are public; all else is private.
 """
 
+# isort: skip_file
 from importlib import import_module
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from cknseq.errors import CknseqError
-from cknseq.version import __version__
+from cknseq.errors import CknseqError as CknseqError
+from cknseq.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from cknseq.api.activities import Activity, activity
-    from cknseq.api.comparing import compare
-    from cknseq.api.enriching import enrich
-    from cknseq.api.explaining import Explanation, explain, kmers
-    from cknseq.api.features import embed, kernel
-    from cknseq.api.finding_sites import count_sites, sites
-    from cknseq.api.loading import load_results
-    from cknseq.api.models import evaluate, info, predict
-    from cknseq.api.motifs import discover, logos
-    from cknseq.api.results import Discovery
-    from cknseq.api.scanning import scan
-    from cknseq.api.shuffling import shuffle
-    from cknseq.api.training import train
-    from cknseq.api.variants import variants
-    from cknseq.formats.motif_file import read_motifs
-    from cknseq.model.network import Model, load, save
-    from cknseq.motifs.matrix import Motif
-
-__all__ = [
-    "Activity",
-    "CknseqError",
-    "Discovery",
-    "Explanation",
-    "Model",
-    "Motif",
-    "__version__",
-    "activity",
-    "compare",
-    "count_sites",
-    "discover",
-    "embed",
-    "enrich",
-    "evaluate",
-    "explain",
-    "info",
-    "kernel",
-    "kmers",
-    "load",
-    "load_results",
-    "logos",
-    "predict",
-    "read_motifs",
-    "save",
-    "scan",
-    "shuffle",
-    "sites",
-    "train",
-    "variants",
-]
+    from cknseq.api.activities import Activity as Activity, activity as activity
+    from cknseq.api.comparing import compare as compare
+    from cknseq.api.enriching import enrich as enrich
+    from cknseq.api.explaining import Explanation as Explanation, explain as explain, kmers as kmers
+    from cknseq.api.features import embed as embed, kernel as kernel
+    from cknseq.api.finding_sites import count_sites as count_sites, sites as sites
+    from cknseq.api.loading import load_results as load_results
+    from cknseq.api.models import evaluate as evaluate, info as info, predict as predict
+    from cknseq.api.motifs import discover as discover, logos as logos
+    from cknseq.api.results import Discovery as Discovery
+    from cknseq.api.scanning import scan as scan
+    from cknseq.api.shuffling import shuffle as shuffle
+    from cknseq.api.training import train as train
+    from cknseq.api.variants import variants as variants
+    from cknseq.formats.motif_file import read_motifs as read_motifs
+    from cknseq.model.network import Model as Model, load as load, save as save
+    from cknseq.motifs.matrix import Motif as Motif
 
 # Importing torch takes seconds, so each name is loaded when it is first used.
 _MODULES = {
@@ -80,6 +50,7 @@ _MODULES = {
     "model.network": ("Model", "load", "save"),
     "motifs.matrix": ("Motif",),
 }
+__all__ = sorted(["CknseqError", "__version__", *chain(*_MODULES.values())])
 
 
 def __getattr__(name: str) -> Any:

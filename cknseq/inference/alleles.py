@@ -33,17 +33,12 @@ _SPECIAL = {"*": "spanning_deletion", ".": "no_alt", "": "no_alt", "0": "no_alt"
 
 
 class Alleles(NamedTuple):
-    """A batch of variants, with REF first. `ref` and `alt` have a window for each of `rows`."""
+    """A batch of variants, with REF first. REF and ALT have a window for each of `rows`."""
 
     variants: list[Variant]
     statuses: np.ndarray
     rows: Indices
-    ref: Allele
-    alt: Allele
-
-    @property
-    def pair(self) -> tuple[Allele, Allele]:
-        return self.ref, self.alt
+    pair: tuple[Allele, Allele]
 
 
 @dataclass(eq=False)
@@ -81,7 +76,7 @@ class AlleleCutter:
         statuses[rows[is_masked]] = UNKNOWN_LETTERS
         usable = [variants[row] for row in rows[~is_masked].tolist()]
         pair = _centre(usable, context[~is_masked], self.window, self.longest)
-        return Alleles(variants, statuses, rows[~is_masked], *pair)
+        return Alleles(variants, statuses, rows[~is_masked], pair)
 
     def random_snvs(self, count: int, rng: np.random.Generator) -> tuple[Allele, Allele]:
         """Windows from anywhere in the genome, and the same with their middle base changed."""

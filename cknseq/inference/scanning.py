@@ -17,7 +17,7 @@ from cknseq.jit import compiled
 from cknseq.model.weights import Weights
 from cknseq.progress import progress
 from cknseq.sequences import Chromosomes, Codes, Floats, Indices, Mask, Regions
-from cknseq.sequences.collection import steps_within
+from cknseq.sequences.collection import draw_from_runs, steps_within
 from cknseq.site_search.finder import without_overlaps
 from cknseq.threads import in_threads
 
@@ -98,13 +98,11 @@ class Scanner:
 
     def null(self, known: Regions, rng: np.random.Generator) -> Null:
         """The scores of random windows, in runs, since a window costs far more alone."""
-        run, count = NULL_RUN_LENGTH, NULL_RUNS
+        run = NULL_RUN_LENGTH
         counts = np.maximum(known.ends - known.starts - self.window + 1, 0)
         # A run may hang over either end of its region, so that every window is equally likely.
-        bounds = np.r_[0, np.cumsum(np.where(counts, counts + run - 1, 0))]
-        ranks = np.sort(rng.integers(0, max(bounds[-1], 1), count if bounds[-1] else 0))
-        regions = np.searchsorted(bounds, ranks, side="right") - 1
-        lasts = ranks - bounds[regions]
+        sizes = np.where(counts, counts + run - 1, 0)
+        regions, lasts = draw_from_runs(sizes, NULL_RUNS if sizes.any() else 0, rng)
         firsts, lasts = np.maximum(lasts - run + 1, 0), np.minimum(lasts, counts[regions] - 1)
         starts, lengths = known.starts[regions] + firsts, lasts - firsts + self.window
         parts = np.array_split(np.arange(len(starts)), max(1, lengths.sum() // CHUNK))

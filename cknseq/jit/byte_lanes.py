@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 
 from cknseq.jit.definitions import primitive
-from cknseq.jit.lanes import call, splat
+from cknseq.jit.lanes import call, load_and_store, splat
 from cknseq.jit.machine import processor
 
 LANES, FULL = 64, 255
@@ -18,20 +18,7 @@ _SHUFFLES = (  # A feature, its instruction, and how many bytes that takes.
     ("ssse3", "llvm.x86.ssse3.pshuf.b.128", 16),
 )
 
-
-def _address(builder: Any, array: Any, index: Any) -> Any:
-    assert array.type.pointee == _BYTE
-    return builder.bitcast(builder.gep(array, [index]), _VECTOR.as_pointer())
-
-
-@primitive(_VECTOR)
-def load(builder: Any, array: Any, index: Any) -> Any:
-    return builder.load(_address(builder, array, index), align=1)
-
-
-@primitive(ir.VoidType())
-def store(builder: Any, array: Any, index: Any, value: Any) -> None:
-    builder.store(value, _address(builder, array, index), align=1)
+load, store = load_and_store(_VECTOR, align=1)
 
 
 @primitive(_VECTOR)

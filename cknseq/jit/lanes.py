@@ -41,19 +41,23 @@ def splat(builder: Any, scalar: Any, count: int = LANES) -> Any:
     return builder.shuffle_vector(single, single, ir.VectorType(_INDEX, count)(None))
 
 
-def _address(builder: Any, array: Any, index: Any) -> Any:
-    assert array.type.pointee == VECTOR.element
-    return builder.bitcast(builder.gep(array, [index]), VECTOR.as_pointer())
+def load_and_store(vector: Any, align: int) -> tuple[Any, Any]:
+    """The primitives `load(array, index)` and `store(array, index, value)` for a kind of vector."""
+
+    def address(builder: Any, array: Any, index: Any) -> Any:
+        assert array.type.pointee == vector.element
+        return builder.bitcast(builder.gep(array, [index]), vector.as_pointer())
+
+    def load(builder: Any, array: Any, index: Any) -> Any:
+        return builder.load(address(builder, array, index), align=align)
+
+    def store(builder: Any, array: Any, index: Any, value: Any) -> None:
+        builder.store(value, address(builder, array, index), align=align)
+
+    return primitive(vector)(load), primitive(ir.VoidType())(store)
 
 
-@primitive(VECTOR)
-def load(builder: Any, array: Any, index: Any) -> Any:
-    return builder.load(_address(builder, array, index), align=4)
-
-
-@primitive(ir.VoidType())
-def store(builder: Any, array: Any, index: Any, value: Any) -> None:
-    builder.store(value, _address(builder, array, index), align=4)
+load, store = load_and_store(VECTOR, align=4)
 
 
 @primitive(ir.VoidType())

@@ -88,12 +88,8 @@ class Sequences:
 
     def trimmed(self) -> Self:
         """Without unknown letters at either end."""
-        known = np.flatnonzero(self.codes < self.alphabet.size)
-        if len(known) == len(self.codes):
-            return self
-        bounds, padded = np.searchsorted(known, self.offsets), np.r_[known, 0]
-        starts, ends = padded[bounds[:-1]], padded[bounds[1:] - 1] + 1
-        return self.subsequences(starts, np.where(np.diff(bounds) > 0, ends - starts, 0))
+        starts, lengths = self.window_spans(1)
+        return self if lengths.sum() == len(self.codes) else self.subsequences(starts, lengths)
 
     def window_spans(self, width: int) -> tuple[Indices, Indices]:
         """Where each one's first window of known letters starts, and the starts up to its last."""
@@ -129,11 +125,8 @@ class Sequences:
     def sample_windows(self, width: int, count: int, rng: np.random.Generator) -> Self:
         """Windows of known letters, drawn uniformly and with replacement."""
         starts, counts = self.window_runs(width)
-        ranks, totals = np.sort(rng.integers(0, counts.sum(), count)), counts.cumsum()
-        runs = np.searchsorted(totals, ranks, side="right")
-        return self.subsequences(
-            starts[runs] + ranks - (totals - counts)[runs], np.full(count, width)
-        )
+        runs, steps = draw_from_runs(counts, count, rng)
+        return self.subsequences(starts[runs] + steps, np.full(count, width))
 
     def padded(self, min_length: int = 0) -> Codes:
         """A row for each sequence, filled up with the code for an unknown letter."""
@@ -169,6 +162,14 @@ class Sequences:
 def steps_within(counts: Indices) -> Indices:
     """From 0 up to each count in turn: 2, 3 gives 0, 1, 0, 1, 2."""
     return np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+
+
+def draw_from_runs(sizes: Indices, count: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """Uniform draws from runs of these sizes, in order: each one's run, and its place in it."""
+    totals = sizes.cumsum()
+    ranks = np.sort(rng.integers(0, sizes.sum(), count))
+    runs = np.searchsorted(totals, ranks, side="right")
+    return runs, ranks - (totals - sizes)[runs]
 
 
 def is_every_row(rows: Indices, count: int) -> bool:

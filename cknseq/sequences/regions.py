@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cknseq.sequences.chromosome_names import ACCESSION, FALLBACKS, are_usual, chromosome_keys
-from cknseq.sequences.collection import Indices, steps_within
+from cknseq.sequences.collection import Indices, draw_from_runs, steps_within
 from cknseq.sequences.introns import Introns
 
 log = logging.getLogger(__name__)
@@ -146,10 +146,8 @@ class Regions:
         room = np.maximum(self.ends - self.starts - lengths.min() + 1, 0)
         if not room.any():
             return lengths[:0], lengths[:0]
-        totals = np.cumsum(room)
-        ranks = np.sort(rng.integers(0, totals[-1], len(lengths)))
-        regions = np.searchsorted(totals, ranks, side="right")
-        starts = self.starts[regions] + ranks - (totals - room)[regions]
+        regions, steps = draw_from_runs(room, len(lengths), rng)
+        starts = self.starts[regions] + steps
         fits = starts + lengths <= self.ends[regions]
         return starts[fits], lengths[fits]
 
