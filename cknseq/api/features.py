@@ -73,14 +73,9 @@ def embed(given: EmbedArguments) -> "pd.DataFrame":
         features = (torch.from_numpy(pooled) @ projection).numpy()
     features[~np.all(pooled.any(2), 1)] = np.nan
     warn_unscored(records, features[:, 0], weights)
-    if given.separate_strands:
-        titles, values = (
-            ["forward", "reverse"][: features.shape[1]],
-            features.reshape(len(features), -1),
-        )
-    else:
-        titles, values = ["feature"], features.mean(1)
+    titles = ["forward", "reverse"][: features.shape[1]] if given.separate_strands else ["feature"]
     names = [f"{title}_{number + 1}" for title in titles for number in range(features.shape[2])]
+    values = features.reshape(len(features), -1) if given.separate_strands else features.mean(1)
     return pd.DataFrame(values.astype(np.float64), pd.Index(records.names, name="id"), names)
 
 

@@ -38,13 +38,11 @@ class KnownEffects:
 
     @classmethod
     def of(cls, search: KnownSearch) -> Self:
-        weights, tails, thresholds = zip(
-            *(
-                (matrix.weights, matrix.null.tails.astype(np.float32), matrix.threshold)
-                for matrix in map(search.matrix, search.motifs)
-            ),
-            strict=True,
-        )
+        weights, tails, thresholds = [], [], []
+        for matrix in map(search.matrix, search.motifs):
+            weights.append(matrix.weights)
+            tails.append(matrix.null.tails.astype(np.float32))
+            thresholds.append(matrix.threshold)
         sites = AlleleSites.of(weights, tails, search.both_strands)
         banks = Bank.all_of(weights, np.array(thresholds), search.both_strands)
         return cls(search.motifs, sites, np.array(thresholds), banks, search.threads)

@@ -94,13 +94,11 @@ def assess_changes(
     model: Weights, pairs: Pairs, dataset: Dataset, backend: Backend
 ) -> dict[str, Any]:
     """How one task's predicted changes follow the measured ones."""
-    before, after = (
-        _as_targets(model, sequences, dataset, backend)[:, 0]
-        for sequences in (pairs.references, pairs.mutants)
-    )
-    if not (known := ~np.isnan(after - before)).any():
+    before = _as_targets(model, pairs.references, dataset, backend)[:, 0]
+    changes = _as_targets(model, pairs.mutants, dataset, backend)[:, 0] - before
+    if not (known := ~np.isnan(changes)).any():
         raise DataError(f"{dataset.sources[0]} has no pair that is long enough for the model")
-    return change_scores(pairs.changes[known], (after - before)[known])
+    return change_scores(pairs.changes[known], changes[known])
 
 
 def _as_targets(

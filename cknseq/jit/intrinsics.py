@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, reduce
+from itertools import repeat
 from types import FunctionType
 from typing import Any
 
@@ -112,9 +113,7 @@ def _extreme(comparison: str) -> Any:
             compare = builder.fcmp_ordered
             if isinstance(result, types.Integer):
                 compare = builder.icmp_signed if result.signed else builder.icmp_unsigned
-            cast = (
-                context.cast(builder, *pair, result) for pair in zip(values, kinds, strict=True)
-            )
+            cast = map(context.cast, repeat(builder), values, kinds, repeat(result))
             return reduce(lambda a, b: builder.select(compare(comparison, b, a), b, a), cast)
 
         return result, generate
