@@ -42,7 +42,6 @@ SITE_STRANDS = ("both", "forward")
 DEFAULT_LAYER = LayerSettings(filters=128, width=12, sigma=0.28, kernel="exponential")
 _PROTEIN_LAYER = replace(DEFAULT_LAYER, width=10, sigma=0.5)
 _LATER_LAYER = replace(DEFAULT_LAYER, filters=32, width=3, sigma=0.5, subsampling=2)
-GENOMIC_WIDTHS = (12, 15, 20)  # The middle one, unless held-out data is enough to choose.
 PAIRED_FILTERS = 256  # The default where pairs suit, and the minimum for pairs.
 HOLDOUT, DISCOVERY_HOLDOUT = 0.1, 0.2  # By default they test the model, which then learns them too.
 

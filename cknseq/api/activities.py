@@ -17,8 +17,9 @@ from cknseq.api.training import named_sources
 from cknseq.backends.choice import choose_backend
 from cknseq.checks import WHOLE_PEAKS, thread_count
 from cknseq.datasets.background import composition
-from cknseq.datasets.dataset import HELD_OUT, VALUES, Dataset
+from cknseq.datasets.dataset import HELD_OUT, Dataset
 from cknseq.datasets.grouping import hold_out, related_groups
+from cknseq.datasets.kinds import Measured
 from cknseq.datasets.reading import provenance
 from cknseq.datasets.splitting import random_streams, split_tasks
 from cknseq.files.ownership import write_results
@@ -192,7 +193,7 @@ class _Analysis:
             sample: {
                 "inputs": [provenance(self._records, "input")],
                 "positives": len(sequences),
-                "negatives_kind": VALUES,
+                "negatives_kind": Measured.name,
             }
             for sample in table.samples
         }

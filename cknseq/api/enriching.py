@@ -75,7 +75,7 @@ def enriched_rows(given: EnrichArguments) -> list[list[Cell]]:
     check_peak_options(given, dataset)
     dataset = for_search(dataset.trainable(MIN_KNOWN), reader, given.window)
     sides = []
-    for side in [dataset, dataset.swapped] if dataset.negatives else [dataset]:
+    for side in dataset.sides:
         compared, matching = prepare(side, both_strands, random_streams(given.seed)[1])
         repeats = Repeats.of(side.positives.sequences)
         sides.append(Side(compared, repeats, known_motifs(motifs, compared, repeats, threads)))

@@ -94,7 +94,7 @@ def evaluate(given: EvaluateArguments) -> dict[str, Any]:
             f"{first.sources[0]} has one class only: no record is labelled 0; supply "
             "negatives with `--negatives shuffle`, `--negatives FILE` or `--genome`"
         )
-    if first.has_values or first.negatives:
+    if first.kind.is_given:
         given.ignore("seed", "where no negatives are drawn")
     tests = [(model, dataset.scorable(weights.architecture.width)) for model, dataset in tests]
     if seen := max(weights.has_seen(dataset.sequences).sum() for _, dataset in tests):

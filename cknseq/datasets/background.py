@@ -6,14 +6,21 @@ from typing import Self
 
 import numpy as np
 
-from cknseq.datasets import settings
-from cknseq.datasets.settings import CPG_BINS, GC_BINS, KMER, MINIMIZER_SPAN, REPEAT_BINS
+from cknseq.datasets.grouping import KMER, MINIMIZER_SPAN, are_among
 from cknseq.errors import DataError
 from cknseq.formats.genome import Genome
 from cknseq.jit import compiled
 from cknseq.sequences import Codes, Coordinates, Indices, Mask, Records, Regions, Sequences
 from cknseq.sequences.collection import steps_within
 from cknseq.sequences.hashing import Hashes, minimizers
+
+GC_BINS, REPEAT_BINS = 51, 5  # Matched to 2% of GC and 25% of repeats, which a genome can fill.
+BASES_PER_ROUND, MAX_ROUNDS = 20_000_000, 25  # Bound the memory and time for rare compositions.
+CPG_BINS, MAX_CPG = 5, 0.12  # Even in the root of the fraction, up to that of a CpG island.
+CPG_ROUNDS, MIN_MATCHES = 2, 4  # With fewer windows for each positive, its composition is too rare.
+MAX_UNMATCHED_FRACTION = 0.01  # The last bins would take most of the time; they get the nearest.
+MIN_KMER = 12  # Shorter k-mers of the positives would exclude most of the genome.
+MIN_CLASS_SIZE = 10  # Fewer sequences cannot be trained on and held out.
 
 Shape = tuple[int, int, int]  # How many bins there are for CpG, repeats and GC.
 
@@ -38,9 +45,12 @@ class Background:
     def around(
         cls, records: Records, genome: Genome, excluded: Regions, mask_lowercase: bool
     ) -> Self:
-        """Chromosomes without a peak are left out: they may be a test set, or not in the cell."""
+        """The genome's known sequence, less the records and what is `excluded`.
+
+        Chromosomes without a peak are left out: they may be a test set, or not in the cell.
+        """
         if records.coordinates is None or records.peaks is None:
-            short = max(int(np.quantile(records.sequences.lengths, 0.05)), settings.MIN_KMER)
+            short = max(int(np.quantile(records.sequences.lengths, 0.05)), MIN_KMER)
             k, span = min(short, KMER), int(np.clip(short - KMER + 1, 1, MINIMIZER_SPAN))
             avoided = np.unique(minimizers(records.sequences, k, span)[0])
             return cls(genome, genome.known() - excluded, mask_lowercase, avoided, k, span)
@@ -53,7 +63,7 @@ class Background:
         if self.avoided is not None and len(starts):
             wider = self.flanked(starts, lengths, KMER + MINIMIZER_SPAN)
             kmers, kmer_ends = minimizers(wider, self.k, self.span)
-            touching = wider.rows_of(kmer_ends[_among(kmers, self.avoided)] - 1)
+            touching = wider.rows_of(kmer_ends[are_among(kmers, self.avoided)] - 1)
             starts, lengths = np.delete(starts, touching), np.delete(lengths, touching)
         return self._records(starts, lengths)
 
@@ -61,11 +71,11 @@ class Background:
         """Scorable windows for each of `like`, with its GC content and, if known, its repeats."""
         shape = 1, REPEAT_BINS if like.coordinates else 1, GC_BINS
         wanted = copies * np.bincount(self._bins(like, shape), minlength=math.prod(shape))
-        found, fitting = self._draw(like, wanted, shape, settings.MAX_ROUNDS, rng)
+        found, fitting = self._draw(like, wanted, shape, MAX_ROUNDS, rng)
         starts, lengths, _ = found[:, _fill_with_nearest(found[2], fitting, wanted)]
         drawn = self._records(starts, lengths)
         drawn = drawn.select(np.flatnonzero(drawn.sequences.window_counts(width)))
-        if len(drawn) < max(1, min(len(like) // 4, settings.MIN_CLASS_SIZE)):
+        if len(drawn) < max(1, min(len(like) // 4, MIN_CLASS_SIZE)):
             raise DataError(
                 f"{drawn.source} has too little sequence outside the peaks and the excluded "
                 "regions to draw negatives from; exclude less, or use `--negatives shuffle`"
@@ -78,9 +88,9 @@ class Background:
         """Windows that also match in CpG; and the rows of `like` for which there are too few."""
         shape = CPG_BINS, REPEAT_BINS if like.coordinates else 1, GC_BINS // 2 + 1
         counts = np.bincount(bins := self._bins(like, shape), minlength=math.prod(shape))
-        found, fitting = self._draw(like, copies * counts, shape, settings.CPG_ROUNDS, rng)
+        found, fitting = self._draw(like, copies * counts, shape, CPG_ROUNDS, rng)
         supply = np.bincount(found[2, fitting], minlength=len(counts)) / np.maximum(counts, 1)
-        lacking = np.flatnonzero(supply[bins] < min(settings.MIN_MATCHES, copies / 2))
+        lacking = np.flatnonzero(supply[bins] < min(MIN_MATCHES, copies / 2))
         return self._records(*found[:2, fitting]).sequences, lacking
 
     def _draw(
@@ -88,24 +98,18 @@ class Background:
     ) -> tuple[Indices, Mask]:
         """Random windows as starts, lengths and bins, and those of them that are `wanted`."""
         length = max(int(like.sequences.lengths.mean()), 1)
-        count = min(
-            settings.BASES_PER_ROUND // length, 50 * wanted.sum(), 2 * self.regions.size // length
-        )
+        count = min(BASES_PER_ROUND // length, 50 * wanted.sum(), 2 * self.regions.size // length)
         found = np.empty((3, 0), np.int64)
         for done in range(1, rounds + 1):
             drawn = self.random(like, max(count, 1), rng)
             assert drawn.coordinates is not None
-            columns = (
-                drawn.coordinates.starts,
-                drawn.sequences.lengths,
-                self._bins(drawn, shape),
-            )
+            columns = drawn.coordinates.starts, drawn.sequences.lengths, self._bins(drawn, shape)
             found = np.c_[found, np.stack(columns)[:, rng.permutation(len(drawn))]]
             # One window for each tile of the genome, so that few of them overlap.
             found = found[:, np.sort(np.unique(found[0] // length, return_index=True)[1])]
             fitting = ranks_within(found[2]) < wanted[found[2]]
             is_exhausted = done * count * length > 3 * self.regions.size or done == rounds
-            is_matched = fitting.sum() >= (1 - settings.MAX_UNMATCHED_FRACTION) * wanted.sum()
+            is_matched = fitting.sum() >= (1 - MAX_UNMATCHED_FRACTION) * wanted.sum()
             if is_matched or is_exhausted:
                 break
             found = found[:, fitting | (ranks_within(found[2]) < wanted.sum() // 20)]
@@ -123,7 +127,7 @@ class Background:
     def _bins(self, records: Records, shape: Shape) -> Indices:
         fractions = np.zeros((3, len(records)))
         fractions[2], cpg = composition(records.sequences).T
-        fractions[0] = np.minimum(cpg / settings.MAX_CPG**0.5, 1)
+        fractions[0] = np.minimum(cpg / MAX_CPG**0.5, 1)
         if shape[1] > 1 and records.coordinates:
             starts, lengths = records.coordinates.starts, records.sequences.lengths
             fractions[1] = self.genome.repeat_fractions(starts, lengths)
@@ -152,10 +156,6 @@ def _count_bases(codes: Codes, offsets: Indices, counts: Indices) -> None:
         for at in range(len(bases) - 1):
             cpg += (bases[at] == 1) & (bases[at + 1] == 2)
         counts[0, row], counts[1, row], counts[2, row] = known, gc, cpg
-
-
-def _among(kmers: Hashes, sorted_kmers: Hashes) -> np.ndarray:
-    return np.append(sorted_kmers, np.uint64(0))[np.searchsorted(sorted_kmers, kmers)] == kmers
 
 
 def ranks_within(bins: Indices) -> Indices:

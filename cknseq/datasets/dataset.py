@@ -1,4 +1,4 @@
-"""The sequences of one task, each with its target, weight, group and fold."""
+"""The sequences of one task, each with its target, group and fold."""
 
 import logging
 from dataclasses import dataclass, field, replace
@@ -7,56 +7,37 @@ from typing import Any, Self
 
 import numpy as np
 
-from cknseq.datasets import settings
-from cknseq.datasets.background import Background, gc_fractions
+from cknseq.datasets.background import MIN_CLASS_SIZE, Background
 from cknseq.datasets.flanks import are_reads
+from cknseq.datasets.kinds import KINDS, Kind, Labelled
 from cknseq.datasets.pairs import Pairs
 from cknseq.errors import DataError
 from cknseq.limits import MAX_TRAINING_LENGTH
-from cknseq.sequences import (
-    MISSING,
-    Coordinates,
-    Floats,
-    Indices,
-    Mask,
-    Records,
-    Regions,
-    Sequences,
-)
+from cknseq.sequences import MISSING, Coordinates, Indices, Records, Regions, Sequences
 from cknseq.sequences.collection import is_every_row, random_rows
 from cknseq.sequences.introns import Introns
 from cknseq.sequences.records import Origin
-from cknseq.sequences.shuffle import dinucleotide_shuffle
 
 log = logging.getLogger(__name__)
 
 TRAINING, HELD_OUT = 0, 1
-VALUES = "values"  # In place of a kind of negatives.
-NEGATIVES_IN_WORDS = {
-    "shuffle": "dinucleotide shuffles",
-    "genomic": "genomic windows of matched GC",
-    "file": "given negatives",
-    "labelled": "records labelled 0",
-    "promoters": "promoters of other genes",
-}
+NEGATIVES_IN_WORDS = {name: kind.words for name, kind in KINDS.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A row for each sequence. Shuffled and genomic negatives are drawn on demand, and have none.
+    """One task, with a row for each sequence. Shuffled and genomic negatives have no rows.
 
     Attributes:
         coordinates: A row that is not from the genome starts at `MISSING`.
         summits: Where each row is centred, as a fraction of its length.
         targets: 1 for a positive and 0 for a negative; or values, whose rows are all `positives`.
-        weights: What each row counts in the loss.
         groups: Rows of one group are copies or overlap, and stay in one fold.
         folds: `TRAINING` or `HELD_OUT`.
         sources: What messages call the positives' input and the negatives'.
         are_ranked: For each class, whether its strongest rows may come first. Reads have no order.
-        negatives_kind: A key of `NEGATIVES_IN_WORDS`, or `VALUES`.
+        kind: What the positives are compared with, or that the targets are values.
         inputs: The name, size and digest of each input.
-        background: Where genomic negatives are drawn.
         held_out_regions: The part of the background that is kept for the held-out fold.
         split_unit: What is held out whole: "chromosomes", "blocks" or "sequences".
         peak_width: The median, where the positives are windows in peaks.
@@ -71,14 +52,12 @@ class Dataset:
     coordinates: Coordinates | None
     summits: np.ndarray
     targets: np.ndarray
-    weights: Floats
     groups: Indices
-    folds: Indices
+    folds: np.ndarray
     sources: tuple[str, ...]
     are_ranked: tuple[bool, ...]
-    negatives_kind: str = "shuffle"
+    kind: Kind = field(default_factory=Kind)
     inputs: tuple[dict[str, Any], ...] = ()
-    background: Background | None = None
     held_out_regions: Regions = field(default_factory=Regions.nothing)
     split_unit: str = "sequences"
     peak_width: int = 0
@@ -92,25 +71,32 @@ class Dataset:
         """From the positives, and then any negatives."""
         sizes = list(map(len, classes))
         return cls(
-            [name for one in classes for name in one.names],
-            Sequences.join([one.sequences for one in classes]),
+            [name for records in classes for name in records.names],
+            Sequences.join([records.sequences for records in classes]),
             _joined_coordinates(classes),
             summits=np.concatenate(
-                [one.peaks.summits if one.peaks else np.full(len(one), 0.5) for one in classes]
+                [part.peaks.summits if part.peaks else np.full(len(part), 0.5) for part in classes]
             ),
             targets=np.array([1, 0][: len(classes)], np.float32).repeat(sizes),
-            weights=np.ones(sum(sizes), np.float32),
             groups=np.arange(sum(sizes)),
-            folds=np.full(sum(sizes), TRAINING),
-            sources=tuple(one.source for one in classes),
-            are_ranked=tuple(not are_reads(one) for one in classes),
+            folds=np.full(sum(sizes), TRAINING, np.uint8),
+            sources=tuple(records.source for records in classes),
+            are_ranked=tuple(not are_reads(records) for records in classes),
             peak_width=classes[0].peaks.width if classes[0].peaks else 0,
             origins=tuple(records.origin for records in classes),
         )
 
     @property
     def has_values(self) -> bool:
-        return self.negatives_kind == VALUES
+        return self.kind.has_values
+
+    @property
+    def negatives_kind(self) -> str:
+        return self.kind.name
+
+    @property
+    def background(self) -> Background | None:
+        return self.kind.background
 
     @property
     def is_centred_on_starts(self) -> bool:
@@ -119,7 +105,7 @@ class Dataset:
 
     @cached_property
     def class_rows(self) -> list[Indices]:
-        """Those of the positives, and then those of any negatives."""
+        """The rows of the positives, and then those of any negatives."""
         if self.has_values:
             return [np.arange(len(self.names))]
         return [np.flatnonzero(self.targets == target) for target in (1, 0)[: len(self.sources)]]
@@ -170,7 +156,7 @@ class Dataset:
             targets=np.repeat(np.array([1, 0], np.float32), [len(positives), len(negatives)]),
             sources=2 * self.sources,
             are_ranked=(True, False),
-            negatives_kind="labelled",
+            kind=Labelled(),
         )
 
     @cached_property
@@ -179,7 +165,7 @@ class Dataset:
 
     @cached_property
     def held_out(self) -> Self | None:
-        """`None` where the fold lacks a class, and so can test nothing."""
+        """The held-out fold, or `None` where it lacks a class and so can test nothing."""
         fold = self._fold(HELD_OUT)
         return fold if all(map(len, fold.class_rows)) else None
 
@@ -193,14 +179,13 @@ class Dataset:
             coordinates=self.coordinates and self.coordinates[rows],
             summits=self.summits[rows],
             targets=self.targets[rows],
-            weights=self.weights[rows],
             groups=self.groups[rows],
             folds=self.folds[rows],
         )
 
-    def sample(self, count: int, leading: int, rng: np.random.Generator) -> Self:
-        """Up to `count` of each class, in order: the first `leading`, and others at random."""
-        chosen = [rows[random_rows(len(rows), count, leading, rng)] for rows in self.class_rows]
+    def sample(self, count: int, rng: np.random.Generator) -> Self:
+        """Up to `count` random rows of each class, in order."""
+        chosen = [rows[random_rows(len(rows), count, 0, rng)] for rows in self.class_rows]
         return self.select(np.concatenate(chosen))
 
     def scorable(self, width: int, minimum: int = 1) -> Self:
@@ -228,42 +213,29 @@ class Dataset:
                     f"limit for training is {MAX_TRAINING_LENGTH:,}; give windows around the "
                     "peaks, and a genome as --genome"
                 )
-        return self.scorable(width, settings.MIN_CLASS_SIZE)
+        return self.scorable(width, MIN_CLASS_SIZE)
 
     def draw_negatives(self, width: int, rng: np.random.Generator) -> Sequences:
         """The given negatives, or one shuffle or genomic window for each positive."""
-        if self.background is None:
-            given = self.negatives
-            return given.sequences if given else dinucleotide_shuffle(self.sequences, rng)
-        drawn = self.background.matched(self.positives, 1, width, rng).sequences
-        ours, theirs = gc_fractions(self.sequences).mean(), gc_fractions(drawn).mean()
-        if abs(ours - theirs) > settings.MAX_GC_GAP:
-            log.warning(
-                f"the genome has too few windows to match the positives' GC of {ours:.0%}: the "
-                f"negatives have {theirs:.0%}, so composition counts as signal"
-            )
-        return drawn
+        return self.kind.test_negatives(self.classes, width, rng)
 
     def _fold(self, fold: int) -> Self:
-        background = self.background
-        if background:
-            rest = background.regions - self.held_out_regions
-            regions = rest if fold == TRAINING else background.regions - rest
-            background = replace(background, regions=regions)
-        return replace(self.select(np.flatnonzero(self.folds == fold)), background=background)
+        kind = self.kind.restricted(self.held_out_regions, inside=fold == HELD_OUT)
+        return replace(self.select(np.flatnonzero(self.folds == fold)), kind=kind)
 
 
 def _joined_coordinates(classes: tuple[Records, ...]) -> Coordinates | None:
-    located = next((one.coordinates for one in classes if one.coordinates), None)
+    located = next((records.coordinates for records in classes if records.coordinates), None)
     if located is None:
         return None
-    starts: list[Indices] = []
-    reverse: list[Mask] = []
-    for one in classes:
-        starts.append(one.coordinates.starts if one.coordinates else np.full(len(one), MISSING))
-        reverse.append(one.coordinates.reverse if one.coordinates else np.zeros(len(one), bool))
-    parts = [one.coordinates.introns if one.coordinates else Introns() for one in classes]
-    introns = Introns.join(parts, list(map(len, classes)))
+    parts = [
+        records.coordinates
+        or Coordinates(located.chromosomes, np.full(size, MISSING), np.zeros(size, bool))
+        for records, size in zip(classes, map(len, classes), strict=True)
+    ]
     return Coordinates(
-        located.chromosomes, np.concatenate(starts), np.concatenate(reverse), introns
+        located.chromosomes,
+        np.concatenate([part.starts for part in parts]),
+        np.concatenate([part.reverse for part in parts]),
+        Introns.join([part.introns for part in parts], list(map(len, classes))),
     )

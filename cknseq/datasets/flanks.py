@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cknseq.datasets import settings
 from cknseq.sequences import Codes, Indices, Records, Sequences
 
 log = logging.getLogger(__name__)
+
+CONSTANT_FRACTION, MIN_FLANK, MAX_FLANK = 0.9, 6, 200  # Allows for sequencing errors.
+MAX_INSERT = 40  # In bp, between the flanks: the longest random region of common SELEX libraries.
 
 
 def constant_flanks(sequences: Sequences) -> list[tuple[Indices, int]]:
@@ -19,22 +21,22 @@ def constant_flanks(sequences: Sequences) -> list[tuple[Indices, int]]:
 
 
 def are_reads(records: Records) -> bool:
-    """By their format, or by inserts that are too short to be windows around peaks."""
+    """Whether they are reads: by their format, or by inserts too short to be peak windows."""
     if records.are_reads or records.coordinates or not len(records):
         return records.are_reads
     flanks = sum(map(len, _consensus_flanks(records.sequences)))
-    return bool(np.median(records.sequences.lengths) - flanks <= settings.MAX_INSERT)
+    return bool(np.median(records.sequences.lengths) - flanks <= MAX_INSERT)
 
 
 def with_flanks_of(negatives: Records, positives: Records) -> Records:
-    """Each round of SELEX may have its own barcode, which would be all that a model learns."""
-    ours, theirs = (_consensus_flanks(one.sequences) for one in (positives, negatives))
+    """The negatives with the positives' constant ends, since a SELEX round has its own barcode."""
+    ours, theirs = (_consensus_flanks(side.sequences) for side in (positives, negatives))
     if not any(map(len, theirs)) or all(map(np.array_equal, ours, theirs)):
         return negatives
     if positives.coordinates or negatives.coordinates:
         return negatives
     reads, count = negatives.sequences, len(negatives)
-    spelled = ["…".join(map(reads.alphabet.decode, one)) for one in (theirs, ours)]
+    spelled = ["…".join(map(reads.alphabet.decode, ends)) for ends in (theirs, ours)]
     log.warning(
         f"{negatives.source}: the negatives have the constant ends {spelled[0]}, and the positives "
         f"{spelled[1] if any(map(len, ours)) else 'none'}; the negatives' are replaced, so that "
@@ -51,15 +53,13 @@ def with_flanks_of(negatives: Records, positives: Records) -> Records:
 
 def _consensus_flanks(sequences: Sequences) -> list[Codes]:
     """The left one and the right one, each of which may be empty."""
-    flanks, reach = [], min(int(np.quantile(sequences.lengths, 0.01)), settings.MAX_FLANK)
+    flanks, reach = [], min(int(np.quantile(sequences.lengths, 0.01)), MAX_FLANK)
     rows = np.flatnonzero(sequences.lengths >= reach)
     for edges, step in (sequences.offsets[rows], 1), (sequences.offsets[rows + 1] - 1, -1):
         sample = edges[:: len(edges) // 1000 + 1, None] + step * np.arange(reach)
         letters = sequences.codes[sample]
-        counts = np.transpose(
-            [(letters == code).mean(0) for code in range(sequences.alphabet.size)]
-        )
-        width = int(np.argmin(np.r_[counts.max(1) >= settings.CONSTANT_FRACTION, False]))
-        width *= settings.MIN_FLANK <= width < reach
+        counts = (letters[..., None] == np.arange(sequences.alphabet.size)).mean(0)
+        width = int(np.argmin(np.r_[counts.max(1) >= CONSTANT_FRACTION, False]))
+        width *= MIN_FLANK <= width < reach
         flanks.append(counts[:width].argmax(1).astype(np.uint8)[::step])
     return flanks

@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from cknseq.datasets import settings
 from cknseq.jit import compiled
 from cknseq.sequences import Chromosomes, Indices, Mask, Regions, Sequences
 from cknseq.sequences.collection import stable_order
 from cknseq.sequences.hashing import Hashes, fingerprints, minimizers
+
+KMER, MINIMIZER_SPAN = 32, 9  # Sequences that overlap by 40 bp then share a minimizer.
+MAX_KMER_COPIES = 50  # A k-mer in more sequences of a task is a repeat or an adapter.
+MAX_MINIMIZERS = 8_000_000  # More are taken in several passes, to bound memory.
+GROUPING_BASES = 10_000_000  # Hashed at once, for the same reason.
+MIN_CHROMOSOMES = 8  # With fewer, whole chromosomes are too coarse, and blocks are held out.
+MAX_BLOCK, MIN_BLOCKS = 1_000_000, 60  # Long enough to keep neighbours together, yet many.
 
 
 def related_groups(sequences: Sequences, tasks: Indices | None = None) -> Indices:
@@ -19,9 +25,9 @@ def related_groups(sequences: Sequences, tasks: Indices | None = None) -> Indice
     tasks = np.zeros_like(parents) if tasks is None else tasks
     hashes, bases = fingerprints(sequences), len(sequences.codes)
     _, originals, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
-    span = min(2 * bases // settings.MAX_MINIMIZERS, bases // len(parents) // 10)
-    span = max(span, settings.MINIMIZER_SPAN)
-    passes = 1 + 2 * bases // span // settings.MAX_MINIMIZERS
+    span = min(2 * bases // MAX_MINIMIZERS, bases // len(parents) // 10)
+    span = max(span, MINIMIZER_SPAN)
+    passes = 1 + 2 * bases // span // MAX_MINIMIZERS
     for part in range(passes):
         hashes, rows = _some_minimizers(sequences, np.sort(originals), span, part, passes)
         order = np.argsort(hashes)
@@ -37,12 +43,12 @@ def hold_out_regions(
     Only those are taken in which most positions are `free`.
     """
     offsets, numbers = chromosomes.offsets, np.unique(chromosomes.numbers_at(starts))
-    if len(numbers) >= settings.MIN_CHROMOSOMES:
+    if len(numbers) >= MIN_CHROMOSOMES:
         regions, count = _take_units(offsets, starts, free, wanted, rng)
         if count >= 0.7 * wanted:
             return regions, "chromosomes"
     extent = min(int(chromosomes.lengths[numbers].sum()), int(np.ptp(starts)))
-    size = int(np.clip(extent // settings.MIN_BLOCKS, 1, settings.MAX_BLOCK))
+    size = int(np.clip(extent // MIN_BLOCKS, 1, MAX_BLOCK))
     cuts = np.union1d(offsets, np.r_[starts // size, starts // size + 1] * size)
     return _take_units(cuts, starts, free, wanted, rng)[0], "blocks"
 
@@ -55,17 +61,26 @@ def hold_out(groups: Indices, classes: Indices, wanted: Indices, rng: np.random.
     return held
 
 
+def are_among(hashes: Hashes, others: Hashes) -> Mask:
+    """`np.isin`, which is itself many times slower on millions."""
+    order, others = np.argsort(hashes), np.sort(others)
+    found = np.empty(len(hashes), bool)
+    found[order] = others.searchsorted(hashes[order], "right") > others.searchsorted(hashes[order])
+    return found
+
+
 def _some_minimizers(
     sequences: Sequences, rows: Indices, span: int, part: int, parts: int
 ) -> tuple[Hashes, Indices]:
     """One of `parts` chunks of the minimizers of these rows, and the row of each."""
     found = []
-    for some in np.array_split(rows, 1 + len(sequences.codes) // settings.GROUPING_BASES):
+    for some in np.array_split(rows, 1 + len(sequences.codes) // GROUPING_BASES):
         batch = sequences[some]
-        hashes, ends = minimizers(batch, settings.KMER, span)
+        hashes, ends = minimizers(batch, KMER, span)
         kept = hashes % np.uint64(parts) == part
         found.append((hashes[kept], some[batch.rows_of(ends[kept] - 1)]))
-    return np.concatenate([one[0] for one in found]), np.concatenate([one[1] for one in found])
+    hashes, owners = map(np.concatenate, zip(*found, strict=True))
+    return hashes, owners
 
 
 def _take_units(
@@ -104,7 +119,7 @@ def _link(
             max_copies = max(max_copies, copies[tasks[row]])
         for row in rows[start:stop]:
             copies[tasks[row]] = 0
-        if max_copies <= settings.MAX_KMER_COPIES:
+        if max_copies <= MAX_KMER_COPIES:
             for other in rows[start + 1 : stop]:
                 first, second = _root(parents, rows[start]), _root(parents, other)
                 parents[max(first, second)] = min(first, second)

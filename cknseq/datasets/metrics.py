@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cknseq.datasets import settings
-from cknseq.datasets.dataset import NEGATIVES_IN_WORDS, VALUES
+from cknseq.datasets.kinds import KINDS, Measured
+
+CURVE_POINTS, SCATTER_POINTS = 200, 600  # What is kept of a test, for its figures.
 
 Scores = NDArray[np.floating]
 
@@ -76,7 +77,7 @@ class Assessment:
     def of_classes(cls, positives: Scores, negatives: Scores, negatives_kind: str) -> Self:
         ranking = Ranking.of(positives, negatives)
         points = np.stack([ranking.false_positives, ranking.true_positives])
-        return cls(ranking.summary(), _thinned(points, settings.CURVE_POINTS), negatives_kind)
+        return cls(ranking.summary(), _thinned(points, CURVE_POINTS), negatives_kind)
 
     @classmethod
     def of_values(cls, measured: Scores, predicted: Scores, is_log: bool) -> Self:
@@ -87,15 +88,15 @@ class Assessment:
             "log_values": is_log,
         }
         points = np.stack([measured, predicted])[:, np.argsort(measured, kind="stable")]
-        return cls(summary, _thinned(points, settings.SCATTER_POINTS), VALUES)
+        return cls(summary, _thinned(points, SCATTER_POINTS), Measured.name)
 
     @property
     def has_values(self) -> bool:
-        return self.negatives_kind == VALUES
+        return self.negatives_kind == Measured.name
 
     @property
     def negatives_in_words(self) -> str:
-        return NEGATIVES_IN_WORDS[self.negatives_kind]
+        return KINDS[self.negatives_kind].words
 
     @property
     def scores(self) -> dict[str, Any]:
@@ -104,7 +105,10 @@ class Assessment:
 
 
 def change_scores(measured: Scores, predicted: Scores) -> dict[str, Any]:
-    """Directions count where neither change is 0. Their baseline is always the commoner one."""
+    """How predicted changes follow measured ones, in size and in direction.
+
+    Directions count where neither change is 0. Their baseline is always the commoner one.
+    """
     both = (measured != 0) & (predicted != 0)
     rises, agrees = measured[both] > 0, (measured * predicted)[both] > 0
     largest = np.argsort(-np.abs(predicted[both]), kind="stable")[: -(-len(agrees) // 3)]
@@ -123,13 +127,13 @@ def change_scores(measured: Scores, predicted: Scores) -> dict[str, Any]:
 
 
 def mean_ranks(values: Scores) -> Scores:
-    """Ties share the mean of their ranks."""
+    """Ranks from 1, in which ties share their mean."""
     _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (counts.cumsum() - (counts - 1) / 2)[inverse]
 
 
 def _correlation(first: Scores, second: Scores) -> float:
-    """0 where one of them is constant."""
+    """Pearson's r, or 0 where one of them is constant."""
     is_defined = np.ptp(first) > 0 and np.ptp(second) > 0
     return round(float(np.corrcoef(first, second)[0, 1]), 6) if is_defined else 0.0
 

@@ -4,11 +4,17 @@ import logging
 
 import numpy as np
 
-from cknseq.datasets import settings
+from cknseq.datasets.grouping import (
+    GROUPING_BASES,
+    KMER,
+    MAX_KMER_COPIES,
+    MINIMIZER_SPAN,
+    are_among,
+)
 from cknseq.datasets.widening import search_margin
 from cknseq.jit import compiled
 from cknseq.sequences import Codes, Indices, Mask, Records, Regions, Sequences
-from cknseq.sequences.hashing import Hashes, fingerprints, minimizers
+from cknseq.sequences.hashing import fingerprints, minimizers
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +23,7 @@ Windows = tuple[Indices, Indices, Indices]  # The record, start and end of each 
 # A background has so many times as many records of its own as the positives have of theirs.
 _BACKGROUND_RATIO = 2
 # Sequences that overlap by this much share a minimizer, and report it at the same place.
-_MIN_OVERLAP = settings.KMER + 2 * settings.MINIMIZER_SPAN
+_MIN_OVERLAP = KMER + 2 * MINIMIZER_SPAN
 
 
 def without_positives(negatives: Records, positives: Records, only_copies: bool = False) -> Records:
@@ -31,16 +37,16 @@ def without_positives(negatives: Records, positives: Records, only_copies: bool 
         only_copies: Keep negatives that merely overlap a positive, as a user's labels ask.
     """
     ours, theirs = fingerprints(positives.sequences), fingerprints(negatives.sequences)
-    copies = _are_among(ours, theirs), _are_among(theirs, ours)
+    copies = are_among(ours, theirs), are_among(theirs, ours)
     neighbours = _overlapping(positives, negatives, is_thorough=not only_copies)
     related = copies[0] | neighbours[0], copies[1] | neighbours[1]
     filled = positives.sequences.lengths > 0, negatives.sequences.lengths > 0
     if not (count := (related[1] & filled[1]).sum()):
         return negatives
     shared = copies if only_copies else related
-    own = [(is_filled & ~mask).sum() for is_filled, mask in zip(filled, shared, strict=True)]
+    unshared = [(is_filled & ~mask).sum() for is_filled, mask in zip(filled, shared, strict=True)]
     leaving = shared[1] & filled[1]
-    if leaving.any() and own[1] >= max(_BACKGROUND_RATIO * own[0], 1):
+    if leaving.any() and unshared[1] >= max(_BACKGROUND_RATIO * unshared[0], 1):
         same = (leaving & copies[1]).sum()
         log.info(
             f"{negatives.source}: {leaving.sum():,} of the {len(negatives):,} negatives are left "
@@ -53,13 +59,6 @@ def without_positives(negatives: Records, positives: Records, only_copies: bool 
         "side; to keep it for the positives, remove these from the negatives"
     )
     return negatives
-
-
-def _are_among(hashes: Hashes, others: Hashes) -> Mask:
-    """As `np.isin`, which is many times slower on millions."""
-    order, others, found = np.argsort(hashes), np.sort(others), np.empty(len(hashes), bool)
-    found[order] = others.searchsorted(hashes[order], "right") > others.searchsorted(hashes[order])
-    return found
 
 
 def _overlapping(positives: Records, negatives: Records, is_thorough: bool) -> tuple[Mask, Mask]:
@@ -101,31 +100,22 @@ def _ends_within(guests: Sequences, hosts: Sequences) -> tuple[Mask, Mask]:
     """
     strands = guests.with_reverse_complements()
     openings = strands.subsequences(strands.offsets[:-1], strands.lengths.clip(max=_MIN_OVERLAP))
-    keys, ends = minimizers(openings, settings.KMER, settings.MINIMIZER_SPAN)
+    keys, ends = minimizers(openings, KMER, MINIMIZER_SPAN)
     order = np.argsort(keys)
     keys, owners = keys[order], openings.rows_of(ends - 1)[order]
     depths = ends[order] - openings.offsets[owners]
     guests_met, hosts_met = np.zeros(len(guests), bool), np.zeros(len(hosts), bool)
-    batches = 1 + len(hosts.codes) // settings.GROUPING_BASES
+    batches = 1 + len(hosts.codes) // GROUPING_BASES
     for rows in np.array_split(np.arange(len(hosts)), batches):
         batch, found = hosts[rows], np.zeros(len(rows), bool)
-        hashes, ends = minimizers(batch, settings.KMER, settings.MINIMIZER_SPAN)
+        hashes, ends = minimizers(batch, KMER, MINIMIZER_SPAN)
         order = np.argsort(hashes)  # Sorted, they are found several times as fast.
         firsts, lasts = (keys.searchsorted(hashes[order], side) for side in ("left", "right"))
-        is_hit = (lasts > firsts) & (lasts - firsts <= settings.MAX_KMER_COPIES)
+        is_hit = (lasts > firsts) & (lasts - firsts <= MAX_KMER_COPIES)
         ends = ends[order[is_hit]]
         hits = np.column_stack([batch.rows_of(ends - 1), ends, firsts[is_hit], lasts[is_hit]])
-        _mark_agreeing(
-            batch.codes,
-            batch.offsets,
-            strands.codes,
-            strands.offsets,
-            hits,
-            owners,
-            depths,
-            found,
-            guests_met,
-        )
+        letters = batch.codes, batch.offsets, strands.codes, strands.offsets
+        _mark_agreeing(*letters, hits, owners, depths, found, guests_met)
         hosts_met[rows] = found
     return guests_met, hosts_met
 
@@ -142,19 +132,20 @@ def _mark_agreeing(
     hosts_met: Mask,
     guests_met: Mask,
 ) -> None:
-    """A hit is a host, a position in `hosts`, and the range of keys that match there.
+    """Mark the hosts and guests that agree from a hit to the end of either.
 
-    A key lies `depths` letters into one of `strands`, of which each guest has two.
+    A hit is a host, a position in `hosts`, and the range of keys that match there. A key
+    lies `depths` letters into one of `strands`, of which each guest has two.
     """
     for hit in range(len(hits)):
         host = hits[hit, 0]
         for key in range(hits[hit, 2], hits[hit, 3]):
-            start, own = hits[hit, 1] - depths[key], offsets[owners[key]]
-            length = min(host_offsets[host + 1] - start, offsets[owners[key] + 1] - own)
+            start, guest = hits[hit, 1] - depths[key], offsets[owners[key]]
+            length = min(host_offsets[host + 1] - start, offsets[owners[key] + 1] - guest)
             if start < host_offsets[host] or length < _MIN_OVERLAP:
                 continue
             agreeing = 0
-            while agreeing < length and hosts[start + agreeing] == strands[own + agreeing]:
+            while agreeing < length and hosts[start + agreeing] == strands[guest + agreeing]:
                 agreeing += 1
             if agreeing == length:
                 hosts_met[host] = guests_met[owners[key] // 2] = True

@@ -10,6 +10,7 @@ import numpy as np
 from cknseq.datasets.background import Background
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.flanks import with_flanks_of
+from cknseq.datasets.kinds import Genomic, Given, Kind, Labelled, Promoters
 from cknseq.datasets.overlaps import without_positives
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import Paths, as_paths
@@ -29,53 +30,48 @@ def read_dataset(
     excluded: Regions | None = None,
     choices: Choices = Choices(),
 ) -> Dataset:
-    """By default the negatives are the input's label-0 records, else genomic, else shuffles."""
-    reader, kind = reader or Reader(), negatives if isinstance(negatives, str) else None
-    if kind == "genomic" and reader.genome is None:
+    """A task of two classes.
+
+    By default the negatives are the input's label-0 records, else the promoters of other genes,
+    else genomic windows, else shuffles.
+    """
+    reader, keyword = reader or Reader(), negatives if isinstance(negatives, str) else None
+    if keyword == Genomic.name and reader.genome is None:
         raise OptionError("genomic negatives need a genome; add --genome")
-    if isinstance(source, str) and source == kind == "-":
+    if isinstance(source, str) and source == keyword == "-":
         raise OptionError("standard input can supply the input or the negatives, not both")
     records = reader.read(source, choices)
-    bound, own_negatives = _by_label(records)
+    bound, unbound = _by_label(records)
     if not len(bound):
         raise DataError(f"{records.source} has one class only: no record is labelled 1")
-    if (
-        negatives is None
-        and reader.promoters
-        and bound.genes is not None
-        and not len(own_negatives)
-    ):
-        kind, own_negatives = "promoters", reader.promoters.others(bound).strongest(None)
-    elif negatives is None:
-        kind = "labelled" if len(own_negatives) else "genomic" if reader.genome else "shuffle"
-    elif len(own_negatives):
-        log.info(f"{records.source}: {len(own_negatives):,} records labelled 0 are not used")
-    if excluded is not None and kind != "genomic":
+    promoters = reader.promoters if bound.genes is not None else None
+    if negatives is None and not (unbound or promoters):
+        keyword = Genomic.name if reader.genome else Kind.name
+    elif negatives is not None and unbound:
+        log.info(f"{records.source}: {len(unbound):,} records labelled 0 are not used")
+    if excluded is not None and keyword != Genomic.name:
         log.warning("--exclude has no effect, since the negatives are not genomic")
 
     positives, inputs = bound.strongest(top), input_provenance(records)
-    if kind == "genomic" and reader.genome:
+    if keyword == Genomic.name and reader.genome:
         excluded = excluded or Regions.nothing()
         background = Background.around(bound, reader.genome, excluded, reader.mask_lowercase)
-        return replace(
-            Dataset.of(positives), negatives_kind=kind, inputs=inputs, background=background
-        )
-    if kind == "shuffle":
+        return replace(Dataset.of(positives), kind=Genomic(background), inputs=inputs)
+    if keyword == Kind.name:
         return replace(Dataset.of(positives), inputs=inputs)
-    if negatives is None:
-        own_negatives = with_flanks_of(own_negatives, positives)
-        are_labels = kind == "labelled" and choices.split is None
-        own_negatives = without_positives(own_negatives, positives, only_copies=are_labels)
-        return replace(
-            Dataset.of(positives, own_negatives), negatives_kind=kind or "labelled", inputs=inputs
-        )
-    others = reader.read(negatives, Choices(are_negatives=True))
-    if others.sha256 == records.sha256 != "" and not len(own_negatives):
-        raise DataError(f"the negatives in {others.source} are the input itself; give others")
-    given = with_flanks_of(_as_negatives(others).strongest(None), positives)
-    given = without_positives(given, positives)
-    both = *inputs, provenance(others, "negatives")
-    return replace(Dataset.of(positives, given), negatives_kind="file", inputs=both)
+    if negatives is not None:
+        others = reader.read(negatives, Choices(are_negatives=True))
+        if others.sha256 == records.sha256 != "" and not unbound:
+            raise DataError(f"the negatives in {others.source} are the input itself; give others")
+        kind, given = Given(), _as_negatives(others).strongest(None)
+        inputs += (provenance(others, "negatives"),)
+    elif promoters and not unbound:
+        kind, given = Promoters(), promoters.others(bound).strongest(None)
+    else:
+        kind, given = Labelled(), unbound
+    are_labels = isinstance(kind, Labelled) and choices.split is None
+    given = without_positives(with_flanks_of(given, positives), positives, only_copies=are_labels)
+    return replace(Dataset.of(positives, given), kind=kind, inputs=inputs)
 
 
 def read_excluded(paths: Paths, reader: Reader) -> Regions | None:

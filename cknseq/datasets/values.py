@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cknseq.datasets.dataset import VALUES, Dataset
+from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.kinds import Measured
 from cknseq.datasets.pairs import Pairs
 from cknseq.datasets.reading import input_provenance
 from cknseq.errors import DataError, OptionError
@@ -22,17 +23,18 @@ Values = str | int | Sequence[str] | Iterable[float] | Mapping[str, Iterable[flo
 
 
 def resolved(values: Values | None) -> dict[str, np.ndarray | None]:
-    """By name: the numbers, or `None` for a column that is still to be read."""
+    """The numbers of each task by name, or `None` for a column that is still to be read."""
     if values is None or isinstance(values, str | int):
         return {} if values is None else {str(values): None}
     has_names = isinstance(values, Mapping) or is_frame(values)
-    named: Any = values if has_names else {VALUES: list(values)}
-    if not has_names and all(isinstance(one, str) for one in named[VALUES]):
-        if len(set(named[VALUES])) < len(named[VALUES]):
+    items: list[Any] = [] if has_names else list(values)
+    named: Any = values if has_names else {"values": items}
+    if not has_names and all(isinstance(item, str) for item in items):
+        if len(set(items)) < len(items):
             raise OptionError("--values names a column twice")
-        return dict.fromkeys(named[VALUES])
+        return dict.fromkeys(items)
     try:
-        return {str(name): np.array(list(one), np.float64) for name, one in named.items()}
+        return {str(name): np.array(list(column), np.float64) for name, column in named.items()}
     except (TypeError, ValueError) as error:
         raise OptionError(f"values must be titles of columns, or numbers ({error})") from error
 
@@ -45,17 +47,17 @@ def read_value_datasets(
     choices: Choices,
     top: int | None = None,
 ) -> list[Dataset]:
-    """Each has the records with a value in its column."""
+    """A dataset for each column, of the records that have a value in it."""
     if choices.positive is not None or choices.split:
         raise OptionError("--values needs no classes; leave --positive and --contrast out")
-    given = {name: one for name, one in values.items() if one is not None}
+    given = {name: numbers for name, numbers in values.items() if numbers is not None}
     records = reader.read(source, choices._replace(values=() if given else tuple(values)))
     for numbers in given.values():
         if numbers.shape != (len(records),):
             raise DataError(f"there are {numbers.size:,} values for {len(records):,} sequences")
     inputs = input_provenance(records)
     records = replace(records, values=given or records.values).strongest(top)
-    whole = replace(Dataset.of(records), negatives_kind=VALUES, inputs=inputs, is_log=is_log)
+    whole = replace(Dataset.of(records), kind=Measured(), inputs=inputs, is_log=is_log)
     return [
         replace(_with_values(whole, column, numbers), pairs=Pairs.of(records, column, is_log))
         for column, numbers in records.values.items()

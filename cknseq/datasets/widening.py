@@ -5,24 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from cknseq.datasets import settings
 from cknseq.datasets.dataset import Dataset
 from cknseq.formats.genome import Genome
 from cknseq.sequences import Regions
 
 log = logging.getLogger(__name__)
 
+PEAK_FRACTION, MAX_SEARCH_WINDOW = 0.75, 301  # Of the median width. Longer ones dilute the sites.
+
 
 def search_margin(peak_width: int, length: int) -> int:
     """The bp that the search adds on each side of a window of this length."""
-    window = min(int(settings.PEAK_FRACTION * peak_width), settings.MAX_SEARCH_WINDOW)
+    window = min(int(PEAK_FRACTION * peak_width), MAX_SEARCH_WINDOW)
     return max(window - length, 0) // 50 * 25
 
 
 def widened(dataset: Dataset, genome: Genome | None, mask_lowercase: bool) -> Dataset:
-    """A window grows alike on both sides, so less near a chromosome's end."""
+    """The dataset in longer windows. Each grows alike on both sides, within its chromosome."""
     located, lengths = dataset.coordinates, dataset.sequences.lengths
-    if not (genome and located and all(one.coordinates for one in dataset.classes)):
+    if not (genome and located and all(records.coordinates for records in dataset.classes)):
         return dataset
     reach = search_margin(dataset.peak_width, int(lengths.max()))
     log.info(
@@ -34,17 +35,14 @@ def widened(dataset: Dataset, genome: Genome | None, mask_lowercase: bool) -> Da
         located.starts - offsets[numbers], offsets[numbers + 1] - located.starts - lengths
     )
     growth = (room - located.introns.totals(len(room))).clip(0, reach)
-    (starts, introns), lengths = (
-        located.introns.moved(located.starts, -growth),
-        lengths + 2 * growth,
-    )
+    starts, introns = located.introns.moved(located.starts, -growth)
+    lengths = lengths + 2 * growth
     exon_starts, exon_lengths = introns.exons(starts, lengths)
     exons = genome.fetch(exon_starts, exon_lengths, mask_lowercase)
     windows = Regions.covering(exon_starts, exon_starts + exon_lengths)
-    background = dataset.background
     return replace(
         dataset,
         sequences=exons.of_lengths(exons.codes, lengths, exons.alphabet).oriented(located.reverse),
         coordinates=replace(located, starts=starts, introns=introns),
-        background=background and replace(background, regions=background.regions - windows),
+        kind=dataset.kind.restricted(windows, inside=False),
     )

@@ -45,6 +45,7 @@ def prepare(
     rng: np.random.Generator,
     negative_bases: int = NEGATIVE_BASES,
 ) -> tuple[Contrast, Matching]:
+    """The contrast of a dataset's positives with about `negative_bases` of its negatives."""
     is_ranked = dataset.are_ranked[0]
     rows = _affordable(dataset.positives.sequences, POSITIVE_BASES, is_ranked, rng)
     records, summits = dataset.positives.select(rows), dataset.summits[dataset.class_rows[0][rows]]
@@ -59,9 +60,8 @@ def prepare(
         given, bases = dataset.negatives.sequences, max(negative_bases, len(positives.codes))
         negatives = without_flanks(given[_affordable(given, bases, dataset.are_ranked[1], rng)])
     else:
-        contrast = Contrast.of_shuffles(
-            masked(positives, copied(positives)[0]), copies, both_strands, rng
-        )
+        distinct = masked(positives, copied(positives)[0])
+        contrast = Contrast.of_shuffles(distinct, copies, both_strands, rng)
         contrast = replace(contrast, summits=summits[contrast.ranks], is_ranked=is_ranked)
         return contrast, _matching(contrast, positives, positives, 0)
     contrast = Contrast.of_classes(
@@ -87,19 +87,8 @@ def _matching(
 
     known = contrast.sequences.letter_counts().sum(1) @ contrast.is_positive
     independent = round(len(positives) * known / max(positives.letter_counts().sum(), 1))
-    columns = [means(one, np.ones(len(one))) for one in (positives, negatives)]
-    gc, cpg = (
-        np.transpose(
-            [*columns, means(contrast.sequences, contrast.weights * ~contrast.is_positive)]
-        )
-        .round(4)
-        .tolist()
-    )
-    return Matching(
-        len(positives),
-        independent,
-        len(contrast.strata) - contrast.count,
-        tuple(gc),
-        tuple(cpg),
-        shuffled,
-    )
+    rows = [means(side, np.ones(len(side))) for side in (positives, negatives)]
+    rows.append(means(contrast.sequences, contrast.weights * ~contrast.is_positive))
+    gc, cpg = map(tuple, np.transpose(rows).round(4).tolist())
+    compared = len(contrast.strata) - contrast.count
+    return Matching(len(positives), independent, compared, gc, cpg, shuffled)

@@ -1,6 +1,7 @@
 """The settings that fix a model's shape. Importing them loads no torch."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from cknseq import limits
@@ -15,7 +16,7 @@ EMBEDDINGS = ("one-hot", "blosum62")
 
 @dataclass(frozen=True)
 class LayerSettings:
-    """`subsampling` is that of the pooling after the layer. The last pools over everything."""
+    """One layer. `subsampling` is that of the pooling after it; the last pools over everything."""
 
     filters: int
     width: int
@@ -42,7 +43,7 @@ class LayerSettings:
 
 @dataclass(frozen=True)
 class Architecture:
-    """With several `bins`, a head weighs each such part of a strand in its own way."""
+    """A model's layers and input. With several `bins`, each part of a strand has its own head."""
 
     layers: tuple[LayerSettings, ...]
     strands: str = "max"
@@ -62,8 +63,8 @@ class Architecture:
             raise OptionError("a protein has one strand; leave --strands out")
         if self.alphabet != "protein" and self.embedding != "one-hot":
             raise OptionError(f"the embedding {self.embedding} is for --alphabet protein")
-        pairs = zip(self.layers, self.layers[1:], strict=False)
-        if sum(a.filters * b.filters * b.width for a, b in pairs) > limits.MAX_ANCHOR_VALUES:
+        sizes = (low.filters * high.filters * high.width for low, high in pairwise(self.layers))
+        if sum(sizes) > limits.MAX_ANCHOR_VALUES:
             raise OptionError(
                 f"the layers have over {limits.MAX_ANCHOR_VALUES:,} weights; use fewer filters"
             )

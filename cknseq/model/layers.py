@@ -38,5 +38,5 @@ class LetterLayer(KernelLayer):
 
 
 def as_signal(one_hot: Tensor) -> Signal:
-    """An all-zero column is masked."""
+    """One-hot input (batch, letters, length) as a signal that masks its all-zero columns."""
     return Signal(one_hot, one_hot.ne(0).any(dim=1))

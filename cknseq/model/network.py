@@ -62,7 +62,7 @@ class Model(nn.Module):
         with torch.random.fork_rng(devices=[]):
             self.layers = nn.ModuleList(_build_layers(architecture))
             self.head = nn.Linear(architecture.filters, len(self.tasks))
-        self.poolings = [core.GaussianPooling(one.subsampling) for one in architecture.layers[:-1]]
+        self.poolings = [core.GaussianPooling(low.subsampling) for low in architecture.layers[:-1]]
         self.register_buffer("importance", torch.zeros_like(self.head.weight))
         if architecture.bins > 1:
             shape = len(self.tasks), architecture.bins, architecture.filters
@@ -71,14 +71,14 @@ class Model(nn.Module):
     @classmethod
     def from_weights(cls, weights: Weights) -> Self:
         model = cls(weights.architecture, weights.tasks)
-        model.load_state_dict({name: torch.tensor(one) for name, one in weights.state().items()})
+        model.load_state_dict({key: torch.tensor(array) for key, array in weights.state().items()})
         model.history, model.seen = weights.metadata.history, weights.seen
         model.scales = weights.scales
         return model
 
     def to_weights(self) -> Weights:
         state = self.state_dict()
-        arrays = {name: one.cpu().float().contiguous().numpy() for name, one in state.items()}
+        arrays = {key: tensor.cpu().float().contiguous().numpy() for key, tensor in state.items()}
         return Weights.of(
             self.architecture, self.tasks, arrays, self.seen, self.history, self.scales
         )
@@ -183,9 +183,8 @@ class Model(nn.Module):
         return self.combine_strands(self._by_strand(responses))
 
     def _by_strand(self, responses: Tensor) -> Tensor:
-        scores = nn.functional.linear(
-            responses, self.head.weight.to(responses), self.head.bias.to(responses)
-        )
+        weight, bias = self.head.weight.to(responses), self.head.bias.to(responses)
+        scores = nn.functional.linear(responses, weight, bias)
         return scores.unflatten(0, (-1, self.architecture.strand_count))
 
     def combine_strands(self, scores: Tensor) -> Tensor:
@@ -224,7 +223,7 @@ def _from_first_letter(encoded: Tensor) -> Tensor:
 
 
 def _reverse_complement(encoded: Tensor) -> Tensor:
-    """Padding stays at the end, so that a deep model samples each strand from its own start."""
+    """The other strand, still padded at its end: a deep model samples each from its own start."""
     steps = torch.arange(encoded.shape[2], device=encoded.device)
     lengths = nn.functional.pad(encoded.ne(0).any(1) * (steps + 1), (1, 0)).amax(1, keepdim=True)
     sources = torch.where(steps < lengths, lengths - 1 - steps, steps)
@@ -233,9 +232,8 @@ def _reverse_complement(encoded: Tensor) -> Tensor:
 
 def _build_layers(architecture: Architecture) -> Iterator[core.KernelLayer]:
     first, letters = architecture.layers[0], BY_NAME[architecture.alphabet].letters
-    embedding = (
-        torch.from_numpy(blosum62(letters)) if architecture.embedding == "blosum62" else None
-    )
+    is_embedded = architecture.embedding == "blosum62"
+    embedding = torch.from_numpy(blosum62(letters)) if is_embedded else None
     yield LetterLayer(len(letters), first.filters, first.width, _kernel(first), embedding)
     for below, settings in pairwise(architecture.layers):
         yield core.KernelLayer(below.filters, settings.filters, settings.width, _kernel(settings))

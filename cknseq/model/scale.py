@@ -11,8 +11,9 @@ MAX_LOG2 = 100  # So that a wild score stays finite in single precision.
 
 @dataclass(frozen=True)
 class Scale:
-    """A target is `offset + span × score`, or the same of the score's logistic function.
+    """A regression task's link from scores to values.
 
+    target = offset + span × score, or with `saturates`, offset + span × sigmoid(score).
     With `is_log`, a target is the value's logarithm to base 2.
     """
 
@@ -28,15 +29,13 @@ class Scale:
     def normalised(self, targets: np.ndarray) -> np.ndarray:
         """What the loss compares scores with."""
         relative = (targets - self.offset) / self.span
-        return (relative.clip(0, 1) if self.saturates else relative.clip(-1e6, 1e6)).astype(
-            np.float32
-        )
+        bounds = (0, 1) if self.saturates else (-1e6, 1e6)
+        return relative.clip(*bounds).astype(np.float32)
 
     def targets(self, scores: np.ndarray) -> np.ndarray:
         scores = np.asarray(scores, np.float64)
-        return self.offset + self.span * (
-            (1 + np.tanh(scores / 2)) / 2 if self.saturates else scores
-        )
+        relative = (1 + np.tanh(scores / 2)) / 2 if self.saturates else scores
+        return self.offset + self.span * relative
 
     def values(self, scores: np.ndarray) -> np.ndarray:
         targets = self.targets(scores)

@@ -61,7 +61,7 @@ def serialise(model: Weights) -> bytes:
 
 
 def is_model_file(path: Path) -> bool:
-    """By its name or its first bytes. A pipe is not looked into, and counts as one."""
+    """Whether it is a model, by its name or first bytes. A pipe is not read, and counts as one."""
     if path.suffix == ".ckn" or not path.is_file():
         return path.suffix == ".ckn" or path.is_fifo()
     with suppress(OSError), path.open("rb") as stream:
@@ -70,7 +70,7 @@ def is_model_file(path: Path) -> bool:
 
 
 def read_weights(path: PathLike) -> Weights:
-    """No code in the file is ever run."""
+    """The weights in a model file. No code in the file is ever run."""
     document, content = _read(path)
     try:
         version = document.pop("format_version")
@@ -92,7 +92,7 @@ def _read(path: PathLike) -> tuple[Any, bytes]:
             header = stream.read(size if size < MAX_MODEL_HEADER_BYTES else 0)
             tensors = json.loads(header)
             document = json.loads(tensors.pop("__metadata__")[_KEY], parse_constant=_not_finite)
-            declared = max((one["data_offsets"][1] for one in tensors.values()), default=0)
+            declared = max((entry["data_offsets"][1] for entry in tensors.values()), default=0)
             if declared > MAX_MODEL_BYTES:
                 raise DataError(
                     f"{path} declares {declared:,} bytes of weights, and the limit is "
@@ -125,16 +125,15 @@ def _build(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Weights:
     check_range("the number of tasks", len(tasks), (1, MAX_TASKS))
     if len({task for task in tasks if isinstance(task, str)}) < len(tasks):
         raise ValueError("its tasks have no names of their own")
-    if {name: array.shape for name, array in arrays.items()} != array_shapes(
-        architecture, len(tasks)
-    ):
+    shapes = {name: array.shape for name, array in arrays.items()}
+    if shapes != array_shapes(architecture, len(tasks)):
         raise ValueError("its weights do not match its settings")
     are_floats = all(array.dtype == np.float32 for array in arrays.values())
     if not are_floats or seen.dtype != np.uint32 or seen.ndim != 1:
         raise ValueError("its weights are of the wrong type")
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("its weights are not finite")
-    scales = tuple(Scale(**one) for one in document.pop("scales", ()))
+    scales = tuple(Scale(**scale) for scale in document.pop("scales", ()))
     if len(scales) not in (0, len(tasks)):
         raise ValueError("its scales do not match its tasks")
     return Weights.of(architecture, tuple(tasks), arrays, seen, document, scales)
@@ -145,5 +144,5 @@ def _digest(arrays: dict[str, np.ndarray]) -> str:
 
 
 def _plain(value: np.generic) -> Any:
-    """Callers of the Python API may pass numpy's numbers as settings."""
+    """A numpy number, which callers may pass as a setting, as a JSON value."""
     return value.item()

@@ -51,7 +51,7 @@ class Metadata:
     @classmethod
     def of(cls, history: dict[str, Any]) -> Self:
         training, genome = history.get("training", {}), history.get("genome")
-        tasks = history.get("data", {})
+        tasks, chosen = history.get("data", {}), training.get("chosen", {})
         if (window := training.get("window")) is not None:
             check_range("its window", window, WINDOW_RANGE)
         for loss in (loss_curve := tuple(training.get("loss_curve", ()))):
@@ -66,7 +66,7 @@ class Metadata:
             {task: data.get("negatives_kind") for task, data in tasks.items()},
             (genome["name"], genome["letters"]) if isinstance(genome, dict) else None,
             {task: str(data["column"]) for task, data in tasks.items() if "column" in data},
-            {key: str(words) for key, words in training.get("chosen", {}).items()},
+            {key: str(words) for key, words in chosen.items() if key != "widths"},
             {
                 task: Assessment(
                     dict(data["held_out"]),
@@ -150,7 +150,7 @@ class Weights:
         return cls.of(architecture, tasks, state, np.empty(0, np.uint32), {})
 
     def state(self) -> dict[str, Floats]:
-        state = {f"layers.{number}.anchors": one for number, one in enumerate(self.anchors)}
+        state = {f"layers.{number}.anchors": array for number, array in enumerate(self.anchors)}
         state |= {} if self.embedding is None else {"layers.0.embedding": self.embedding}
         heads = {"head.weight": self.head, "head.bias": self.bias, "importance": self.importance}
         return state | heads | ({} if self.profile is None else {"profile": self.profile})
@@ -172,7 +172,7 @@ class Weights:
 
     @property
     def has_unstranded_motifs(self) -> bool:
-        """Data that favours one strand, as a microarray does, still has sites on both."""
+        """Whether sites lie on both strands, as they do even in a microarray that favours one."""
         return self.architecture.strand_count == 2 or "strands" in self.metadata.choices
 
     def only(self, task: str) -> Self:
@@ -194,8 +194,8 @@ class Weights:
         history["data"] = dict(history["data"])
         for task, motifs in by_task.items():
             stored = (json.dumps(_as_stored(motif)) for motif in motifs)
-            own = [numbers.setdefault(text, len(numbers)) for text in stored]
-            history["data"][task] = history["data"][task] | {"motifs": own}
+            places = [numbers.setdefault(text, len(numbers)) for text in stored]
+            history["data"][task] = history["data"][task] | {"motifs": places}
         history["motifs"] = list(map(json.loads, numbers))
         return replace(self, metadata=Metadata.of(history))
 
@@ -203,7 +203,7 @@ class Weights:
         """Logits as they are, or values. The last axis is the tasks, unless there is only one."""
         if len(self.scales) < 2:
             return self.scales[0].values(scores) if self.scales else scores
-        return np.stack([one.values(scores[..., n]) for n, one in enumerate(self.scales)], -1)
+        return np.stack([scale.values(scores[..., at]) for at, scale in enumerate(self.scales)], -1)
 
     def unit_anchors(self, layer: int = 0) -> Floats:
         norms = np.linalg.norm(self.anchors[layer], axis=(1, 2), keepdims=True)
@@ -239,11 +239,8 @@ def strands_of(sequences: Sequences, architecture: Architecture) -> Sequences:
 
 def array_shapes(architecture: Architecture, tasks: int) -> dict[str, tuple[int, ...]]:
     channels, head = BY_NAME[architecture.alphabet].size, (tasks, architecture.filters)
-    shapes: dict[str, tuple[int, ...]] = {
-        "head.weight": head,
-        "head.bias": head[:1],
-        "importance": head,
-    }
+    shapes: dict[str, tuple[int, ...]] = {"head.weight": head, "importance": head}
+    shapes["head.bias"] = (tasks,)
     if architecture.bins > 1:
         shapes["profile"] = tasks, architecture.bins, architecture.filters
     if architecture.embedding != "one-hot":

@@ -16,17 +16,9 @@ from cknseq.report.profiles import SEQUENCE_START, profiles_of
 from cknseq.sequences.records import PEAKS, PROMOTERS
 from cknseq.version import __version__
 
-_NEGATIVES = {
-    "shuffle": "shuffles of them that preserve dinucleotide counts",
-    "genomic": "genomic windows of matched GC and CpG content",
-    "file": "{count:,} control sequences from {name}",
-    "labelled": "{count:,} control sequences from the same input",
-    "promoters": "the promoters of {count:,} other genes",
-}
-
 
 def methods_paragraph(results: Results, evaluation: Evaluation, has_trained: bool) -> str:
-    """`has_trained` tells `discover` from `logos`, whose model is from an earlier run."""
+    """The paragraph. `has_trained` tells `discover` from `logos`, whose model is an earlier one."""
     model = results.model
     searched = _input(model, evaluation.dataset, has_trained)
     sentences = (
@@ -77,7 +69,7 @@ def _input(model: Weights, dataset: Dataset, has_trained: bool) -> str:
 
 
 def _are_even(lengths: np.ndarray) -> bool:
-    """A few windows are cut short by a chromosome's end."""
+    """Whether nearly all are equal. A few windows are cut short by a chromosome's end."""
     return bool(np.mean(lengths == int(np.median(lengths))) >= 0.9)
 
 
@@ -103,7 +95,7 @@ def _comparison(evaluation: Evaluation) -> str:
         )
     name = dataset.inputs[-1]["name"] if dataset.inputs else ""
     count = len(dataset.negatives or ())
-    negatives = _NEGATIVES[dataset.negatives_kind].format(count=count, name=name)
+    negatives = dataset.kind.methods.format(count=count, name=name)
     if shuffled:
         negatives += f", and with shuffles for {shuffled:,} that the genome could not match"
     if dataset.negatives:
@@ -126,7 +118,7 @@ def _training(model: Weights, dataset: Dataset, has_trained: bool) -> str:
 
 
 def _filters(model: Weights) -> str:
-    """Filters of several widths are stored as one layer of the widest."""
+    """The filters in words. Several widths are stored as one layer, so the history tells them."""
     layers = model.architecture.layers
     widths = model.metadata.history.get("training", {}).get("recipe", {}).get("widths", ())
     if len(layers) == 1 < len(widths):
@@ -155,13 +147,11 @@ def _naming(results: Results, evaluation: Evaluation) -> str:
     if not evaluation.known:
         return ""
     name, expressed = database_names(results.options, cites=True), results.options.expressed
-    narrowed = " Their names were narrowed to the factors that are expressed." * (
-        expressed is not None
-    )
+    narrowed = " Their names were narrowed to the factors that are expressed."
     return (
         f"Motifs were matched to the {len(evaluation.known):,} matrices of {name} by the method of "
         "Tomtom (Gupta et al. 2007; Tanaka et al. 2011), and those matrices were also tested for "
-        f"enrichment (q ≤ {KNOWN_Q:g}).{narrowed}"
+        f"enrichment (q ≤ {KNOWN_Q:g}).{narrowed * (expressed is not None)}"
     )
 
 

@@ -1,30 +1,31 @@
 """What a reader should know about a search, in sentences for the log and the report."""
 
-from cknseq.datasets.dataset import NEGATIVES_IN_WORDS, Dataset
+from cknseq.datasets.dataset import Dataset
 from cknseq.discovery.findings import Evaluation, Results
 from cknseq.discovery.taxon import better_taxon
 from cknseq.enrichment.preparation import Matching
 from cknseq.formats.tsv import scientific
-from cknseq.report import settings
+
+MIN_INDEPENDENT = 0.8  # Of the positives. With fewer, the reader is told.
+FEW_POSITIVES = 200  # With fewer, a motif in a tenth of them often goes unseen.
+TELLING_AUROC = 0.65  # Well beyond chance, on a held-out part of that many.
 
 
 def side_names(dataset: Dataset, against: bool = False) -> tuple[str, str]:
     """The sequences that a motif was found in, and those that they were compared with."""
-    if dataset.has_values:
-        return ("lowest", "upper half") if against else ("highest", "lower half")
-    return ("negatives", "positives") if against else ("positives", "negatives")
+    return dataset.kind.sides[against]
 
 
 def negatives_in_words(matching: Matching, dataset: Dataset) -> str:
-    """Those of the motif test."""
+    """The negatives of the motif test."""
     if not matching.shuffled:
-        return NEGATIVES_IN_WORDS[dataset.negatives_kind]
+        return dataset.kind.words
     return f"genomic windows, and shuffles for {matching.shuffled:,} that the genome cannot match"
 
 
 def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
     remarks, (ours, theirs) = [], side_names(dataset)
-    if matching.has_gap and (dataset.negatives or dataset.has_values):
+    if matching.has_gap and dataset.kind.is_given:
         (gc, their_gc, _), (cpg, their_cpg, _) = matching.gc, matching.cpg
         remarks.append(
             f"the {ours} have {gc:.0%} GC and {cpg:.1%} CpG, and the {theirs} {their_gc:.0%} "
@@ -37,7 +38,7 @@ def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
             f"{matching.positives:,} positives, as for CpG islands, so their shuffles stand in "
             "as negatives of the motif test"
         )
-    if matching.independent < (1 - 2 * settings.NOTABLE_FRACTION) * matching.positives:
+    if matching.independent < MIN_INDEPENDENT * matching.positives:
         remarks.append(
             f"the {matching.positives:,} {ours} count as {matching.independent:,}: copies "
             "count once, and sequence without comparable negatives not at all"
@@ -46,15 +47,15 @@ def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
 
 
 def taxon_remarks(results: Results) -> list[str]:
-    """A repeat says nothing about the species."""
-    known = [own.motif for own in results.evaluation.known] if results.evaluation else []
+    """A hint at a better database, from the first motif unless that is a repeat."""
+    known = [tested.motif for tested in results.evaluation.known] if results.evaluation else []
     firsts = [finding.motif for finding in results.findings[:1] if known and not finding.flags]
     hints = (better_taxon(first, known, results.options.database) for first in firsts)
     return list(filter(None, hints))
 
 
 def reasons_for_no_motif(results: Results, evaluation: Evaluation) -> list[str]:
-    """The likeliest first."""
+    """Why the search may have found nothing, the likeliest reason first."""
     reasons, dataset = [], evaluation.dataset
     auroc = evaluation.assessment.summary.get("auroc", 0)
     for miss in evaluation.near_misses[:1]:
@@ -63,14 +64,14 @@ def reasons_for_no_motif(results: Results, evaluation: Evaluation) -> list[str]:
         reasons.append(
             f"the nearest miss is {miss.motif.core} (E={evalue}{like}): {miss.rejection}"
         )
-    for known in [one for one in evaluation.known if one.is_significant and not one.flags][:1]:
+    for known in [test for test in evaluation.known if test.is_significant and not test.flags][:1]:
         reasons.append(f"known motifs need less evidence, and {known.motif.usual_name} is enriched")
-    if (count := evaluation.matching.independent) < settings.FEW_POSITIVES:
+    if (count := evaluation.matching.independent) < FEW_POSITIVES:
         reasons.append(f"{count:,} distinct positives show only a motif that many of them have")
     if evaluation.matching.has_gap:
         sides = "high and low values" if dataset.has_values else "the classes"
         reasons.append(f"{sides} differ in composition, which is no motif")
-    elif auroc > settings.TELLING_AUROC and count >= settings.FEW_POSITIVES:
+    elif auroc > TELLING_AUROC and count >= FEW_POSITIVES:
         reasons.append(
             f"the model tells the classes apart (auROC {auroc:.2f}), so they may differ in "
             "composition or repeats"

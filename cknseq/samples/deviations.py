@@ -39,8 +39,8 @@ def deviations(
     adjustment, parts = Adjustment.of(np.c_[composition, np.log1p(totals)], expected), []
     firsts = range(0, len(scores), _MOTIFS_AT_ONCE)
     for first in tracked(firsts, "deviations", len(firsts), "batch"):
-        own = scores.of_motifs(slice(first, first + _MOTIFS_AT_ONCE)).in_rows(slice(None))
-        adjusted = np.ascontiguousarray(adjustment.residuals(own.T))
+        batch = scores.of_motifs(slice(first, first + _MOTIFS_AT_ONCE)).in_rows(slice(None))
+        adjusted = np.ascontiguousarray(adjustment.residuals(batch.T))
         adjusted /= np.sqrt(expected @ np.square(adjusted)).clip(min=1e-20)
         parts.append(sum(block @ adjusted for block in blocks))
     return (np.concatenate(parts, axis=1) / spreads[:, None]).astype(np.float32)

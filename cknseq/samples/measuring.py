@@ -25,7 +25,7 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Activities:
-    """The arrays are (groups, samples). An effect is for one standard deviation of the score."""
+    """Effects and their tests, as (groups, samples), for one standard deviation of the score."""
 
     groups: list[Group]
     effects: np.ndarray
@@ -40,8 +40,9 @@ class Activities:
 def measure(
     motifs: Sequence[Motif], discovered: int, scores: AdjustedScores, residuals: Floats
 ) -> Activities:
-    """The first `discovered` motifs come first, and then the known ones, each by their evidence.
+    """The activities of each group of motifs: discovered ones, and then known ones, by evidence.
 
+    `motifs` starts with the `discovered` ones, and `residuals` is (rows, samples).
     A group's leader is chosen for its z, so the q-values allow for every motif and not only these.
     """
     single = scores.sums(residuals)

@@ -21,7 +21,7 @@ _OWN_REFERENCE = "each sample is centred, and compared with its own reference"
 
 @dataclass(frozen=True, eq=False)
 class Normalised:
-    """Every column of `values` (rows, samples) has the mean 0.
+    """A table ready for regression: `values` (rows, samples), of which each column has the mean 0.
 
     Attributes:
         signal: How strong each row is over all samples. Fold changes have none.
@@ -36,7 +36,7 @@ class Normalised:
 
 
 def normalise(table: SampleTable, kind: str | None, pools: dict[str, Indices]) -> Normalised:
-    """Each of `pools` is the mean of some samples, and is a sample of the result."""
+    """Centred logarithms, with a column for each of `pools`: the mean of some samples."""
     source, kind = table.records.source, kind or table.kind or _kind_of(table.values)
     are_changes = kind in ("changes", "ratios")
     if len(pools) < 2 - are_changes:

@@ -20,7 +20,7 @@ from cknseq.sequences import Floats
 
 
 class Sums(NamedTuple):
-    """`products` and `variances` are (motifs, samples), and `gram` is (motifs, motifs)."""
+    """Σ w x y and its variance, as (motifs, samples); and the `gram` Σ w x xᵀ (motifs, motifs)."""
 
     products: np.ndarray
     variances: np.ndarray
@@ -44,7 +44,7 @@ class AdjustedScores:
             yield rows, residuals if mixing is None else mixing.astype(np.float32) @ residuals
 
     def sums(self, residuals: Floats, mixing: np.ndarray | None = None) -> Sums:
-        """With adjusted values (rows, samples)."""
+        """The regression's sums, for adjusted values (rows, samples)."""
         roots, count = self.adjustment.roots, len(self.scores if mixing is None else mixing)
         products, sandwich = np.zeros((2, count, residuals.shape[1]))
         gram, noise = np.zeros((count, count)), np.zeros(residuals.shape[1])

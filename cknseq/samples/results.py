@@ -38,7 +38,7 @@ class MeasuredMotif:
         return self.motif.printed_name
 
     def with_relatives(self, relatives: list[Motif]) -> Self:
-        """They come strongest first, and the first that is nearly its best match names it.
+        """With these known matrices, strongest first. The first that nearly matches best names it.
 
         So the table decides between families that a matrix leaves open, such as C/EBP and ATF4.
         """
@@ -47,9 +47,8 @@ class MeasuredMotif:
         if self.found_in and motif.match and relatives and not is_textbook:
             matrices = [relative.probabilities for relative in relatives]
             likeness = mutual_correlations(motif.probabilities, matrices)
-            if (
-                is_near := likeness >= max(likeness.max() - RELATIVES_CORRELATION, SAME_MOTIF)
-            ).any():
+            is_near = likeness >= max(likeness.max() - RELATIVES_CORRELATION, SAME_MOTIF)
+            if is_near.any():
                 first = relatives[int(is_near.argmax())]
                 motif = replace(motif, family=first.family, usual_name=first.usual_name)
                 motif = replace(motif, expressed=first.expressed)
@@ -57,7 +56,7 @@ class MeasuredMotif:
 
     @property
     def named(self) -> Motif:
-        """A known matrix is its own match."""
+        """The motif with its match, which for a known matrix is itself."""
         return replace(self.motif, match=self.match[0], match_id=self.match[1])
 
     @property
@@ -69,7 +68,7 @@ class MeasuredMotif:
 
 @dataclass(frozen=True, eq=False)
 class ActivityResults:
-    """`motifs` are the rows of `activities`.
+    """All that `activity` reports. `motifs` are the rows of `activities`.
 
     Attributes:
         origin: The input's name, size and digest.
@@ -96,12 +95,12 @@ class ActivityResults:
         return {sample: assessment.scores for sample, assessment in assessments.items()}
 
     def with_motifs_in_model(self) -> Self:
-        """Each sample's highest, by which `variants` names sites."""
-        own = {
+        """With each sample's highest motifs stored in the model, for `variants` to name sites."""
+        highest = {
             sample: [self.motifs[row].named for row in self.top_motifs(number, 1, MOTIFS_IN_MODEL)]
             for number, sample in enumerate(self.table.samples)
         }
-        return replace(self, model=self.model.with_motifs(own)) if self.model else self
+        return replace(self, model=self.model.with_motifs(highest)) if self.model else self
 
     def top_motifs(self, sample: int, sign: int, count: int) -> list[int]:
         """The rows of the significant motifs that are highest in a sample, or lowest for −1."""

@@ -25,7 +25,7 @@ _BASES_AT_ONCE = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class MotifScores:
-    """`levels` (motifs, rows) are indices into each motif's `values` (motifs, 256)."""
+    """Quantised scores: `levels` (motifs, rows) index each motif's `values` (motifs, 256)."""
 
     levels: Codes
     values: Floats

@@ -58,9 +58,8 @@ class TableSearch:
             for finding in self._findings(values, samples, lowest, options, effort, rng):
                 evalue = (finding.motif.log10_evalue or 0) + math.log10(len(contrasts))
                 motif = replace(finding.motif, log10_evalue=evalue)
-                motif = named(
-                    motif, finding.matches, self.database, self.model.has_unstranded_motifs
-                )[0]
+                may_reverse = self.model.has_unstranded_motifs
+                motif, _ = named(motif, finding.matches, self.database, may_reverse)
                 names = [self.model.tasks[sample] for sample in samples]
                 flags = finding.site_flags + complexity.flags(motif.probabilities, has_sites=True)
                 found.append(MeasuredMotif(motif, [], names, flags))
@@ -85,15 +84,11 @@ class TableSearch:
             return
         growth = Growth(Layout(contrast.sample(rng)), round(effort * MOTIFS_PER_CONTRAST))
         growth.run(seed_preimages(self._pooled(samples), lowest))
-        fitted = (fitted for network in growth.networks for fitted in network.filters)
-        findings = [
-            Finding(
-                Motif("", own.motif),
-                Candidate(own.seed, (), 0, lowest),
-                close_matches(own.motif, self.database),
-            )
-            for own in fitted
-        ]
+        findings = []
+        for fitted in (fitted for network in growth.networks for fitted in network.filters):
+            source = Candidate(fitted.seed, (), 0, lowest)
+            matches = close_matches(fitted.motif, self.database)
+            findings.append(Finding(Motif("", fitted.motif), source, matches))
         repeats = Repeats.of(positives)
         finder = SiteFinder(repeats.sequences, both_strands)
         for finding in verdicts.judged(findings, contrast, options, self.database):
@@ -102,10 +97,8 @@ class TableSearch:
 
     def _pooled(self, samples: Indices) -> Weights:
         """The model of the samples' mean."""
-        head, importance = (
-            part[samples].mean(0, keepdims=True)
-            for part in (self.model.head, self.model.importance)
-        )
+        head = self.model.head[samples].mean(0, keepdims=True)
+        importance = self.model.importance[samples].mean(0, keepdims=True)
         return replace(self.model.only(self.model.tasks[0]), head=head, importance=importance)
 
 
@@ -129,10 +122,8 @@ def _ends(values: Floats, rng: np.random.Generator, effort: float = 1) -> tuple[
     normal ones, and just the members of a small module.
     """
     squares = np.square(values.clip(min=0), dtype=np.float64)
-    count = np.clip(
-        squares.sum() ** 2 / max(squares @ squares, 1e-300), MIN_POSITIVES, effort * MAX_POSITIVES
-    )
+    ratio = squares.sum() ** 2 / max(squares @ squares, 1e-300)
+    count = int(np.clip(ratio, MIN_POSITIVES, effort * MAX_POSITIVES))
     order, half = np.argsort(-values, kind="stable"), len(values) // 2
-    return order[: min(int(count), half)], rng.permutation(order[half:])[
-        : int(effort * MAX_NEGATIVES)
-    ]
+    lower = rng.permutation(order[half:])
+    return order[: min(count, half)], lower[: int(effort * MAX_NEGATIVES)]

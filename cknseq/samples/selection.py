@@ -16,7 +16,7 @@ SAME_SITES, SAME_SITES_IN_FAMILY = 0.6, 0.25
 
 
 class Selection(NamedTuple):
-    """Motifs are given by their numbers.
+    """The groups of motifs and their representatives, by the motifs' numbers.
 
     Attributes:
         fitted: Those that add to the earlier ones. Each represents a group.
@@ -38,7 +38,10 @@ class Selection(NamedTuple):
 
 
 def select(sums: Sums, motifs: Sequence[Motif], discovered: int, both_strands: bool) -> Selection:
-    """The first `discovered` motifs have passed a test of their own, and so are taken first."""
+    """Add the motif with the largest Σ z² given the earlier ones, while any z is significant.
+
+    The first `discovered` motifs have passed a test of their own, and so are taken first.
+    """
     sizes = sums.gram.diagonal().clip(min=1e-30)
     # Motifs without a match have no family, and count as one: their matrices then decide.
     families = ["::".join(sorted(motif.family.split("::"))) for motif in motifs]

@@ -29,25 +29,25 @@ def averaged(members: Sequence[Weights]) -> Weights:
     for member in members:
         (layer,) = member.architecture.layers
         spare = widest.width - layer.width
-        anchors.append(
-            np.pad(member.unit_anchors(), ((0, 0), (0, 0), (spare // 2, spare - spare // 2)))
-        )
+        padding = (0, 0), (0, 0), (spare // 2, spare - spare // 2)
+        anchors.append(np.pad(member.unit_anchors(), padding))
         factor = math.sqrt(layer.width / widest.width) * math.exp(widest.alpha - layer.alpha)
         heads.append(factor / len(members) * member.head)
     model = _with_filters(members[-1], members[-1].architecture, anchors, heads)
-    return replace(model, bias=np.mean([one.bias for one in members], axis=0))
+    return replace(model, bias=np.mean([member.bias for member in members], axis=0))
 
 
 def on_one_strand(
     members: Sequence[Weights], sample: Sequences, backend: Backend
 ) -> tuple[Weights, ...]:
-    """Reverse-complements those halves of pairs that prefer the other strand than the last one."""
-    gaps = [np.nan_to_num(np.diff(strand_scores(one, sample, backend), axis=1)) for one in members]
+    """The members, each reverse-complemented if it prefers the other strand than the last one."""
+    scores = (strand_scores(member, sample, backend) for member in members)
+    gaps = [np.nan_to_num(np.diff(by_strand, axis=1)) for by_strand in scores]
     return tuple(
-        one
-        if (gap * gaps[-1]).sum() >= 0
-        else replace(one, anchors=(one.anchors[0][:, ::-1, ::-1].copy(),))
-        for one, gap in zip(members, gaps, strict=True)
+        replace(member, anchors=(member.anchors[0][:, ::-1, ::-1].copy(),))
+        if (gap * gaps[-1]).sum() < 0
+        else member
+        for member, gap in zip(members, gaps, strict=True)
     )
 
 
@@ -56,12 +56,12 @@ def mirrored(half: Weights, mirror_weight: float) -> Weights:
 
     Its score is then a weighted mean of those of `half` on the better strand and on the other.
     """
-    (anchors,), own = half.anchors, 1 - mirror_weight
-    pairs = [anchors, anchors[:, ::-1, ::-1]], [own * half.head, mirror_weight * half.head]
-    model = _with_filters(half, replace(half.architecture, strands="max"), *pairs)
+    anchors = [half.anchors[0], half.anchors[0][:, ::-1, ::-1]]
+    heads = [(1 - mirror_weight) * half.head, mirror_weight * half.head]
+    model = _with_filters(half, replace(half.architecture, strands="max"), anchors, heads)
     if half.profile is None:
         return model
-    profiles = own * half.profile, mirror_weight * half.profile[:, ::-1]
+    profiles = (1 - mirror_weight) * half.profile, mirror_weight * half.profile[:, ::-1]
     return replace(model, profile=np.concatenate(profiles, axis=2))
 
 

@@ -1,4 +1,4 @@
-"""Carrying out a plan: choose a recipe, train and test it, and then learn the held-out fold too."""
+"""Carrying out a plan: tune, train and test, and then learn the held-out fold too."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,24 +7,26 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cknseq.datasets.metrics import Assessment
+from cknseq.datasets.metrics import Assessment, Ranking
 from cknseq.datasets.splitting import random_streams
-from cknseq.inference.scoring import assess
+from cknseq.inference.scoring import assess, score
 from cknseq.model.weights import Metadata, Weights
 from cknseq.options import Progress
 from cknseq.progress import progress as progress_bar
 from cknseq.sequences.collection import distinct_values
 from cknseq.sequences.hashing import fingerprints
-from cknseq.training import settings
 from cknseq.training.history import Outcome, announce, announce_choices, history, report
-from cknseq.training.learner import Learner
-from cknseq.training.model_selection import select_model
 from cknseq.training.plan import Plan
-from cknseq.training.tuning import tune
+from cknseq.training.trainer import Trainer
+from cknseq.training.tuning import RUN_STEPS, tune
+
+USUAL_RUNS = 6  # Of tuning, for the progress bar.
+DETECTION_BASES = 10_000_000  # Of random windows, so that the positives are rare among them.
+MIN_TO_DETECT = 300  # Held-out positives. With fewer, their auPRC is mostly noise.
 
 
 class Fitted(NamedTuple):
-    """`assessments` has each task with a held-out fold."""
+    """A trained model, and the test of each task that has a held-out fold."""
 
     model: Weights
     assessments: dict[str, Assessment]
@@ -40,8 +42,8 @@ def fit(plan: Plan, progress: Progress | None = None) -> Fitted:
         progress_bar("training", total, "step") as draw,
     ):
         model, outcome = _learn(plan, _Steps(total, draw, progress))
-    learnt = (one if plan.refits else one.training for one in plan.datasets.values())
-    hashes = [fingerprints(one.sequences).astype(np.uint32) for one in learnt]
+    learnt = (task if plan.refits else task.training for task in plan.datasets.values())
+    hashes = [fingerprints(task.sequences).astype(np.uint32) for task in learnt]
     seen = distinct_values(np.concatenate([*hashes, (plan.start or model).seen]))
     model = replace(model, seen=seen, metadata=Metadata.of(history(plan, outcome)))
     report(plan, outcome)
@@ -49,53 +51,61 @@ def fit(plan: Plan, progress: Progress | None = None) -> Fitted:
 
 
 def _learn(plan: Plan, steps: "_Steps") -> tuple[Weights, Outcome]:
-    recipes, chosen, seed = plan.candidates, {}, plan.options.seed
+    config, chosen = plan.config, {}
     if plan.is_tuned:
-        recipe, names = tune(plan, np.random.default_rng([seed, 1]), steps.advance)
-        recipes, chosen = (recipe,), announce_choices(recipe, names)
-    tasks = [one.training for one in plan.datasets.values()]
-    learners = [
-        Learner(plan, one, tasks, plan.members(one, tasks), random_streams(seed)[1], steps.advance)
-        for one in recipes
-    ]
-    models = [one.model(one.recipe) if plan.refits else one.final_model() for one in learners]
-    best, by_width = select_model(models, plan)
-    rng, learner, model = random_streams(seed)[2], learners[best], models[best]
+        config, tried = tune(plan, np.random.default_rng([plan.options.seed, 1]), steps.advance)
+        chosen = announce_choices(config, tried)
+    _, rng, test_rng = random_streams(plan.options.seed)
+    tasks = [task.training for task in plan.datasets.values()]
+    trainer = Trainer(plan, config, tasks, plan.members(config, tasks), rng, steps.advance)
+    model = trainer.model(config) if plan.refits else trainer.final_model()
     assessments = {
-        task: assess(model.only(task), dataset.held_out, plan.backend, rng)[0]
-        for task, dataset in plan.datasets.items()
-        if dataset.held_out
+        name: assess(model.only(name), task.held_out, plan.backend, test_rng)[0]
+        for name, task in plan.datasets.items()
+        if task.held_out
     }
+    detection = None if plan.is_quick else _detection_auprc(model, plan)
     if plan.refits:
-        learner.refit(list(plan.datasets.values()), steps.advance)
-        model = learner.final_model()
+        trainer.refit(list(plan.datasets.values()), steps.advance)
+        model = trainer.final_model()
     steps.finish()
-    return model, Outcome(learner, chosen, by_width, assessments)
+    return model, Outcome(trainer, chosen, detection, assessments)
+
+
+def _detection_auprc(model: Weights, plan: Plan) -> float | None:
+    """The auPRC of held-out positives among random windows: its geometric mean over the tasks."""
+    rng, areas = np.random.default_rng(plan.options.seed), []
+    for name, task in plan.datasets.items():
+        if (held := task.held_out) and held.background and len(held.names) >= MIN_TO_DETECT:
+            count = int(DETECTION_BASES / len(plan.datasets) / held.sequences.lengths.mean()) + 1
+            classes = held.sequences, held.background.random(held.positives, count, rng).sequences
+            scores = (score(model.only(name), part, plan.backend)[:, 0] for part in classes)
+            areas.append(Ranking.of(*(np.nan_to_num(part, nan=-1e30) for part in scores)).auprc)
+    return round(float(np.exp(np.log(areas).mean())), 4) if areas else None
 
 
 def _total_steps(plan: Plan) -> int:
     """How many tuning takes can only be estimated."""
-    tasks = [one.training for one in plan.datasets.values()]
-    each = [[own.shared for own in plan.members(one, tasks)] for one in plan.candidates]
-    total = sum(own.steps for members in each for own in members)
-    total += plan.refits * sum(own.for_refit().steps for own in each[0])
-    return total + plan.is_tuned * int(
-        settings.USUAL_TRIALS * settings.TRIAL_STEPS * each[0][0].steps
-    )
+    members = plan.members(plan.config, [task.training for task in plan.datasets.values()])
+    total = sum(member.shared.steps for member in members)
+    total += plan.refits * sum(member.shared.for_refit().steps for member in members)
+    return total + plan.is_tuned * int(USUAL_RUNS * RUN_STEPS * members[0].shared.steps)
 
 
 class _Steps:
-    """Counts them, for the bar and for the caller."""
+    """Counts the steps, for the bar and for the caller."""
 
     def __init__(
         self, total: int, draw: Callable[[int], object], progress: Progress | None
     ) -> None:
-        self._total, self._done, self._draw, self._progress = total, 0, draw, progress
+        self._total, self._draw, self._progress = total, draw, progress
+        self._done = 0
 
     def advance(self, steps: int) -> None:
-        before, self._done = self._done, min(self._done + steps, self._total - 1)
-        self._draw(self._done - before)
-        if self._progress and self._done > before:
+        steps = min(steps, self._total - 1 - self._done)
+        self._done += steps
+        self._draw(steps)
+        if self._progress and steps > 0:
             self._progress(self._done, self._total)
 
     def finish(self) -> None:

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cknseq.datasets.dataset import NEGATIVES_IN_WORDS, Dataset
+from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.metrics import Assessment
 from cknseq.limits import WINDOW_RANGE
-from cknseq.training.learner import Learner
-from cknseq.training.plan import Plan, Recipe
-from cknseq.training.settings import RELIABLE_POSITIVES
+from cknseq.training.plan import Configuration, Plan
+from cknseq.training.trainer import Trainer
 from cknseq.version import __version__
 
 log = logging.getLogger(__name__)
 
+RELIABLE_POSITIVES = 100  # With fewer, only a strong motif shows.
 _STORED_OPTIONS = "top", "unsupervised", "mask_lowercase"
 _STORED_NAMES = {  # As `cknseq info` has released them.
     "subsampling_threshold": "least_error",
@@ -26,11 +26,11 @@ _STORED_NAMES = {  # As `cknseq info` has released them.
 
 
 class Outcome(NamedTuple):
-    """`chosen` is what validation data chose; `by_width` is against a genome."""
+    """What a training run found. `chosen` has the choices of tuning, in words."""
 
-    learner: Learner
+    trainer: Trainer
     chosen: dict[str, str]
-    by_width: dict[str, float]
+    detection_auprc: float | None
     assessments: dict[str, Assessment]
 
 
@@ -38,8 +38,9 @@ def announce(tasks: list[Dataset]) -> None:
     count = sum(len(task.training.positives) for task in tasks)
     held = sum(len(task.class_rows[0]) for task in tasks) - count
     several = f" of {len(tasks):,} tasks" if len(tasks) > 1 else ""
-    noun = "values" if tasks[0].has_values else "positives"
-    against = "" if tasks[0].has_values else f" against {_negatives(tasks)}"
+    noun, against = "positives", f" against {_negatives(tasks)}"
+    if tasks[0].has_values:
+        noun, against = "values", ""
     unit = "" if tasks[0].split_unit == "sequences" else f", in whole {tasks[0].split_unit}"
     rest = f"; {held:,} more are held out{unit}" if held else ""
     log.info(f"training on {count:,} {noun}{several}{against}{rest}")
@@ -48,36 +49,30 @@ def announce(tasks: list[Dataset]) -> None:
 
 
 def _negatives(tasks: list[Dataset]) -> str:
-    negatives = " or ".join(dict.fromkeys(NEGATIVES_IN_WORDS[one.negatives_kind] for one in tasks))
+    negatives = " or ".join(dict.fromkeys(task.kind.words for task in tasks))
     if len(tasks) == 1 and (given := tasks[0].training.negatives):
         negatives = f"{len(given):,} {negatives}"
     return negatives + ", random windows and hard ones" * any(task.background for task in tasks)
 
 
-def announce_choices(recipe: Recipe, chosen: list[str]) -> dict[str, str]:
-    """Also gives the words for each setting that was chosen."""
-    *others, last = recipe.widths
-    factor = f"{max(recipe.ridge, 1 / recipe.ridge):.0f} times"
-    ridge = (
-        "the usual"
-        if recipe.ridge == 1
-        else f"{factor} {'stronger' if recipe.ridge > 1 else 'weaker'}"
-    )
+def announce_choices(config: Configuration, tried: list[str]) -> dict[str, str]:
+    """Log and return the choice for each setting that was tried, in words."""
+    factor = max(config.ridge, 1 / config.ridge)
+    ridge = f"{factor:.0f} times {'stronger' if config.ridge > 1 else 'weaker'}"
     words = {
-        "ridge": f"{ridge} regularisation",
-        "strands": "the given strand alone" if recipe.strands == "forward" else "both strands",
-        "output": f"a {recipe.output} output",
-        "widths": f"widths {', '.join(map(str, others))} and {last}" if others else f"width {last}",
-        "positions": f"weights that {'depend on' if recipe.position_ridge else 'ignore'} position",
+        "ridge": f"{'the usual' if factor == 1 else ridge} regularisation",
+        "strands": "the given strand alone" if config.strands == "forward" else "both strands",
+        "output": f"a {config.output} output",
+        "positions": f"weights that {'depend on' if config.position_ridge else 'ignore'} position",
     }
-    if chosen:
-        log.info(f"validation data chose {'; '.join(words[one] for one in chosen)}")
-    return {one: words[one] for one in chosen}
+    if chosen := {setting: words[setting] for setting in tried}:
+        log.info(f"validation data chose {'; '.join(chosen.values())}")
+    return chosen
 
 
 def report(plan: Plan, outcome: Outcome) -> None:
     is_multitask = len(plan.datasets) > 1
-    if favouring := outcome.learner.favouring_strong:
+    if favouring := outcome.trainer.favouring_strong:
         where = f" in {len(favouring):,} task(s)" if is_multitask else ""
         log.info(
             f"earlier positives score higher{where}, so they count more, as the stronger peaks"
@@ -91,12 +86,14 @@ def report(plan: Plan, outcome: Outcome) -> None:
                 f"{prefix}the sequences are too few or too alike to hold any out, so the model is "
                 "untested"
             )
+    if outcome.detection_auprc is not None:
+        log.info(f"held-out auPRC among random windows: {outcome.detection_auprc:.3f}")
     if plan.refits:
         log.info("after this test the model learnt those sequences too; --holdout keeps them out")
 
 
 def _in_words(assessment: Assessment) -> str:
-    scores, kind = assessment.summary, assessment.negatives_kind
+    scores = assessment.summary
     if assessment.has_values:
         return (
             f"Pearson's r {scores['pearson']:.3f}{' between logarithms' * scores['log_values']}, "
@@ -104,35 +101,36 @@ def _in_words(assessment: Assessment) -> str:
         )
     return (
         f"auROC {scores['auroc']:.3f}, auPRC {scores['auprc']:.3f} ({scores['positives']:,} "
-        f"positives against {scores['negatives']:,} {NEGATIVES_IN_WORDS[kind]})"
+        f"positives against {scores['negatives']:,} {assessment.negatives_in_words})"
     )
 
 
 def history(plan: Plan, outcome: Outcome) -> dict[str, Any]:
-    """As the model file stores it. `Metadata` reads it back."""
+    """How the model was made, as its file stores it. `Metadata` reads it back."""
     training = {name: getattr(plan.options, name) for name in _STORED_OPTIONS}
-    learner, by_width = outcome.learner, outcome.by_width
+    trainer, config = outcome.trainer, outcome.trainer.config
     training |= {"holdout": plan.holdout, "refitted": plan.refits}
-    for name, value in asdict(learner.members[-1].shared).items():
+    for name, value in asdict(trainer.members[-1].shared).items():
         training[_STORED_NAMES.get(name, name)] = value
     training |= {"backend": plan.backend.name, "device": plan.backend.device}
-    training["tasks_favouring_strong"] = learner.favouring_strong
-    training["loss_curve"] = learner.loss_curve
-    training |= {"recipe": {**asdict(learner.recipe), "widths": list(learner.recipe.widths)}}
-    training["chosen"] = outcome.chosen
-    if by_width:
-        training["detection_auprc_by_width"] = by_width
+    training["tasks_favouring_strong"] = trainer.favouring_strong
+    training["loss_curve"] = trainer.loss_curve
+    training["recipe"] = asdict(config) | {"widths": list(config.widths)}
+    training["chosen"] = dict(outcome.chosen)
+    *narrow, widest = map(str, config.widths)
+    if outcome.chosen and narrow:  # A released key, though a rule sets the widths.
+        training["chosen"]["widths"] = f"widths {', '.join(narrow)} and {widest}"
+    if outcome.detection_auprc is not None:
+        training["detection_auprc_by_width"] = {widest: outcome.detection_auprc}
     if plan.start:
         training["init_tasks"] = list(plan.start.tasks)
     are_peaks = any(dataset.positives.coordinates for dataset in plan.datasets.values())
     if are_peaks and not isinstance(plan.reader.window, str):
         training["window"] = plan.reader.window
-    elif are_peaks or plan.has_values or learner.recipe.position_ridge:
+    elif are_peaks or plan.has_values or config.position_ridge:
         # `scan` and `variants` get the median length, on which values and positions depend.
-        lengths = np.concatenate(
-            [one.positives.sequences.lengths for one in plan.datasets.values()]
-        )
-        training["window"] = min(int(np.median(lengths)), WINDOW_RANGE[1])
+        lengths = [task.positives.sequences.lengths for task in plan.datasets.values()]
+        training["window"] = min(int(np.median(np.concatenate(lengths))), WINDOW_RANGE[1])
     data = {
         task: _data(dataset, outcome.assessments.get(task), plan.refits)
         for task, dataset in plan.datasets.items()
@@ -155,6 +153,6 @@ def _data(dataset: Dataset, assessment: Assessment | None, refits: bool) -> dict
     if dataset.has_values:
         data["column"] = dataset.column
     if assessment and refits:  # No sequence is left to repeat the test on.
-        rounded = [[float(f"{one:.6g}") for one in row] for row in assessment.points.tolist()]
-        data["held_out_points"] = rounded
+        points = assessment.points.tolist()
+        data["held_out_points"] = [[float(f"{value:.6g}") for value in row] for row in points]
     return data

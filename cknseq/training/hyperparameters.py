@@ -8,15 +8,16 @@ from typing import Self
 import numpy as np
 
 from cknseq.sequences import Sequences
-from cknseq.training import settings
 
+POOL_BASES, ALL_POOLS_BASES = 20_000_000, 200_000_000  # Of genomic negatives; each is scored once.
+GIVEN_RIDGE = 3.0  # Where tuning starts, relative to the ridge against shuffles.
 _USUAL_WINDOWS = 90  # Of a 101 bp peak, for which the constants were chosen.
 _USUAL_VALUES = 48  # Of an anchor of 12 bp. Adam turns a longer one further.
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """Chosen on validation splits of ENCODE training files.
+    """The schedule and the regularisation of one task, as chosen on ENCODE validation splits.
 
     Attributes:
         steps: Adam steps, each on `batch_pairs` positives and as many negatives.
@@ -70,9 +71,9 @@ class Hyperparameters:
         )
 
     def for_genome(self, positives: Sequences, width: int, tasks: int) -> Self:
-        """Shifts along the genome take the place of most mutations."""
-        bases = settings.POOL_BASES * max(1, len(positives) / 10_000)
-        windows = int(min(bases, settings.ALL_POOLS_BASES / tasks) / positives.lengths.mean())
+        """For genomic negatives. Shifts along the genome take the place of most mutations."""
+        bases = POOL_BASES * max(1, len(positives) / 10_000)
+        windows = int(min(bases, ALL_POOLS_BASES / tasks) / positives.lengths.mean())
         return replace(
             self,
             ridge=self.ridge * np.interp(width, (12, 14, 16, 18), (10, 6, 4, 3)).item(),
@@ -85,21 +86,23 @@ class Hyperparameters:
         )
 
     def for_given(self, count: float, has_values: bool) -> Self:
-        """Unlike shuffles, given negatives can be learnt by heart."""
+        """For given negatives or values, which unlike shuffles can be learnt by heart."""
         return replace(
             self,
-            ridge=settings.GIVEN_RIDGE * self.ridge,
+            ridge=GIVEN_RIDGE * self.ridge,
             mutation_rate=max(self.mutation_rate, min(0.06, 120 / count)),
             subsampling_threshold=0.0 if has_values else self.subsampling_threshold,
             strong_ranks=None if has_values else self.strong_ranks,
         )
 
     def for_refit(self) -> Self:
-        steps, rate = math.ceil(settings.REFIT_STEPS * self.steps), settings.REFIT_RATE
-        return replace(self, steps=steps, learning_rate=rate * self.learning_rate)
+        """For learning the held-out fold too: nearly as good as a new start."""
+        return replace(
+            self, steps=math.ceil(0.3 * self.steps), learning_rate=self.learning_rate / 2
+        )
 
     def for_proteins(self) -> Self:
-        """Remote homologues differ in most letters, and a family's members are near copies."""
+        """For remote homologues, which differ in most letters, in families of near copies."""
         ridge, steps = 20 * self.ridge, min(self.steps, 400)
         return replace(self, mutation_rate=0.3, ridge=ridge, steps=steps, filter_rates=(0.5,))
 
@@ -115,15 +118,15 @@ class Hyperparameters:
         )
 
     def for_pairs(self) -> Self:
-        """Just under a half, so that a site still has a better strand."""
+        """For paired filters. Under a half for the mirror leaves a site a better strand."""
         return replace(self, mirror_weight=0.45)
 
     def for_pairs_and_shuffles(self) -> Self:
-        """A pair learns from both strands, and no shuffle comes twice, so little is overfitted."""
+        """For pairs against shuffles, which overfit little: no negative comes twice."""
         return replace(self, ridge=self.ridge / 4, steps=max(self.steps, 500))
 
     def for_seeds(self) -> Self:
-        """Half the work, for a slightly worse classifier whose filters spell the same motifs."""
+        """For `discover`: a slightly worse classifier, whose filters spell the same motifs."""
         return replace(
             self,
             batch_pairs=self.batch_pairs // 2,
@@ -133,11 +136,12 @@ class Hyperparameters:
         )
 
     def for_trained_filters(self) -> Self:
-        """Few data would spoil them."""
-        return replace(self, filter_rates=tuple(self.task_rate * one for one in self.filter_rates))
+        """For the filters of `--init`, which few data would spoil."""
+        rates = tuple(self.task_rate * rate for rate in self.filter_rates)
+        return replace(self, filter_rates=rates)
 
     @classmethod
     def for_all(cls, tasks: Sequence[Self]) -> Self:
         """The schedule of tasks that train together."""
-        steps = math.sqrt(sum(one.steps**2 for one in tasks))
-        return replace(max(tasks, key=lambda one: one.head_pairs), steps=int(steps))
+        steps = math.sqrt(sum(task.steps**2 for task in tasks))
+        return replace(max(tasks, key=lambda task: task.head_pairs), steps=int(steps))

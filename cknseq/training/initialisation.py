@@ -7,15 +7,16 @@ import numpy as np
 
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats, Sequences
-from cknseq.training import settings
+
+PATCHES_PER_FILTER, MAX_WINDOWS = 100, 50_000  # The second bounds the time.
 
 
 def with_first_layer(
     model: Weights, tasks: Sequence[Sequences], rng: np.random.Generator, iterations: int
 ) -> Weights:
-    """On windows drawn evenly from the tasks."""
+    """The model with first anchors from k-means on windows that are drawn evenly from the tasks."""
     filters, width = model.architecture.filters, model.architecture.width
-    count = -(-min(settings.PATCHES_PER_FILTER * filters, settings.MAX_WINDOWS) // len(tasks))
+    count = -(-min(PATCHES_PER_FILTER * filters, MAX_WINDOWS) // len(tasks))
     windows = Sequences.join([task.sample_windows(width, count, rng) for task in tasks]).one_hot()
     patches = windows if model.embedding is None else model.embedding.T @ windows
     centres = _kmeans(_unit(patches.reshape(len(patches), -1)), filters, iterations, rng)
@@ -33,9 +34,8 @@ def _kmeans(points: Floats, clusters: int, iterations: int, rng: np.random.Gener
         worst_served = cosines[np.arange(len(points)), nearest].argsort(kind="stable")
         empty = np.setdiff1d(np.arange(clusters), filled)
         centres[empty] = points[np.resize(worst_served, len(empty))]
-        centres[filled] = _unit(
-            np.array([one.sum(0) for one in np.split(points[order], firsts[1:])])
-        )
+        members = np.split(points[order], firsts[1:])
+        centres[filled] = _unit(np.array([cluster.sum(0) for cluster in members]))
     return centres
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from cknseq.backends.protocol import Loss
 from cknseq.jit import compiled
 from cknseq.sequences import Floats
-from cknseq.training.settings import HUBER_DELTA
+
+HUBER_DELTA = 3.0  # In spreads. A larger error counts linearly, so that outliers pull little.
 
 
 def _logistic(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -58,9 +59,8 @@ def _compiled_huber_slope(
     outputs: np.ndarray, targets: Floats, weights: Floats, slopes: np.ndarray
 ) -> None:
     for row in range(len(outputs)):
-        slopes[row] = (
-            min(max(outputs[row] - targets[row], -HUBER_DELTA), HUBER_DELTA) * weights[row]
-        )
+        error = outputs[row] - targets[row]
+        slopes[row] = min(max(error, -HUBER_DELTA), HUBER_DELTA) * weights[row]
 
 
 HUBER = Loss(_huber, _huber_slope, _huber_curvature, _compiled_huber_slope)

@@ -22,7 +22,6 @@ from cknseq.model.weights import Weights
 from cknseq.options import DEFAULT_LAYER
 from cknseq.progress import progress
 from cknseq.sequences import Floats, Indices, Sequences
-from cknseq.training import settings
 from cknseq.training.hyperparameters import Hyperparameters
 from cknseq.training.initialisation import with_first_layer
 
@@ -52,7 +51,7 @@ def fit_table(
     training, validation, test = folds
     steps = max(100, int(0.6 * len(training) ** 0.75))
     schedule = Hyperparameters(steps, 0, 0, 0, learning_rate=LEARNING_RATE)
-    start = with_first_layer(untrained, [sequences], rng, settings.ITERATIONS_BEFORE_STEPS)
+    start = with_first_layer(untrained, [sequences], rng, iterations=2)
     trainer = _FilterTrainer(start, sequences, residuals, backend, rng)
     with progress("training", steps + schedule.for_refit().steps, "step") as advance:
         model = trainer.run(training, schedule, advance)
@@ -83,7 +82,8 @@ class _FilterTrainer:
     ) -> None:
         self._sequences, self._targets, self._backend, self._rng = sequences, targets, backend, rng
         self._spread = max(float(targets.std()), 1e-20)
-        self._model, filters = Model.from_weights(start).to(backend.device), len(start.anchors[0])
+        self._model = Model.from_weights(start).to(backend.device)
+        filters = start.architecture.filters
         self._head = torch.zeros(filters, len(start.tasks), device=backend.device).requires_grad_()
         self._parameters = [self._model.first_layer.anchors, self._head]
         self._adam = Adam(self._parameters, [1.0, HEAD_RATE / math.sqrt(filters)])
@@ -95,7 +95,9 @@ class _FilterTrainer:
         with torch_threads(self._backend.torch_threads), torch.enable_grad():
             for first in range(0, schedule.steps, BATCHES_PER_DRAW):
                 batches = order[first : first + BATCHES_PER_DRAW]
-                self._steps(batches, [schedule.rate_at(first + n) for n in range(len(batches))])
+                self._steps(
+                    batches, list(map(schedule.rate_at, range(first, first + len(batches))))
+                )
                 advance(len(batches))
         return self._model.to_weights()
 
@@ -133,13 +135,12 @@ class _RidgeHead:
     def put_on(self, model: Weights, ridge: float) -> Weights:
         weights = self._weights(ridge)
         head = weights / self._spreads[:, None]
+        importance = weights * self._products / self._totals
         return replace(
             model,
             head=np.ascontiguousarray(head.T, np.float32),
             bias=(self._offsets - self._means @ head).astype(np.float32),
-            importance=np.ascontiguousarray(
-                (weights * self._products / self._totals).T, np.float32
-            ),
+            importance=np.ascontiguousarray(importance.T, np.float32),
             scales=(Scale(0.0, 1.0, saturates=False, is_log=False),) * len(model.tasks),
         )
 
@@ -148,7 +149,7 @@ class _RidgeHead:
 
 
 def table_architecture(sequences: Sequences, both_strands: bool) -> Architecture:
-    """The filters fit between the unknown letters of at least half of the sequences."""
+    """One layer, whose filters fit between the unknown letters of at least half of the rows."""
     widths = range(DEFAULT_LAYER.width, 0, -1)
     width = next(width for width in widths if np.median(sequences.window_counts(width)) > 0)
     layer = replace(DEFAULT_LAYER, width=width, sigma=SIGMA)

@@ -10,9 +10,12 @@ from cknseq.backends.protocol import Backend, Loss, map_tasks
 from cknseq.inference.scoring import binned_responses
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats
-from cknseq.training import settings
 from cknseq.training.head import minimise
 from cknseq.training.sampling import Batch
+
+BINS, BIN_SMOOTHING = 11, 1.2  # Neighbouring bins are alike, over about so many.
+MIN_BIN_VARIANCE = 0.05  # Rougher profiles are left out, which saves time.
+POSITION_ITERATIONS = 2  # Of Newton's method.
 
 
 def with_positions(
@@ -23,8 +26,11 @@ def with_positions(
     weaker_strand: float,
     backend: Backend,
 ) -> Weights:
-    """From a sample for each task. `weaker_strand` is as in `Objective`."""
-    aware = replace(model, architecture=replace(model.architecture, bins=settings.BINS))
+    """The model with a profile (tasks, bins, filters), fitted on a sample for each task.
+
+    `weaker_strand` is as in `Objective`.
+    """
+    aware = replace(model, architecture=replace(model.architecture, bins=BINS))
     fit = partial(_fit, loss=loss, ridge=ridge, weaker_strand=weaker_strand, backend=backend)
     fits = map_tasks(backend, fit, map(aware.only, model.tasks), samples)
     profiles, biases = (np.array(column, np.float32) for column in zip(*fits, strict=True))
@@ -47,7 +53,7 @@ def _fit(
     scores, data = plain @ head + model.bias, (sample.targets, sample.weights)
     noise = max(float(loss.curvature(scores, *data).mean()), 1e-3)
     penalty = np.eye(features.shape[2]) * (noise * ridge / len(features))
-    solved = minimise(loss, features, *data, penalty, scores, settings.POSITION_ITERATIONS)
+    solved = minimise(loss, features, *data, penalty, scores, POSITION_ITERATIONS)
     profile = basis @ solved.astype(np.float32).reshape(basis.shape[1], -1) * scales
     return profile, -float((profile * means).sum())
 
@@ -68,7 +74,7 @@ def _responses(model: Weights, sample: Batch, weaker_strand: float, backend: Bac
 
 def _smooth_basis() -> Floats:
     """A square root of the Gaussian kernel between bins, as (bins, components)."""
-    gaps = np.subtract.outer(np.arange(settings.BINS), np.arange(settings.BINS))
-    variances, axes = np.linalg.eigh(np.exp(-0.5 * (gaps / settings.BIN_SMOOTHING) ** 2))
-    kept = variances > settings.MIN_BIN_VARIANCE
+    gaps = np.subtract.outer(np.arange(BINS), np.arange(BINS))
+    variances, axes = np.linalg.eigh(np.exp(-0.5 * (gaps / BIN_SMOOTHING) ** 2))
+    kept = variances > MIN_BIN_VARIANCE
     return (axes[:, kept] * np.sqrt(variances[kept])).astype(np.float32)

@@ -12,14 +12,14 @@ from cknseq.formats.genome import Genome
 from cknseq.formats.sequence_file import Reader
 
 
-def test_a_row_keeps_its_target_weight_and_fold_in_any_order(rng):
+def test_a_row_keeps_its_target_group_and_fold_in_any_order(rng):
     positives, negatives = planted(rng, 4, {}), planted(rng, 3, {})
-    weights, folds = np.arange(7, dtype=np.float32), np.array([0, 0, 1, 1, 0, 1, 0])
-    dataset = replace(read_dataset(positives, negatives), weights=weights, folds=folds)
+    groups, folds = np.arange(7), np.array([0, 0, 1, 1, 0, 1, 0])
+    dataset = replace(read_dataset(positives, negatives), groups=groups, folds=folds)
     held_out = dataset.select(np.array([5, 0, 3, 6, 2])).held_out
     assert list(held_out.positives.sequences.strings()) == [positives[3], positives[2]]
     assert list(held_out.negatives.sequences.strings()) == [negatives[1]]
-    assert (held_out.targets.tolist(), held_out.weights.tolist()) == ([0, 1, 1], [5, 3, 2])
+    assert (held_out.targets.tolist(), held_out.groups.tolist()) == ([0, 1, 1], [5, 3, 2])
     assert replace(dataset, folds=HELD_OUT * (dataset.targets == 1)).held_out is None
 
 

@@ -11,8 +11,7 @@ from cknseq.datasets.splitting import split_tasks
 from cknseq.errors import DataError, OptionError
 from cknseq.formats.genome import Genome
 from cknseq.formats.sequence_file import Reader
-from cknseq.training import settings
-from cknseq.training.hard_negatives import Pool
+from cknseq.training import fit
 
 
 @pytest.fixture(scope="module")
@@ -82,10 +81,12 @@ def test_matching_for_gc_and_repeats(world, reader, tmp_path, rng):
 
 
 def test_mining_prefers_hard_windows_and_its_weights_undo_that(world, reader, rng):
-    pool = Pool(read_dataset(world.peaks, None, reader), 5000, 12, rng)
-    usual = gc_fractions(pool.draw(50_000, rng)[0]).mean()
-    pool.prefer(40 * (gc_fractions(pool.windows) - 0.6), negative_weight=30)
-    windows, weights = pool.draw(50_000, rng)
+    dataset = read_dataset(world.peaks, None, reader)
+    pool = dataset.kind.stream(dataset.positives, 5000, 12, rng)
+    positives = dataset.sequences[np.zeros(50_000, np.int64)]
+    usual = gc_fractions(pool.draw(positives, lambda drawn: drawn)[0]).mean()
+    pool.mine(lambda windows: 40 * (gc_fractions(windows) - 0.6), negative_weight=30)
+    windows, weights = pool.draw(positives, lambda drawn: drawn)
     assert gc_fractions(windows).mean() > usual + 0.05
     assert np.mean(weights * gc_fractions(windows)) == pytest.approx(usual, abs=0.01)
 
@@ -134,15 +135,13 @@ def test_a_genome_without_room_is_refused(world, tmp_path):
         cknseq.train(world.peaks, genome=world.genome, exclude=tmp_path / "all.bed")
 
 
-def test_held_out_data_chooses_the_width_unless_it_is_given(world, genomic_model, monkeypatch):
+def test_the_width_is_15_whatever_the_test_says(world, genomic_model, monkeypatch):
     assert cknseq.load(genomic_model).architecture.width == 15
-    monkeypatch.setattr(settings, "MIN_TO_CHOOSE", 10)
-    described = cknseq.info(cknseq.train(world.peaks, genome=world.genome, filters=8, top=150))
-    areas = described["training"]["detection_auprc_by_width"]
-    assert len(areas) == 3
-    assert (
-        areas[str(described["architecture"]["layers"][0]["width"])] >= max(areas.values()) / 1.021
-    )
+    monkeypatch.setattr(fit, "MIN_TO_DETECT", 10)
+    model = cknseq.train(world.peaks, genome=world.genome, filters=8, top=150)
+    ((width, auprc),) = model.history["training"]["detection_auprc_by_width"].items()
+    assert (model.architecture.width, width) == (15, "15")
+    assert auprc > 0.01  # Chance gives 15 in 100,000.
     model = cknseq.train(world.peaks, genome=world.genome, width=8, filters=8, window=60, top=50)
     assert (model.architecture.width, model.window) == (8, 60)
     scores = cknseq.predict(model, world.peaks, genome=world.genome)["peaks"]

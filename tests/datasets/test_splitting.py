@@ -3,7 +3,7 @@ import pytest
 from helpers import encode, planted, random_dna, reverse_complement
 from simulation import peak_lines
 
-from cknseq.datasets import settings
+from cknseq.datasets import grouping
 from cknseq.datasets.grouping import hold_out, related_groups
 from cknseq.datasets.reading import read_dataset
 from cknseq.datasets.splitting import split_tasks
@@ -53,7 +53,7 @@ def test_a_task_that_cannot_be_tested_still_keeps_off_the_others_held_out(rng):
 
 @pytest.mark.parametrize("budget", [8_000_000, 5000])
 def test_a_site_of_many_tasks_stays_on_one_side(budget, rng, monkeypatch):
-    monkeypatch.setattr(settings, "MAX_MINIMIZERS", budget)
+    monkeypatch.setattr(grouping, "MAX_MINIMIZERS", budget)
     sites = [random_dna(rng, 150) for _ in range(30)]
     tasks = [[site[shift : shift + 80] for site in sites] for shift in range(60)]
     tasks[1] = list(map(reverse_complement, tasks[1]))

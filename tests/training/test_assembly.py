@@ -14,7 +14,11 @@ def test_mirrors_blend_the_better_strand_with_the_other(rng):
     whole = Model.from_weights(mirrored(half.to_weights(), 0.3))
     strings = planted(rng, 20, {})
     worse, better = np.sort(
-        [half(one).detach()[:, 0] for one in (strings, list(map(reverse_complement, strings)))], 0
+        [
+            half(strand).detach()[:, 0]
+            for strand in (strings, list(map(reverse_complement, strings)))
+        ],
+        0,
     )
     np.testing.assert_allclose(whole(strings).detach()[:, 0], 0.7 * better + 0.3 * worse, atol=1e-5)
     assert whole.to_weights().is_paired
@@ -25,7 +29,7 @@ def test_padded_filters_score_as_they_did_apart_from_the_ends(rng):
     narrow = random_model(filters=5, width=6, sigma=0.4 * 2**0.25, strands="forward")
     wide = random_model(filters=3, width=12, sigma=0.4, strands="forward")
     strings = planted(rng, 20, {})
-    expected = (narrow([one[3:-3] for one in strings]) + wide(strings)) / 2
+    expected = (narrow([text[3:-3] for text in strings]) + wide(strings)) / 2
     joined = Model.from_weights(averaged([narrow.to_weights(), wide.to_weights()]))
     np.testing.assert_allclose(joined(strings).detach(), expected.detach(), rtol=1e-4, atol=1e-5)
 

@@ -1,21 +1,16 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 from helpers import (
     encode,
-    plan_for,
     planted,
     random_model,
 )
 from sklearn.linear_model import LogisticRegression, Ridge
 
-import cknseq
 from cknseq.backends.compiled.backend import CompiledBackend
 from cknseq.inference.scoring import responses
 from cknseq.training import losses
-from cknseq.training.fit import fit
 from cknseq.training.head import fit_head
 
 WORD, OTHER = "TGACGCAATC", "GGATTACCGT"
@@ -53,14 +48,3 @@ def test_the_head_equals_scikit_learns_on_nystrom_features(loss, rng):
         oracle = LogisticRegression(C=1 / (1e-3 * 300), tol=1e-10).fit(*data)
         expected = oracle.decision_function(features)
     np.testing.assert_allclose(pooled[:, 0].numpy() @ head[:-1] + head[-1], expected, atol=0.01)
-
-
-def test_rows_without_weight_teach_nothing(rng):
-    positives = planted(rng, 150, {WORD: 1}, 30) + planted(rng, 150, {OTHER: 1}, 30)
-    plan = plan_for(positives, filters=16, holdout=0)
-    weighted = replace(plan.datasets["task"], weights=np.repeat(np.float32([1, 0]), 150))
-    model, _ = fit(replace(plan, datasets={"task": weighted}))
-    first, second = (
-        cknseq.predict(model, planted(rng, 100, {word: 1}, 30))["task"] for word in (WORD, OTHER)
-    )
-    assert first.median() > 0 > second.median()

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from helpers import planted
@@ -21,7 +19,9 @@ def test_every_epoch_has_each_positive_once_and_new_shuffles(rng):
     strings = planted(rng, 30, {})
     sampler = sampler_of(read_dataset(strings, None), rng)
     batches = [sampler.draw(pairs) for pairs in (20, 25, 45)]
-    positives, negatives = ([text for one in batches for text in texts_of(one, t)] for t in (1, 0))
+    positives, negatives = (
+        [text for batch in batches for text in texts_of(batch, target)] for target in (1, 0)
+    )
     for epoch in range(3):
         assert sorted(positives[30 * epoch : 30 * epoch + 30]) == sorted(strings)
     assert len(set(negatives) - set(strings)) == 90
@@ -30,13 +30,12 @@ def test_every_epoch_has_each_positive_once_and_new_shuffles(rng):
 
 def test_a_batch_has_the_targets_and_weights_of_its_rows(rng):
     dataset = read_dataset(planted(rng, 10, {}), planted(rng, 15, {})).select(rng.permutation(25))
-    dataset = replace(dataset, weights=rng.random(25, np.float32))
     sampler = sampler_of(dataset, rng, negative_weight=4.0)
     sampler.refocus(None)
     batch, texts = sampler.draw(40), list(dataset.sequences.strings())
     rows = [texts.index(text) for text in batch.sequences.strings()]
     assert (batch.targets == dataset.targets[rows]).all()
-    assert (batch.weights == dataset.weights[rows]).all()
+    assert (batch.weights == 1).all()
     assert (batch.class_weights == np.where(batch.targets, 1, 4)).all()
     assert batch.offsets == pytest.approx(np.log(1 / 4))
 

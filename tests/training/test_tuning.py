@@ -5,10 +5,11 @@ import logging
 
 import numpy as np
 import pytest
+import torch
 from helpers import encode, likeness, matrix_of, planted, random_dna, write_fasta
 
 import cknseq
-from cknseq.training import settings
+from cknseq.training import hyperparameters
 
 WORD, OTHER = "TGACGCAATC", "GGATTACCGT"
 
@@ -62,8 +63,16 @@ def test_position_is_used_where_only_it_tells(rng):
 def test_a_ridge_that_is_far_too_strong_is_weakened(rng, monkeypatch):
     sequences = [random_dna(rng, 30) for _ in range(1500)]
     values = [text.count("CA") - text.count("GGT") for text in sequences]
-    monkeypatch.setattr(settings, "GIVEN_RIDGE", 1e4)
+    monkeypatch.setattr(hyperparameters, "GIVEN_RIDGE", 1e4)
     assert recipe(cknseq.train(sequences, values=values, filters=32))["ridge"] < 0.1
+
+
+def test_threads_change_no_choice_and_no_weight(rng):
+    sequences = planted(rng, 400, {WORD: 0.5}, 30)
+    values = [text.count("CA") + rng.normal() for text in sequences]
+    single, shared = (cknseq.train(sequences, values=values, threads=count) for count in (1, 3))
+    assert recipe(single) == recipe(shared)
+    torch.testing.assert_close(single.state_dict(), shared.state_dict(), rtol=0, atol=0)
 
 
 def test_what_the_user_sets_is_not_chosen(rng):
@@ -77,7 +86,7 @@ def test_the_held_out_fold_tests_first_and_is_learnt_after(rng):
     sequences = np.array(planted(rng, 200, {WORD: 1}, 40))
     held = ~cknseq.train(sequences, filters=4, holdout=0.1).has_seen(encode(sequences))
     sequences[held] = planted(rng, 20, {OTHER: 1}, 40)
-    whole, part = (cknseq.train(sequences, filters=64, holdout=one) for one in (None, 0.1))
+    whole, part = (cknseq.train(sequences, filters=64, holdout=size) for size in (None, 0.1))
     assert whole.has_seen(encode(sequences)).all()
     assert (part.has_seen(encode(sequences)) == ~held).all()
     assert whole.history["data"]["task"]["held_out"] == part.history["data"]["task"]["held_out"]
@@ -100,8 +109,8 @@ def test_a_model_that_saw_everything_keeps_its_test(rng, tmp_path, caplog):
 @pytest.mark.parametrize("barcode", ["GGCTAGTC", "TTACGGATCC", ""])
 def test_the_barcode_of_a_selex_round_is_not_learnt(barcode, rng, tmp_path, caplog):
     def reads(name, inserts, left):
-        texts = (f"{left}{one}TCGTATGC" for one in inserts)
-        lines = (f"@r\n{one}\n+\n{'I' * len(one)}\n" for one in texts)
+        texts = (f"{left}{insert}TCGTATGC" for insert in inserts)
+        lines = (f"@r\n{text}\n+\n{'I' * len(text)}\n" for text in texts)
         (path := tmp_path / name).write_text("".join(lines))
         return path
 
