@@ -1,19 +1,31 @@
-"""What each rule of the motif search earns: the search without it, from the same model and data."""
+"""What each rule earns: `ablation.py [search|training]`.
+
+`search` repeats the motif search without each rule, from the same model and data. `training`
+repeats the trainings of `validation.py` without each device, and so never opens a test file.
+"""
 
 import logging
+import sys
 import tempfile
 from collections import Counter, defaultdict
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from unittest.mock import patch
 
 import motif_sets as sets
 import numpy as np
-from common import print_header, print_row
+from common import experiments, print_header, print_row
+from validation import HARD, validate
 
 import cknseq
+from cknseq.api import training
+from cknseq.datasets.kinds import Kind
 from cknseq.discovery import search
+from cknseq.training.hyperparameters import Hyperparameters
 
+SIZES, SEEDS = (None, 500), (0, 1)  # Of the trainings: all peaks, and the first 500.
 # What stands in for each rule, by its name in `cknseq.discovery`.
 ABLATIONS = {
     "nothing": ("search.SPARE_MOTIFS", search.SPARE_MOTIFS),
@@ -71,7 +83,7 @@ def measures(source, one: sets.MotifSet, motifs: list) -> dict[str, float]:
     }
 
 
-def main() -> None:
+def search_table() -> None:
     totals, dimont = defaultdict(Counter), sets.matrices_in("peers/dimont.meme")
     dap = [one for one in sets.dap() if one.name in dimont]
     for source in sets.human, sets.open_chromatin, sets.yeast, sets.regulons, sets.dap:
@@ -84,7 +96,45 @@ def main() -> None:
         print_row(rule, *(cell if isinstance(cell, float) else int(cell) for cell in row.values()))
 
 
+def overridden(**values):
+    usual = Hyperparameters.for_data
+    return patch.object(Hyperparameters, "for_data", lambda *data: replace(usual(*data), **values))
+
+
+def training_table() -> None:
+    """Changes from the defaults: their mean over the experiments, and its standard error."""
+    smaller = partial(training.plan_training, is_discovery=True)
+    changes = {  # A patch, options of `train`, and the numbers of peaks that it applies to.
+        "defaults": (nullcontext(), {}, SIZES),
+        "no pairs": (patch.object(Kind, "suits_pairs", False), {"filters": 256}, SIZES),
+        "one width": (nullcontext(), {"width": 12}, SIZES[1:]),
+        "no preference for strong peaks": (overridden(strong_ranks=None), {}, SIZES[:1]),
+        "no subsampled errors": (overridden(subsampling_threshold=0.0), {}, SIZES),
+        "no refit": (nullcontext(), {"holdout": 0.1}, SIZES),
+        "no cropping": (patch("cknseq.training.sampling.CROPPED_FRACTION", 0), {}, SIZES),
+        "no mutations": (overridden(mutation_rate=0.0), {}, SIZES),
+        "the model of `discover`": (patch.object(training, "plan_training", smaller), {}, SIZES),
+    }
+    paths = [experiment.train for experiment in experiments(*HARD)]
+    validate(paths[0], {"top": 500})  # Compiles.
+    print_header("peaks", "training", "strong peaks", "other peaks", "CPU s")
+    for top in SIZES:
+        usual = 0
+        for name, (change, options, sizes) in changes.items():
+            if top not in sizes:
+                continue
+            with change:
+                runs = [{**options, "top": top, "seed": seed} for seed in SEEDS]
+                figures = np.mean([[validate(path, run) for run in runs] for path in paths], axis=1)
+            areas = figures[:, :2] - usual
+            pairs = zip(areas.mean(0), areas.std(0, ddof=1) / len(paths) ** 0.5, strict=True)
+            cells = [f"{mean:+.4f} ± {error:.4f}" for mean, error in pairs]
+            if name == "defaults":
+                usual, cells = areas, [f"{mean:.4f}" for mean in areas.mean(0)]
+            print_row(top or "all", name, *cells, f"{figures[:, 2].mean():.1f}")
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        main()
+        {"search": search_table, "training": training_table}[(sys.argv[1:] or ["search"])[0]]()
