@@ -206,9 +206,24 @@ class ValueOptions(DesignOptions, LabelOptions):
     @cached_property
     def named_values(self) -> dict[str, "np.ndarray | None"]:
         """By name: the numbers, or `None` for a column that is still to be read."""
-        from cknseq.datasets.values import resolved
+        import numpy as np
 
-        return resolved(self.values)
+        from cknseq.formats.objects import is_frame
+
+        named: Any = self.values
+        if named is None or isinstance(named, str | int):
+            return {} if named is None else {str(named): None}
+        if not isinstance(named, Mapping) and not is_frame(named):
+            items = list(named)
+            if all(isinstance(item, str) for item in items):
+                if len(set(items)) < len(items):
+                    raise OptionError("--values names a column twice")
+                return dict.fromkeys(items)
+            named = {"values": items}
+        try:
+            return {str(name): np.array(list(column), np.float64) for name, column in named.items()}
+        except (TypeError, ValueError) as error:
+            raise OptionError(f"values must be titles of columns, or numbers ({error})") from error
 
 
 class PairOptions(ValueOptions):

@@ -1,9 +1,8 @@
 """From measurements to datasets, one for each column."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,30 +12,9 @@ from cknseq.datasets.pairs import Pairs
 from cknseq.datasets.reading import input_provenance
 from cknseq.errors import DataError, OptionError
 from cknseq.formats.layouts import Choices
-from cknseq.formats.objects import is_frame
 from cknseq.formats.sequence_file import Reader, Source
 
 log = logging.getLogger(__name__)
-
-# Columns by title or number; or a number for each record, perhaps for several named tasks.
-Values = str | int | Sequence[str] | Iterable[float] | Mapping[str, Iterable[float]]
-
-
-def resolved(values: Values | None) -> dict[str, np.ndarray | None]:
-    """The numbers of each task by name, or `None` for a column that is still to be read."""
-    if values is None or isinstance(values, str | int):
-        return {} if values is None else {str(values): None}
-    has_names = isinstance(values, Mapping) or is_frame(values)
-    items: list[Any] = [] if has_names else list(values)
-    named: Any = values if has_names else {"values": items}
-    if not has_names and all(isinstance(item, str) for item in items):
-        if len(set(items)) < len(items):
-            raise OptionError("--values names a column twice")
-        return dict.fromkeys(items)
-    try:
-        return {str(name): np.array(list(column), np.float64) for name, column in named.items()}
-    except (TypeError, ValueError) as error:
-        raise OptionError(f"values must be titles of columns, or numbers ({error})") from error
 
 
 def read_value_datasets(

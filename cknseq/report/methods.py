@@ -138,8 +138,8 @@ def _reporting(results: Results) -> str:
     options = results.options
     return (
         f"Up to {options.max_motifs:,} motifs were reported that had an E-value of at most "
-        f"{options.evalue:g}, corrected for the search, and a site in at least "
-        f"{100 * options.min_share:g}% of the sequences beyond chance."
+        f"{options.evalue:g}, corrected for the search, and excess sites in at least "
+        f"{100 * options.min_share:g}% of the sequences."
     )
 
 
