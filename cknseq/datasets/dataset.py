@@ -9,7 +9,7 @@ import numpy as np
 
 from cknseq.datasets.background import MIN_CLASS_SIZE, Background
 from cknseq.datasets.flanks import are_reads
-from cknseq.datasets.kinds import KINDS, Kind, Labelled
+from cknseq.datasets.kinds import Kind, Labelled
 from cknseq.datasets.pairs import Pairs
 from cknseq.errors import DataError
 from cknseq.limits import MAX_TRAINING_LENGTH
@@ -21,7 +21,6 @@ from cknseq.sequences.records import Origin
 log = logging.getLogger(__name__)
 
 TRAINING, HELD_OUT = 0, 1
-NEGATIVES_IN_WORDS = {name: kind.words for name, kind in KINDS.items()}
 
 
 @dataclass(frozen=True, eq=False)
