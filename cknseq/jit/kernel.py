@@ -15,7 +15,6 @@ from cknseq.errors import CknseqError
 from cknseq.jit import cache, machine
 from cknseq.jit.ahead import turn_to_compile
 from cknseq.jit.definitions import Definition, Entry, as_plain, kinds_of, leaves
-from cknseq.jit.definitions import primitive as primitive
 
 log = logging.getLogger(__name__)
 

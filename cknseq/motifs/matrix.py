@@ -8,7 +8,7 @@ from Bio.Data.IUPACData import ambiguous_dna_values
 from numpy.typing import NDArray
 
 from cknseq.errors import DataError
-from cknseq.motifs.information import information as information
+from cknseq.motifs.information import information
 from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.motifs.symbols import factor_in, with_factors
 
