@@ -6,14 +6,23 @@ KERNEL_TESTS := $(addprefix tests/, sequences motifs site_search datasets enrich
 	backends/test_optimisers.py backends/test_responses.py api/test_deep.py training/test_losses.py \
 	formats/test_genome.py formats/test_spliced_peaks.py \
 	discovery/test_network.py discovery/test_hard_inputs.py discovery/test_composites.py)
+# The cheapest files of each package: about a minute on two cores.
+QUICK_TESTS := $(addprefix tests/, files formats sequences motifs site_search datasets model preimages \
+	activity/test_statistics.py api/test_loading.py backends/test_responses.py cli/test_shared_folders.py \
+	core/test_layers.py discovery/test_network.py enrichment/test_positions.py enrichment/test_statistics.py \
+	inference/test_variants.py report/test_names.py training/test_losses.py training/test_sampling.py \
+	workflow/test_sheets.py test_example.py test_interface.py test_threads.py)
 
-.PHONY: demo test test-bounds lint lock
+.PHONY: demo test test-quick test-bounds lint lock
 
 demo: $(INSTALLED)
 	$(BIN)/cknseq discover data/simulated_peaks.fa -o demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
+
+test-quick: $(INSTALLED)
+	CKNSEQ_DATA= $(BIN)/pytest -q --numprocesses 2 --dist loadfile $(QUICK_TESTS)
 
 test-bounds: $(INSTALLED)
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile $(KERNEL_TESTS)

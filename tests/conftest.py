@@ -44,7 +44,7 @@ def device(request):
 
 @pytest.fixture(scope="session")
 def real_data():
-    if "CKNSEQ_DATA" not in os.environ:
+    if not os.environ.get("CKNSEQ_DATA"):
         pytest.skip("CKNSEQ_DATA names no folder of real data")
     return Path(os.environ["CKNSEQ_DATA"]).resolve()
 
