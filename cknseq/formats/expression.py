@@ -66,7 +66,7 @@ def _table(lines: list[Row], source: str, symbols: set[str]) -> tuple[Table, int
         counts = [sum(plain(cell) in symbols for cell in cells) for cells in columns]
         if any(counts):
             return _with_titles(table, lines), counts.index(max(counts))
-    names = (split_line(text, " ")[0] for _, text in lines[:5])
+    names = (next(filter(None, split_line(text, " ")), "") for _, text in lines[:5])
     raise DataError(
         f"{source} names no factor of the database: it starts with {some_names(names)}, and needs "
         "a column of gene symbols"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from cknseq.errors import DataError
 from cknseq.files.reading import TextFile, visible
 from cknseq.formats.layouts import REGION
-from cknseq.formats.table import Cells
+from cknseq.formats.table import Cells, Row
 
 LIST = "the list of sequences"
 _CELLS_AT_ONCE = 1_000_000
@@ -26,15 +26,18 @@ class HeldTable:
         self.digest = hashlib.sha256()
         self._rows = rows
 
-    def lines(self) -> Iterator[tuple[int, Cells]]:
-        """The rows that are not blank, numbered from 1 and without their last empty cells."""
+    def lines(self) -> Iterator[Row]:
+        """The rows that are not blank, numbered from 1 and without their last empty cells.
+
+        A single column may hold a file's lines that pandas did not split, so it stays text.
+        """
         for number, cells in enumerate(self._rows, 1):
             self.digest.update((text := "\t".join(cells) + "\n").encode(errors="replace"))
             row = list(cells if text.isascii() else map(visible, cells))
             while row and not row[-1].strip():
                 row.pop()
             if row:
-                yield number, tuple(row)
+                yield number, tuple(row) if len(cells) > 1 else "".join(row[0].splitlines())
 
 
 class HeldSequences(NamedTuple):

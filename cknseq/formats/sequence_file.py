@@ -92,14 +92,11 @@ class Reader:
         """Read a path, `-` for standard input, or what `formats.objects` takes."""
         if isinstance(file := as_sequences(source), HeldSequences):
             return self._read_held(file, choices)
-        if isinstance(file, HeldTable):
-            records = self._read_rows(*look_ahead(file), file.name, choices)
+        head, chunks = _opened(file)
+        if is_table(head) or (self.promoters and not fasta.is_fasta(head)):
+            records = self._read_rows(head, _lines(file, chunks), file.name, choices)
         else:
-            head, chunks = _opened(file)
-            if fasta.is_fasta(head) or not (self.promoters or is_table(head)):
-                records = self._read_fasta(head, chunks, file.name, choices)
-            else:
-                records = self._read_rows(head, lines_of(chunks), file.name, choices)
+            records = self._read_fasta(head, chunks, file.name, choices)
         return replace(records, sha256=file.digest.hexdigest())
 
     def _read_rows(
@@ -109,8 +106,6 @@ class Reader:
         if self.promoters:
             _refuse_pairs_and_design(source, choices)
             return self.promoters.read(head, lines, source, choices)
-        if not head:
-            raise DataError(f"{source} holds no sequences")
         plain = for_other_columns(choices)
         if choices.design is not None:
             table, records = self._read_by_name(head, lines, source, plain)
@@ -252,21 +247,25 @@ def holds_chromosomes(path: PathLike) -> bool:
 
 def look_ahead(file: TextFile | HeldTable) -> tuple[Sequence[Row], Iterator[Row]]:
     """A table's first lines that hold something, and all of its lines."""
-    if isinstance(file, HeldTable):
-        rows = first_lines(rest := file.lines())
-        return rows, chain(rows, rest)
     head, chunks = _opened(file)
-    return head, lines_of(chunks)
+    return head, _lines(file, chunks)
 
 
-def _opened(file: TextFile) -> tuple[list[Line], Iterator[Line]]:
-    """`head_and_chunks`, with an error for a file of another format."""
-    head, chunks = head_and_chunks(file)
-    opening = "\n".join(text[:100_000].strip() for _, text in head[:3])
+def _lines(file: TextFile | HeldTable, chunks: Iterator[Any]) -> Iterator[Row]:
+    return chunks if isinstance(file, HeldTable) else lines_of(chunks)
+
+
+def _opened(file: TextFile | HeldTable) -> tuple[list[Any], Iterator[Any]]:
+    """The first lines, and all chunks of a file or rows of a table. Other formats are refused."""
+    if isinstance(file, HeldTable):
+        head = first_lines(rest := file.lines())
+        return head, chain(head, rest)
+    first, chunks = head_and_chunks(file)
+    opening = "\n".join(text[:100_000].strip() for _, text in first[:3])
     for pattern, problem in _OTHER_FORMATS.items():
         if re.match(pattern, opening):
             raise DataError(f"{file.name} {problem}")
-    return head, chunks
+    return first, chunks
 
 
 def is_table(head: Sequence[Any]) -> bool:

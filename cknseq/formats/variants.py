@@ -15,7 +15,7 @@ from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.columns import Roles, assign_roles, column_named, find_layout_table
 from cknseq.formats.layouts import VARIANTS, Choices
 from cknseq.formats.objects import HeldTable
-from cknseq.formats.table import Row, Table, first_lines
+from cknseq.formats.table import Cells, Row, Table, first_lines
 from cknseq.formats.variant_ids import Call, find_identifier_table, look_up, spelt_out
 
 log = logging.getLogger(__name__)
@@ -100,16 +100,18 @@ def read_variants(
 
 def _record_lines(file: TextFile | HeldTable) -> tuple[Iterator[Row], bool]:
     """The lines after any meta-information, without the later columns; and whether it is a VCF."""
-    if isinstance(file, HeldTable):
-        return ((number, cells[:_READ_COLUMNS]) for number, cells in file.lines()), False
-    lines = (
-        (number, "\t".join(text.split("\t", _READ_COLUMNS)[:_READ_COLUMNS]))
-        for number, text in file.lines(max_lines=math.inf)
-    )
+    rows = file.lines() if isinstance(file, HeldTable) else file.lines(max_lines=math.inf)
+    lines = ((number, _leading_cells(text)) for number, text in rows)
     opening = list(islice(lines, 1))
     is_vcf = any("##fileformat=VCF" in text for _, text in opening)
     # A draft assembly has a header line for each of its contigs, which may be millions.
-    return dropwhile(lambda line: _META_LINE.match(line[1]), chain(opening, lines)), is_vcf
+    return dropwhile(lambda line: _META_LINE.match(str(line[1])), chain(opening, lines)), is_vcf
+
+
+def _leading_cells(text: str | Cells) -> str | Cells:
+    if isinstance(text, str):
+        return "\t".join(text.split("\t", _READ_COLUMNS)[:_READ_COLUMNS])
+    return text[:_READ_COLUMNS]
 
 
 def _variants(

@@ -32,6 +32,8 @@ NAMED = {
     "indexed data frame": lambda path: frame(path).set_index("name"),
     "unnamed index": lambda path: frame(path).set_index("name").rename_axis(None),
     "named series": lambda path: frame(path).set_index("name")["sequence"],
+    "unsplit lines": lambda path: pd.read_csv(path, sep="\t"),
+    "unsplit table": lambda path: pd.read_csv(io.StringIO(frame(path).to_csv()), sep="\t"),
     "parser": records,
     "records": lambda path: list(records(path)),
     "dictionary of records": lambda path: SeqIO.to_dict(records(path)),
