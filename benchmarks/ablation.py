@@ -37,17 +37,17 @@ ABLATIONS = {
     "tied palindromes": ("growth._tied", lambda network: network),
     "splitting blends": ("growth._unblended", lambda network: network),
     "variants": ("growth._joined", lambda old, _: old),
-    "cutting off the context": ("occupancy.Filter.motif", property(lambda one: one.preimage)),
+    "cutting off the context": ("occupancy.Filter.motif", property(lambda fitted: fitted.preimage)),
     "known matrices' evidence": ("verdicts.TESTED_MATCHES", 0),
     "the order of peaks": ("ranking.HALF_WEIGHT_RANK", np.inf),
 }
 
 
-def motifs_without_each_rule(one: sets.MotifSet) -> dict[str, list]:
+def motifs_without_each_rule(case: sets.MotifSet) -> dict[str, list]:
     with patch.object(search.MotifSearch, "tested", autospec=True) as spy:
         spy.side_effect = InterruptedError
         try:
-            cknseq.discover(**one.arguments, threads=1)
+            cknseq.discover(**case.arguments, threads=1)
         except InterruptedError:
             searcher, dataset, *arguments = spy.call_args.args
     rng = search.random_streams(0)[1]
@@ -67,12 +67,12 @@ def motifs_without_each_rule(one: sets.MotifSet) -> dict[str, list]:
     return motifs
 
 
-def measures(source, one: sets.MotifSet, motifs: list) -> dict[str, float]:
-    if one.tests:
-        return {"DAP-seq auROC": sets.occupancy_auroc(motifs, *one.tests)}
-    if not one.known:
+def measures(source, case: sets.MotifSet, motifs: list) -> dict[str, float]:
+    if case.tests:
+        return {"DAP-seq auROC": sets.occupancy_auroc(motifs, *case.tests)}
+    if not case.known:
         return {"DNase panel": len(sets.panel_names(motifs))}
-    is_own = [sets.best_r(one.known, [motif]) >= sets.OWN_R for motif in motifs]
+    is_own = [sets.best_r(case.known, [motif]) >= sets.OWN_R for motif in motifs]
     if source is not sets.human:
         return {source.__name__: any(is_own)}
     return {
@@ -85,11 +85,11 @@ def measures(source, one: sets.MotifSet, motifs: list) -> dict[str, float]:
 
 def search_table() -> None:
     totals, dimont = defaultdict(Counter), sets.matrices_in("peers/dimont.meme")
-    dap = [one for one in sets.dap() if one.name in dimont]
+    dap = [case for case in sets.dap() if case.name in dimont]
     for source in sets.human, sets.open_chromatin, sets.yeast, sets.regulons, sets.dap:
-        for one in dap if source is sets.dap else source():
-            for rule, motifs in motifs_without_each_rule(one).items():
-                totals[rule].update(measures(source, one, motifs))
+        for case in dap if source is sets.dap else source():
+            for rule, motifs in motifs_without_each_rule(case).items():
+                totals[rule].update(measures(source, case, motifs))
     print_header("without", *totals["nothing"])
     for rule, row in totals.items():
         row["DAP-seq auROC"] /= len(dap)

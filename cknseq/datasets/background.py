@@ -135,10 +135,6 @@ class Background:
         return np.ravel_multi_index(tuple(bins), shape)
 
 
-def gc_fractions(sequences: Sequences) -> np.ndarray:
-    return composition(sequences)[:, 0]
-
-
 def composition(sequences: Sequences) -> np.ndarray:
     """For each sequence, its fraction of G and C, and the root of that of CpG. For proteins, 0."""
     known, gc, cpg = counts = np.empty((3, len(sequences)), np.int64)

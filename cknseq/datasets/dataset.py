@@ -216,11 +216,16 @@ class Dataset:
 
     def draw_negatives(self, width: int, rng: np.random.Generator) -> Sequences:
         """The given negatives, or one shuffle or genomic window for each positive."""
-        return self.kind.test_negatives(self.classes, width, rng)
+        return self.kind.for_test(self.classes, width, rng)
 
     def _fold(self, fold: int) -> Self:
         kind = self.kind.restricted(self.held_out_regions, inside=fold == HELD_OUT)
         return replace(self.select(np.flatnonzero(self.folds == fold)), kind=kind)
+
+
+def have_one_length(sequences: Sequences) -> bool:
+    """Whether nearly all do. A few windows are cut short by a chromosome's end."""
+    return bool(np.mean(sequences.lengths == np.median(sequences.lengths)) >= 0.9)
 
 
 def _joined_coordinates(classes: tuple[Records, ...]) -> Coordinates | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cknseq.datasets.background import Background, gc_fractions
+from cknseq.datasets.background import Background, composition
 from cknseq.datasets.streams import GivenStream, Pool, Stream
 from cknseq.sequences import Records, Regions, Sequences
 from cknseq.sequences.shuffle import dinucleotide_shuffle
@@ -46,9 +46,7 @@ class Kind:
         """For sequences of this length, in ascending order. Narrow filters suit few data."""
         return (8, 12) if length >= 24 else (12,)
 
-    def test_negatives(
-        self, classes: list[Records], width: int, rng: np.random.Generator
-    ) -> Sequences:
+    def for_test(self, classes: list[Records], width: int, rng: np.random.Generator) -> Sequences:
         """Those that a model of this width is tested against: all given, or one per positive."""
         return dinucleotide_shuffle(classes[0].sequences, rng)
 
@@ -81,11 +79,9 @@ class Genomic(Kind):
     def filter_widths(self, length: int) -> tuple[int, ...]:
         return (15,) if length >= 30 else (12,)
 
-    def test_negatives(
-        self, classes: list[Records], width: int, rng: np.random.Generator
-    ) -> Sequences:
+    def for_test(self, classes: list[Records], width: int, rng: np.random.Generator) -> Sequences:
         drawn = self.background.matched(classes[0], 1, width, rng).sequences
-        wanted, found = gc_fractions(classes[0].sequences).mean(), gc_fractions(drawn).mean()
+        wanted, found = (composition(side)[:, 0].mean() for side in (classes[0].sequences, drawn))
         if abs(wanted - found) > MAX_GC_GAP:
             log.warning(
                 f"the genome has too few windows to match the positives' GC of {wanted:.0%}: the "
@@ -127,9 +123,7 @@ class Given(_FromInput):
     words = "given negatives"
     methods = "{count:,} control sequences from {name}"
 
-    def test_negatives(
-        self, classes: list[Records], width: int, rng: np.random.Generator
-    ) -> Sequences:
+    def for_test(self, classes: list[Records], width: int, rng: np.random.Generator) -> Sequences:
         return classes[1].sequences
 
     def stream(self, positives: Records, size: int, width: int, rng: np.random.Generator) -> Stream:

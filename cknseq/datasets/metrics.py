@@ -17,7 +17,6 @@ Scores = NDArray[np.floating]
 class Ranking:
     """How many positives and negatives reach each distinct score, from the top down."""
 
-    thresholds: Scores
     true_positives: NDArray[np.int64]
     false_positives: NDArray[np.int64]
 
@@ -28,36 +27,18 @@ class Ranking:
             len(scores) - np.searchsorted(np.sort(scores), thresholds)
             for scores in (positives, negatives)
         )
-        return cls(thresholds, *reaching)
-
-    @property
-    def recall(self) -> Scores:
-        return self.true_positives / self.true_positives[-1]
-
-    @property
-    def precision(self) -> Scores:
-        return self.true_positives / (self.true_positives + self.false_positives)
-
-    @property
-    def false_positive_rate(self) -> Scores:
-        return self.false_positives / self.false_positives[-1]
+        return cls(*reaching)
 
     @property
     def auroc(self) -> float:
-        return float(np.trapezoid(np.r_[0, self.recall], np.r_[0, self.false_positive_rate]))
+        true, false = np.r_[0, self.true_positives], np.r_[0, self.false_positives]
+        return float(np.trapezoid(true / true[-1], false / false[-1]))
 
     @property
     def auprc(self) -> float:
         """Average precision: the area under steps, since interpolating would flatter."""
-        return float(np.diff(self.recall, prepend=0) @ self.precision)
-
-    def summary(self) -> dict[str, float | int]:
-        return {
-            "auroc": round(self.auroc, 6),
-            "auprc": round(self.auprc, 6),
-            "positives": int(self.true_positives[-1]),
-            "negatives": int(self.false_positives[-1]),
-        }
+        precision = self.true_positives / (self.true_positives + self.false_positives)
+        return float(np.diff(self.true_positives / self.true_positives[-1], prepend=0) @ precision)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +58,9 @@ class Assessment:
     def of_classes(cls, positives: Scores, negatives: Scores, negatives_kind: str) -> Self:
         ranking = Ranking.of(positives, negatives)
         points = np.stack([ranking.false_positives, ranking.true_positives])
-        return cls(ranking.summary(), _thinned(points, CURVE_POINTS), negatives_kind)
+        summary = {"auroc": round(ranking.auroc, 6), "auprc": round(ranking.auprc, 6)}
+        summary |= {"positives": len(positives), "negatives": len(negatives)}
+        return cls(summary, _thinned(points, CURVE_POINTS), negatives_kind)
 
     @classmethod
     def of_values(cls, measured: Scores, predicted: Scores, is_log: bool) -> Self:

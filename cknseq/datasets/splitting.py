@@ -70,11 +70,8 @@ def split_tasks(
         # A task that cannot be tested still leaves out what the others hold out, if it can.
         can_train = not any(held[part][rows].all() for rows in task.class_rows)
         folds = np.where(held[part] & can_train, HELD_OUT, TRAINING).astype(np.uint8)
-        split.append(
-            replace(
-                task, groups=groups[part], folds=folds, held_out_regions=regions, split_unit=unit
-            )
-        )
+        grouped = replace(task, groups=groups[part], folds=folds)
+        split.append(replace(grouped, held_out_regions=regions, split_unit=unit))
     return split if any(task.held_out for task in split) else list(tasks)
 
 

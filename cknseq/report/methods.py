@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.dataset import Dataset, have_one_length
 from cknseq.discovery.findings import Evaluation, Results
 from cknseq.enrichment.known import KNOWN_Q
 from cknseq.files.reading import PathLike, as_paths
@@ -47,11 +47,10 @@ def database_names(options: MotifOptions, cites: bool) -> str:
 
 
 def _input(model: Weights, dataset: Dataset, has_trained: bool) -> str:
-    origin, count = dataset.origins[0], len(dataset.positives)
-    lengths = dataset.positives.sequences.lengths
-    length = int(np.median(lengths))
+    origin, positives = dataset.origins[0], dataset.positives.sequences
+    count, length = len(positives), int(np.median(positives.lengths))
     unit = {"dna": "bp", "rna": "nt", "protein": "residues"}[model.architecture.alphabet]
-    size = f"{length:,} {unit}" if _are_even(lengths) else f"median length {length:,} {unit}"
+    size = f"{'' if have_one_length(positives) else 'median length '}{length:,} {unit}"
     source = f" from {dataset.inputs[0]['name']}" if dataset.inputs else ""
     if origin.upstream is not None:
         size = f"−{origin.upstream:,} to +{length - origin.upstream:,} bp from the start site"
@@ -68,14 +67,9 @@ def _input(model: Weights, dataset: Dataset, has_trained: bool) -> str:
     return f"{noun}{source} ({size}{assembly})"
 
 
-def _are_even(lengths: np.ndarray) -> bool:
-    """Whether nearly all are equal. A few windows are cut short by a chromosome's end."""
-    return bool(np.mean(lengths == int(np.median(lengths))) >= 0.9)
-
-
 def _are_windows(dataset: Dataset) -> bool:
     are_centred = dataset.origins[0].kind == PEAKS and (dataset.summits == 0.5).all()
-    return bool(are_centred) and _are_even(dataset.positives.sequences.lengths)
+    return bool(are_centred) and have_one_length(dataset.positives.sequences)
 
 
 def _genome_name(model: Weights, dataset: Dataset) -> str:

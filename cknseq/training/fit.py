@@ -1,6 +1,5 @@
 """Carrying out a plan: tune, train and test, and then learn the held-out fold too."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from cknseq.sequences.collection import distinct_values
 from cknseq.sequences.hashing import fingerprints
 from cknseq.training.history import Outcome, announce, announce_choices, history, report
 from cknseq.training.plan import Plan
-from cknseq.training.trainer import Trainer
+from cknseq.training.trainer import Advance, Trainer
 from cknseq.training.tuning import RUN_STEPS, tune
 
 USUAL_RUNS = 6  # Of tuning, for the progress bar.
@@ -34,14 +33,24 @@ class Fitted(NamedTuple):
 
 def fit(plan: Plan, progress: Progress | None = None) -> Fitted:
     announce(list(plan.datasets.values()))
-    total = _total_steps(plan)
+    total, done = _total_steps(plan), 0
+
+    def advance(steps: int) -> None:
+        nonlocal done
+        draw(steps := min(steps, total - 1 - done))  # The total may be an underestimate.
+        done += steps
+        if progress and steps > 0:
+            progress(done, total)
+
     # numpy's own threads would compete with ours, and their number would change the rounding.
     with (
         threadpool_limits(1, "blas"),
         np.errstate(all="ignore"),
         progress_bar("training", total, "step") as draw,
     ):
-        model, outcome = _learn(plan, _Steps(total, draw, progress))
+        model, outcome = _learn(plan, advance)
+    if progress and total:
+        progress(total, total)
     learnt = (task if plan.refits else task.training for task in plan.datasets.values())
     hashes = [fingerprints(task.sequences).astype(np.uint32) for task in learnt]
     seen = distinct_values(np.concatenate([*hashes, (plan.start or model).seen]))
@@ -50,14 +59,12 @@ def fit(plan: Plan, progress: Progress | None = None) -> Fitted:
     return Fitted(model, outcome.assessments)
 
 
-def _learn(plan: Plan, steps: "_Steps") -> tuple[Weights, Outcome]:
-    config, chosen = plan.config, {}
-    if plan.is_tuned:
-        config, tried = tune(plan, np.random.default_rng([plan.options.seed, 1]), steps.advance)
-        chosen = announce_choices(config, tried)
+def _learn(plan: Plan, advance: Advance) -> tuple[Weights, Outcome]:
+    config, tried = tune(plan, advance)
+    chosen = announce_choices(config, tried)
     _, rng, test_rng = random_streams(plan.options.seed)
     tasks = [task.training for task in plan.datasets.values()]
-    trainer = Trainer(plan, config, tasks, plan.members(config, tasks), rng, steps.advance)
+    trainer = Trainer(plan, config, tasks, plan.members(config, tasks), rng, advance)
     model = trainer.model(config) if plan.refits else trainer.final_model()
     assessments = {
         name: assess(model.only(name), task.held_out, plan.backend, test_rng)[0]
@@ -66,9 +73,8 @@ def _learn(plan: Plan, steps: "_Steps") -> tuple[Weights, Outcome]:
     }
     detection = None if plan.is_quick else _detection_auprc(model, plan)
     if plan.refits:
-        trainer.refit(list(plan.datasets.values()), steps.advance)
+        trainer.refit(list(plan.datasets.values()), advance)
         model = trainer.final_model()
-    steps.finish()
     return model, Outcome(trainer, chosen, detection, assessments)
 
 
@@ -90,24 +96,3 @@ def _total_steps(plan: Plan) -> int:
     total = sum(member.shared.steps for member in members)
     total += plan.refits * sum(member.shared.for_refit().steps for member in members)
     return total + plan.is_tuned * int(USUAL_RUNS * RUN_STEPS * members[0].shared.steps)
-
-
-class _Steps:
-    """Counts the steps, for the bar and for the caller."""
-
-    def __init__(
-        self, total: int, draw: Callable[[int], object], progress: Progress | None
-    ) -> None:
-        self._total, self._draw, self._progress = total, draw, progress
-        self._done = 0
-
-    def advance(self, steps: int) -> None:
-        steps = min(steps, self._total - 1 - self._done)
-        self._done += steps
-        self._draw(steps)
-        if self._progress and steps > 0:
-            self._progress(self._done, self._total)
-
-    def finish(self) -> None:
-        if self._progress and self._total:
-            self._progress(self._total, self._total)

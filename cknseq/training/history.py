@@ -38,9 +38,7 @@ def announce(tasks: list[Dataset]) -> None:
     count = sum(len(task.training.positives) for task in tasks)
     held = sum(len(task.class_rows[0]) for task in tasks) - count
     several = f" of {len(tasks):,} tasks" if len(tasks) > 1 else ""
-    noun, against = "positives", f" against {_negatives(tasks)}"
-    if tasks[0].has_values:
-        noun, against = "values", ""
+    noun, against = ("values", "") if tasks[0].has_values else ("positives", _against(tasks))
     unit = "" if tasks[0].split_unit == "sequences" else f", in whole {tasks[0].split_unit}"
     rest = f"; {held:,} more are held out{unit}" if held else ""
     log.info(f"training on {count:,} {noun}{several}{against}{rest}")
@@ -48,11 +46,12 @@ def announce(tasks: list[Dataset]) -> None:
         log.warning(f"with under {RELIABLE_POSITIVES} {noun}, only a strong motif will show")
 
 
-def _negatives(tasks: list[Dataset]) -> str:
+def _against(tasks: list[Dataset]) -> str:
     negatives = " or ".join(dict.fromkeys(task.kind.words for task in tasks))
     if len(tasks) == 1 and (given := tasks[0].training.negatives):
         negatives = f"{len(given):,} {negatives}"
-    return negatives + ", random windows and hard ones" * any(task.background for task in tasks)
+    mined = ", random windows and hard ones" * any(task.background for task in tasks)
+    return f" against {negatives}{mined}"
 
 
 def announce_choices(config: Configuration, tried: list[str]) -> dict[str, str]:

@@ -117,10 +117,6 @@ class Hyperparameters:
             filter_rates=(0.3, *rates),
         )
 
-    def for_pairs(self) -> Self:
-        """For paired filters. Under a half for the mirror leaves a site a better strand."""
-        return replace(self, mirror_weight=0.45)
-
     def for_pairs_and_shuffles(self) -> Self:
         """For pairs against shuffles, which overfit little: no negative comes twice."""
         return replace(self, ridge=self.ridge / 4, steps=max(self.steps, 500))

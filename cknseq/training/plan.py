@@ -22,6 +22,7 @@ from cknseq.training.hyperparameters import Hyperparameters
 log = logging.getLogger(__name__)
 
 QUICK_FILTERS = 128  # In pairs, for `discover` on one set of peaks.
+MIRROR_WEIGHT = 0.45  # In a pair. Just under a half, so that a site still has a better strand.
 MIN_MIXED_FILTERS = 64  # With fewer, each of several widths would get too few.
 RIDGE_BY_WIDTH = -2.5  # An exponent. Narrow filters match more often, and need a stronger ridge.
 MIN_TO_TUNE = 300  # Sequences of a task.
@@ -169,7 +170,7 @@ class Plan:
             by_task.append(chosen.for_seeds() if self.is_quick else chosen)
         shared, pretraining = Hyperparameters.for_all(by_task), None
         if is_paired:
-            shared = shared.for_pairs()
+            shared = replace(shared, mirror_weight=MIRROR_WEIGHT)
         if self.start:
             shared = shared.for_trained_filters()
         elif architecture.is_deep:

@@ -68,10 +68,9 @@ class TaskSampler:
         if self._scale:
             return self._draw_values(2 * pairs, self._scale, augment)
         rows, plain = self._epochs.take(pairs), self._dataset.positives.sequences
+        positives = (self._shiftable if augment else plain)[rows]
         if augment:
-            positives = self._augmented(self._shiftable[rows], plain.lengths[rows])
-        else:
-            positives = plain[rows]
+            positives = self._augmented(positives, plain.lengths[rows])
         weights = np.ones((pairs, 2), np.float32)
         negatives, weights[:, 1] = self.negatives.draw(
             positives, lambda drawn: self._augmented(drawn, drawn.lengths) if augment else drawn

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cknseq.backends.protocol import map_tasks
-from cknseq.datasets.dataset import Dataset
+from cknseq.datasets.dataset import Dataset, have_one_length
 from cknseq.datasets.splitting import split_tasks
 from cknseq.inference.scoring import raw_scores
 from cknseq.model.weights import Weights
@@ -30,7 +30,6 @@ MIN_Z = 2.0  # Standard errors that a change must gain. With fewer, noise undoes
 MIN_Z_FOR_VALUES = 0.5  # For one strand and for saturation, which assays have as often as not.
 RIDGE_STEP, MAX_RIDGE_STEPS, MIN_Z_TO_GO_ON = 4.0, 5, 0.5  # Only all steps together face `MIN_Z`.
 POSITION_RIDGES = 1000.0, 100.0  # As so many sequences that say that position does not matter.
-ALIGNED_FRACTION = 0.9  # Of the sequences, which must have one length for position to be tried.
 CALIBRATION_PRIOR, MIN_CALIBRATION = 4.0, 0.25  # Keep the factor on scores near 1, and positive.
 
 
@@ -45,10 +44,10 @@ class _Run(NamedTuple):
         return bool(gains.mean() * math.sqrt(len(gains)) > min_z * gains.std())
 
 
-def tune(plan: Plan, rng: np.random.Generator, advance: Advance) -> tuple[Configuration, list[str]]:
+def tune(plan: Plan, advance: Advance) -> tuple[Configuration, list[str]]:
     """The best configuration, and the names of the settings that were tried."""
-    default, validator = plan.config, _Validator(plan, rng, advance)
-    if not validator.splits:
+    default = plan.config
+    if not plan.is_tuned or not (validator := _Validator(plan, advance)).splits:
         return default, []
     (best,) = validator.run(replace(default, widths=(default.widths[len(default.widths) // 2],)))
     best, tried, min_z = _best(best, [_downhill(validator, best)]), ["ridge"], MIN_Z
@@ -57,7 +56,7 @@ def tune(plan: Plan, rng: np.random.Generator, advance: Advance) -> tuple[Config
         outputs = (replace(best.config, output=output) for output in OUTPUTS)
         best = _best(best, validator.run(*outputs), min_z)
         tried.append("output")
-    are_aligned = all(map(_is_aligned, plan.datasets.values()))
+    are_aligned = all(have_one_length(task.sequences) for task in plan.datasets.values())
     if plan.options.strands is None and not plan.start and default.strands == "max":
         # Where a site's place matters, its strand may show only together with it.
         aware = replace(best.config, position_ridge=POSITION_RIDGES[0] if are_aligned else None)
@@ -91,15 +90,11 @@ def _downhill(validator: "_Validator", start: _Run) -> _Run:
     return current
 
 
-def _is_aligned(task: Dataset) -> bool:
-    lengths = task.sequences.lengths
-    return bool(np.mean(lengths == np.median(lengths)) >= ALIGNED_FRACTION)
-
-
 class _Validator:
     """Short trainings with few filters on each of a few splits, and their validation losses."""
 
-    def __init__(self, plan: Plan, rng: np.random.Generator, advance: Advance) -> None:
+    def __init__(self, plan: Plan, advance: Advance) -> None:
+        rng = np.random.default_rng([plan.options.seed, 1])
         self._plan, self._advance = plan, advance
         self._seed = int(rng.integers(2**63))
         self._trainers: dict[tuple[Configuration, int], Trainer] = {}

@@ -5,7 +5,7 @@ import pytest
 from simulation import peak_lines, simulate
 
 import cknseq
-from cknseq.datasets.background import gc_fractions
+from cknseq.datasets.background import composition
 from cknseq.datasets.reading import read_dataset, read_excluded
 from cknseq.datasets.splitting import split_tasks
 from cknseq.errors import DataError, OptionError
@@ -17,6 +17,10 @@ from cknseq.training import fit
 @pytest.fixture(scope="module")
 def reader(world):
     return Reader(Genome(world.genome))
+
+
+def gc_fractions(sequences):
+    return composition(sequences)[:, 0]
 
 
 def places(records):
