@@ -131,8 +131,9 @@ class MotifSearch:
         """Search one class, or two side by side and then reject what displacement explains."""
         if len(classes) == 1:
             return [self._search_class(classes[0], seed, threads, against=False)]
-        second = meanwhile(partial(self._search_class, classes[1], seed, threads, True), threads)
-        both = self._search_class(classes[0], seed, threads, against=False), second()
+        search = partial(self._search_class, seed=seed, threads=max(threads // 2, 1))
+        second = meanwhile(partial(search, classes[1], against=True), threads)
+        both = search(classes[0], against=False), second()
         sides = reconciled(both[0].side, both[1].side, random_streams(seed)[1], threads)
         controlled = []
         for searched, side in zip(both, sides, strict=True):
@@ -148,6 +149,7 @@ class MotifSearch:
         """Seed, fit and test the positives' motifs, while other threads test the known ones."""
         rng = random_streams(seed)[1]
         options, positives = self.options, dataset.positives.sequences
+        shared = max(threads - 1, 1)  # Each of two jobs has one thread, and they share the rest.
         find_repeats = meanwhile(partial(Repeats.of, positives), threads)
         contrast, matching = prepare(dataset, self._both_strands, rng)
 
@@ -155,7 +157,7 @@ class MotifSearch:
             repeats = find_repeats()
             if self.database is None:
                 return repeats, []
-            return repeats, known_motifs(self.database.targets, contrast, repeats, threads)
+            return repeats, known_motifs(self.database.targets, contrast, repeats, shared)
 
         wait_for_known = meanwhile(test_known, threads)
 
@@ -165,7 +167,7 @@ class MotifSearch:
             from cknseq.discovery.occupancy_torch import TorchWindows
 
             layout = replace(layout, windows_class=TorchWindows)
-        growth = Growth(layout, options.max_motifs + SPARE_MOTIFS, threads)
+        growth = Growth(layout, options.max_motifs + SPARE_MOTIFS, shared)
         growth.run(seeds)
         findings = [
             self._finding(fitted.motif, Candidate(fitted.seed, (), 0, against))
@@ -173,7 +175,7 @@ class MotifSearch:
             for fitted in network.filters
         ]
 
-        findings = verdicts.judged(findings, contrast, options, self.database, threads)
+        findings = verdicts.judged(findings, contrast, options, self.database, shared)
         for matrix in verdicts.flank_matrices(positives):
             flank = self._finding(matrix, Candidate(matrix, (), 0, against))
             findings += [verdicts.judged_flank(flank, positives, self._both_strands, options, rng)]

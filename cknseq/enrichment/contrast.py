@@ -9,6 +9,7 @@ import numpy as np
 from cknseq.datasets.background import composition, ranks_within
 from cknseq.enrichment.copies import copied, masked
 from cknseq.sequences import Indices, Mask, Sequences
+from cknseq.sequences.collection import random_rows
 from cknseq.sequences.shuffle import dinucleotide_shuffle
 from cknseq.site_search.finder import SiteFinder
 
@@ -99,11 +100,6 @@ class Contrast:
         return int(self.is_positive.sum())
 
     @cached_property
-    def is_leading(self) -> Mask:
-        """The strongest positives, or all of them where the order means nothing."""
-        return self.is_positive & ((self.ranks < LEADING_PEAKS) | (not self.is_ranked))
-
-    @cached_property
     def chances(self) -> np.ndarray:
         """Each row's probability of being a positive, given only its stratum."""
         sizes = np.maximum(np.bincount(self.strata), 1)
@@ -138,11 +134,10 @@ class Contrast:
 
     def sample(self, rng: np.random.Generator) -> Self:
         """The leading positives and others at random, with some negatives of their strata."""
-        wanted = max(SAMPLE_BASES / self._length, MIN_SAMPLE)
-        priorities = rng.random(len(self.strata)) - self.is_leading
-        rows = np.flatnonzero(self.is_positive)
+        wanted = int(max(SAMPLE_BASES / self._length, MIN_SAMPLE))
+        rows = np.flatnonzero(self.is_positive)[np.argsort(self.ranks[self.is_positive])]
         kept = np.zeros(len(self.strata), bool)
-        kept[rows[np.argsort(priorities[rows], kind="stable")[: int(wanted)]]] = True
+        kept[rows[random_rows(len(rows), wanted, LEADING_PEAKS * self.is_ranked, rng)]] = True
         return self._with_some_negatives(kept, MAX_SAMPLE_RATIO)
 
     def thinned(self) -> Self:

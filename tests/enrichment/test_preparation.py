@@ -24,18 +24,24 @@ def write_fastq(path, reads):
 
 
 @pytest.mark.parametrize(
-    ("write", "length", "flank", "leading"),
+    ("write", "length", "flank", "is_ranked"),
     [
-        (write_fasta, 80, 0, 1000),
-        (write_fastq, 80, 0, 1200),
-        (write_fasta, 30, 0, 1200),
-        (write_fasta, 30, 25, 1200),
+        (write_fasta, 80, 0, True),
+        (write_fastq, 80, 0, False),
+        (write_fasta, 30, 0, False),
+        (write_fasta, 30, 25, False),
     ],
 )
-def test_all_reads_lead_and_only_the_first_peaks(write, length, flank, leading, rng, tmp_path):
+def test_a_sample_has_the_first_peaks_but_any_reads(
+    write, length, flank, is_ranked, rng, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(contrasts, "SAMPLE_BASES", 1)
+    monkeypatch.setattr(contrasts, "MIN_SAMPLE", 1000)
     adapter = random_dna(rng, flank)
     path = write(tmp_path / "input", [adapter + one for one in planted(rng, 1200, {}, length)])
-    assert prepare(read_dataset(path, None), True, rng)[0].is_leading.sum() == leading
+    sample = prepare(read_dataset(path, None), True, rng)[0].sample(rng)
+    assert sample.count == 1000
+    assert (sample.ranks.max() < 1000) == is_ranked
 
 
 def test_each_class_has_its_own_kind_of_order(rng, tmp_path):
