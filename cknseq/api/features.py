@@ -148,6 +148,7 @@ def _convolutional(rows: Records, columns: Records, options: KernelOptions) -> G
 
 def _derived(rows: Records, columns: Records, options: KernelOptions) -> Gram:
     """A derived kernel, with templates from the columns: a test matrix has those of training."""
+    check_range("templates", options.templates, (1, 10_000))
     if options.changed("sigma subsampling kernel embedding"):
         raise OptionError("--sigma, --subsampling, --kernel and --embedding are for --kind ckn")
     options.ignore("normalise filters", "on a derived kernel")

@@ -161,7 +161,7 @@ def motif_scorer(
     given: Any, genome: PathLike, source: str, options: ScorerOptions
 ) -> Scorer[KnownEffects]:
     """The scorer for known motifs, whose sites are those of `sites`."""
-    motifs = as_motifs(given)
+    motifs = list(dict.fromkeys(as_motifs(given)))
     opened = Genome(genome)
     options.refuse("task window database", "a model in place of the motifs")
     search = known_search(motifs, Target(opened), options, options.threads)
