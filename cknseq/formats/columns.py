@@ -286,13 +286,9 @@ def _fitting(table: Table, reading: Reading) -> Iterator[np.ndarray]:
                 fits &= table.whole_numbers(column) == sizes
             case "id:no_end":  # ClinVar's are numbers, but too far off for the end of their REF.
                 span = table.whole_numbers(column) - table.whole_numbers(column - 1)
-                is_far = span > _lengths(table, column + 1)
+                is_far = span > list(map(len, table.cells(column + 1)))
                 fits = (span < 0) | (is_far & table.matching(column + 1, CELLS["ref"]))
             case "ref:spanning":  # Its length shows whether intervals count from 0 or from 1.
-                spans = ends - starts + reading.first_position == _lengths(table, column)
+                spans = ends - starts + reading.first_position == [*map(len, table.cells(column))]
                 fits &= spans | table.matching(column, "-")
         yield fits
-
-
-def _lengths(table: Table, column: int) -> list[int]:
-    return list(map(len, table.cells(column)))

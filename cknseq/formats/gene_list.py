@@ -214,9 +214,7 @@ class GeneListReader:
                 raise DataError(f"{problem}. {self._remedy(table, column)}")
             log.warning(problem)
         self._report_choices(table.source, chosen)
-        return np.array(
-            [hit.genes[0] if len(hit.genes) == 1 else -1 for _, hit in chosen], np.int64
-        )
+        return np.array([hit.genes[0] if len(hit.genes) == 1 else -1 for _, hit in chosen], int)
 
     def _unmatched(self, source: str, unknown: list[str], total: int, are_symbols: bool) -> str:
         problem = (

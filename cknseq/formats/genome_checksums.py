@@ -54,9 +54,8 @@ class Checksums:
             raise DamagedCopyError(self._damage)
         self._has_passed[blocks] = True
 
-    def check_all(self, file: IO[bytes]) -> None:
-        if _checksums_of(file, self._size) != self._expected.tobytes():
-            raise DamagedCopyError(self._damage)
+    def all_pass(self, file: IO[bytes]) -> bool:
+        return _checksums_of(file, self._size) == self._expected.tobytes()
 
 
 def append_checksums(file: IO[bytes]) -> None:
@@ -70,10 +69,9 @@ def is_intact(path: Path) -> bool:
     """Whether a copy has checksums, and all its blocks pass."""
     try:
         with path.open("rb") as file:
-            Checksums(file).check_all(file)
+            return Checksums(file).all_pass(file)
     except DamagedCopyError:
         return False
-    return True
 
 
 def _checksums_of(file: IO[bytes], size: int) -> bytes:

@@ -139,10 +139,8 @@ class _Forest:
         if level is not _Level.OTHER:
             is_gene = level is _Level.GENE and not parent
             evidence = _Evidence.GENE if is_gene else _Evidence.PART
-            is_tagged = not is_gene and _CANONICAL.search(text)
-            tree.place(
-                int(right if strand == "-" else left) - 1, _Evidence.TAG if is_tagged else evidence
-            )
+            evidence = _Evidence.TAG if not is_gene and _CANONICAL.search(text) else evidence
+            tree.place(int(right if strand == "-" else left) - 1, evidence)
             tree.has_gene_line |= is_gene
             _classify(tree, feature, level, values, is_root=not parent)
             _name(tree.gene, pairs, values, is_root=not parent)

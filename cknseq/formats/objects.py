@@ -47,9 +47,9 @@ class HeldSequences(NamedTuple):
     headers: list[str]
 
 
-def is_instance(value: object, module: str, name: str) -> bool:
+def is_instance(value: object, module: str, *names: str) -> bool:
     """`isinstance` without importing the module: until that is loaded, nothing is of its types."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+    return any(isinstance(value, getattr(sys.modules.get(module), name, ())) for name in names)
 
 
 def is_frame(value: object) -> bool:
@@ -61,9 +61,7 @@ def is_record(value: object) -> bool:
 
 
 def is_one_sequence(value: object) -> bool:
-    return is_record(value) or any(
-        is_instance(value, "Bio.Seq", name) for name in ("Seq", "MutableSeq")
-    )
+    return is_record(value) or is_instance(value, "Bio.Seq", "Seq", "MutableSeq")
 
 
 def is_sequence_dictionary(value: object) -> bool:

@@ -13,14 +13,7 @@ from functools import partial
 from cknseq.errors import DataError
 from cknseq.files.reading import Line
 from cknseq.formats.matrix_layout import Grid
-from cknseq.formats.motif_text import (
-    Entry,
-    Parsed,
-    broken_row,
-    build_motif,
-    is_broken_row,
-    numbers,
-)
+from cknseq.formats.motif_text import Entry, Parsed, broken_row, build_motif, is_broken_row, numbers
 from cknseq.motifs.matrix import IUPAC_LETTERS, LETTERS
 
 _LETTER_ROW = re.compile(rf"([{IUPAC_LETTERS}])[\s:|,;\[]++(.*)", re.IGNORECASE)

@@ -36,6 +36,7 @@ class Promoters(ABC):
     """The genes of an annotation, each with its promoter."""
 
     source: str
+    description: str
     genes: list[Gene]
 
     @staticmethod
@@ -56,14 +57,17 @@ class Promoters(ABC):
             genes, sequences = parse_fasta_genes(chunks, file.name, alphabet, mask_lowercase)
             if reach is not None:
                 _check_lengths(sequences, sum(reach), file.name)
-            return _GivenPromoters(file.name, genes, sequences, reach[0] if reach else None)
+            words = f"promoters from {file.name}"
+            return _GivenPromoters(file.name, words, genes, sequences, reach[0] if reach else None)
         if genome is None:
             raise OptionError("--gtf needs the genome that it annotates; add --genome")
         if is_gtf(head):
             genes = parse_gtf(lines_of(chunks), file.name)
         else:
             genes = parse_bed_genes(head, lines_of(chunks), file.name)
-        return _GenomePromoters(file.name, genes, genome, bounds[0], bounds[1], mask_lowercase)
+        before, after = bounds
+        words = f"promoters of −{before} to +{after} bp"
+        return _GenomePromoters(file.name, words, genes, genome, before, after, mask_lowercase)
 
     def read(
         self, head: Sequence[Row], lines: Iterable[Row], source: str, choices: Choices
@@ -124,10 +128,6 @@ class Promoters(ABC):
     def _available(self) -> Sequence[int]:
         return range(len(self.genes))
 
-    @property
-    @abstractmethod
-    def description(self) -> str: ...
-
     @abstractmethod
     def records(self, numbers: Indices, source: str) -> Records: ...
 
@@ -138,10 +138,6 @@ class _GivenPromoters(Promoters):
 
     sequences: Sequences
     before: int | None
-
-    @property
-    def description(self) -> str:
-        return f"promoters from {self.source}"
 
     def records(self, numbers: Indices, source: str) -> Records:
         names = [self.genes[number].id for number in numbers]
@@ -157,10 +153,6 @@ class _GenomePromoters(Promoters):
     before: int
     after: int
     mask_lowercase: bool
-
-    @property
-    def description(self) -> str:
-        return f"promoters of −{self.before} to +{self.after} bp"
 
     @cached_property
     def _chromosomes(self) -> dict[str, int]:

@@ -23,17 +23,14 @@ def format_transfac(motifs: Iterable[Motif]) -> str:
 
 
 def parse_transfac(lines: Sequence[Line], source: str) -> Iterator[Entry]:
-    for record in (list(group) for ends, group in groupby(lines, _ends_record) if not ends):
+    groups = groupby(lines, lambda line: line[1].startswith("//"))
+    for record in (list(group) for is_end, group in groups if not is_end):
         if any(is_matrix_header(text) or re.match(r"(AC|ID)\s", text) for _, text in record):
             yield partial(_parse_record, record, source)
 
 
 def is_matrix_header(text: str) -> bool:
     return bool(re.match(r"P[0O]\s", text))
-
-
-def _ends_record(line: Line) -> bool:
-    return line[1].startswith("//")
 
 
 def _lines(motif: Motif) -> Iterator[str]:

@@ -18,7 +18,7 @@ from cknseq.limits import WINDOW_RANGE
 from cknseq.sequences import DNA, MISSING, Codes, Indices, Sequences
 from cknseq.sequences.chromosome_names import chromosome_keys
 from cknseq.sequences.regions import some_names
-from cknseq.site_search.alleles import Allele as Allele
+from cknseq.site_search.alleles import Allele
 
 log = logging.getLogger(__name__)
 

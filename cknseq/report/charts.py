@@ -123,9 +123,8 @@ class Chart:
             return self.y_ticks
         first, last = self.x_range
         step = round_up((last - first) / 6)
-        return [
-            step * n for n in range(math.ceil(first / step), math.floor(last / step + 1e-9) + 1)
-        ]
+        multiples = range(math.ceil(first / step), math.floor(last / step + 1e-9) + 1)
+        return [step * multiple for multiple in multiples]
 
 
 def charts_of(results: Results, evaluation: Evaluation) -> dict[str, Chart]:

@@ -54,6 +54,4 @@ def aligned_logos(finding: Finding, both_strands: bool) -> list[Logo]:
     first = min(offset for _, _, offset in rows)
     span = max(offset + len(values) for _, values, offset in rows) - first
     letters = finding.motif.letters
-    return [
-        Logo(caption, values, offset - first, span, letters) for caption, values, offset in rows
-    ]
+    return [Logo(caption, values, start - first, span, letters) for caption, values, start in rows]

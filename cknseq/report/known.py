@@ -51,12 +51,8 @@ def enriched_families(known: Sequence[Known], findings: Sequence[Finding] = ()) 
     return sorted(families, key=lambda family: family.best.log10_p)
 
 
-def headline(label: str, match: str) -> str:
-    """The label, and then the nearest matrix unless the label has its name."""
-    return f"{label} [nearest matrix {match}]" if adds_to(label, match) else label
-
-
 def adds_to(label: str, match: str) -> bool:
+    """Whether the nearest matrix has a name that the label lacks."""
     return bool(match) and plain(match) not in map(plain, [label, *re.split(r"[ /(),]", label)])
 
 

@@ -4,23 +4,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cknseq.motifs.plotting import image_of, logo_style
-from cknseq.report.charts import (
-    ABOVE,
-    ACCENT,
-    BELOW,
-    DASH_OPACITY,
-    GREY,
-    LEFT,
-    MARK,
-    RIGHT,
-    SHADE,
-    STRAND_KEY,
-    WIDTH,
-    Chart,
-    Dashes,
-    series_key,
-    tick_label,
-)
+from cknseq.report import charts
+from cknseq.report.charts import ABOVE, ACCENT, BELOW, LEFT, MARK, RIGHT, WIDTH, Chart, Dashes
 
 
 def plot_chart(chart: Chart, image_format: str) -> bytes:
@@ -30,7 +15,7 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
         size = 1 - (LEFT + RIGHT) / WIDTH, 1 - (ABOVE + BELOW) / height
         axes = figure.add_axes((LEFT / WIDTH, BELOW / height, *size))
         if chart.shaded:
-            axes.axvspan(*chart.shaded, color=SHADE, linewidth=0, zorder=0)
+            axes.axvspan(*chart.shaded, color=charts.SHADE, linewidth=0, zorder=0)
         if chart.dashes:
             _draw_dashes(axes, chart, chart.dashes)
         elif chart.series:
@@ -43,8 +28,8 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
         else:
             axes.plot(*chart.values, color=ACCENT, clip_on=False)
         if chart.chance:
-            axes.plot(*chart.chance, "--", color=MARK if chart.bar_width else GREY, linewidth=1)
-        axes.set_xticks(chart.x_ticks, map(tick_label, chart.x_ticks))
+            axes.plot(*chart.chance, "--", color=MARK if chart.bar_width else charts.GREY, lw=1)
+        axes.set_xticks(chart.x_ticks, map(charts.tick_label, chart.x_ticks))
         axes.set_yticks(chart.y_ticks, chart.y_tick_labels)
         axes.set(xlim=chart.x_range, ylim=chart.y_range, xlabel=chart.x_label, ylabel=chart.y_label)
         axes.spines[["top", "right"]].set_visible(False)
@@ -54,10 +39,10 @@ def plot_chart(chart: Chart, image_format: str) -> bytes:
 
 
 def _draw_series(axes: Axes, chart: Chart) -> None:
-    axes.axhline(0, color=GREY, linestyle="--", linewidth=0.6)
+    axes.axhline(0, color=charts.GREY, linestyle="--", linewidth=0.6)
     for number, line in enumerate(chart.series):
         axes.errorbar(line.x, line.y, line.error, fmt="o-", color=line.colour, markersize=4)
-        x, y = series_key(number)
+        x, y = charts.series_key(number)
         axes.figure.text(x / WIDTH, 1 - y / chart.height, line.label, color=line.colour)
 
 
@@ -65,7 +50,7 @@ def _draw_dashes(axes: Axes, chart: Chart, dashes: Dashes) -> None:
     first, last = dashes.x_range
     half = dashes.size / 2 * (last - first) / (WIDTH - LEFT - RIGHT)
     for (x, y), colour in chart.strands:
-        axes.hlines(y, x - half, x + half, colour, linewidth=dashes.size, alpha=DASH_OPACITY)
-    for words, colour, margin in STRAND_KEY if dashes.reverse is not None else ():
+        axes.hlines(y, x - half, x + half, colour, lw=dashes.size, alpha=charts.DASH_OPACITY)
+    for words, colour, margin in charts.STRAND_KEY if dashes.reverse is not None else ():
         place = 1 - (RIGHT + margin) / WIDTH, 1 - 26 / chart.height
         axes.figure.text(*place, words, color=colour, ha="right")

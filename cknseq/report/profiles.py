@@ -80,10 +80,6 @@ class Searched:
         located = self.dataset.positives.coordinates
         return self.origin.kind != PEAKS or bool(located and located.reverse.any())
 
-    @property
-    def is_aligned(self) -> bool:
-        return self.has_direction and self.reference != MIDDLE
-
     @cached_property
     def order(self) -> Indices:
         """The rows, from the top of any ranking."""
@@ -140,7 +136,8 @@ class Profile:
         """
         if self.searched.origin.kind == PROMOTERS:
             return self.interval is not None
-        if not (self.distribution and self.preferred and self.searched.is_aligned):
+        is_aligned = self.searched.has_direction and self.searched.reference != MIDDLE
+        if not (self.distribution and self.preferred and is_aligned):
             return False
         first, last, *_ = self.preferred
         is_aside = not first - CENTRE_MARGIN <= self.centre <= last + CENTRE_MARGIN
@@ -158,23 +155,15 @@ _PROFILES = WeakKeyDictionary[Results, dict[Finding, Profile]]()
 
 def profiles_of(results: Results) -> dict[Finding, Profile]:
     """The profile of each motif with sites, computed once for tables, figures and messages."""
-    if results not in _PROFILES:
+    if results.evaluation and results not in _PROFILES:
+        dataset, both_strands = results.evaluation.dataset, results.model.has_unstranded_motifs
+        sides = [Searched(dataset, results.findings, both_strands)]
+        if against := [finding for finding in results.against if finding.occurrences]:
+            sides.append(Searched(dataset.swapped, against, both_strands))
         _PROFILES[results] = {
-            finding: _profile(finding, searched)
-            for searched in _searched_classes(results)
-            for finding in searched.findings
+            finding: _profile(finding, side) for side in sides for finding in side.findings
         }
-    return _PROFILES[results]
-
-
-def _searched_classes(results: Results) -> list[Searched]:
-    if results.evaluation is None:
-        return []
-    dataset, both_strands = results.evaluation.dataset, results.model.has_unstranded_motifs
-    classes = [Searched(dataset, results.findings, both_strands)]
-    if against := [finding for finding in results.against if finding.occurrences]:
-        classes.append(Searched(dataset.swapped, against, both_strands))
-    return classes
+    return _PROFILES.get(results, {})
 
 
 def _profile(finding: Finding, searched: Searched) -> Profile:

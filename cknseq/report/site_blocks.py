@@ -57,9 +57,8 @@ class Places:
         for row in (row for row, name in enumerate(names) if "-" in name and ":" in name):
             locus = locate(names[row], int(offsets[row + 1] - offsets[row]))
             places.names[row], places.reverse[row] = locus.name, locus.reverse
-            places.origins[row] = locus.start + (
-                offsets[row + 1] if locus.reverse else -offsets[row]
-            )
+            shift = offsets[row + 1] if locus.reverse else -offsets[row]
+            places.origins[row] = locus.start + shift
         return places
 
     def within_genes(self, genes: Sequence[str], offsets: Indices) -> "Places":
@@ -204,9 +203,7 @@ class CountTable:
     def __init__(self, names: Sequence[str], motifs: Sequence[str], counts: Iterable[Any]) -> None:
         self._titles = "id", *motifs
         self._names = names
-        self._counts = [
-            column.astype(np.min_scalar_type(column.max(initial=0))) for column in counts
-        ]
+        self._counts = [cells.astype(np.min_scalar_type(cells.max(initial=0))) for cells in counts]
 
     def __iter__(self) -> Iterator[str]:
         yield from format_tsv(self._titles, [])

@@ -11,7 +11,7 @@ import numpy as np
 from cknseq.discovery.findings import Evaluation, Finding, Results
 from cknseq.formats.tsv import Cell, RowTable, scientific
 from cknseq.report.answer import answer
-from cknseq.report.known import headline
+from cknseq.report.known import adds_to
 from cknseq.report.placement import bounds_in_words
 from cknseq.report.profiles import Profile, profiles_of
 from cknseq.version import __version__
@@ -141,7 +141,8 @@ def summary_line(finding: Finding, results: Results) -> str:
     elif finding.occurrences and not finding.effect:
         parts.append("central" if finding.occurrences.centrality.is_central else " " * 7)
     if finding.motif.usual_name:
-        parts.append(f"like {headline(finding.motif.printed_name, finding.motif.match)}")
+        label, match = finding.motif.printed_name, finding.motif.match
+        parts.append(f"like {label}" + f" [nearest matrix {match}]" * adds_to(label, match))
     if evidence and evidence.source:
         parts.append(f"tested as {evidence.source}")
     if finding.motif.parent:

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cknseq.inference.alleles import Allele
 from cknseq.inference.effects import Basis, Pair, Site
 from cknseq.motifs.logo import letter_boxes
 from cknseq.motifs.matrix import LETTERS, reverse_complement
 from cknseq.motifs.plotting import draw_letter, image_of, logo_style
 from cknseq.report.charts import GREY
 from cknseq.sequences import Floats, Indices
+from cknseq.site_search.alleles import Allele
 
 _FLANK, _MARGIN = 20, 2  # In bp: shown beside the variant, and at least beside a site.
 _MARK = "#fde9b8"

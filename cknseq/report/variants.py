@@ -9,19 +9,12 @@ import pandas as pd
 from cknseq.files.writing import Content
 from cknseq.formats.tsv import format_tsv
 from cknseq.inference.effects import ModelEffects
-from cknseq.inference.known_effects import KnownEffects
-from cknseq.inference.settings import EVEN_ODDS_P_VALUE
+from cknseq.inference.known_effects import EVEN_ODDS_P_VALUE, KnownEffects
 from cknseq.inference.top_variants import Ranked
 from cknseq.motifs.matrix import LETTERS
+from cknseq.report import variant_tables as tables
 from cknseq.report.templating import render
 from cknseq.report.variant_plotting import plot_variant, shortened
-from cknseq.report.variant_tables import (
-    INTERNAL,
-    cells_of,
-    given_columns,
-    kept_columns,
-    side_by_side,
-)
 
 LOOKALIKES = ("figures/variant_*",)
 
@@ -39,29 +32,19 @@ class Run(NamedTuple):
     kept: Sequence[str]
 
 
-class Card(NamedTuple):
-    """A variant on the page. `image` is SVG in base64."""
-
-    title: str
-    kept: Sequence[str]
-    effects: list[dict[str, Any]]
-    image: str
-
-
 def render_files(
-    ranked: Sequence[Ranked],
-    effects: ModelEffects | KnownEffects,
-    run: Run,
-    formats: Sequence[str],
+    ranked: Sequence[Ranked], effects: ModelEffects | KnownEffects, run: Run, formats: Sequence[str]
 ) -> dict[str, Content]:
     """The content of each file, by its name within the folder."""
-    files, cards = dict[str, Content](), []
-    for rank, variant in enumerate(ranked, 1):
-        images = draw(variant, effects, formats)
+    files: dict[str, Content] = {}
+    cards: list[dict[str, Any]] = []
+    for rank, top in enumerate(ranked, 1):
+        images = draw(top, effects, formats)
         files |= {f"figures/variant_{rank}.{suffix}": image for suffix, image in images.items()}
-        leading = [effect for effect in variant.effects if effect.get("rank_in_family", 1) == 1]
+        leading = [effect for effect in top.effects if effect.get("rank_in_family", 1) == 1]
         image = base64.b64encode(images["svg"]).decode()
-        cards.append(Card(_title(variant), variant.variant.kept, leading[:_LISTED_EFFECTS], image))
+        card = {"title": _title(top), "kept": top.variant.kept, "image": image}
+        cards.append(card | {"effects": leading[:_LISTED_EFFECTS]})
     page = render(
         "variants.html",
         LETTERS,
@@ -97,9 +80,10 @@ def _title(ranked: Ranked) -> str:
 def _top_table(ranked: Sequence[Ranked], kept: Sequence[str]) -> Iterator[str]:
     variants = [top.variant for top in ranked]
     effects = pd.DataFrame([top.effects[0] for top in ranked])
-    effects = effects.drop(columns=[*INTERNAL, "rank_in_family"], errors="ignore")
+    effects = effects.drop(columns=[*tables.INTERNAL, "rank_in_family"], errors="ignore")
     if variants and variants[0].columns:
         effects["alt_from"] = [variant.columns[1] for variant in variants]
     ranks = pd.DataFrame({"rank": range(1, len(ranked) + 1)})
-    table = side_by_side([ranks, given_columns(variants), effects, kept_columns(variants, kept)])
-    return format_tsv(list(table.columns), cells_of(table))
+    parts = ranks, tables.given_columns(variants), effects, tables.kept_columns(variants, kept)
+    table = tables.side_by_side(parts)
+    return format_tsv(list(table.columns), tables.cells_of(table))

@@ -31,9 +31,8 @@ class EarlyResult:
         self._digests = _recorded_digests(record)
         parameters = [ast.literal_eval(text) for text in record.get("params", [])]
         objects = [json.loads(text) for text in parameters if str(text).startswith("{")]
-        self.settings: Settings | None = next(
-            (given for given in objects if "experiment" not in given), None
-        )
+        settings = (given for given in objects if "experiment" not in given)
+        self.settings: Settings | None = next(settings, None)
         sizes = next((value for value in parameters if isinstance(value, list)), [])
         row = status.get("sample", {})
         files = [row[key] for key in ("path", "test", "negatives") if is_path(key, row.get(key))]
@@ -72,9 +71,8 @@ class EarlyResult:
 
     def _is_same(self, key: str, before: Any, now: Any) -> bool:
         if before and now and is_path(key, before) and is_path(key, now):
-            return self._is_in_metrics(key, now) or self._is_same_file(
-                before, now, self._digests.get(before)
-            )
+            recorded = self._digests.get(before)
+            return self._is_in_metrics(key, now) or self._is_same_file(before, now, recorded)
         return before == now
 
     def _is_same_genome(self, packed: str | None, genome: str | None) -> bool:

@@ -61,9 +61,8 @@ def analyse_factor(members: list[Status], settings: Settings, folder: Path) -> S
     plan = plan_training(sources, given, _training_options(options), None, is_discovery=True)
     model = fit(plan).model
     write_file(folder / "model.ckn", [serialise(model)])
-    tasks = {
-        name: {"held_out": model.metadata.history["data"][name]["held_out"]} for name in samples
-    }
+    data = model.metadata.history["data"]
+    tasks = {name: {"held_out": data[name]["held_out"]} for name in samples}
     for sample in (member["sample"] for member in usable if member["status"] == "ok"):
         tasks[sample["experiment"]]["test"] = _test(model, sample, settings)
     return {"tasks": tasks}
@@ -115,8 +114,6 @@ def _test(model: Weights, sample: Sample, settings: Settings) -> dict[str, Any] 
         negatives = sample["negatives"]
     options = _options(settings, [{"path": sample["test"]}], negatives == "genomic")
     shared = {key: options[key] for key in options.keys() & _TEST_SETTINGS}
-    result = cknseq.evaluate(
-        model, Path(sample["test"]), negatives, task=sample["experiment"], **shared
-    )
-    scores: dict[str, Any] = result["tasks"][sample["experiment"]]
-    return scores
+    task = sample["experiment"]
+    result = cknseq.evaluate(model, Path(sample["test"]), negatives, task=task, **shared)
+    return dict(result["tasks"][task])

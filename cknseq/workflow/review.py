@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cknseq.files.writing import write_text
 from cknseq.formats.tsv import format_tsv
+from cknseq.workflow import layout
 from cknseq.workflow.basis import (
     Basis,
     Settings,
@@ -20,14 +21,7 @@ from cknseq.workflow.basis import (
 )
 from cknseq.workflow.early_results import EarlyResult
 from cknseq.workflow.isolation import Status, read_status
-from cknseq.workflow.layout import (
-    FAULTS_FILE,
-    STATE_FOLDER,
-    STATUS_FILE,
-    SUMMARY_FILES,
-    experiment_folder,
-    factor_folder,
-)
+from cknseq.workflow.layout import STATUS_FILE, SUMMARY_FILES, experiment_folder, factor_folder
 from cknseq.workflow.sheet import Sample
 
 _OUTDATED = "outdated by a change in "
@@ -127,8 +121,8 @@ class Review:
         if not all(statuses) or any(f"{path}/{STATUS_FILE}" in self.outdated for path in members):
             changes = {"experiments"}
         elif recorded := self._recorded_basis(folder, status):
-            changes = {"experiments"} if recorded["experiments"] != basis["experiments"] else set()
-            changes |= {FAULTS_FILE} if recorded["faults"] != basis["faults"] else set()
+            causes = {"experiments": "experiments", "faults": layout.FAULTS_FILE}
+            changes = {cause for part, cause in causes.items() if recorded[part] != basis[part]}
         else:
             changes = EarlyResult(folder, status, self._results).factor_changes(names, statuses)
             if not changes:
@@ -146,7 +140,8 @@ class Review:
     def _adoption_file(self, folder: str) -> Path:
         """Where an early result's basis is noted: under the status's digest, so for no other."""
         digest = content_digest(self._results / folder / STATUS_FILE, self._results)
-        return self._results / STATE_FOLDER / "adopted" / f"{text_digest([folder, digest])}.json"
+        name = text_digest([folder, digest])
+        return self._results / layout.STATE_FOLDER / "adopted" / f"{name}.json"
 
     def _read_summary(self) -> dict[str, dict[str, str]]:
         """The rows of summary.tsv, by their experiments."""

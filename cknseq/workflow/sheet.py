@@ -87,9 +87,8 @@ def format_sheet(samples: Iterable[Sample], folder: Path | None) -> Iterator[str
         if key not in ("path", "test") or key not in sample:
             return sample.get(key, "")
         file = Path(sample[key]).absolute()
-        return (
-            f"./{file.relative_to(folder)}" if folder and file.is_relative_to(folder) else str(file)
-        )
+        is_within = folder and file.is_relative_to(folder)
+        return f"./{file.relative_to(str(folder))}" if is_within else str(file)
 
     return format_tsv(COLUMNS[:4], ([cell(row, key) for key in COLUMNS[:4]] for row in samples))
 

@@ -25,16 +25,11 @@ from cknseq.report.catalogue import (
     usage_table,
 )
 from cknseq.report.overview import render_overview
+from cknseq.workflow import layout
 from cknseq.workflow.basis import Settings
 from cknseq.workflow.isolation import Status, read_status
 from cknseq.workflow.jobs import searched_dataset
-from cknseq.workflow.layout import (
-    ENRICHMENT_FILE,
-    STATUS_FILE,
-    SUMMARY_FILES,
-    experiment_folder,
-    factor_folder,
-)
+from cknseq.workflow.layout import STATUS_FILE, experiment_folder, factor_folder
 from cknseq.workflow.sheet import NEGATIVE_KINDS, Sample
 
 log = logging.getLogger(__name__)
@@ -74,7 +69,7 @@ def summarise(
         render_overview(entries, catalogue, "experiment", "catalogue.meme"),
         enrichment_table(catalogue, entries),
     )
-    write_folder(results, dict(zip(SUMMARY_FILES, texts, strict=True)))
+    write_folder(results, dict(zip(layout.SUMMARY_FILES, texts, strict=True)))
     return entries
 
 
@@ -88,8 +83,8 @@ def _measured(entry: Entry, panel: Panel, sample: Sample, settings: Settings) ->
             measured = measure(panel, searched_dataset(sample, settings), settings.get("seed", 0))
     except (CknseqError, MemoryError) as error:
         log.warning(
-            f"{entry.name} has NA in {ENRICHMENT_FILE}: {str(error) or 'out of memory'}; once that "
-            "is mended, add --forcerun summary to Snakemake's options"
+            f"{entry.name} has NA in {layout.ENRICHMENT_FILE}: {str(error) or 'out of memory'}; "
+            "once that is mended, add --forcerun summary to Snakemake's options"
         )
         return entry
     return replace(entry, measured=measured)

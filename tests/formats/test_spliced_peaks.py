@@ -15,7 +15,6 @@ from cknseq.errors import DataError
 from cknseq.formats.layouts import Choices
 from cknseq.formats.peaks import read_regions
 from cknseq.formats.sequence_file import Reader
-from cknseq.training.sampling import _with_flanks
 
 TITLES = (
     "chr chromStart chromEnd name score strand thickStart thickEnd itemRgb blockCount blockSizes "
@@ -154,7 +153,7 @@ def test_wider_windows_and_negatives_follow_the_exons(tmp_path, rng):
     spliced = Transcripts(tmp_path, rng, sizes=(100, 140))
     reader = Reader.of(spliced.genome, None)
     dataset = read_dataset(spliced.path, None, reader)
-    assert list(_with_flanks(dataset).strings()) == list(spliced.windows(101))
+    assert list(dataset.kind.shiftable(dataset.positives).strings()) == list(spliced.windows(101))
     wider = for_search(dataset, reader, None)
     assert list(wider.sequences.strings()) == list(spliced.windows(201))
     exons, first = np.concatenate(spliced.exons) + 396, spliced.exons[1] + 396

@@ -81,9 +81,8 @@ def read_cells(path: PathLike, reader: Reader, choices: Choices) -> Cells:
     columns, records = _locate(features, source, reader, choices)
     for number, block in enumerate(blocks if len(columns) < len(features) else ()):
         blocks[number] = block[:, columns]
-    log.info(
-        f"{source}: {len(notes):,} cells, {sum(block.nnz for block in blocks):,} counts above 0"
-    )
+    count = sum(block.nnz for block in blocks)
+    log.info(f"{source}: {len(notes):,} cells, {count:,} counts above 0")
     return Cells(records, list(map(str, notes.index)), notes, blocks)
 
 

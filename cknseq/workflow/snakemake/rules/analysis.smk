@@ -10,7 +10,6 @@ rule index_genome:
         "logs/genome.log",
     conda:
         "../envs/cknseq.yaml"
-    threads: 1
     resources:
         mem_mb=2000,
         runtime=60,
@@ -76,7 +75,6 @@ rule summary:
         "logs/summary.log",
     conda:
         "../envs/cknseq.yaml"
-    threads: 1
     resources:
         mem_mb=summary_memory,
         runtime=60 + len(SAMPLES) // 10,

@@ -1,1 +1,0 @@
-from cknseq.inference.known_effects import EVEN_ODDS_P_VALUE as EVEN_ODDS_P_VALUE
