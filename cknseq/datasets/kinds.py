@@ -149,5 +149,9 @@ class Measured(_FromInput):
     sides = ("highest", "lower half"), ("lowest", "upper half")
     has_values = True
 
+    def filter_widths(self, length: int) -> tuple[int, ...]:
+        """The ends of a microarray's probe count, and a wide filter sees little of them."""
+        return super().filter_widths(length)[: 2 if length < 48 else None]
+
 
 KINDS = {kind.name: kind for kind in (Kind, Genomic, Given, Labelled, Promoters, Measured)}

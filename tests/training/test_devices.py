@@ -52,6 +52,12 @@ def test_widths_follow_from_the_kind_and_the_length(length, kind, widths, rng):
     assert plan_for(planted(rng, 50, {}, length), negatives).config.widths == widths
 
 
+@pytest.mark.parametrize(("length", "widths"), [(35, [6, 9]), (60, [6, 9, 12])])
+def test_short_probes_with_values_get_narrower_filters(length, widths, rng):
+    model = cknseq.train(planted(rng, 50, {}, length), values=rng.random(50))
+    assert model.history["training"]["recipe"]["widths"] == widths
+
+
 def test_the_motif_of_the_strongest_peaks_scores_highest(rng):
     parts = (1000, {WORD: 1}), (2000, {"CCGGAAGTGA": 0.6}), (3000, {}), (1000, {OTHER: 1})
     peaks = [text for count, words in parts for text in planted(rng, count, words, 40)]
