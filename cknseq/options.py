@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from itertools import cycle
-from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, dataclass_transform
 
 from cknseq.checks import check_choice, check_range
@@ -94,9 +93,12 @@ class Options:
                 check(option.name, value, allowed)
 
     def changed(self, names: str) -> list[str]:
-        """Those of the space-separated options that differ from their defaults."""
-        pairs = ((name, getattr(self, name), getattr(type(self), name)) for name in names.split())
-        return [name for name, value, default in pairs if not _is_default(value, default)]
+        """Those of the space-separated options that are neither empty nor at their defaults."""
+        return [
+            name
+            for name in names.split()
+            if as_tuple(getattr(self, name)) not in ((), ("",), as_tuple(getattr(type(self), name)))
+        ]
 
     def ignore(self, names: str, reason: str) -> None:
         """Warn of each of these options that is set, since it has no effect."""
@@ -109,15 +111,14 @@ class Options:
             raise OptionError(f"{flag_of(name)} needs {needed}")
 
 
-def _is_default(value: object, default: object) -> bool:
-    """Whether a value changes nothing. An option that may be repeated comes as a collection."""
-    if isinstance(value, tuple | list | dict):
-        return tuple(value) == as_tuple(default)
-    return value is None or (isinstance(value, str | Real) and value == default)
-
-
 class SeedOptions(Options):
-    seed: int = within(0, (0, 2**64))
+    seed: int = 0  # Or whatever else numpy's `default_rng` takes, such as `None`.
+
+
+class WholeSeedOptions(Options):
+    """For a seed that is stored with the result, or that starts several generators alike."""
+
+    seed: int = within(SeedOptions.seed, (0, 2**64))
 
 
 class ThreadOptions(Options):
@@ -178,14 +179,18 @@ class LabelOptions(PeakOptions):
 
 
 class ContrastOptions(GeneOptions, LabelOptions):
-    contrast: str | None = among(None, CONTRASTS)
+    contrast: str | None = None
     cluster: str | int | None = None
-    fdr: float = within(Split.fdr, (1e-300, 1.0))
-    min_change: float = within(Split.min_change, (0.0, 100.0))
+    fdr: float = Split.fdr
+    min_change: float = Split.min_change
 
     @property
     def choices(self) -> Choices:
-        if self.contrast is None and self.changed("fdr min_change"):
+        if self.contrast is not None:
+            check_choice("contrast", self.contrast, CONTRASTS)
+            check_range("fdr", self.fdr, (1e-300, 1.0))
+            check_range("min_change", self.min_change, (0.0, 100.0))
+        elif self.changed("fdr min_change"):
             raise OptionError("--fdr and --min-change split a table; add --contrast")
         split = Split(self.contrast, self.fdr, self.min_change) if self.contrast else None
         return super().choices._replace(split=split, cluster=self.cluster)
@@ -234,7 +239,7 @@ class PairOptions(ValueOptions):
         return super().choices.paired(self.mutant_values)
 
 
-class ModelOptions(ComputeOptions, SeedOptions):
+class ModelOptions(ComputeOptions, WholeSeedOptions):
     """The model's tasks, its architecture, and how it is fitted."""
 
     name: str | Sequence[str] | None = None
@@ -294,7 +299,7 @@ class TrainingOptions(ModelOptions, InputOptions, ValueOptions, ContrastOptions,
 class KernelOptions(ModelOptions):
     kind: str = among("ckn", GRAM_KINDS)
     normalise: bool = True
-    templates: int = within(500, (1, 10_000))
+    templates: int = 500
 
 
 class ImageOptions(Options):

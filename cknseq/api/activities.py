@@ -35,7 +35,7 @@ from cknseq.options import (
     ComputeOptions,
     EvalueOptions,
     InputOptions,
-    SeedOptions,
+    WholeSeedOptions,
 )
 from cknseq.report import activity as report
 from cknseq.samples.adjustment import Adjustment
@@ -81,7 +81,7 @@ class ActivityArguments(
     ComputeOptions,
     EvalueOptions,
     KnownOptions,
-    SeedOptions,
+    WholeSeedOptions,
     InputOptions,
     SampleOptions,
     kw_only=False,

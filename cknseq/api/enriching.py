@@ -17,7 +17,13 @@ from cknseq.enrichment.preparation import prepare
 from cknseq.enrichment.sides import Side, reconciled
 from cknseq.formats.sequence_file import Source
 from cknseq.formats.tsv import Cell
-from cknseq.options import ContrastOptions, InputOptions, SeedOptions, ThreadOptions, TopOptions
+from cknseq.options import (
+    ContrastOptions,
+    InputOptions,
+    ThreadOptions,
+    TopOptions,
+    WholeSeedOptions,
+)
 from cknseq.report.known import KNOWN_COLUMNS, family_lines, known_rows
 from cknseq.report.remarks import matching_remarks, negatives_in_words
 
@@ -30,7 +36,7 @@ log = logging.getLogger(__name__)
 class EnrichArguments(
     KnownOptions,
     ThreadOptions,
-    SeedOptions,
+    WholeSeedOptions,
     InputOptions,
     ContrastOptions,
     TopOptions,

@@ -187,7 +187,8 @@ def logos(given: LogosArguments) -> list[Motif]:
         )
     weights = as_weights(given.model)
     known = _database(weights.architecture, given)
-    is_multitask = len(weights.tasks) > 1 and not given.changed("task sequences per_filter")
+    is_multitask = len(weights.tasks) > 1 and sequences is None
+    is_multitask &= not given.changed("task per_filter")
     check_task_outputs(output, is_multitask, *inputs)
     if is_multitask:
         tasks = [MotifSearch(weights.only(task), known, given).untested() for task in weights.tasks]
@@ -211,7 +212,7 @@ def _check_combination(given: LogosArguments) -> None:
         )
         given.ignore(
             "window layout columns positive fdr min_change promoter seed threads device evalue "
-            "min_share expect",
+            "min_share",
             "without sequences to test the motifs on",
         )
     elif given.per_filter:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -55,7 +56,7 @@ def outcome(result):
         ("evaluate", ["model", "peaks", SEQUENCES], {}, {"seed": 1, "genome": GENOME}),
         ("evaluate", ["model", "peaks"], {"seed": 1, "genome": GENOME}, {"window": 50}),
         ("explain", ["model", SEQUENCES], {}, {"logos": 1, "formats": ["png"]}),
-        ("logos", ["model"], {"max_motifs": 1}, {"evalue": 1e-99, "expect": "CTCF", "seed": 1}),
+        ("logos", ["model"], {"max_motifs": 1, "expect": "CTCF"}, {"evalue": 1e-99, "seed": 1}),
         ("logos", ["model"], {"per_filter": True}, {"max_motifs": 1, "command": "a"}),
         ("train", ["peaks"], {"filters": 4}, {"window": 50, "subsampling": 2}),
         ("enrich", ["peaks", "shuffle"], {"database": KNOWN}, {"genome": GENOME}),
@@ -80,6 +81,40 @@ def test_an_argument_without_effect_warns(name, inputs, used, unused, model_path
     assert ignored() == []
     assert outcome(function(*inputs, **used, **unused)) == plain
     assert ignored() == sorted(unused)
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "options"),
+    [
+        ("shuffle", [SEQUENCES], {}),
+        ("evaluate", ["model", "peaks", "shuffle"], {}),
+        ("scan", ["model", GENOME], {}),
+        ("variants", ["model", VARIANTS, GENOME], {}),
+        ("logos", ["model"], {"sequences": PEAKS, "genome": GENOME, "max_motifs": 1}),
+    ],
+)
+def test_a_seed_that_is_not_stored_may_be_none(name, inputs, options, model_path, peaks):
+    files = {"model": model_path, "peaks": peaks}
+    inputs = [files.get(given, given) if isinstance(given, str) else given for given in inputs]
+    function = getattr(cknseq, name)
+    assert len(function(*inputs, **options, seed=None))
+    by_entropy = function(*inputs, **options, seed=[3])
+    assert outcome(by_entropy) == outcome(function(*inputs, **options, seed=3))
+
+
+def test_empty_arguments_count_as_unset(model_path, peaks, ignored):
+    empty = {"log_values": np.False_, "genome": "", "contrast": "", "fdr": None, "exclude": set()}
+    assert outcome(cknseq.logos(model_path, **empty)) == outcome(cknseq.logos(model_path))
+    assert cknseq.train(peaks, filters=4, log_values=np.False_).tasks
+    assert cknseq.kernel(SEQUENCES, templates=None).equals(cknseq.kernel(SEQUENCES))
+    assert ignored() == []
+
+
+def test_a_motif_that_is_given_twice_is_scored_once():
+    (motif,) = cknseq.read_motifs("CEBPA")[:1]
+    once, twice = (cknseq.variants([motif] * n, VARIANTS, GENOME, p_value=0.01) for n in (1, 2))
+    assert len(once)
+    assert twice.equals(once)
 
 
 def test_a_command_names_the_flag(run, model_path, tmp_path):
