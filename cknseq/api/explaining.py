@@ -112,7 +112,7 @@ def explain(given: ExplainArguments) -> Explanation:
         from cknseq.api.explaining_variants import ExplainedVariants
 
         variants = ExplainedVariants.of(weights, source, given, limit)
-        records, backend = variants.records, variants.backend
+        records, backend = variants.records, variants.effects.tasks[0].predictor.backend
     else:
         records = reader_for(weights, given).read(source, given.choices)
         check_peak_options(given, records)

@@ -9,8 +9,6 @@ import numpy as np
 
 from cknseq.api.arguments import window_for
 from cknseq.api.variant_scorers import Models, ScorerOptions, model_scorer
-from cknseq.api.variants import log_statuses
-from cknseq.backends.protocol import Backend
 from cknseq.errors import DataError, OptionError
 from cknseq.files.reading import PathLike, TextFile
 from cknseq.formats.variants import read_variants
@@ -51,8 +49,7 @@ class ExplainedVariants(NamedTuple):
         if next(unread, None):
             raise DataError(f"{file.name} has over {limit:,} alleles; explain them in parts")
         alleles = cutter.cut(variants)
-        cutter.refuse_if_none_is_placed()
-        log_statuses(Counter(alleles.statuses.tolist()), cutter)
+        cutter.sum_up(Counter(alleles.statuses.tolist()))
         if not (count := len(alleles.rows)):
             raise DataError(f"{file.name} has no allele that can be explained")
         names = [
@@ -64,10 +61,6 @@ class ExplainedVariants(NamedTuple):
         interleaved = both[np.arange(2 * count).reshape(2, count).T.ravel()]
         records = Records(names, interleaved, None, file.name, file.digest.hexdigest())
         return cls(scorer.effects, alleles, records)
-
-    @property
-    def backend(self) -> Backend:
-        return self.effects.tasks[0].predictor.backend
 
     def pictures(self, count: int, formats: Sequence[str]) -> dict[str, bytes]:
         """The pictures of the alleles with the largest impact, named after their REF's row."""

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import torch
 
 from cknseq.api.arguments import (
@@ -39,9 +39,6 @@ from cknseq.options import (
 )
 from cknseq.sequences import Records
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 log = logging.getLogger(__name__)
 
 _DERIVED_WIDTHS = (4, 10)
@@ -55,14 +52,12 @@ class EmbedArguments(ComputeOptions, InputOptions, kw_only=False):
 
 
 @public(EmbedArguments, order="separate_strands genome layout mask_lowercase")
-def embed(given: EmbedArguments) -> "pd.DataFrame":
+def embed(given: EmbedArguments) -> pd.DataFrame:
     """The mean of ψ over each sequence, on which the heads are linear; NaN where there is none.
 
     Args:
         separate_strands: Give each strand's features, and not their mean.
     """
-    import pandas as pd
-
     weights = as_weights(given.model)
     records = reader_for(weights, given).read(given.source, given.choices)
     check_peak_options(given, records)
@@ -85,7 +80,7 @@ class KernelArguments(KernelOptions, InputOptions, LabelOptions, TopOptions, kw_
 
 
 @public(KernelArguments, order="kind top name genome layout positive holdout mask_lowercase")
-def kernel(given: KernelArguments) -> "pd.DataFrame":
+def kernel(given: KernelArguments) -> pd.DataFrame:
     """The kernel between each record of `source` and each of `against`, by default itself.
 
     It takes most options of `train`, and uses those that describe the input and the kernel.
@@ -94,8 +89,6 @@ def kernel(given: KernelArguments) -> "pd.DataFrame":
         kind: "ckn", or a derived kernel: "max" or "average".
         normalise: Scale every sequence to length 1. Derived kernels always are.
     """
-    import pandas as pd
-
     if given.strands == "max":
         raise OptionError("the max over strands is no kernel; choose mean or forward")
     given.ignore(

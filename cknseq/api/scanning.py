@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from cknseq.api.arguments import as_weights, backend_for, genome_for, one_task, window_for
 from cknseq.api.public import public
@@ -36,9 +36,6 @@ from cknseq.options import (
 from cknseq.sequences import MISSING, Coordinates, Regions
 from cknseq.sequences.regions import some_names
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 log = logging.getLogger(__name__)
 
 _REGION = re.compile(r"(.+):([\d,]{1,20})-([\d,]{1,20})")
@@ -56,7 +53,7 @@ class ScanArguments(ComputeOptions, SeedOptions, TaskOptions, kw_only=False):
 
 
 @public(ScanArguments, order="region task p_value seed")
-def scan(given: ScanArguments) -> "pd.DataFrame":
+def scan(given: ScanArguments) -> pd.DataFrame:
     """The windows that score higher than most of the genome and overlap no better one.
 
     Args:
@@ -153,9 +150,7 @@ def _bins(chunks: Iterable[Chunk], scanner: Scanner, step: int) -> Iterator[Bin]
         yield from zip(names, firsts, ends, scores.tolist(), strict=True)
 
 
-def _site_table(scanner: Scanner, hits: Hits, null: Null) -> "pd.DataFrame":
-    import pandas as pd
-
+def _site_table(scanner: Scanner, hits: Hits, null: Null) -> pd.DataFrame:
     reverse, cores = scanner.cores(hits.starts)
     names, starts = Coordinates(scanner.genome.chromosomes, hits.starts, reverse).named()
     cores = cores - hits.starts + starts

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import KW_ONLY
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from cknseq.api.arguments import check_output_folder
 from cknseq.api.comparing import Motifs
@@ -22,7 +22,7 @@ from cknseq.files.reading import PathLike
 from cknseq.formats.objects import as_table
 from cknseq.formats.tsv import Numeral
 from cknseq.formats.variants import read_variants
-from cknseq.inference.alleles import OK, UNKNOWN_LETTERS, AlleleCutter
+from cknseq.inference.alleles import OK, UNKNOWN_LETTERS
 from cknseq.inference.effects import ModelEffects
 from cknseq.inference.known_effects import KnownEffects
 from cknseq.inference.top_variants import TopVariants
@@ -35,9 +35,7 @@ from cknseq.options import (
     within,
 )
 from cknseq.progress import progress
-
-if TYPE_CHECKING:
-    import pandas as pd
+from cknseq.report.variant_tables import long_table, wide_table
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +56,7 @@ class VariantArguments(ImageOptions, ScorerOptions, ColumnOptions, kw_only=False
 
 
 @public(VariantArguments, order="window seed keep p_value strands all_alleles formats")
-def variants(given: VariantArguments) -> "pd.DataFrame":
+def variants(given: VariantArguments) -> pd.DataFrame:
     """What each ALT allele does to a model's scores, or to the sites of known motifs.
 
     Args:
@@ -71,8 +69,6 @@ def variants(given: VariantArguments) -> "pd.DataFrame":
         all_alleles: With motifs, also a row for each allele that has no site or no score.
         report: A folder for a page that draws the `top` alleles, as SVG and in `formats`.
     """
-    import pandas as pd
-
     tables = list(variant_tables(given))
     table = pd.concat([part for part in tables if len(part)] or tables[:1], ignore_index=True)
     for title in table.columns[len(table.columns) - len(as_tuple(given.keep)) :]:
@@ -82,10 +78,8 @@ def variants(given: VariantArguments) -> "pd.DataFrame":
     return table
 
 
-def variant_tables(given: VariantArguments) -> Iterator["pd.DataFrame"]:
+def variant_tables(given: VariantArguments) -> Iterator[pd.DataFrame]:
     """The table of `variants` in parts, of which there is at least one."""
-    from cknseq.report.variant_tables import long_table, wide_table
-
     _check_report(given)
     models = models_in(given.model, given.task)
     file = as_table(given.vcf)
@@ -122,8 +116,7 @@ def variant_tables(given: VariantArguments) -> Iterator["pd.DataFrame"]:
             if not (batch := list(islice(unread, size))):
                 break
             yield table
-    cutter.refuse_if_none_is_placed()
-    unscored_words = log_statuses(counts, cutter)
+    unscored_words = cutter.sum_up(counts)
     if given.report is not None:
         from cknseq.report.variants import LOOKALIKES, Run, render_files
 
@@ -133,18 +126,6 @@ def variant_tables(given: VariantArguments) -> Iterator["pd.DataFrame"]:
         write_results(given.report, files, "variants", LOOKALIKES)
         log.info(f"wrote {Path(given.report, 'report.html')}")
     yield table
-
-
-def log_statuses(counts: Counter[str], cutter: AlleleCutter) -> str:
-    """Log how many alleles are scored, and give the counts of the others in words."""
-    log.info(f"{cutter.source}: {counts[OK]:,} of {counts.total():,} alleles are scored")
-    if insertions := cutter.checks["insertions"]:
-        log.info(f"{cutter.source}: {insertions:,} with REF '-' are inserted after their position")
-    others = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common() if kind != OK)
-    if others:
-        example = f" ({cutter.example})" if cutter.example else ""
-        log.warning(f"{cutter.source}: no score for {others}{example}")
-    return others
 
 
 def _check_report(given: VariantArguments) -> None:

@@ -90,7 +90,8 @@ class AlleleCutter:
         shared = np.ones(len(refs), np.int64), np.zeros((len(refs), 2), np.int64)
         return Allele(_as_sequences(refs), *shared), Allele(_as_sequences(alts), *shared)
 
-    def refuse_if_none_is_placed(self) -> None:
+    def sum_up(self, counts: Counter[str]) -> str:
+        """Log how many alleles have each status, and give the counts of the unscored in words."""
         if self.numbers and set(self.numbers.values()) == {MISSING}:
             raise DataError(
                 f"{self.source}: no variant is on a chromosome of {self.genome.source}, which "
@@ -98,6 +99,14 @@ class AlleleCutter:
                 f"{some_names(self.genome.chromosomes.names)}; give the matching genome, or "
                 "name the chromosomes alike in both"
             )
+        log.info(f"{self.source}: {counts[OK]:,} of {counts.total():,} alleles are scored")
+        if inserted := self.checks["insertions"]:
+            log.info(f"{self.source}: {inserted:,} with REF '-' are inserted after their position")
+        others = ", ".join(f"{n:,} {kind}" for kind, n in counts.most_common() if kind != OK)
+        if others:
+            example = f" ({self.example})" if self.example else ""
+            log.warning(f"{self.source}: no score for {others}{example}")
+        return others
 
     def _find_chromosomes(self, variants: Sequence[Variant]) -> None:
         """Number the new chromosomes. An alias holds unless the genome has that very number."""

@@ -9,8 +9,8 @@ from cknseq.backends.protocol import Backend, KmerScorer
 from cknseq.inference.scoring import CHUNK, raw_scores, score
 from cknseq.model.kernels import kappa
 from cknseq.model.weights import Weights
-from cknseq.sequences import Codes, Floats, Mask, Sequences
-from cknseq.threads import in_threads
+from cknseq.sequences import Codes, Floats, Indices, Mask, Sequences
+from cknseq.threads import map_in_threads
 
 _MIN_SECANT = 1e-3  # Over a smaller change of the cosine, a secant is mostly rounding.
 
@@ -27,18 +27,17 @@ def hypothetical_attributions(model: Weights, sequences: Sequences, backend: Bac
     result, architecture = _zeros(sequences), model.architecture
     batches = list(sequences.batches(CHUNK // max(architecture.max_filters, 32)))
 
-    def attribute(first: int, end: int) -> None:
-        for rows in batches[first:end]:
-            one_hot = sequences[rows].one_hot(architecture.width)
-            strands = [_on_strand(model, one_hot, backend)]
-            if architecture.strand_count == 2:
-                strands.append(_on_strand(model, one_hot[:, ::-1, ::-1], backend)[:, ::-1, ::-1])
-            both = np.stack(strands)
-            better = both[(both * one_hot).sum((2, 3)).argmax(0), np.arange(len(rows))]
-            chosen = both.mean(0) if architecture.strands == "mean" else better
-            result[rows, :, : chosen.shape[2]] = chosen[..., : result.shape[2]]
+    def attribute(rows: Indices) -> None:
+        one_hot = sequences[rows].one_hot(architecture.width)
+        strands = [_on_strand(model, one_hot, backend)]
+        if architecture.strand_count == 2:
+            strands.append(_on_strand(model, one_hot[:, ::-1, ::-1], backend)[:, ::-1, ::-1])
+        both = np.stack(strands)
+        better = both[(both * one_hot).sum((2, 3)).argmax(0), np.arange(len(rows))]
+        chosen = both.mean(0) if architecture.strands == "mean" else better
+        result[rows, :, : chosen.shape[2]] = chosen[..., : result.shape[2]]
 
-    in_threads(attribute, len(batches), 1 if architecture.is_deep else backend.threads)
+    map_in_threads(attribute, batches, 1 if architecture.is_deep else backend.threads)
     if model.scales:
         gaps = np.nan_to_num(raw_scores(model, sequences, backend)[:, 0] - model.bias)
         gaps[np.abs(gaps) < 1e-9] = 1e-9

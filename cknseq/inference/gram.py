@@ -1,5 +1,7 @@
 """Exact Gram matrices of sequences under a convolutional kernel."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -9,12 +11,14 @@ from cknseq.jit import compiled
 from cknseq.jit.byte_lanes import bit_count
 from cknseq.model.layers import as_signal
 from cknseq.model.network import Model
-from cknseq.sequences import Codes, Indices, Sequences
-from cknseq.threads import in_threads
+from cknseq.sequences import Indices, Sequences
+from cknseq.sequences.collection import steps_within
+from cknseq.threads import map_in_threads
 
 Gram = NDArray[np.float64]
 
 _BITS = 64
+_LOW_BITS = np.uint64(0x5555555555555555)  # Of each base.
 _BATCH_BASES = 2500  # Each pair of batches makes a matrix of all their positions.
 
 
@@ -36,13 +40,9 @@ def convolutional_gram(
     ours, theirs = _words(model, rows), _words(model, others)
     width = model.architecture.width
     values = width * model.first_layer.kernel(1 - torch.arange(width + 1).double() / width).numpy()
-
-    def work(first: int, end: int) -> None:
-        # Taking every other row gives the threads equal parts of the triangle.
-        for chunk in range(first, end):
-            _mean_kernels(*ours, *theirs, values, strands, is_square, gram, chunk, threads)
-
-    in_threads(work, threads, threads)
+    fill = partial(_mean_kernels, *ours, *theirs, values, strands, is_square, gram)
+    # Taking every other row gives the threads equal parts of the triangle.
+    map_in_threads(lambda first_row: fill(first_row, threads), range(threads), threads)
     return gram
 
 
@@ -79,31 +79,18 @@ def _through_the_core(model: Model, rows: Sequences, columns: Sequences) -> Gram
 def _words(model: Model, sequences: Sequences) -> tuple[NDArray[np.uint64], Indices]:
     """The windows of known letters, two bits a base, and where each sequence's start."""
     width = model.architecture.width
-    offsets = np.r_[0, sequences.window_counts(width).cumsum()]
-    words = np.empty(offsets[-1], np.uint64)
-    _pack_words(sequences.codes, sequences.offsets, width, words)
-    return words, offsets
-
-
-@compiled
-def _pack_words(codes: Codes, offsets: Indices, width: int, words: NDArray[np.uint64]) -> None:
-    found, spare = 0, np.uint64(_BITS - 2 * width)
-    for row in range(len(offsets) - 1):
-        word, known_run = np.uint64(0), 0
-        for code in codes[offsets[row] : offsets[row + 1]]:
-            known_run = known_run + 1 if code < 4 else 0
-            word = (word << np.uint64(2)) | np.uint64(code & 3)
-            if known_run >= width:
-                words[found] = word << spare
-                found += 1
+    firsts, counts = sequences.window_runs(width)
+    starts = firsts.repeat(counts) + steps_within(counts)
+    words = np.zeros(len(starts), np.uint64)
+    for step in range(width):
+        words = 4 * words + sequences.codes[starts + step]
+    return words, starts.searchsorted(sequences.offsets)
 
 
 @compiled
 def _mismatches(first: np.uint64, second: np.uint64) -> np.uint64:
     differing = first ^ second
-    return np.uint64(
-        bit_count((differing | (differing >> np.uint64(1))) & np.uint64(0x5555555555555555))
-    )
+    return np.uint64(bit_count((differing | (differing >> np.uint64(1))) & _LOW_BITS))
 
 
 @compiled

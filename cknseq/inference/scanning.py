@@ -16,10 +16,10 @@ from cknseq.inference.scoring import CHUNK
 from cknseq.jit import compiled
 from cknseq.model.weights import Weights
 from cknseq.progress import progress
-from cknseq.sequences import Chromosomes, Codes, Floats, Indices, Mask, Regions
+from cknseq.sequences import Chromosomes, Codes, Floats, Indices, Mask, Regions, Sequences
 from cknseq.sequences.collection import draw_from_runs, steps_within
 from cknseq.site_search.finder import without_overlaps
-from cknseq.threads import in_threads
+from cknseq.threads import map_in_threads
 
 NULL_RUNS, NULL_RUN_LENGTH = 2**14, 256  # Four million windows resolve p-values down to 1e-6.
 
@@ -79,11 +79,14 @@ class Null:
         return float(self.scores[-1 - max_reaching]) if max_reaching >= 0 else np.inf
 
 
+@dataclass(frozen=True, eq=False)
 class Scanner:
     """Scores a genome's windows of known letters by sums of k-mers, for a model of one task."""
 
-    def __init__(self, model: Weights, genome: Genome, window: int, backend: Backend) -> None:
-        self.model, self.genome, self.window, self.backend = model, genome, window, backend
+    model: Weights
+    genome: Genome
+    window: int
+    backend: Backend
 
     @cached_property
     def _score_kmers(self) -> KmerScorer:
@@ -114,7 +117,7 @@ class Scanner:
         reverse, cores = np.zeros(len(starts), bool), starts.copy()
         width, step = self.model.architecture.width, max(1, CHUNK // self.window)
         for rows in (slice(first, first + step) for first in range(0, len(starts), step)):
-            codes = self._fetch(starts[rows], np.full(len(starts[rows]), self.window))
+            codes = self._windows(starts[rows]).codes
             weights = np.pad(self._score_kmers(codes), ((0, 0), (0, width - 1)))
             weights = weights.reshape(len(weights), -1, self.window)[..., : self.window - width + 1]
             reverse[rows] = winners = weights.sum(2).argmax(0)
@@ -126,8 +129,9 @@ class Scanner:
             raise DataError(f"{self.genome.source} has no {self.window} known letters in a row")
         return Null(np.sort(scores))
 
-    def _fetch(self, starts: Indices, lengths: Indices) -> Codes:
-        return self.genome.fetch(starts, lengths, self.model.metadata.mask_lowercase).codes
+    def _windows(self, starts: Indices) -> Sequences:
+        lengths = np.full(len(starts), self.window)
+        return self.genome.fetch(starts, lengths, self.model.metadata.mask_lowercase)
 
     def _pieces(self, regions: Regions, size: int) -> Iterator[tuple[Indices, Indices]]:
         with progress("scanning", regions.size, "bp") as advance:
@@ -138,21 +142,22 @@ class Scanner:
 
     def _runs(self, starts: Indices, lengths: Indices) -> Codes:
         """The codes of some stretches, with an unknown letter between each and the next."""
-        return np.insert(self._fetch(starts, lengths), lengths.cumsum()[:-1], 4)
+        codes = self.genome.fetch(starts, lengths, self.model.metadata.mask_lowercase).codes
+        return np.insert(codes, lengths.cumsum()[:-1], 4)
 
     def _score_each(self, runs: list[Codes]) -> list[Floats]:
-        scores = [np.empty(0, np.float32)] * len(runs)
+        """Each window's score from its k-mers' weights; NaN where it holds an unknown letter."""
         bias = self.model.bias.item()
         by_mean = self.model.architecture.strands == "mean"
         score_kmers = self._score_kmers
 
-        def work(first: int, end: int) -> None:
-            for row, codes in enumerate(runs[first:end], first):
-                means = _moving_means(codes, score_kmers(codes), self.window, bias, by_mean)
-                scores[row] = self.model.in_units(means).astype(np.float32, copy=False)
+        def score(codes: Codes) -> Floats:
+            scores = np.empty(max(len(codes) - self.window + 1, 0), np.float32)
+            if len(scores):
+                _slide(codes, score_kmers(codes), self.window, bias, by_mean, scores)
+            return self.model.in_units(scores).astype(np.float32, copy=False)
 
-        in_threads(work, len(runs), self.backend.threads)
-        return scores
+        return map_in_threads(score, runs, self.backend.threads)
 
 
 class SiteCollector:
@@ -190,14 +195,6 @@ def track(
     numbers = chromosomes.numbers_at(positions)
     starts = positions - chromosomes.offsets[numbers] + window // 2 - step // 2
     return numbers, starts, chunk.scores[rows]
-
-
-def _moving_means(codes: Codes, weights: Floats, window: int, bias: float, by_mean: bool) -> Floats:
-    """Each window's score from its k-mers' weights; NaN where it holds an unknown letter."""
-    scores = np.empty(max(len(codes) - window + 1, 0), np.float32)
-    if len(scores):
-        _slide(codes, weights, window, bias, by_mean, scores)
-    return scores
 
 
 @compiled

@@ -1,34 +1,32 @@
 """Scanning with a deep or position-aware model: each window is scored as `predict` would."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cknseq.backends.protocol import Backend
-from cknseq.formats.genome import Genome
 from cknseq.inference.attribution import hypothetical_attributions
 from cknseq.inference.scanning import Chunk, Null, Scanner
 from cknseq.inference.scoring import WINDOW_BASES, score, strand_scores
-from cknseq.model.weights import Weights
-from cknseq.sequences import Floats, Indices, Mask, Regions, Sequences
+from cknseq.sequences import Floats, Indices, Mask, Regions
 
 
+@dataclass(frozen=True, eq=False)
 class WindowScanner(Scanner):
     """Scores the windows that are centred on the middles of bins of `step` bp."""
 
-    def __init__(
-        self, model: Weights, genome: Genome, window: int, backend: Backend, step: int
-    ) -> None:
-        super().__init__(model, genome, window, backend)
-        self._step = step
-        self._count = max(1, WINDOW_BASES // max(window, step))
+    step: int
+
+    @property
+    def _count(self) -> int:
+        return max(1, WINDOW_BASES // max(self.window, self.step))
 
     def chunks(self, regions: Regions) -> Iterator[Chunk]:
-        for starts, lengths in self._pieces(regions, self._count * self._step):
+        for starts, lengths in self._pieces(regions, self._count * self.step):
             blank = np.full((lengths + 1).sum() - self.window, np.nan, np.float32)
             chunk = Chunk.of(starts, lengths, blank)
-            rows = chunk.bin_rows(self.genome.chromosomes, self.window, self._step)
+            rows = chunk.bin_rows(self.genome.chromosomes, self.window, self.step)
             chunk.scores[rows] = self._scores(chunk.positions(rows))
             yield chunk
 
@@ -46,10 +44,6 @@ class WindowScanner(Scanner):
             actual = hypothetical_attributions(model, windows, self.backend) * windows.one_hot()
             cores[rows] += sliding_window_view(actual.sum(1), width, 1).sum(2).argmax(1)
         return reverse, cores
-
-    def _windows(self, starts: Indices) -> Sequences:
-        lengths = np.full(len(starts), self.window)
-        return self.genome.fetch(starts, lengths, self.model.metadata.mask_lowercase)
 
     def _scores(self, starts: Indices) -> Floats:
         windows = self._windows(starts)
