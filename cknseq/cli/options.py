@@ -109,9 +109,7 @@ _backend = option(
 )
 compute = together(threads, device, _backend)
 window = option(
-    "--window N",
-    f"Length in bp around each site.  [default: a model's own, else {WINDOW}]",
-    COUNT,
+    "--window N", f"Length in bp around each site.  [default: a model's own, else {WINDOW}]", COUNT
 )
 _genome = option("--genome FASTA", "The genome, as FASTA or 2bit: INPUT may be peaks.", PATH)
 column = click.option(
@@ -226,7 +224,7 @@ motifs = together(
     option("--evalue", "Report motifs up to this E-value.", default=MotifOptions.evalue),
     option(
         "--min-share",
-        "Report motifs that this fraction of the positives has, beyond chance.",
+        "Report motifs that this fraction of the positives has, in excess of the negatives.",
         default=MotifOptions.min_share,
     ),
     image_format,

@@ -17,10 +17,6 @@ class Ranked(NamedTuple):
     pair: Pair
     effects: list[dict[str, Any]]
 
-    @property
-    def size(self) -> float:
-        return float(abs(self.effects[0]["impact"]))
-
 
 @dataclass(eq=False)
 class TopVariants:
@@ -44,7 +40,8 @@ class TopVariants:
                 effects = [{key: column[at] for key, column in columns.items()} for at in rows]
                 ref, alt = (allele.only(np.array([row])) for allele in alleles.pair)
                 held[_identity(variant)] = Ranked(variant, (ref, alt), effects)
-        self.ranked = sorted(held.values(), key=lambda ranked: -ranked.size)[: self.count]
+        by_impact = sorted(held.values(), key=lambda ranked: -abs(ranked.effects[0]["impact"]))
+        self.ranked = by_impact[: self.count]
 
 
 def _identity(variant: Variant) -> tuple[str, int, str, str]:

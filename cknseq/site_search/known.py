@@ -16,7 +16,7 @@ from cknseq.sequences.regions import some_names
 from cknseq.site_search.bank import BANK_SIZE, Bank, Words
 from cknseq.site_search.finder import Sites, best_of_each, without_overlaps
 from cknseq.site_search.target import Target
-from cknseq.threads import in_threads
+from cknseq.threads import map_in_threads
 
 log = logging.getLogger(__name__)
 
@@ -120,16 +120,15 @@ class KnownSearch:
         widest = max(map(len, weights))
         found: list[list[Indices]] = [[] for _ in matrices]
 
-        def scan(starts: Indices, offsets: Indices, words: Words, first: int, stop: int) -> None:
-            for bank in banks[first:stop]:
-                for member, packed in zip(bank.members, bank.candidates(words), strict=True):
-                    rows = np.searchsorted(2 * offsets, packed, side="right") - 1
-                    local = packed - 2 * offsets[rows]
-                    found[member].append((local + 2 * starts[rows])[local < 2 * PIECE_BASES])
+        def scan(starts: Indices, offsets: Indices, words: Words, bank: Bank) -> None:
+            for member, packed in zip(bank.members, bank.candidates(words), strict=True):
+                rows = np.searchsorted(2 * offsets, packed, side="right") - 1
+                local = packed - 2 * offsets[rows]
+                found[member].append((local + 2 * starts[rows])[local < 2 * PIECE_BASES])
 
         for starts, pieces in target.pieces(PIECE_BASES, widest - 1, "scanning"):
             work = partial(scan, starts, pieces.offsets, Words.of(pieces, widest))
-            in_threads(work, len(banks), self.threads)
+            map_in_threads(work, banks, self.threads)
         return map(np.concatenate, found)
 
     def _verified(
