@@ -153,7 +153,3 @@ class Sampler:
         sequences, *columns = zip(*parts, strict=True)
         arrays = (np.concatenate(column)[rows] for column in columns)
         return Batch(Sequences.join(sequences)[rows], *arrays)
-
-
-def _with_flanks(dataset: Dataset) -> Sequences:
-    return dataset.kind.shiftable(dataset.positives)
