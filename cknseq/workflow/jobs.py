@@ -114,6 +114,8 @@ def _test(model: Weights, sample: Sample, settings: Settings) -> dict[str, Any] 
         negatives = sample["negatives"]
     options = _options(settings, [{"path": sample["test"]}], negatives == "genomic")
     shared = {key: options[key] for key in options.keys() & _TEST_SETTINGS}
+    if negatives is None:  # Nothing is drawn, and `evaluate` would warn of the seed.
+        shared.pop("seed", None)
     task = sample["experiment"]
     result = cknseq.evaluate(model, Path(sample["test"]), negatives, task=task, **shared)
     return dict(result["tasks"][task])
