@@ -30,15 +30,15 @@ SIZES, SEEDS = (None, 500), (0, 1)  # Of the trainings: all peaks, and the first
 ABLATIONS = {
     "nothing": ("search.SPARE_MOTIFS", search.SPARE_MOTIFS),
     "the large network's seeds": ("search.seed_preimages", lambda *_: []),
-    "words as seeds": ("growth.enriched_words", lambda *_: []),
+    "words as seeds": ("forward_selection.enriched_words", lambda *_: []),
     "the generative term": ("network.KNEE", 1e6),
     "the prior on columns": ("network.COLUMN_COST", 0.01),
-    "distance from the summit": ("occupancy.Layout.densities", np.ones((4, 125))),
-    "tied palindromes": ("growth._tied", lambda network: network),
-    "splitting blends": ("growth._unblended", lambda network: network),
-    "variants": ("growth._joined", lambda old, _: old),
+    "distance from the summit": ("occupancy.NetworkInputs.densities", np.ones((4, 125))),
+    "tied palindromes": ("forward_selection._tied", lambda network: network),
+    "splitting blends": ("forward_selection._unblended", lambda network: network),
+    "variants": ("forward_selection._joined", lambda old, _: old),
     "cutting off the context": ("occupancy.Filter.motif", property(lambda fitted: fitted.preimage)),
-    "known matrices' evidence": ("verdicts.TESTED_MATCHES", 0),
+    "known matrices' evidence": ("motif_tests.TESTED_MATCHES", 0),
     "the order of peaks": ("ranking.HALF_WEIGHT_RANK", np.inf),
 }
 

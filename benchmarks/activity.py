@@ -156,7 +156,7 @@ def seeds(_: Path) -> None:
     print_header("blood16", "lineages in the top 3", "missed", "discovered", "lineage families", "")
     ablations = {
         "words alone": "cknseq.samples.search.seed_preimages",
-        "filters alone": "cknseq.discovery.growth.enriched_words",
+        "filters alone": "cknseq.discovery.forward_selection.enriched_words",
     }
     for (title, target), seed in itertools.product(ablations.items(), range(SEEDS)):
         with mock.patch(target, return_value=[]):

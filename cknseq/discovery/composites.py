@@ -15,7 +15,7 @@ import numpy as np
 from cknseq.discovery.findings import Finding
 from cknseq.discovery.naming import SAME_MOTIF
 from cknseq.discovery.network import MotifNetwork
-from cknseq.discovery.occupancy import SEED_BLUR, Filter, Layout
+from cknseq.discovery.occupancy import SEED_BLUR, Filter, NetworkInputs
 from cknseq.enrichment.assignment import NOBODY, SiteAssignment
 from cknseq.enrichment.matrix_scan import ASSIGNMENT_ODDS, MatrixScan
 from cknseq.enrichment.partners import Flanks, GapTest, Partner
@@ -71,13 +71,13 @@ class _Spelling(NamedTuple):
 class CompositeSearch:
     """The search for partners in the flanks of the unflagged, named and grouped `findings`."""
 
-    layout: Layout
+    inputs: NetworkInputs
     findings: Sequence[Finding]
     evalue: float
 
     def run(self) -> Iterator[Composite]:
         """The composites, best first. Each is tested without the sequences of earlier ones."""
-        if self.layout.contrast.sequences.alphabet.size != 4 or not self._sides:
+        if self.inputs.contrast.sequences.alphabet.size != 4 or not self._sides:
             return
         limit, sides = math.log10(self.evalue / len(self._sides)), self._sides
         matrices = [finding.motif.probabilities for finding in self.findings]
@@ -86,7 +86,7 @@ class CompositeSearch:
             seed, rows = _counted(best, test), best.rows[best.carriers(test.partner)]
             # A half and the rest of its own motif are a pair too, in that motif's weak sites.
             if not any(seed.is_in(matrix, best.both_strands) for matrix in matrices):
-                scan = MatrixScan.of(self._matrix(seed, best), self.layout.contrast)
+                scan = MatrixScan.of(self._matrix(seed, best), self.inputs.contrast)
                 yield self._composite(scan, best, test)
                 matrices.append(scan.probabilities)
                 rows = np.r_[rows, _sites(scan.against(self._assignment, 0), scan.threshold).rows]
@@ -95,14 +95,14 @@ class CompositeSearch:
     @cached_property
     def _scans(self) -> list[MatrixScan]:
         matrices = (finding.motif.probabilities for finding in self.findings)
-        return [MatrixScan.of(matrix, self.layout.contrast) for matrix in matrices]
+        return [MatrixScan.of(matrix, self.inputs.contrast) for matrix in matrices]
 
     @cached_property
     def _assignment(self) -> SiteAssignment:
         return self._assignment_without(None)
 
     def _assignment_without(self, motif: Motif | None) -> SiteAssignment:
-        assignment = SiteAssignment(self.layout.contrast)
+        assignment = SiteAssignment(self.inputs.contrast)
         for number, scan in enumerate(self._scans):
             if self.findings[number].motif is not motif:
                 scan.assign(assignment, number)
@@ -110,7 +110,7 @@ class CompositeSearch:
 
     @cached_property
     def _sides(self) -> list[Flanks]:
-        sides, contrast = [], self.layout.contrast
+        sides, contrast = [], self.inputs.contrast
         for number, finding in enumerate(self.findings):
             if finding.flags:
                 continue
@@ -133,7 +133,7 @@ class CompositeSearch:
 
         Few sites cannot pay for a filter's columns. It then loses the partner, and the seed stands.
         """
-        network = MotifNetwork.empty(self.layout, self._assignment_without(side.motif))
+        network = MotifNetwork.empty(self.inputs, self._assignment_without(side.motif))
         for span in dict.fromkeys([side.span, range(side.motif.width)]):
             rival = side.motif.probabilities[span]
             network = network.with_filter(Filter(rival, np.log(rival)))
@@ -158,7 +158,7 @@ class CompositeSearch:
             test.log10_p + math.log10(len(self._sides)),
             np.arange(len(test.counts)),
             test.counts,
-            np.unique(self.layout.contrast.ranks[rows]),
+            np.unique(self.inputs.contrast.ranks[rows]),
         )
 
 

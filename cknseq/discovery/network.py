@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cknseq.discovery.lbfgs import minimise
-from cknseq.discovery.occupancy import MARGIN, Filter, Layout, softmax
+from cknseq.discovery.occupancy import MARGIN, Filter, NetworkInputs, softmax
 from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.jit import compiled
 from cknseq.motifs.information import information
@@ -47,15 +47,15 @@ class MotifNetwork:
         head: Each filter's log gamma, and then the bias.
     """
 
-    layout: Layout
+    inputs: NetworkInputs
     assignment: SiteAssignment
     filters: tuple[Filter, ...]
     occupancies: np.ndarray
     head: np.ndarray
 
     @classmethod
-    def empty(cls, layout: Layout, assignment: SiteAssignment) -> Self:
-        return cls(layout, assignment, (), np.empty((0, len(layout.shares))), np.zeros(1))
+    def empty(cls, inputs: NetworkInputs, assignment: SiteAssignment) -> Self:
+        return cls(inputs, assignment, (), np.empty((0, len(inputs.shares))), np.zeros(1))
 
     @cached_property
     def gain(self) -> float:
@@ -70,12 +70,12 @@ class MotifNetwork:
     def sites(self) -> np.ndarray:
         """Each filter's excess sites: the positives that it explains, less those by chance."""
         weighted = np.exp(self.head[:-1, None]) * self.occupancies
-        posteriors, signs = weighted / (1 + weighted.sum(0)), self.layout.targets[2]
-        chance = posteriors @ np.maximum(-signs, 0) / self.layout.contrast.count
+        posteriors, signs = weighted / (1 + weighted.sum(0)), self.inputs.targets[2]
+        chance = posteriors @ np.maximum(-signs, 0) / self.inputs.contrast.count
         return np.maximum(posteriors @ signs, 0) / np.maximum(1 - chance, 0.1)
 
     def with_filter(self, added: Filter) -> Self:
-        occupancy = self.layout.windows(added.preimage, self.assignment).forward(added)[0]
+        occupancy = self.inputs.windows(added.preimage, self.assignment).forward(added)[0]
         log_gamma = np.log((1 + np.exp(self.head[:-1]).sum()) / 5)
         return replace(
             self,
@@ -102,12 +102,12 @@ class MotifNetwork:
         return network
 
     def _loss(self, occupancies: np.ndarray, head: np.ndarray) -> Loss:
-        targets, gammas, bias = self.layout.targets, np.exp(head[:-1]), head[-1]
+        targets, gammas, bias = self.inputs.targets, np.exp(head[:-1]), head[-1]
         sums, total = np.dot(gammas, occupancies), 1 + gammas.sum()
         terms = np.empty((4, len(sums)))
         _loss_terms(sums, targets, total, np.exp(bias), terms)
         (logistic, generative), (errors, by_sums) = np.log(terms[:2], out=terms[:2]), terms[2:]
-        value = logistic.sum() - targets[2] @ generative - self.layout.contrast.count * bias
+        value = logistic.sum() - targets[2] @ generative - self.inputs.contrast.count * bias
         by_gammas = occupancies @ by_sums
         by_gammas -= (by_sums.sum() + gammas @ by_gammas) / total
         return Loss(value, np.append(gammas * by_gammas, errors.sum()), by_sums)
@@ -115,7 +115,7 @@ class MotifNetwork:
     @property
     def _head_curvatures(self) -> np.ndarray:
         shares = softmax(np.append(self.head[:-1], 0))[:-1]
-        return 1 + 0.5 * self.layout.contrast.count * np.append(shares * (1 - shares), 1)
+        return 1 + 0.5 * self.inputs.contrast.count * np.append(shares * (1 - shares), 1)
 
     def _with_best_head(self) -> Self:
         def objective(head: np.ndarray) -> tuple[float, np.ndarray]:
@@ -127,7 +127,7 @@ class MotifNetwork:
     def _trained_once(self, number: int) -> Self:
         """Pad the filter, fit it, and cut off the columns that say nothing."""
         start, occupancies = self.filters[number].padded(MARGIN), self.occupancies.copy()
-        windows = self.layout.windows(self.filters[number].preimage, self.assignment, MARGIN)
+        windows = self.inputs.windows(self.filters[number].preimage, self.assignment, MARGIN)
 
         def parts(point: np.ndarray) -> tuple[Filter, np.ndarray]:
             size, head = start.weights.size, len(point) - len(self.head)

@@ -89,7 +89,7 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class NetworkInputs:
     """What all filters share: each sequence's composition and size, and the densities."""
 
     contrast: Contrast
@@ -162,37 +162,37 @@ class Windows:
         symbols: Shape (windows, parts): its letters, its distance and its composition.
     """
 
-    layout: Layout
+    inputs: NetworkInputs
     rows: Indices
     symbols: Codes
 
     def forward(self, fitted: Filter) -> tuple[np.ndarray, np.ndarray]:
         """Each sequence's occupancy, and each window's odds."""
         width, letters = fitted.weights.shape
-        spelling, frequencies = spelling_of(letters), self.layout.groups[1]
+        spelling, frequencies = spelling_of(letters), self.inputs.groups[1]
         padded = np.zeros((self.symbols.shape[1] - 2, len(spelling.T)))
         preimage = fitted.preimage * letters
         padded.flat[: width * letters] = np.log(preimage)
         factors = np.ones((self.symbols.shape[1], _SYMBOLS))
         factors[:-2] = np.exp(padded @ spelling.T)
-        factors[-2] = softmax(fitted.position_logits) @ self.layout.densities
+        factors[-2] = softmax(fitted.position_logits) @ self.inputs.densities
         factors[-1, : len(frequencies)] = 1 / (frequencies @ preimage.T).prod(1)
-        totals, odds = np.zeros(len(self.layout.shares)), np.empty(len(self.rows))
+        totals, odds = np.zeros(len(self.inputs.shares)), np.empty(len(self.rows))
         _forward(self.rows, self.symbols, factors, odds, totals)
-        return totals * self.layout.shares, odds
+        return totals * self.inputs.shares, odds
 
     def backward(self, fitted: Filter, odds: np.ndarray, upstream: np.ndarray) -> np.ndarray:
         """The gradient by the weights and the position logits, from that by the occupancies."""
-        preimage, frequencies = fitted.preimage, self.layout.groups[1]
+        preimage, frequencies = fitted.preimage, self.inputs.groups[1]
         sums = np.zeros((self.symbols.shape[1], _SYMBOLS))
-        _backward(self.rows, self.symbols, odds, upstream * self.layout.shares, sums)
+        _backward(self.rows, self.symbols, odds, upstream * self.inputs.shares, sums)
         letters = preimage.shape[1]
         weights = (sums[:-2] @ spelling_of(letters)).reshape(-1, letters)[: len(preimage)]
         weights -= (
             sums[-1, : len(frequencies)] / (preimage @ frequencies.T) @ frequencies * preimage
         )
         weights -= weights.sum(1, keepdims=True) * preimage
-        mixture, densities = softmax(fitted.position_logits), self.layout.densities
+        mixture, densities = softmax(fitted.position_logits), self.inputs.densities
         position_logits = mixture * (
             densities @ (sums[-2] / (mixture @ densities)) - sums[-2].sum()
         )

@@ -24,15 +24,15 @@ class TorchWindows(Windows):
         return torch.cat([part.flatten() for part in torch.autograd.grad(total, leaves)]).numpy()
 
     def _forward(self, weights: Tensor, position_logits: Tensor) -> tuple[Tensor, Tensor]:
-        layout, letters = self.layout, weights.shape[1]
+        inputs, letters = self.inputs, weights.shape[1]
         one_hot = torch.tensor(spelling_of(letters)[self.symbols[:, :-2]]).flatten(1)
         distances, groups = torch.tensor(self.symbols[:, -2:]).long().T
 
         ratios = letters * weights.softmax(1)
         kernel = torch.exp(one_hot[:, : ratios.numel()] @ ratios.log().flatten())
-        normalisers = (torch.tensor(layout.groups[1]) @ ratios.T).prod(1)
-        density = position_logits.softmax(0) @ torch.tensor(layout.densities)
+        normalisers = (torch.tensor(inputs.groups[1]) @ ratios.T).prod(1)
+        density = position_logits.softmax(0) @ torch.tensor(inputs.densities)
         odds = kernel / normalisers[groups] * density[distances]
 
-        shares = torch.tensor(layout.shares)
+        shares = torch.tensor(inputs.shares)
         return shares * torch.zeros_like(shares).index_add(0, torch.tensor(self.rows), odds), odds

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cknseq.discovery.findings import Finding
-from cknseq.discovery.growth import are_related
+from cknseq.discovery.forward_selection import are_related
 from cknseq.enrichment.contrast import Contrast
 from cknseq.motifs import complexity
 

@@ -18,12 +18,12 @@ import numpy as np
 from cknseq.datasets.dataset import HELD_OUT, Dataset
 from cknseq.datasets.metrics import Assessment
 from cknseq.datasets.splitting import random_streams
-from cknseq.discovery import verdicts
+from cknseq.discovery import motif_tests
 from cknseq.discovery.composites import Composite, CompositeSearch
 from cknseq.discovery.findings import Evaluation, Finding, Occurrences, Results
-from cknseq.discovery.growth import Growth
+from cknseq.discovery.forward_selection import ForwardSelection
 from cknseq.discovery.naming import Expected, close_matches, named
-from cknseq.discovery.occupancy import Layout
+from cknseq.discovery.occupancy import NetworkInputs
 from cknseq.discovery.pairing import spacings_among
 from cknseq.discovery.ranking import grouped, ranked, with_combined_fractions
 from cknseq.discovery.values import extremes, held_out_effect
@@ -56,7 +56,7 @@ class _ClassResults(NamedTuple):
     """The search of one class against the other. `findings` include the rejected ones."""
 
     dataset: Dataset
-    layout: Layout
+    inputs: NetworkInputs
     side: Side
     findings: list[Finding]
     tried: int
@@ -137,7 +137,7 @@ class MotifSearch:
         sides = reconciled(both[0].side, both[1].side, random_streams(seed)[1], threads)
         controlled = []
         for searched, side in zip(both, sides, strict=True):
-            test = partial(verdicts.unless_displaced, side=side, options=self.options)
+            test = partial(motif_tests.unless_displaced, side=side, options=self.options)
             controlled.append(
                 searched._replace(side=side, findings=[*map(test, searched.findings)])
             )
@@ -162,30 +162,31 @@ class MotifSearch:
         wait_for_known = meanwhile(test_known, threads)
 
         seeds = seed_preimages(self.model, against)
-        layout = Layout(contrast.sample(rng))
+        inputs = NetworkInputs(contrast.sample(rng))
         if self.uses_torch:
             from cknseq.discovery.occupancy_torch import TorchWindows
 
-            layout = replace(layout, windows_class=TorchWindows)
-        growth = Growth(layout, options.max_motifs + SPARE_MOTIFS, shared)
-        growth.run(seeds)
+            inputs = replace(inputs, windows_class=TorchWindows)
+        selection = ForwardSelection(inputs, options.max_motifs + SPARE_MOTIFS, shared)
+        selection.run(seeds)
         findings = [
             self._finding(fitted.motif, Candidate(fitted.seed, (), 0, against))
-            for network in growth.networks
-            for fitted in network.filters
+            for fitted in selection.filters
         ]
 
-        findings = verdicts.judged(findings, contrast, options, self.database, shared)
-        for matrix in verdicts.flank_matrices(positives):
+        findings = motif_tests.with_evidence(findings, contrast, options, self.database, shared)
+        for matrix in motif_tests.flank_matrices(positives):
             flank = self._finding(matrix, Candidate(matrix, (), 0, against))
-            findings += [verdicts.judged_flank(flank, positives, self._both_strands, options, rng)]
+            findings += [
+                motif_tests.flank_with_evidence(flank, positives, self._both_strands, options, rng)
+            ]
         repeats, known = wait_for_known()
         finder = SiteFinder(repeats.sequences, self._both_strands)
-        findings = [verdicts.with_repeat_flag(finding, repeats, finder) for finding in findings]
+        findings = [motif_tests.with_repeat_flag(finding, repeats, finder) for finding in findings]
 
         passed = [finding.motif for finding in findings if not finding.rejection]
         side = Side(contrast, repeats, known, passed)
-        return _ClassResults(dataset, layout, side, findings, growth.tried, matching)
+        return _ClassResults(dataset, inputs, side, findings, selection.tried, matching)
 
     def _reported(self, searched: _ClassResults, stem: str) -> tuple[list[Finding], list[Finding]]:
         """Rank and name a class's motifs. Gives them with their sites, and the near misses."""
@@ -218,7 +219,7 @@ class MotifSearch:
         One that is too rare to be reported still has its spacing.
         """
         findings, spacings = list(findings), []
-        search = CompositeSearch(searched.layout, tuple(findings), self.options.evalue)
+        search = CompositeSearch(searched.inputs, tuple(findings), self.options.evalue)
         composites = search.run()
         while len(findings) < self.options.max_motifs and (composite := next(composites, None)):
             finding = self._composite_finding(composite, f"motif_{len(findings) + 1}", searched)
@@ -233,7 +234,7 @@ class MotifSearch:
         """A tested and named composite motif, on its parent's strand."""
         dataset, contrast = searched.dataset, searched.side.contrast
         finding = self._finding(composite.matrix, Candidate(composite.matrix, (), 0, False))
-        finding = verdicts.judged_composite(finding, composite, contrast, self.options)
+        finding = motif_tests.composite_with_evidence(finding, composite, contrast, self.options)
         finder = SiteFinder(dataset.positives.sequences, self._both_strands)
         summits = dataset.summits[dataset.class_rows[0]]
         return _with_sites(self._named(finding, name, False), finder, summits)

@@ -7,14 +7,15 @@ contrasts follow from the values alone, so the E-values of `discover` hold for t
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
-from cknseq.discovery import verdicts
+from cknseq.discovery import motif_tests
 from cknseq.discovery.findings import Finding
-from cknseq.discovery.growth import Growth
+from cknseq.discovery.forward_selection import ForwardSelection
 from cknseq.discovery.naming import close_matches, named
-from cknseq.discovery.occupancy import Layout
+from cknseq.discovery.occupancy import NetworkInputs
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.copies import Repeats, without_flanks
 from cknseq.model.weights import Weights
@@ -23,10 +24,11 @@ from cknseq.motifs.matching import Database
 from cknseq.motifs.matrix import Motif
 from cknseq.options import MotifOptions
 from cknseq.preimages.candidates import Candidate, seed_preimages
-from cknseq.progress import tracked
+from cknseq.progress import progress
 from cknseq.samples.results import MeasuredMotif
 from cknseq.sequences import Floats, Indices, Sequences
 from cknseq.site_search.finder import SiteFinder
+from cknseq.threads import map_in_threads
 
 POOLED_CORRELATION = 0.4  # The mean correlation of samples that are searched together.
 MIN_POSITIVES = 50  # Fewer sites seldom pay for a search.
@@ -41,7 +43,9 @@ class TableSearch:
     database: Database | None
     evalue: float
 
-    def run(self, residuals: Floats, both_ends: bool, seed: int) -> list[MeasuredMotif]:
+    def run(
+        self, residuals: Floats, both_ends: bool, seed: int, threads: int = 1
+    ) -> list[MeasuredMotif]:
         """The motifs of all contrasts, with repeats. Their E-values allow for all contrasts.
 
         Args:
@@ -50,30 +54,23 @@ class TableSearch:
         """
         ends = (False, True)[: 1 + both_ends]
         contrasts = [(pool, lowest) for pool in _pools(residuals) for lowest in ends]
-        options, found = MotifOptions(evalue=max(self.evalue / len(contrasts), 1e-300)), []
-        effort = float(np.clip(USUAL_CONTRASTS / len(contrasts), 1, MAX_EFFORT))
-        for samples, lowest in tracked(contrasts, "searching", len(contrasts), "contrast"):
-            values = residuals[:, samples].mean(1) * (-1 if lowest else 1)
-            rng = np.random.default_rng(seed)
-            for finding in self._findings(values, samples, lowest, options, effort, rng):
-                evalue = (finding.motif.log10_evalue or 0) + math.log10(len(contrasts))
-                motif = replace(finding.motif, log10_evalue=evalue)
-                may_reverse = self.model.has_unstranded_motifs
-                motif, _ = named(motif, finding.matches, self.database, may_reverse)
-                names = [self.model.tasks[sample] for sample in samples]
-                flags = finding.site_flags + complexity.flags(motif.probabilities, has_sites=True)
-                found.append(MeasuredMotif(motif, [], names, flags))
-        return found
 
-    def _findings(
-        self,
-        values: Floats,
-        samples: Indices,
-        lowest: bool,
-        options: MotifOptions,
-        effort: float,
-        rng: np.random.Generator,
-    ) -> Iterator[Finding]:
+        def search(contrast: tuple[Indices, bool]) -> list[MeasuredMotif]:
+            found = list(self._motifs(residuals, *contrast, len(contrasts), seed))
+            advance(1)
+            return found
+
+        with progress("searching", len(contrasts), "contrast") as advance:
+            return list(chain.from_iterable(map_in_threads(search, contrasts, threads)))
+
+    def _motifs(
+        self, residuals: Floats, samples: Indices, lowest: bool, contrasts: int, seed: int
+    ) -> Iterator[MeasuredMotif]:
+        """The significant motifs of one of so many `contrasts`."""
+        rng = np.random.default_rng(seed)
+        options = MotifOptions(evalue=max(self.evalue / contrasts, 1e-300))
+        effort = float(np.clip(USUAL_CONTRASTS / contrasts, 1, MAX_EFFORT))
+        values = residuals[:, samples].mean(1) * (-1 if lowest else 1)
         both_strands = self.model.has_unstranded_motifs
         positives, negatives = (
             without_flanks(self.sequences[rows]) for rows in _ends(values, rng, effort)
@@ -82,18 +79,25 @@ class TableSearch:
         contrast = Contrast.of_classes(positives, negatives, summits, both_strands, rng)
         if not contrast.count:
             return
-        growth = Growth(Layout(contrast.sample(rng)), round(effort * MOTIFS_PER_CONTRAST))
-        growth.run(seed_preimages(self._pooled(samples), lowest))
+        selection = ForwardSelection(
+            NetworkInputs(contrast.sample(rng)), round(effort * MOTIFS_PER_CONTRAST)
+        )
+        selection.run(seed_preimages(self._pooled(samples), lowest))
         findings = []
-        for fitted in (fitted for network in growth.networks for fitted in network.filters):
+        for fitted in selection.filters:
             source = Candidate(fitted.seed, (), 0, lowest)
             matches = close_matches(fitted.motif, self.database)
             findings.append(Finding(Motif("", fitted.motif), source, matches))
         repeats = Repeats.of(positives)
         finder = SiteFinder(repeats.sequences, both_strands)
-        for finding in verdicts.judged(findings, contrast, options, self.database):
+        for finding in motif_tests.with_evidence(findings, contrast, options, self.database):
             if not finding.rejection:
-                yield verdicts.with_repeat_flag(finding, repeats, finder)
+                flags = motif_tests.with_repeat_flag(finding, repeats, finder).site_flags
+                evalue = (finding.motif.log10_evalue or 0) + math.log10(contrasts)
+                motif = replace(finding.motif, log10_evalue=evalue)
+                motif, _ = named(motif, finding.matches, self.database, both_strands)
+                flags += complexity.flags(motif.probabilities, has_sites=True)
+                yield MeasuredMotif(motif, [], [self.model.tasks[row] for row in samples], flags)
 
     def _pooled(self, samples: Indices) -> Weights:
         """The model of the samples' mean."""

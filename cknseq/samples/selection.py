@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.discovery.growth import are_related
+from cknseq.discovery.forward_selection import are_related
 from cknseq.motifs.matrix import Motif
 from cknseq.samples.regression import Sums
 from cknseq.sequences import Indices

@@ -6,7 +6,7 @@ from helpers import encode, matrix_of, planted
 
 from cknseq.discovery.lbfgs import minimise
 from cknseq.discovery.network import MotifNetwork, penalty
-from cknseq.discovery.occupancy import Filter, Layout, softmax
+from cknseq.discovery.occupancy import Filter, NetworkInputs, softmax
 from cknseq.discovery.occupancy_torch import TorchWindows
 from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.enrichment.contrast import Contrast
@@ -17,11 +17,11 @@ WORD = "TGACGCAATC"
 
 @pytest.fixture(params=["compiled", "torch"])
 def layout_of(request, rng):
-    def layout(strings, both_strands=True):
+    def inputs(strings, both_strands=True):
         contrast = Contrast.of_shuffles(encode(strings), 3, both_strands, rng)
-        return Layout(contrast, TorchWindows if request.param == "torch" else None)
+        return NetworkInputs(contrast, TorchWindows if request.param == "torch" else None)
 
-    return layout
+    return inputs
 
 
 def noisy_filter(rng, margin):
@@ -46,12 +46,12 @@ def as_function_of_a_point(function, fitted):
 
 @pytest.mark.parametrize("both_strands", [True, False])
 def test_occupancies_against_a_loop(both_strands, layout_of, rng):
-    layout = layout_of(planted(rng, 30, {WORD: 0.8}, 24), both_strands)
+    inputs = layout_of(planted(rng, 30, {WORD: 0.8}, 24), both_strands)
     core, fitted, margin = matrix_of(WORD, 0.2), noisy_filter(rng, 2), 2
-    windows = layout.windows(core, SiteAssignment(layout.contrast), margin)
-    ratios, (groups, frequencies) = 4 * fitted.preimage, layout.groups
-    density, expected = softmax(fitted.position_logits) @ layout.densities, []
-    for text, group in zip(layout.contrast.sequences.strings(), groups, strict=True):
+    windows = inputs.windows(core, SiteAssignment(inputs.contrast), margin)
+    ratios, (groups, frequencies) = 4 * fitted.preimage, inputs.groups
+    density, expected = softmax(fitted.position_logits) @ inputs.densities, []
+    for text, group in zip(inputs.contrast.sequences.strings(), groups, strict=True):
         forward, total = matrix_of("N" * margin + text + "N" * margin), 0
         for strand in [forward, forward[::-1, ::-1]][: 1 + both_strands]:
             for start in range(len(text) - len(core) + 1):
@@ -61,13 +61,13 @@ def test_occupancies_against_a_loop(both_strands, layout_of, rng):
                     total += np.exp((window * np.log(ratios)).sum()) * density[int(distance / 2)]
         expected.append(total / (ratios @ frequencies[group]).prod())
     assert np.count_nonzero(expected) > 10
-    np.testing.assert_allclose(windows.forward(fitted)[0], layout.shares * expected, rtol=1e-9)
+    np.testing.assert_allclose(windows.forward(fitted)[0], inputs.shares * expected, rtol=1e-9)
 
 
 def test_the_gradient_of_occupancies_against_differences(layout_of, rng):
-    layout, fitted = layout_of(planted(rng, 30, {WORD: 0.8}, 40)), noisy_filter(rng, 3)
-    windows = layout.windows(matrix_of(WORD, 0.2), SiteAssignment(layout.contrast), 3)
-    upstream = rng.normal(size=len(layout.shares))
+    inputs, fitted = layout_of(planted(rng, 30, {WORD: 0.8}, 40)), noisy_filter(rng, 3)
+    windows = inputs.windows(matrix_of(WORD, 0.2), SiteAssignment(inputs.contrast), 3)
+    upstream = rng.normal(size=len(inputs.shares))
     total = as_function_of_a_point(lambda one: windows.forward(one)[0] @ upstream, fitted)
     gradient = windows.backward(fitted, windows.forward(fitted)[1], upstream)
     np.testing.assert_allclose(gradient, numeric_gradient(*total), rtol=1e-4, atol=1e-3)
@@ -81,8 +81,8 @@ def test_the_gradient_of_the_penalty_against_differences(is_palindrome, rng):
 
 
 def test_training_makes_a_fragment_whole_and_counts_its_sites(layout_of, rng):
-    layout = layout_of(planted(rng, 400, {WORD: 0.5}))
-    empty = MotifNetwork.empty(layout, SiteAssignment(layout.contrast))
+    inputs = layout_of(planted(rng, 400, {WORD: 0.5}))
+    empty = MotifNetwork.empty(inputs, SiteAssignment(inputs.contrast))
     network = empty.with_filter(Filter.of(matrix_of(WORD[2:8]))).trained(0)
     np.testing.assert_allclose(network.filters[0].motif, matrix_of(WORD), atol=0.05)
     assert network.sites[0] == pytest.approx(200, abs=25)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import encode, planted
 
-from cknseq.discovery.growth import Growth
-from cknseq.discovery.occupancy import Layout
+from cknseq.discovery.forward_selection import ForwardSelection
+from cknseq.discovery.occupancy import NetworkInputs
 from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.enrichment.contrast import Contrast
 from cknseq.enrichment.matrix_scan import MatrixScan
@@ -38,7 +38,7 @@ def test_the_priors_of_all_patterns_sum_to_at_most_one(both_strands, monkeypatch
 def test_a_matrix_that_is_fitted_to_noise_is_not_significant(rng, monkeypatch):
     monkeypatch.setattr("cknseq.discovery.network.COLUMN_COST", 0.2)
     contrast = Contrast.of_shuffles(encode(planted(rng, 300, {})), 10, True, rng)
-    (growth := Growth(Layout(contrast), 10)).run([])
-    fits = [MatrixScan.of(one.filters[0].preimage, contrast) for one in growth.networks]
+    (selection := ForwardSelection(NetworkInputs(contrast), 10)).run([])
+    fits = [MatrixScan.of(one.filters[0].preimage, contrast) for one in selection.networks]
     assert max(fit.enrichment.bits for fit in fits) > 15
     assert min(log10_evalue(fit, SiteAssignment(contrast)) for fit in fits) > -1

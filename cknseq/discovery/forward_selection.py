@@ -11,7 +11,7 @@ import numpy as np
 from cknseq.discovery.blends import blended_motifs
 from cknseq.discovery.naming import SAME_MOTIF
 from cknseq.discovery.network import MotifNetwork
-from cknseq.discovery.occupancy import Filter, Layout
+from cknseq.discovery.occupancy import Filter, NetworkInputs
 from cknseq.discovery.words import enriched_words
 from cknseq.enrichment.assignment import SiteAssignment
 from cknseq.enrichment.matrix_scan import MARGIN_BITS, MatrixScan
@@ -32,7 +32,7 @@ def are_related(first: Matrix, second: Matrix, both_strands: bool) -> bool:
 
 
 @dataclass(eq=False)
-class Growth:
+class ForwardSelection:
     """Fits a motif network to the seed that is most enriched outside all earlier sites, in turn.
 
     Attributes:
@@ -41,16 +41,20 @@ class Growth:
         tried: How many seeds were trained.
     """
 
-    layout: Layout
+    inputs: NetworkInputs
     wanted: int
     threads: int = 1
     networks: list[MotifNetwork] = field(default_factory=list)
     tried: int = 0
 
     def __post_init__(self) -> None:
-        self._assignment = SiteAssignment(self.layout.contrast)
+        self._assignment = SiteAssignment(self.inputs.contrast)
         self._found = 0
         self._spent: set[bytes] = set()
+
+    @property
+    def filters(self) -> list[Filter]:
+        return [fitted for network in self.networks for fitted in network.filters]
 
     def run(self, preimages: Sequence[Matrix]) -> None:
         """Try the pre-images and the enriched words as seeds.
@@ -60,13 +64,13 @@ class Growth:
         before = -1
         while before < self._found < self.wanted and self.tried - self._found < 2 * MAX_FAILURES:
             before = self._found
-            words = enriched_words(self.layout.contrast, self._assignment.free, self.threads)
+            words = enriched_words(self.inputs.contrast, self._assignment.free, self.threads)
             self._pass([seed for seed in (*preimages, *words) if seed.tobytes() not in self._spent])
             preimages = []
 
     def _pass(self, seeds: list[Matrix]) -> None:
         starts, failures = [Filter.of(seed) for seed in seeds], 0
-        scan = partial(MatrixScan.of, contrast=self.layout.contrast)
+        scan = partial(MatrixScan.of, contrast=self.inputs.contrast)
         scans = map_in_threads(scan, [start.preimage for start in starts], self.threads)
         # Assigned sites only lower an enrichment, so only the head of the queue is scored again.
         queue = [(-math.inf, number, -1) for number in range(len(scans))]
@@ -84,7 +88,7 @@ class Growth:
         """Fit one seed and assign its sites. Tells whether it gives a new motif or variant."""
         self.tried += 1
         self._spent.add(start.seed.tobytes())
-        empty = MotifNetwork.empty(self.layout, self._assignment.snapshot())
+        empty = MotifNetwork.empty(self.inputs, self._assignment.snapshot())
         network = empty.with_filter(start).trained(0)
         if network.gain < MIN_GAIN:
             return False
@@ -96,12 +100,12 @@ class Growth:
             if is_new := joint is not self.networks[number]:
                 self.networks[number] = network = joint
         for fitted in network.filters:
-            scan = MatrixScan.of(with_floor(fitted.preimage), self.layout.contrast)
+            scan = MatrixScan.of(with_floor(fitted.preimage), self.inputs.contrast)
             scan.assign(self._assignment, self.tried, None if network.score > 0 else scan.threshold)
         return is_new
 
     def _relative_of(self, new: Filter) -> int | None:
-        both_strands = self.layout.contrast.finder.both_strands
+        both_strands = self.inputs.contrast.finder.both_strands
         for number, network in enumerate(self.networks):
             olds = (fitted.preimage for fitted in network.filters)
             related = (are_related(new.preimage, old, both_strands) for old in olds)
@@ -115,7 +119,7 @@ def _tied(network: MotifNetwork) -> MotifNetwork:
 
     A palindrome has half as many columns to pay for, and twice the sites to learn them from.
     """
-    (single,), both_strands = network.filters, network.layout.contrast.finder.both_strands
+    (single,), both_strands = network.filters, network.inputs.contrast.finder.both_strands
     if not both_strands or (matrix := as_palindrome(single.preimage)) is None:
         return network
     tied = network.without(0).with_filter(
@@ -127,7 +131,7 @@ def _tied(network: MotifNetwork) -> MotifNetwork:
 def _unblended(network: MotifNetwork) -> MotifNetwork:
     """The network with any filter that blends two motifs split in two, if that pays."""
     for number, fitted in enumerate(network.filters):
-        scan = MatrixScan.of(with_floor(fitted.preimage), network.layout.contrast).against(
+        scan = MatrixScan.of(with_floor(fitted.preimage), network.inputs.contrast).against(
             network.assignment, 0
         )
         if not (parts := blended_motifs(scan)):

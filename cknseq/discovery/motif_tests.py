@@ -30,7 +30,7 @@ from cknseq.threads import map_in_threads
 TESTED_MATCHES = 3  # Each costs a pass.
 
 
-def judged(
+def with_evidence(
     findings: list[Finding],
     contrast: Contrast,
     options: MotifOptions,
@@ -72,7 +72,7 @@ def flank_matrices(positives: Sequences) -> Iterator[Matrix]:
         yield with_floor(counts / counts.sum(1, keepdims=True))
 
 
-def judged_flank(
+def flank_with_evidence(
     flank: Finding,
     positives: Sequences,
     both_strands: bool,
@@ -86,7 +86,7 @@ def judged_flank(
     return _with_result(flank, scan, log10_evalue(scan, SiteAssignment(contrast)), "", options)
 
 
-def judged_composite(
+def composite_with_evidence(
     finding: Finding, composite: Composite, contrast: Contrast, options: MotifOptions
 ) -> Finding:
     """Test a composite by its gap. Against negatives, its parent alone would make it pass."""
