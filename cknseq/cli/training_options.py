@@ -75,7 +75,7 @@ alphabet_option = option(
     "--alphabet", "The letters of INPUT.  [default: dna]", click.Choice(ALPHABETS)
 )
 kernel_options = together(
-    _layer_setting("width", "Of a filter; unless it is set, the data may choose.", click.INT, "N"),
+    _layer_setting("width", "Of a filter; unless it is set, the input decides.", click.INT, "N"),
     _layer_setting(
         "sigma", "Width of the exponential kernel; smaller is more specific.", click.FLOAT, "X"
     ),

@@ -80,7 +80,7 @@ def test_motifs_of_both_directions_come_with_their_effects(found):
 def test_the_report_plots_predicted_against_measured(found):
     page = (found / "report.html").read_text()
     assert page.count("<circle") == 240
-    assert "Lower the value" in page
+    assert "Motifs that lower the value" in page
     assert "positives" not in page.lower()
     assert (found / "figures/model_values.png").stat().st_size > 1000
 
