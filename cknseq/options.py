@@ -338,8 +338,3 @@ class SiteOptions(StrandOptions):
 
     p_value: float | None = within(None, (1e-30, 0.1))
     background: str | float = "uniform"
-
-
-class DownloadOptions(Options):
-    assembly: str | None = None
-    downloads: PathLike | None = None

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from cknseq.api.arguments import Sources, check_output_folder, check_peak_options, open_reader
 from cknseq.api.comparing import KnownOptions, matching_database, uses_both_strands
 from cknseq.api.public import public
-from cknseq.api.samples import Prepared, SampleOptions, SampleReader
+from cknseq.api.samples import Prepared, SampleOptions, read_table
 from cknseq.api.training import named_sources
 from cknseq.backends.choice import choose_backend
 from cknseq.checks import WHOLE_PEAKS, thread_count
@@ -49,8 +50,6 @@ from cknseq.sequences.hashing import fingerprints
 from cknseq.version import __version__
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from cknseq.model.network import Model
 
 log = logging.getLogger(__name__)
@@ -70,11 +69,11 @@ class Activity:
         deviations: For single cells, a row for each cell and a column for each motif.
     """
 
-    table: "pd.DataFrame" = field(repr=False)
+    table: pd.DataFrame = field(repr=False)
     motifs: list[Motif] = field(repr=False)
     model: "Model | None" = field(repr=False)
     metrics: dict[str, Any]
-    deviations: "pd.DataFrame | None" = field(repr=False)
+    deviations: pd.DataFrame | None = field(repr=False)
 
 
 class ActivityArguments(
@@ -110,8 +109,6 @@ def activity(given: ActivityArguments) -> Activity:
         sheet: A path or a data frame.
         command: Shown in the report as what made it.
     """
-    import pandas as pd
-
     output = given.output
     sources = named_sources(given.source, given.name)
     tables = given.sheet, given.gtf, given.expressed, given.factor_table
@@ -127,7 +124,7 @@ def activity(given: ActivityArguments) -> Activity:
     reader = open_reader(given, ACTIVITY_WINDOW)
     known = given.known_motifs()
     both_strands = uses_both_strands(given.strands, known)
-    prepared = SampleReader(reader, given).read(sources)
+    prepared = read_table(sources, reader, given)
     check_peak_options(given, prepared.records)
 
     analysis = _Analysis(prepared, reader, both_strands, given.seed, thread_count(given.threads))
@@ -150,13 +147,12 @@ def activity(given: ActivityArguments) -> Activity:
         deviations = pd.DataFrame(
             results.deviations, results.cells, [motif.name for motif in motifs]
         )
-    return Activity(
-        table,
-        motifs,
-        _module(results.model) if results.model else None,
-        report.metrics(results),
-        deviations,
-    )
+    model = None
+    if results.model:
+        from cknseq.model.network import Model
+
+        model = Model.from_weights(results.model)
+    return Activity(table, motifs, model, report.metrics(results), deviations)
 
 
 class _Analysis:
@@ -265,9 +261,3 @@ def _folds(
     is_test = hold_out(split.groups[held], np.zeros_like(held), np.array([len(held) // 2]), rng)
     training = np.flatnonzero(split.folds != HELD_OUT)
     return (training, held[~is_test], held[is_test]), split.split_unit
-
-
-def _module(weights: Weights) -> "Model":
-    from cknseq.model.network import Model
-
-    return Model.from_weights(weights)

@@ -34,7 +34,6 @@ from cknseq.formats.sequence_file import Source
 from cknseq.formats.tsv import ResultTable
 from cknseq.inference.scoring import assess
 from cknseq.jit.ahead import compiling_ahead
-from cknseq.model.architecture import Architecture
 from cknseq.model.storage import serialise
 from cknseq.model.weights import Weights
 from cknseq.motifs.matching import Database
@@ -68,6 +67,9 @@ class FolderOptions(MotifOptions, PairOptions, ContrastOptions):
     def input_files(self) -> tuple[object, ...]:
         tables = self.gtf, self.design, self.expressed, self.factor_table, *as_paths(self.exclude)
         return self.genome, motif_files(self.database), *tables
+
+    def database_for(self, alphabet: str) -> Database | None:
+        return database_for(alphabet, self.database, self.factor_table, self.expressed)
 
 
 class DiscoverArguments(FolderOptions, TrainingOptions, kw_only=False):
@@ -127,7 +129,7 @@ def _train_and_search(given: DiscoverArguments) -> tuple[Weights, list[Results]]
     if given.output is None:
         given.ignore("formats command", "without output")
     start = None if given.init is None else as_weights(given.init)
-    known = _database((start or given).architecture, given)
+    known = given.database_for((start or given).architecture.alphabet)
 
     plan = plan_training(sources, given.negatives, given, start, is_discovery=True)
     weights, assessments = fit(plan, given.progress)
@@ -186,7 +188,7 @@ def logos(given: LogosArguments) -> list[Motif]:
             "or choose another folder"
         )
     weights = as_weights(given.model)
-    known = _database(weights.architecture, given)
+    known = given.database_for(weights.architecture.alphabet)
     is_multitask = len(weights.tasks) > 1 and sequences is None
     is_multitask &= not given.changed("task per_filter")
     check_task_outputs(output, is_multitask, *inputs)
@@ -242,12 +244,6 @@ def _with_mutations(results: Results, known: Database | None, threads: int) -> R
     motifs = [*found, *(known.targets if known else ())]
     mutations = mutation_effects(pairs, motifs, results.model.has_unstranded_motifs, threads)
     return replace(results, mutations=mutations)
-
-
-def _database(architecture: Architecture, options: MotifOptions) -> Database | None:
-    return database_for(
-        architecture.alphabet, options.database, options.factor_table, options.expressed
-    )
 
 
 def _split_and_assess(

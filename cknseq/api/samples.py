@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -69,77 +68,71 @@ class SampleOptions(GeneOptions):
         return Choices(self.layout, self.columns, values=tuple(map(str, as_tuple(self.values))))
 
 
-@dataclass(frozen=True)
-class SampleReader:
-    reader: Reader
-    options: SampleOptions
+def read_table(sources: dict[str, Source], reader: Reader, options: SampleOptions) -> Prepared:
+    cells = None
+    source = next(iter(sources.values()))
+    are_cells = any(map(_holds_cells, sources.values()))
+    if len(sources) > 1 and (are_cells or options.groups_rows):
+        raise OptionError("give one table or one file of cells, or several files of peaks")
+    if options.choices.values and (len(sources) > 1 or are_cells or options.groups_rows):
+        raise OptionError("--values chooses among a table's columns of samples; leave it out")
+    if are_cells:
+        cells, table = _read_cells(source, reader, options)
+    elif len(sources) > 1:
+        table = merge_files(sources, reader, options.choices)
+    elif options.groups_rows:
+        table = read_groups(source, reader, options.choices, str(options.groups), options.bins)
+    else:
+        table = read_samples(source, reader, options.choices)
+    check_range("the number of samples", len(table.samples), (1, limits.MAX_TASKS))
+    table = table.select(rows := _usable_rows(table))
+    table, pools = _pools(table, options.sheet if cells is None else None, options.groups)
+    normalised = normalise(table, options.normalise, pools)
+    choice = "; --normalise sets another kind" * (options.normalise is None and not table.kind)
+    log.info(
+        f"{len(rows):,} rows by {len(pools):,} sample(s) ({some_names(pools)}), read as "
+        f"{normalised.kind}: {normalised.steps}{choice}"
+    )
+    return Prepared(table.records, normalised, cells and cells.keep(rows))
 
-    def read(self, sources: dict[str, Source]) -> Prepared:
-        options, cells = self.options, None
-        source = next(iter(sources.values()))
-        are_cells = any(map(_holds_cells, sources.values()))
-        if len(sources) > 1 and (are_cells or options.groups_rows):
-            raise OptionError("give one table or one file of cells, or several files of peaks")
-        if options.choices.values and (len(sources) > 1 or are_cells or options.groups_rows):
-            raise OptionError("--values chooses among a table's columns of samples; leave it out")
-        if are_cells:
-            cells, table = self._cells(source)
-        elif len(sources) > 1:
-            table = merge_files(sources, self.reader, options.choices)
-        elif options.groups_rows:
-            table = read_groups(
-                source, self.reader, options.choices, str(options.groups), options.bins
-            )
-        else:
-            table = read_samples(source, self.reader, options.choices)
-        check_range("the number of samples", len(table.samples), (1, limits.MAX_TASKS))
-        table = table.select(rows := _usable_rows(table))
-        table, pools = self._pools(table, options.sheet if cells is None else None)
-        normalised = normalise(table, options.normalise, pools)
-        choice = "; --normalise sets another kind" * (options.normalise is None and not table.kind)
-        log.info(
-            f"{len(rows):,} rows by {len(pools):,} sample(s) ({some_names(pools)}), read as "
-            f"{normalised.kind}: {normalised.steps}{choice}"
+
+def _read_cells(
+    source: Source, reader: Reader, options: SampleOptions
+) -> tuple["Cells", SampleTable]:
+    from cknseq.formats.samples.single_cell import read_cells
+
+    assert isinstance(source, str | os.PathLike)
+    if options.bins is not None:
+        raise OptionError("cells are pooled by their labels; leave --bins out")
+    cells = read_cells(source, reader, options.choices)
+    if options.sheet is None:
+        labels = cells.labels(options.groups)
+    else:
+        labels = read_sheet(options.sheet, cells.names, options.groups, "cell")
+    names, groups = named_groups(labels)
+    check_group_count(len(names), f"{source}: the column of labels")
+    if lacking := (groups < 0).sum():
+        log.warning(f"{source}: {lacking:,} of {len(groups):,} cells have no label, nor a pool")
+    return cells, cells.pooled(groups, names)
+
+
+def _pools(
+    table: SampleTable, sheet: Source | None, column: str | None
+) -> tuple[SampleTable, dict[str, Indices]]:
+    """The columns of each sample, or of each group of replicates."""
+    if sheet is None:
+        return table, {name: np.array([at]) for at, name in enumerate(table.samples)}
+    names, groups = named_groups(read_sheet(sheet, table.samples, column, "sample"))
+    if not names:
+        raise DataError("the sheet gives no sample a group")
+    kept = np.flatnonzero(groups >= 0)
+    if lacking := [table.samples[at] for at in np.flatnonzero(groups < 0)]:
+        log.warning(
+            f"{len(lacking):,} sample(s) have no group, and are left out: {some_names(lacking)}"
         )
-        return Prepared(table.records, normalised, cells and cells.keep(rows))
-
-    def _cells(self, source: Source) -> tuple["Cells", SampleTable]:
-        from cknseq.formats.samples.single_cell import read_cells
-
-        assert isinstance(source, str | os.PathLike)
-        options = self.options
-        if options.bins is not None:
-            raise OptionError("cells are pooled by their labels; leave --bins out")
-        cells = read_cells(source, self.reader, options.choices)
-        if options.sheet is None:
-            labels = cells.labels(options.groups)
-        else:
-            labels = read_sheet(options.sheet, cells.names, options.groups, "cell")
-        names, groups = named_groups(labels)
-        check_group_count(len(names), f"{source}: the column of labels")
-        if lacking := (groups < 0).sum():
-            log.warning(f"{source}: {lacking:,} of {len(groups):,} cells have no label, nor a pool")
-        return cells, cells.pooled(groups, names)
-
-    def _pools(
-        self, table: SampleTable, sheet: Source | None
-    ) -> tuple[SampleTable, dict[str, Indices]]:
-        """The columns of each sample, or of each group of replicates."""
-        if sheet is None:
-            return table, {name: np.array([at]) for at, name in enumerate(table.samples)}
-        names, groups = named_groups(
-            read_sheet(sheet, table.samples, self.options.groups, "sample")
-        )
-        if not names:
-            raise DataError("the sheet gives no sample a group")
-        kept = np.flatnonzero(groups >= 0)
-        if lacking := [table.samples[at] for at in np.flatnonzero(groups < 0)]:
-            log.warning(
-                f"{len(lacking):,} sample(s) have no group, and are left out: {some_names(lacking)}"
-            )
-        samples = [table.samples[at] for at in kept]
-        pools = {name: np.flatnonzero(groups[kept] == at) for at, name in enumerate(names)}
-        return SampleTable(table.records, samples, table.values[:, kept], table.kind), pools
+    samples = [table.samples[at] for at in kept]
+    pools = {name: np.flatnonzero(groups[kept] == at) for at, name in enumerate(names)}
+    return SampleTable(table.records, samples, table.values[:, kept], table.kind), pools
 
 
 def _holds_cells(source: Source) -> bool:

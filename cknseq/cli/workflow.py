@@ -3,6 +3,7 @@
 import json
 import logging
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from cknseq.cli import options
 from cknseq.cli.options import COUNT, PATH, option
 from cknseq.cli.output import check_output, emit
 from cknseq.errors import DataError, OptionError
-from cknseq.options import DATABASE, DownloadOptions
+from cknseq.options import DATABASE
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +41,8 @@ def sheet(source: str, output: str, assembly: str | None, downloads: str | None)
     check_output(output, source)
     folder, failures = Path(output).absolute().parent, []
     if Path(source).is_dir():
-        given = DownloadOptions(assembly=assembly, downloads=downloads)
-        given.ignore("assembly downloads", "on a folder")
+        for name in compress(("assembly", "downloads"), (assembly, downloads)):
+            log.warning(f"{name} has no effect on a folder")
         samples = samples_in_folder(Path(source))
     else:
         samples, wanted = samples_in_metadata(source, assembly, Path(downloads or folder / "peaks"))
