@@ -9,7 +9,7 @@ from drawing.runs import Runs, read_table
 def report(runs: Runs) -> Path:
     page = runs.chip_seq("HepG2", "HNF4A") / "report.html"
     picture = runs.folder / "report.png"
-    options = "--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,756"
+    options = "--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,780"
     command = ["chromium", *options, f"--screenshot={picture}", page.as_uri()]
     subprocess.run(command, check=True, capture_output=True)
     return picture
