@@ -211,7 +211,7 @@ class _Analysis:
     def discover(self, model: Weights, known: list[Motif], evalue: float) -> list[MeasuredMotif]:
         database = matching_database(known, self._both_strands)
         search = TableSearch(model, self._records.sequences, database, evalue)
-        return search.run(self._residuals, self._table.signal is None, self._seed)
+        return search.run(self._residuals, self._table.signal is None, self._seed, self._threads)
 
     def measure(
         self, found: list[MeasuredMotif], known: list[Motif], model: Weights | None
