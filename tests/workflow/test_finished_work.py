@@ -220,7 +220,24 @@ def test_snakemake_follows_the_review_whatever_the_times_of_results(project):
     both = {"experiment": "1", "factor": "1"}
     assert planned("--forcerun", "experiments/reads/status.json") == both
     edit("reads.fa", "AC", "CA")
+    before = snapshot()
     assert planned() == both
+    assert snapshot() == before
+    assert not Path("results/.cknseq/outdated").exists()
+
+
+@only(EARLY[1])
+def test_a_copy_from_a_machine_whose_clock_is_ahead(project):
+    review().adopt_early_results()
+    shutil.rmtree("results/.snakemake")
+    for file in Path("results").rglob("*"):
+        os.utime(file, (time.time() + 10**6,) * 2)
+    kept = contents(Path("results/experiments/peaks"))
+    Path("results/experiments/late/faults.txt").write_text("killed\n")
+    assert outdated() == {"late", "CEBPG"}
+    batch()
+    assert not outdated()
+    assert contents(Path("results/experiments/peaks")) == kept
 
 
 @only(EARLY[1])

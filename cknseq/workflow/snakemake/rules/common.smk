@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import jsonschema
 import yaml
@@ -32,7 +33,6 @@ from cknseq.workflow.review import Review
 from cknseq.workflow.sheet import read_sheet
 
 USAGE = "run with --config samples=SHEET results=DIR, and genome=FASTA for peaks"
-OUTDATED_STAMP = f"{STATE_FOLDER}/outdated"
 
 # A cluster job reads all this again from within the results, where relative paths mean others.
 os.chdir(os.environ.setdefault("CKNSEQ_LAUNCH_FOLDER", os.getcwd()))
@@ -121,11 +121,25 @@ def review_results():
         print(remark, file=sys.stderr)
     if IS_AT_WORK:
         review.adopt_early_results()
-    if review.outdated:
-        Path(RESULTS, STATE_FOLDER).mkdir(exist_ok=True)
-        # New content too, since Snakemake passes over a file whose checksum it knows.
-        write_text(Path(RESULTS, OUTDATED_STAMP), [f"{time.time_ns()}\n"])
     return set(review.outdated)
+
+
+def new_stamp():
+    """A file that is newer than every result, even one from a machine whose clock is ahead."""
+    files = (Path(RESULTS, name) for name in (*STATUSES, *SUMMARY_FILES, PACKED_GENOME))
+    times = {file: file.stat().st_mtime for file in files if file.exists()}
+    if not IS_AT_WORK:
+        stamp = UNTIL_EXIT.enter_context(NamedTemporaryFile(prefix="outdated-")).name
+        os.utime(stamp, (max(times.values()) + 2,) * 2)
+        return stamp
+    stamp = Path(RESULTS, STATE_FOLDER, "outdated")
+    # New content too, since Snakemake passes over a file whose checksum it knows.
+    write_text(stamp, [f"{time.time_ns()}\n"])
+    now = stamp.stat().st_mtime
+    for file in times:
+        if times[file] >= now:  # Also a kept one, since Snakemake fails a job with a future input.
+            os.utime(file, (now - 2, now - 2))
+    return str(stamp.relative_to(RESULTS))
 
 
 def is_kept(output):
@@ -160,6 +174,7 @@ THREADS = config.get("threads", 1)
 STATUSES = statuses(sample["experiment"] for sample in SAMPLES.values())
 STATUSES += [f"factors/{factor}/{STATUS_FILE}" for factor in FACTORS]
 OUTDATED = review_results() if IS_PLANNING else set()
+STAMP = new_stamp() if OUTDATED else None
 MUST_RESTORE_GENOME = IS_PLANNING and GENOME and must_restore_genome()
 os.environ.setdefault("CKNSEQ_SOURCE", str(WORKFLOW.parents[2]))
 
@@ -178,12 +193,7 @@ def program(wildcards):
 
 def if_outdated(output):
     """An input that is newer than an outdated output, so that Snakemake makes that again."""
-    if output not in OUTDATED:
-        return []
-    now = os.path.getmtime(OUTDATED_STAMP)
-    if os.path.getmtime(output) >= now:  # As after a copy from a machine whose clock is ahead.
-        os.utime(output, (now - 2, now - 2))
-    return [OUTDATED_STAMP]
+    return [STAMP] if output in OUTDATED else []
 
 
 def genome_inputs():
@@ -206,7 +216,7 @@ def factor_inputs(wildcards):
         try:
             if newest > os.stat(output).st_mtime_ns:
                 os.utime(output, ns=(newest, newest))
-        except PermissionError:  # After a forced experiment, it is then the next run that follows.
+        except OSError:  # After a forced experiment, it is then the next run that follows.
             members = list(map(ancient, members))
     return members + genome_inputs() + if_outdated(output)
 
