@@ -84,7 +84,12 @@ def as_table(source: Any) -> TextFile | HeldTable:
         raise DataError(f"give a path or a pandas data frame, not {type(source).__name__}")
     if source.columns.nlevels > 1:
         raise DataError("the data frame has several rows of titles; give each column one")
-    return HeldTable("the data frame", _rows_of(source))
+    rows = _rows_of(source)
+    if source.shape[1] == 1 and ";" in str(source.columns[0]) and ";" in str([*source.index[:1]]):
+        # pandas has cut a file of semicolons at its decimal commas, and may have lost digits there.
+        # So the lines are joined again, but such a cell is no number.
+        rows = (("|".join(filter(None, row)),) for row in rows)
+    return HeldTable("the data frame", rows)
 
 
 def _rows_of(frame: Any) -> Iterator[Cells]:
@@ -148,7 +153,7 @@ def _letters(item: Any, number: int) -> str:
     if isinstance(item, bytes):
         return item.decode(errors="replace")
     if isinstance(item, str) or is_one_sequence(item):
-        return str(item.seq if is_record(item) else item)
+        return visible(str(item.seq if is_record(item) else item))
     raise DataError(
         f"{LIST} must hold strings or Biopython records; number {number:,} is {item!r:.40}"
     )

@@ -259,6 +259,8 @@ def _opened(file: TextFile | HeldTable) -> tuple[list[Any], Iterator[Any]]:
     """The first lines, and all chunks of a file or rows of a table. Other formats are refused."""
     if isinstance(file, HeldTable):
         head = first_lines(rest := file.lines())
+        if is_split(head) and fasta.is_fasta(_tabbed(head[:2])):  # pandas has split its headers.
+            return list(_tabbed(head)), _tabbed(chain(head, rest))
         return head, chain(head, rest)
     first, chunks = head_and_chunks(file)
     opening = "\n".join(text[:100_000].strip() for _, text in first[:3])
@@ -266,6 +268,10 @@ def _opened(file: TextFile | HeldTable) -> tuple[list[Any], Iterator[Any]]:
         if re.match(pattern, opening):
             raise DataError(f"{file.name} {problem}")
     return first, chunks
+
+
+def _tabbed(rows: Iterable[Row]) -> Iterator[Line]:
+    return ((number, "\t".join(cells)) for number, cells in rows)
 
 
 def is_table(head: Sequence[Any]) -> bool:

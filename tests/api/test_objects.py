@@ -65,6 +65,19 @@ def test_the_cells_of_a_data_frame_are_not_split_again(model_path):
     assert cknseq.predict(model_path, table).index.tolist() == names
 
 
+def test_files_that_pandas_has_split_wrongly(model_path):
+    def names(source):
+        return cknseq.predict(model_path, source).index.tolist()
+
+    fasta = f">a\tnote\n{WORD * 3}\n>b\tnote\n{WORD * 4}\n"
+    for header in (0, None):
+        assert names(pd.read_table(io.StringIO(fasta), header=header)) == ["a", "b"]
+    table = pd.read_csv(io.StringIO(f"name;sequence;y\na;{WORD * 3};3,077\nb;{WORD * 4};1,500\n"))
+    assert names(table) == ["a", "b"]
+    with pytest.raises(cknseq.CknseqError, match=r"3\|77"):
+        cknseq.train(table, values="y")
+
+
 def test_one_record(peaks, model_path):
     first, expected = next(records(peaks)), cknseq.predict(model_path, peaks)[:1]
     assert cknseq.predict(model_path, first).equals(expected)
