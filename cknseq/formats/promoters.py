@@ -114,13 +114,9 @@ class Promoters(ABC):
         )
         return others
 
-    @property
-    def list_reader(self) -> GeneListReader:
-        return GeneListReader(self._index, self.source)
-
     @cached_property
-    def _index(self) -> GeneIndex:
-        return GeneIndex(self.genes, self._rank)
+    def list_reader(self) -> GeneListReader:
+        return GeneListReader(GeneIndex(self.genes, self._rank), self.source)
 
     def _rank(self, chromosome: str) -> int:
         return 0
@@ -179,7 +175,7 @@ class _GenomePromoters(Promoters):
             starts,
             starts + self.before + self.after,
             centres + reverse,
-            list(map(self._index.title, numbers.tolist())),
+            list(map(self.list_reader.index.title, numbers.tolist())),
             reverse,
             np.full(len(genes), np.nan),
             PROMOTERS,

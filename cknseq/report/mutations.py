@@ -36,13 +36,8 @@ def mutation_table(results: Results, mutations: Mutations) -> RowTable:
         motif = tested.motif
         return [
             *(motif.name, "discovered" if motif in found else "known", motif.title),
-            *(
-                motif.printed_name,
-                motif.family or None,
-                motif.consensus,
-                round(tested.threshold, 2),
-            ),
-            *(tested.broken, tested.made),
+            *(motif.printed_name, motif.family or None, motif.consensus),
+            *(round(tested.threshold, 2), tested.broken, tested.made),
             *(number for effect in tested.effects for number in effect or (None, None)),
             *(round(tested.log10_p, 2) or 0, as_number(tested.log10_q)),
             full_name(tested.explained_by),

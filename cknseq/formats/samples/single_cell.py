@@ -4,7 +4,6 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -70,8 +69,12 @@ class Cells:
 
 def read_cells(path: PathLike, reader: Reader, choices: Choices) -> Cells:
     source = os.fspath(path)
-    with _as_data_errors(source):
+    try:
         features, notes, blocks = (_read_10x if Path(path).is_dir() else _read_h5ad)(Path(path))
+    except (CknseqError, MemoryError):
+        raise
+    except Exception as error:  # h5py, anndata, pandas and scipy each have their own.
+        raise DataError(f"{source} cannot be read as single cells ({error})") from error
     if not any(block.nnz for block in blocks):
         raise DataError(f"{source} has no counts")
     if any(not np.isfinite(block.data).all() or (block.data < 0).any() for block in blocks):
@@ -190,13 +193,3 @@ def _file_in(folder: Path, *names: str) -> Path:
         if found:
             return found[0]
     raise DataError(f"{folder} is no 10x matrix folder: it lacks {' or '.join(names)}")
-
-
-@contextmanager
-def _as_data_errors(source: str) -> Iterator[None]:
-    try:
-        yield
-    except (CknseqError, MemoryError):
-        raise
-    except Exception as error:  # h5py, anndata, pandas and scipy each have their own.
-        raise DataError(f"{source} cannot be read as single cells ({error})") from error
