@@ -1,6 +1,7 @@
 """What Python users hold: data frames, lists of sequences or regions, and Biopython's objects."""
 
 import hashlib
+import logging
 import os
 import re
 import sys
@@ -12,6 +13,8 @@ from cknseq.errors import DataError
 from cknseq.files.reading import TextFile, visible
 from cknseq.formats.layouts import REGION
 from cknseq.formats.table import Cells, Row
+
+log = logging.getLogger(__name__)
 
 LIST = "the list of sequences"
 _CELLS_AT_ONCE = 1_000_000
@@ -86,9 +89,11 @@ def as_table(source: Any) -> TextFile | HeldTable:
         raise DataError("the data frame has several rows of titles; give each column one")
     rows = _rows_of(source)
     if source.shape[1] == 1 and ";" in str(source.columns[0]) and ";" in str([*source.index[:1]]):
-        # pandas has cut a file of semicolons at its decimal commas, and may have lost digits there.
-        # So the lines are joined again, but such a cell is no number.
-        rows = (("|".join(filter(None, row)),) for row in rows)
+        log.warning(
+            "the data frame was split at decimal commas, so those numbers cannot be read; give "
+            "pandas sep=';' and decimal=','"
+        )
+        rows = (("|".join(filter(None, row)),) for row in rows)  # It may have made 3,77 of 3,077.
     return HeldTable("the data frame", rows)
 
 

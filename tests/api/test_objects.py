@@ -65,7 +65,7 @@ def test_the_cells_of_a_data_frame_are_not_split_again(model_path):
     assert cknseq.predict(model_path, table).index.tolist() == names
 
 
-def test_files_that_pandas_has_split_wrongly(model_path):
+def test_files_that_pandas_has_split_wrongly(model_path, caplog):
     def names(source):
         return cknseq.predict(model_path, source).index.tolist()
 
@@ -74,6 +74,7 @@ def test_files_that_pandas_has_split_wrongly(model_path):
         assert names(pd.read_table(io.StringIO(fasta), header=header)) == ["a", "b"]
     table = pd.read_csv(io.StringIO(f"name;sequence;y\na;{WORD * 3};3,077\nb;{WORD * 4};1,500\n"))
     assert names(table) == ["a", "b"]
+    assert "split at decimal commas" in caplog.text
     with pytest.raises(cknseq.CknseqError, match=r"3\|77"):
         cknseq.train(table, values="y")
 
