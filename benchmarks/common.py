@@ -15,6 +15,10 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
+from cknseq.site_search.finder import SiteFinder
+
 _START = Path.cwd()  # Some benchmarks change the folder.
 
 
@@ -122,3 +126,12 @@ def options_from(arguments: list[str]) -> dict:
     """NAME=VALUE pairs as keyword arguments."""
     pairs = (argument.split("=") for argument in arguments)
     return {name: ast.literal_eval(value) for name, value in pairs}
+
+
+def best_scores(matrix, sequences) -> np.ndarray:
+    """Each sequence's best log-odds on either strand, or −∞ where it has no window."""
+    scores = np.full(len(sequences), -np.inf)
+    for rows in sequences.batches(2**19):
+        sites = SiteFinder(sequences[rows]).windows(matrix, -np.inf)
+        np.maximum.at(scores, rows[sites.rows], sites.scores)
+    return scores

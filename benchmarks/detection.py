@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from common import (
+    best_scores,
     chr20,
     chr20_peaks,
     data_folder,
@@ -26,7 +27,6 @@ from cknseq.datasets.metrics import Ranking
 from cknseq.formats.genome import Genome, pack_genome
 from cknseq.formats.motif_file import read_database
 from cknseq.sequences.regions import Regions
-from cknseq.site_search.finder import SiteFinder
 
 FACTORS = "CTCF", "CEBPB", "MAX", "JUND"
 VALIDATION = (
@@ -68,7 +68,7 @@ def measure(
     matrix = next(
         one for one in read_database("vertebrates-2024") if one.title.upper() == name.split(".")[1]
     )
-    theirs = (SiteFinder(one).best(matrix.probabilities).scores for one in classes)
+    theirs = (best_scores(matrix.probabilities, side) for side in classes)
     return (
         int(clear.sum()),
         model.architecture.width,

@@ -4,14 +4,13 @@ import argparse
 from itertools import permutations
 
 import numpy as np
-from common import data_folder, experiments, print_header, print_row
+from common import best_scores, data_folder, experiments, print_header, print_row
 from sklearn.metrics import roc_auc_score
 
 import cknseq
 from cknseq.formats.motif_file import read_database
 from cknseq.formats.sequence_file import read_sequences
 from cknseq.motifs.alignment import whole_correlation
-from cknseq.site_search.finder import SiteFinder
 
 JASPAR = read_database("vertebrates-2024")
 PREIMAGE_FACTORS = "MYC", "ELK1", "CTCFL", "SP1", "USF1", "FOXA1"
@@ -31,7 +30,7 @@ def closest(factor, motifs) -> tuple[float, int]:
 def motif_auroc(motif, test) -> float:
     """Each sequence scores its best site on either strand, against a uniform background."""
     records = read_sequences(test)
-    scores = SiteFinder(records.sequences).best(motif.probabilities).scores
+    scores = best_scores(motif.probabilities, records.sequences)
     return roc_auc_score(records.labels, np.maximum(scores, -1000))
 
 

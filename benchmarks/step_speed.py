@@ -129,9 +129,10 @@ def kernel_costs(dataset) -> tuple[float, Counter, Counter]:
     def timed(name: str):
         kernel = getattr(steps, name)
 
-        def call(tables, starts, rows, width, offsets, scales, *rest):
+        def call(tables, windows, *rest):
+            *_, width, offsets, scales = windows
             start = time.perf_counter()
-            kernel(tables, starts, rows, width, offsets, scales, *rest)
+            kernel(tables, windows, *rest)
             middle = time.perf_counter()
             used = rest[0][0, :, 0] != 0 if name == "backpropagate" else slice(None)
             products[name] += (

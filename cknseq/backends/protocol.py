@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 # From codes to k-mer weights (strands, k-mers). A k-mer with an unknown letter weighs 0.
 KmerScorer = Callable[[Codes], Floats]
-Result = TypeVar("Result")
 
 DECAYS, EPSILON = (0.9, 0.98), 1e-12  # Adam's, of the mean and of the square.
 
@@ -133,13 +132,6 @@ def score_each_kmer(backend: Backend, model: Weights, codes: Codes) -> Floats:
     return weights
 
 
-def map_tasks(
-    backend: Backend, work: Callable[..., Result], *arguments: Iterable[Any]
-) -> list[Result]:
-    """`map` over tasks, on the cores that a GPU leaves idle. On a CPU, the kernels use them."""
-    if backend.device == "cpu":
-        return list(map(work, *arguments))
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(backend.threads) as threads:
-        return list(threads.map(work, *arguments))
+def task_threads(backend: Backend) -> int:
+    """For tasks side by side: the cores that a GPU leaves idle. On a CPU, the kernels use them."""
+    return 1 if backend.device == "cpu" else backend.threads

@@ -94,13 +94,12 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     lowest = lowest.clip(max=MIN_SCORE)
     banks = Bank.all_of(weights, lowest, contrast.finder.both_strands)
     # As complex numbers, the pairs are sorted many times faster.
-    pairs, kinds = np.unique(contrast.chances + 1j * null_folds(contrast), return_inverse=True)
-    chances, folds = pairs.real, pairs.imag
-    # Rows of one class, chance and fold count alike. These are the sums that each such row adds to.
+    pairs, kinds = np.unique(contrast.chances + 1j * null_chances(contrast), return_inverse=True)
+    chances, nulls = pairs.real, pairs.imag
+    # Rows of one class and the same chances count alike. Each adds to these sums.
     kinds, is_positive = 2 * kinds + contrast.is_positive, np.tile([0, 1], len(chances))
     others = (chances / np.maximum(1 - chances, 1e-9)).repeat(2) * (1 - is_positive)
-    chances = folds * chances / (1 + (folds - 1) * chances)
-    terms, results = np.array([is_positive, others, chances.repeat(2), np.ones(len(others))]), {}
+    terms, results = np.array([is_positive, others, nulls.repeat(2), np.ones(len(others))]), {}
 
     def test(bank: Bank) -> None:
         losses, scores = bank.best(words)
@@ -117,9 +116,10 @@ def _tested(motifs: Sequence[Motif], contrast: Contrast, threads: int) -> list[K
     return [results[row] for row in range(len(motifs))]
 
 
-def null_folds(contrast: Contrast) -> np.ndarray:
-    """By how much a site may raise a row's odds of being a positive, and yet mean nothing."""
-    return 1 / (1 - contrast.shuffled_fractions * (1 - 1 / KNOWN_FOLD_OVER_SHUFFLES))
+def null_chances(contrast: Contrast) -> np.ndarray:
+    """The highest probability of being a positive that a site may give a row, yet mean nothing."""
+    folds = 1 / (1 - contrast.shuffled_fractions * (1 - 1 / KNOWN_FOLD_OVER_SHUFFLES))
+    return folds * contrast.chances / (1 + (folds - 1) * contrast.chances)
 
 
 def _known(motif: Motif, lowest: float, sums: np.ndarray, positives: int) -> Known:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cknseq.enrichment.contrast import Contrast
-from cknseq.enrichment.known import Known, null_folds
+from cknseq.enrichment.known import Known, null_chances
 from cknseq.enrichment.statistics import tail_bits
 from cknseq.motifs.matrix import Matrix, Motif
 from cknseq.motifs.scoring import log_odds, q_values
@@ -70,9 +70,7 @@ class _CarrierTest:
 
     def __init__(self, contrast: Contrast, two_sided: bool) -> None:
         self._contrast, self._two_sided = contrast, two_sided
-        chances, folds = contrast.chances, null_folds(contrast)
-        null_chances = folds * chances / (1 + (folds - 1) * chances)
-        self._chances, self._kinds = np.unique(null_chances, return_inverse=True)
+        self._chances, self._kinds = np.unique(null_chances(contrast), return_inverse=True)
 
     def fractions(self, rows: Indices) -> tuple[float, float]:
         """Of the positives, and of the negatives as they are weighted."""

@@ -58,10 +58,7 @@ class Spacing:
 
 
 def enriched_spacings(
-    pairs: Iterable[tuple[Placed, Placed]],
-    lengths: Indices,
-    both_strands: bool,
-    evalue: float,
+    pairs: Iterable[tuple[Placed, Placed]], lengths: Indices, both_strands: bool, evalue: float
 ) -> list[Spacing]:
     """The spacings that reach the E-value, best first."""
     found, tests = [], 0

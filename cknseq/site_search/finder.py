@@ -72,21 +72,6 @@ class SiteFinder:
     sequences: Sequences
     both_strands: bool = True
 
-    def best(self, probabilities: Matrix) -> Sites:
-        """The best site of each sequence, which scores −∞ where there is none."""
-        count, offsets = len(self.sequences), self.sequences.offsets
-        best = Sites(
-            np.arange(count), offsets[:-1].copy(), np.zeros(count, bool), np.full(count, -np.inf)
-        )
-        for rows in np.array_split(best.rows, 1 + offsets[-1] // _BASES_AT_ONCE):
-            part = self.sequences[rows]
-            found = SiteFinder(part, self.both_strands).windows(probabilities, _LOWEST_BITS)
-            found = found.select(best_of_each(found.rows, found.scores))
-            best.starts[rows[found.rows]] += found.starts - part.offsets[found.rows]
-            best.reverse[rows[found.rows]] = found.reverse
-            best.scores[rows[found.rows]] = found.scores
-        return best
-
     def windows(self, probabilities: Matrix, threshold: float, each_strand: bool = False) -> Sites:
         """Each window that reaches the threshold, in order: on its better strand, or on each."""
         least = math.ceil(max(threshold, _LOWEST_BITS) * _UNITS_PER_BIT)

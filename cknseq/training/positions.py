@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from cknseq.backends.protocol import Backend, Loss, map_tasks
+from cknseq.backends.protocol import Backend, Loss, task_threads
 from cknseq.inference.scoring import binned_responses
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats
+from cknseq.threads import map_in_threads
 from cknseq.training.head import minimise
 from cknseq.training.sampling import Batch
 
@@ -32,7 +33,8 @@ def with_positions(
     """
     aware = replace(model, architecture=replace(model.architecture, bins=BINS))
     fit = partial(_fit, loss=loss, ridge=ridge, weaker_strand=weaker_strand, backend=backend)
-    fits = map_tasks(backend, fit, map(aware.only, model.tasks), samples)
+    jobs = list(zip(map(aware.only, model.tasks), samples, strict=True))
+    fits = map_in_threads(lambda job: fit(*job), jobs, task_threads(backend))
     profiles, biases = (np.array(column, np.float32) for column in zip(*fits, strict=True))
     means = profiles.mean(1)
     return replace(

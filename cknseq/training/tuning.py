@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cknseq.backends.protocol import map_tasks
+from cknseq.backends.protocol import task_threads
 from cknseq.datasets.dataset import Dataset, have_one_length
 from cknseq.datasets.splitting import split_tasks
 from cknseq.inference.scoring import raw_scores
-from cknseq.model.weights import Weights
 from cknseq.threads import map_in_threads
 from cknseq.training.head import minimise
 from cknseq.training.losses import HUBER, LOGISTIC
@@ -155,17 +154,19 @@ class _Validator:
     def _validate(self, config: Configuration) -> _Run:
         backend = self._plan.backend
 
-        def test(model: Weights, task: Dataset) -> tuple[np.ndarray, float, np.ndarray]:
-            assert task.held_out is not None
-            scores = raw_scores(model, task.held_out.sequences, backend)[:, 0]
-            return *_calibrated_losses(scores, task, config.output), task.held_out.groups
-
         @np.errstate(all="ignore")
         def test_split(split: int) -> list[tuple[np.ndarray, float, np.ndarray]]:
             model = self._trainers[_trained_part(config), split].model(config)
-            pairs = zip(model.tasks, self.splits[split], strict=True)
-            tested = {name: task for name, task in pairs if task.held_out}
-            return map_tasks(backend, test, map(model.only, tested), tested.values())
+            tasks = dict(zip(model.tasks, self.splits[split], strict=True))
+
+            def test(name: str) -> tuple[np.ndarray, float, np.ndarray]:
+                held = tasks[name].held_out
+                assert held is not None
+                scores = raw_scores(model.only(name), held.sequences, backend)[:, 0]
+                return *_calibrated_losses(scores, tasks[name], config.output), held.groups
+
+            tested = [name for name, task in tasks.items() if task.held_out]
+            return map_in_threads(test, tested, task_threads(backend))
 
         by_split = map_in_threads(test_split, range(len(self.splits)), self._threads)
         losses, factors, groups = zip(*(row for rows in by_split for row in rows), strict=True)

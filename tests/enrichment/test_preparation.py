@@ -65,7 +65,8 @@ def test_a_sample_favours_the_first_peaks_and_no_reads(
     word = "TGACGCAATC"
     path = write(tmp_path / "input", planted(rng, 1000, {word: 1}, 50) + planted(rng, 4000, {}, 50))
     sample = prepare(read_dataset(path, None), True, rng)[0].sample(rng)
-    has_word = sample.finder.best(matrix_of(word)).scores > 19
+    carriers = sample.finder.windows(matrix_of(word), 19).rows
+    has_word = np.isin(np.arange(len(sample.strata)), carriers)
     assert np.mean(has_word[sample.is_positive]) == pytest.approx(share, abs=0.04)
 
 

@@ -10,7 +10,7 @@ from cknseq.motifs.complexity import flags
 from cknseq.motifs.matrix import consensus
 from cknseq.motifs.scoring import NullScores, log_odds, q_values
 from cknseq.motifs.stitching import stitch
-from cknseq.site_search.finder import SiteFinder
+from cknseq.site_search.finder import SiteFinder, best_of_each
 
 REST, GATA = "TTCAGCACCATGGACAGCGC", "AGATAAGA"
 
@@ -55,14 +55,17 @@ def test_best_sites_against_a_loop(width, rng):
     matrix = rng.dirichlet(np.full(4, 0.4), width)
     strings = [random_dna(rng, n, "ACGT" * 20 + "N") for n in (0, 50, 3, 1500, width)] + ["N" * 40]
     finder = SiteFinder(encode(strings))
-    for text, offset, (_, start, reverse, score) in zip(
-        strings, finder.sequences.offsets, zip(*finder.best(matrix), strict=True), strict=False
-    ):
+    sites = finder.windows(matrix, -np.inf)
+    best = sites.select(best_of_each(sites.rows, sites.scores))
+    found = {row: site for row, *site in zip(*best, strict=True)}
+    for row, text in enumerate(strings):
+        start, reverse, score = found.get(row, (0, False, -np.inf))
         words = [text[i : i + width] for i in range(len(text) - width + 1)]
         scores = [naive_score(matrix, w) for w in words + [reverse_complement(w) for w in words]]
         assert score == pytest.approx(max(scores, default=-np.inf), abs=0.005)
         if np.isfinite(score):
-            assert scores[start - offset + reverse * len(words)] == pytest.approx(score, abs=0.005)
+            place = start - finder.sequences.offsets[row] + reverse * len(words)
+            assert scores[place] == pytest.approx(score, abs=0.005)
 
 
 def test_all_sites_neither_overlap_nor_span_sequences():

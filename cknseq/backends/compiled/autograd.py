@@ -19,11 +19,11 @@ from cknseq.sequences import Sequences
 
 
 class _Job(NamedTuple):
-    """Two kernels, the arguments that both take, and the result's shape short of its filters."""
+    """Two kernels, the lookups that both take, and the result's shape short of its filters."""
 
     forward: Callable[..., None]
     backward: Callable[..., None]
-    arguments: tuple[Any, ...]
+    windows: tuple[Any, ...]
     shape: tuple[int, ...]
 
 
@@ -34,7 +34,7 @@ class TablePooler(Windows):
         self._settings = architecture.layers[0].alpha, self.layout, threads
 
     def globally(self, layer: LetterLayer, start: int, stop: int) -> Tensor:
-        job = _Job(pool_products, backpropagate, self.arguments(start, stop), (stop - start,))
+        job = _Job(pool_products, backpropagate, self.lookups(start, stop), (stop - start,))
         return _Responses.apply(layer.letter_products(), job, *self._settings)
 
     def locally(
@@ -44,9 +44,9 @@ class TablePooler(Windows):
         known = torch.from_numpy(rows.padded(self._min_length) < rows.alphabet.size)
         mask = known.unfold(1, layer.patch_size[0], 1).all(2)
         gaussian, stride = pooling.bell().float().numpy(), pooling.subsampling
-        arguments = *self.lookups, self.sequences.offsets[start : stop + 1], gaussian, stride
+        windows = *self.lookups(start, stop)[:-1], gaussian, stride
         shape = len(rows), -(-mask.shape[1] // stride)
-        job = _Job(pool_locally, backpropagate_locally, arguments, shape)
+        job = _Job(pool_locally, backpropagate_locally, windows, shape)
         sums = _Responses.apply(layer.letter_products(), job, *self._settings)
         return pooling.normalise(sums.mT, Signal(mask[:, None].float(), mask))
 
@@ -60,7 +60,7 @@ class _Responses(torch.autograd.Function):
     ) -> Tensor:
         tables = response_tables(products.detach().numpy(), alpha, layout)
         pooled = np.empty((len(tables), *job.shape, LANES), np.float32)
-        by_blocks(job.forward, threads, tables, job.arguments, pooled)
+        by_blocks(job.forward, threads, tables, job.windows, pooled)
         ctx.saved = tables, alpha, layout, job, threads
         return torch.from_numpy(pooled).movedim(0, -2).flatten(-2)[..., : len(products)]
 
@@ -71,7 +71,7 @@ class _Responses(torch.autograd.Function):
         padded = torch.nn.functional.pad(by_response, (0, -filters % LANES))
         upstream = padded.unflatten(-1, (-1, LANES)).movedim(-2, 0).contiguous().numpy()
         sums, by_log = layout.new_tables(len(tables)), layout.new_factors(len(tables))
-        by_blocks(job.backward, threads, tables, job.arguments, upstream, sums)
+        by_blocks(job.backward, threads, tables, job.windows, upstream, sums)
         fold_tables(sums, layout.factor_indices, by_log)
         by_product = from_blocks(by_log[:, :-2], filters) * (alpha / math.sqrt(layout.width))
         return torch.from_numpy(by_product.reshape(filters, layout.width, -1)).mT, *[None] * 4

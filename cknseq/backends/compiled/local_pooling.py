@@ -10,34 +10,19 @@ from cknseq.jit import compiled
 from cknseq.jit.lanes import LANES, broadcast, load, store
 from cknseq.sequences import Floats, Indices
 
+# As `pooling.Lookups`, with the Gaussian and the stride in place of the scales.
+Lookups = tuple[tuple[int, ...], RowStarts, int, Indices, Floats, int]
 
-def pool_locally(
-    tables: Floats,
-    starts: tuple[int, ...],
-    rows: RowStarts,
-    width: int,
-    offsets: Indices,
-    gaussian: Floats,
-    stride: int,
-    pooled: Floats,
-) -> None:
+
+def pool_locally(tables: Floats, windows: Lookups, pooled: Floats) -> None:
     """Set each sample to the sum of the products of the windows around it, under the Gaussian."""
-    products = np.empty(pooled.shape[2] * stride * LANES, np.float32)
-    _pool_locally(tables, starts, rows, width, offsets, gaussian, stride, pooled, products)
+    products = np.empty(pooled.shape[2] * windows[-1] * LANES, np.float32)
+    _pool_locally(tables, windows, pooled, products)
 
 
 @compiled
-def _pool_locally(
-    tables: Floats,
-    starts: tuple[int, ...],
-    rows: RowStarts,
-    width: int,
-    offsets: Indices,
-    gaussian: Floats,
-    stride: int,
-    pooled: Floats,
-    products: Floats,
-) -> None:
+def _pool_locally(tables: Floats, windows: Lookups, pooled: Floats, products: Floats) -> None:
+    starts, rows, width, offsets, gaussian, stride = windows
     _, sequences, samples, _ = pooled.shape
     for block in range(len(tables)):
         table = block * len(starts) * TABLE
@@ -58,18 +43,9 @@ def _pool_locally(
 
 
 @compiled
-def backpropagate_locally(
-    tables: Floats,
-    starts: tuple[int, ...],
-    rows: RowStarts,
-    width: int,
-    offsets: Indices,
-    gaussian: Floats,
-    stride: int,
-    upstream: Floats,
-    sums: Floats,
-) -> None:
+def backpropagate_locally(tables: Floats, windows: Lookups, upstream: Floats, sums: Floats) -> None:
     """Add to `sums` the gradient of ⟨upstream, pooled⟩ by the logarithms of the tables."""
+    starts, rows, width, offsets, gaussian, stride = windows
     (_, sequences, samples, _), radius = upstream.shape, len(gaussian) // 2
     for block in range(len(tables)):
         table = block * len(starts) * TABLE

@@ -34,10 +34,8 @@ class CompiledOptimiser:
         self.size = architecture.width * model.alphabet.size
         self.bias_row = self.size + 1 + tasks
         background = self._background(anchors := model.unit_anchors())
-        weight, rates = (
-            model.head * background,
-            1 / np.maximum(sample.std(0, ddof=1) / background, 0.01),
-        )
+        weight = model.head * background
+        rates = 1 / np.maximum(sample.std(0, ddof=1) / background, 0.01)
         self.values = self._pack(anchors, 0, weight, model.bias + weight.sum(1))
         own_rates = rates * np.array(objective.task_rates)[:, None] if tasks > 1 else rates
         self.block_rates = self._pack(objective.filter_rates[0], rates * (tasks > 1), own_rates, 1)
@@ -64,7 +62,7 @@ class CompiledOptimiser:
 
     def run(self, batches: Batches) -> Floats:
         strands, steps = strands_of(batches.sequences, self._start.architecture), len(batches.rates)
-        windows = Windows(strands, self.layout.width).arguments(0, len(strands))
+        windows = Windows(strands, self.layout.width).lookups(0, len(strands))
         corrections = [bias_correction(self._steps + step + 1) for step in range(steps)]
         rates = np.multiply(batches.rates, corrections)
         columns = rates, batches.tasks, batches.targets, batches.weights, batches.offsets

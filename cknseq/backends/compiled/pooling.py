@@ -17,7 +17,8 @@ from cknseq.jit.lanes import LANES, broadcast, load, store, total
 from cknseq.sequences import Floats, Indices, Sequences
 from cknseq.threads import in_threads
 
-Arguments = tuple[tuple[int, ...], RowStarts, int, Indices, Floats]
+# The groups' starts in a window, each position's row, the width, the sequences' offsets, `scales`.
+Lookups = tuple[tuple[int, ...], RowStarts, int, Indices, Floats]
 
 _SUMMED_WINDOWS = 2048  # In one go, which bounds the rounding error on long sequences.
 _NEGLIGIBLE = 1e-40  # Of a sum of squares. Less would give denormal products, which are slow.
@@ -28,21 +29,21 @@ class Windows:
 
     def __init__(self, sequences: Sequences, width: int) -> None:
         self.sequences, self.layout = sequences, Layout(width, sequences.alphabet.size)
-        self.lookups = self.layout.starts, self.layout.rows(sequences.codes), width
+        self._shared = self.layout.starts, self.layout.rows(sequences.codes), width
         self._scales = (1 / np.maximum(sequences.window_counts(width), 1)).astype(np.float32)
 
-    def arguments(self, start: int, stop: int) -> Arguments:
-        """Those of the kernels here, for some of the sequences."""
-        return *self.lookups, self.sequences.offsets[start : stop + 1], self._scales[start:stop]
+    def lookups(self, start: int, stop: int) -> Lookups:
+        """What the kernels here need of some of the sequences."""
+        return *self._shared, self.sequences.offsets[start : stop + 1], self._scales[start:stop]
 
 
 def by_blocks(
-    kernel: Callable[..., None], threads: int, tables: Floats, arguments: Any, *arrays: Floats
+    kernel: Callable[..., None], threads: int, tables: Floats, windows: Any, *arrays: Floats
 ) -> None:
     """Threads take separate blocks of filters, so their number does not change the result."""
 
     def run(first: int, end: int) -> None:
-        kernel(tables[first:end], *arguments, *(array[first:end] for array in arrays))
+        kernel(tables[first:end], windows, *(array[first:end] for array in arrays))
 
     in_threads(run, len(tables), threads)
 
@@ -50,8 +51,8 @@ def by_blocks(
 def mean_responses(tables: Floats, strands: Sequences, width: int, threads: int) -> Floats:
     """Shape (strands, blocks × LANES)."""
     pooled = np.empty((len(tables), len(strands), LANES), np.float32)
-    arguments = Windows(strands, width).arguments(0, len(strands))
-    by_blocks(pool_products, threads, tables, arguments, pooled)
+    windows = Windows(strands, width).lookups(0, len(strands))
+    by_blocks(pool_products, threads, tables, windows, pooled)
     return pooled.swapaxes(0, 1).reshape(len(strands), -1)
 
 
@@ -65,16 +66,9 @@ def _row(builder: Any, rows: Any, index: Any, step: Any) -> Any:
 
 
 @compiled
-def pool_products(
-    tables: Floats,
-    starts: tuple[int, ...],
-    rows: RowStarts,
-    width: int,
-    offsets: Indices,
-    scales: Floats,
-    pooled: Floats,
-) -> None:
+def pool_products(tables: Floats, windows: Lookups, pooled: Floats) -> None:
     """Set `pooled` to the mean, over each sequence's windows, of their products of rows."""
+    starts, rows, width, offsets, scales = windows
     for block in range(len(tables)):
         first = block * len(starts) * TABLE
         for sequence in range(len(scales)):
@@ -95,17 +89,9 @@ def pool_products(
 
 
 @compiled
-def backpropagate(
-    tables: Floats,
-    starts: tuple[int, ...],
-    rows: RowStarts,
-    width: int,
-    offsets: Indices,
-    scales: Floats,
-    upstream: Floats,
-    sums: Floats,
-) -> None:
+def backpropagate(tables: Floats, windows: Lookups, upstream: Floats, sums: Floats) -> None:
     """Add to `sums` the gradient of ⟨upstream, pooled⟩ by the logarithms of the tables."""
+    starts, rows, width, offsets, scales = windows
     for block in range(len(tables)):
         first = block * len(starts) * TABLE
         for sequence in range(len(scales)):

@@ -16,7 +16,7 @@ from cknseq.backends.compiled.descent import (
     set_factors,
     strand_errors,
 )
-from cknseq.backends.compiled.pooling import Arguments, backpropagate, pool_products
+from cknseq.backends.compiled.pooling import Lookups, backpropagate, pool_products
 from cknseq.backends.compiled.tables import fill_tables, fold_tables
 from cknseq.backends.protocol import DECAYS, EPSILON
 from cknseq.jit.kernel import compiled_to_share
@@ -68,7 +68,7 @@ class ThreadState(NamedTuple):
 def take_steps(
     shared: SharedState,
     state: ThreadState,
-    windows: Arguments,
+    windows: Lookups,
     batches: tuple[np.ndarray, Indices, Floats, Floats, Floats],
     loss_slope: Callable[..., None],
     outputs: Floats,
@@ -79,10 +79,8 @@ def take_steps(
 
     Gives the step at which other threads keep this one waiting, or the number of steps.
     """
-    (starts, rows, width, offsets, scales), (rates, tasks, targets, weights, shifts) = (
-        windows,
-        batches,
-    )
+    starts, rows, width, offsets, scales = windows
+    rates, tasks, targets, weights, shifts = batches
     values, size, biases, gradient = state.values, shared.size, shared.biases, state.gradient
     factors, tables, pooled = state.factors, state.tables, state.pooled
     indices = shared.factor_indices
@@ -91,6 +89,7 @@ def take_steps(
     for step in range(max(waited, 0), len(rates)):
         exchanged, scores = shared.exchanged[step % 2], shared.scores[step % 2]
         bounds, shares = offsets[step * count :], scales[step * count : (step + 1) * count]
+        batch = starts, rows, width, bounds, shares
         if step > waited:
             shown = exchanged[first:end]
             set_factors(
@@ -103,7 +102,7 @@ def take_steps(
                 shown,
             )
             fill_tables(factors, indices, tables)
-            pool_products(tables, starts, rows, width, bounds, shares, pooled)
+            pool_products(tables, batch, pooled)
             score_blocks(values, size, biases, pooled, tasks[step], scores[first:end])
         if not arrive(rounds, state.thread, step + 1):
             return step
@@ -113,7 +112,7 @@ def take_steps(
         loss_slope(shifted, targets[step], weights[step], slopes)
         strand_errors(slopes, plus_weights, shared.threshold, state.errors)
         backpropagate_head(values, size, biases, pooled, tasks[step], state.errors, gradient)
-        backpropagate(tables, starts, rows, width, bounds, shares, pooled, state.sums)
+        backpropagate(tables, batch, pooled, state.sums)
         fold_tables(state.sums, indices, state.by_log)
         pulls = state.by_log_background
         add_penalty(
