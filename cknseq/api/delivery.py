@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from cknseq.api.arguments import check_output_folder
@@ -15,7 +15,7 @@ from cknseq.formats.tsv import ResultTable
 from cknseq.report import folder
 from cknseq.report.answer import answer
 from cknseq.report.mutations import mutation_sentences
-from cknseq.report.remarks import matching_remarks, reasons_for_no_motif, taxon_remarks
+from cknseq.report.remarks import matching_remarks, reasons_for_no_motif
 from cknseq.report.tables import summary_line
 from cknseq.report.tasks import TaskResults
 
@@ -63,7 +63,7 @@ def deliver(
         log.info(expected.text)
     for sentence in mutation_sentences(results.mutations, expected.text if expected else ""):
         log.info(sentence)
-    for remark in taxon_remarks(results):
+    for remark in results.taxon_remarks:
         log.warning(remark)
     if results.findings and not results.evaluation:
         log.info("these motifs are untested, and weak ones may be noise; --sequences tests them")
@@ -91,7 +91,7 @@ def deliver_tasks(
         log.info(f"{task.model.tasks[0]}: {'; '.join([first, *remarks])}")
         for sentence in mutation_sentences(task.mutations)[:1]:
             log.info(f"{task.model.tasks[0]}: {sentence}")
-    for remark in islice(chain.from_iterable(map(taxon_remarks, results)), 1):
+    for remark in islice((hint for task in results for hint in task.taxon_remarks), 1):
         log.warning(remark)
     written = f"; wrote {output}" if output else ""
     log.info(f"{len(together.motifs):,} distinct motif(s){written}")

@@ -23,9 +23,8 @@ from cknseq.enrichment.spacing import Spacing, has_no_strand
 from cknseq.enrichment.statistics import MIN_SCORE
 from cknseq.motifs.alignment import align
 from cknseq.motifs.information import information
-from cknseq.motifs.matrix import Consensus, Matrix, Motif, blurred, informative_span
+from cknseq.motifs.matrix import MOTIF_WIDTHS, Consensus, Matrix, Motif, blurred, informative_span
 from cknseq.motifs.scoring import log_odds, with_floor
-from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.sequences import Indices
 from cknseq.site_search.finder import Sites, without_overlaps
 
@@ -102,7 +101,7 @@ class CompositeSearch:
         return self._assignment_without(None)
 
     def _assignment_without(self, motif: Motif | None) -> SiteAssignment:
-        assignment = SiteAssignment(self.inputs.contrast)
+        assignment = SiteAssignment.empty(self.inputs.contrast)
         for number, scan in enumerate(self._scans):
             if self.findings[number].motif is not motif:
                 scan.assign(assignment, number)

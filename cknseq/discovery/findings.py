@@ -10,6 +10,7 @@ import numpy as np
 from cknseq.datasets.dataset import Dataset
 from cknseq.datasets.metrics import Assessment
 from cknseq.discovery.naming import SAME_MOTIF, Expected
+from cknseq.discovery.taxon import better_taxon
 from cknseq.discovery.values import Effect
 from cknseq.enrichment.centrality import Centrality, Positions
 from cknseq.enrichment.known import Known
@@ -141,3 +142,11 @@ class Results:
     def lowering(self) -> list[Finding]:
         """The motifs that lower the score. For values, they are among the findings."""
         return [finding for finding in self.findings + self.against if finding.candidate.against]
+
+    @cached_property
+    def taxon_remarks(self) -> list[str]:
+        """A hint at a better database, from the first motif unless that is a repeat."""
+        known = [tested.motif for tested in self.evaluation.known] if self.evaluation else []
+        firsts = [finding.motif for finding in self.findings[:1] if known and not finding.flags]
+        hints = (better_taxon(first, known, self.options.database) for first in firsts)
+        return list(filter(None, hints))

@@ -48,7 +48,7 @@ class ForwardSelection:
     tried: int = 0
 
     def __post_init__(self) -> None:
-        self._assignment = SiteAssignment(self.inputs.contrast)
+        self._assignment = SiteAssignment.empty(self.inputs.contrast)
         self._found = 0
         self._spent: set[bytes] = set()
 

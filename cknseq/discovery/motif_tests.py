@@ -19,9 +19,8 @@ from cknseq.enrichment.sides import Side
 from cknseq.enrichment.significance import known_log10_evalue, log10_evalue
 from cknseq.motifs.complexity import CONSTANT_FLANK, REPEAT_LIKE
 from cknseq.motifs.matching import Database
-from cknseq.motifs.matrix import Matrix
+from cknseq.motifs.matrix import MOTIF_WIDTHS, Matrix
 from cknseq.motifs.scoring import with_floor
-from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.options import MotifOptions
 from cknseq.sequences import Mask, Sequences
 from cknseq.site_search.finder import SiteFinder
@@ -42,7 +41,7 @@ def with_evidence(
     Each is tested without the sites of those that passed before it, so none borrows a signal. One
     whose sites those explain is dropped.
     """
-    assignment, results = SiteAssignment(contrast), {}
+    assignment, results = SiteAssignment.empty(contrast), {}
     matrices = [finding.motif.probabilities for finding in findings]
     scans = map_in_threads(partial(MatrixScan.of, contrast=contrast), matrices, threads)
     for number in sorted(range(len(scans)), key=lambda number: -scans[number].enrichment.bits):
@@ -83,7 +82,9 @@ def flank_with_evidence(
     contrast = Contrast.of_shuffles(positives[:MIN_SAMPLE], 1, both_strands, rng)
     scan = MatrixScan.of(flank.motif.probabilities, contrast)
     flank = replace(flank, site_flags=(CONSTANT_FLANK,))
-    return _with_result(flank, scan, log10_evalue(scan, SiteAssignment(contrast)), "", options)
+    return _with_result(
+        flank, scan, log10_evalue(scan, SiteAssignment.empty(contrast)), "", options
+    )
 
 
 def composite_with_evidence(

@@ -18,9 +18,8 @@ from cknseq.enrichment.matrix_scan import MARGIN_BITS
 from cknseq.enrichment.statistics import MIN_SCORE
 from cknseq.jit import compiled
 from cknseq.motifs.information import information
-from cknseq.motifs.matrix import Matrix, best_span, blurred, informative_span
+from cknseq.motifs.matrix import MOTIF_WIDTHS, Matrix, best_span, blurred, informative_span
 from cknseq.motifs.scoring import with_floor
-from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.sequences import Codes, Indices
 from cknseq.site_search.finder import Sites
 
@@ -79,8 +78,7 @@ class Filter(NamedTuple):
         return slice(edge, width - edge) if self.is_palindrome else span
 
     def padded(self, columns: int) -> Self:
-        margin = np.zeros((columns, self.weights.shape[1]))
-        return self._replace(weights=np.concatenate([margin, self.weights, margin]))
+        return self._replace(weights=np.pad(self.weights, ((columns, columns), (0, 0))))
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -21,6 +21,9 @@ _SHAPES = [(4, 0, 4), (4, 0, 3), *((3, gap, 3) for gap in range(12)), (4, 1, 4),
 _LONGEST = max(map(sum, _SHAPES))
 _FIELD, _CHANCE_UNITS = 21, 2**32  # The bits of a count, which suffice for any sample.
 
+# Of known bases: their starts, ends and rows, and those rows' classes and chances.
+Runs = tuple[Indices, Indices, Indices, Mask, np.ndarray]
+
 
 def enriched_words(contrast: Contrast, free: Mask, threads: int = 1) -> list[Matrix]:
     """The most enriched words within `free` positions. In this module, 4 spells a gap."""
@@ -36,7 +39,7 @@ def enriched_words(contrast: Contrast, free: Mask, threads: int = 1) -> list[Mat
         before, gap, after = shape
         size = before + after
         totals, bits = np.zeros((4**size, 2), np.int64), np.empty(4**size)
-        _count(fours, *runs, before, gap, after, totals)
+        _count(fours, runs, shape, totals)
         is_folded = contrast.finder.both_strands and (before == after or not gap)
         _bits(totals, _opposites(size) if is_folded else np.arange(4**size), bits)
         bits -= size
@@ -85,23 +88,14 @@ def _bits(totals: Indices, opposites: Indices, bits: np.ndarray) -> None:
 
 
 @compiled
-def _count(
-    fours: Codes,
-    starts: Indices,
-    ends: Indices,
-    rows: Indices,
-    is_positive: Mask,
-    chances: np.ndarray,
-    before: int,
-    gap: int,
-    after: int,
-    totals: Indices,
-) -> None:
+def _count(fours: Codes, runs: Runs, shape: tuple[int, int, int], totals: Indices) -> None:
     """Count each word's sequences, over runs of known bases, of which `fours` has four a byte.
 
     A word's first number packs the positives that have it, all that do, and the last of their rows.
     The second is the sum of their chances.
     """
+    starts, ends, rows, is_positive, chances = runs
+    before, gap, after = shape
     for run in range(len(starts)):
         mark, chance = rows[run] + 1, int(chances[run] * _CHANCE_UNITS)
         step = (mark << 2 * _FIELD) + (1 << _FIELD) + is_positive[run]

@@ -1,7 +1,7 @@
 """Site assignment: a stretch of sequence belongs to the motif that scores it best."""
 
 import math
-from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,53 +19,53 @@ NOBODY = -1
 _UNITS_PER_BIT = 4
 
 
-class SiteAssignment:
-    """For each position, the two best scores of different motifs' sites that cover it."""
+class SiteAssignment(NamedTuple):
+    """For each position, the two best scores of different motifs' sites that cover it.
 
-    def __init__(self, contrast: Contrast) -> None:
-        self._size = len(contrast.sequences.codes)
-        self._best, self._second = (np.zeros(self._size + LANES, np.uint8) for _ in range(2))
-        self._owners = np.zeros(self._size, np.int16)
+    Attributes:
+        owners: The motif of the `best` score.
+    """
 
-    def snapshot(self) -> "SiteAssignment":
+    best: Codes
+    second: Codes
+    owners: np.ndarray
+
+    @classmethod
+    def empty(cls, contrast: Contrast) -> Self:
+        size = len(contrast.sequences.codes)
+        best, second = np.zeros((2, size + LANES), np.uint8)
+        return cls(best, second, np.zeros(size, np.int16))
+
+    def snapshot(self) -> Self:
         """A frozen copy, for a motif that owns no site yet. That needs only the best scores."""
-        frozen = copy(self)
-        frozen._best = self._best.copy()
-        return frozen
+        return self._replace(best=self.best.copy())
 
     @property
     def free(self) -> Mask:
-        return self._best[: self._size] == 0
+        return self.best[: len(self.owners)] == 0
 
     def add(self, owner: int, probabilities: Matrix, sites: Sites) -> None:
         """Assign sites to a motif, without its faint flanks, in which a neighbour may lie."""
         core = informative_span(probabilities, CORE_BITS)
         starts = sites.starts + np.where(sites.reverse, len(probabilities) - core.stop, core.start)
         units = (sites.scores * _UNITS_PER_BIT).clip(1, 255).astype(np.uint8)
-        _add(self._best, self._second, self._owners, owner, starts, core.stop - core.start, units)
+        _add(self, owner, starts, core.stop - core.start, units)
 
     def owners_of(self, starts: Indices, width: int) -> np.ndarray:
         """For each window, whose site covers its inner part best, or `NOBODY`."""
         found = np.empty(len(starts), np.int16)
-        _owners_of(self._best, self._owners, starts, width, found)
+        _owners_of(self.best, self.owners, starts, width, found)
         return found
 
     def won(self, owner: int, hits: Sites, width: int, margin: float) -> Sites:
         """The hits that beat every other motif's overlapping site by `margin` bits."""
-        won, assignment = Sites.room_for(len(hits.rows)), (self._best, self._second, self._owners)
-        return won.first(_won(*assignment, owner, hits, width, float(margin), won))
+        won = Sites.room_for(len(hits.rows))
+        return won.first(_won(self, owner, hits, width, float(margin), won))
 
 
 @compiled
-def _add(
-    best: Codes,
-    second: Codes,
-    owners: np.ndarray,
-    owner: int,
-    starts: Indices,
-    width: int,
-    units: Codes,
-) -> None:
+def _add(sites: SiteAssignment, owner: int, starts: Indices, width: int, units: Codes) -> None:
+    best, second, owners = sites
     for site in range(len(starts)):
         for step in range(width):
             at, score = np.uintp(starts[site] + step), units[site]
@@ -75,16 +75,10 @@ def _add(
 
 @compiled
 def _won(
-    best: Codes,
-    second: Codes,
-    owners: np.ndarray,
-    owner: int,
-    hits: Sites,
-    width: int,
-    margin: float,
-    won: Sites,
+    sites: SiteAssignment, owner: int, hits: Sites, width: int, margin: float, won: Sites
 ) -> int:
     """Only the window's inner part counts, so that sites may abut."""
+    best, second, owners = sites
     count, size = 0, min(width - width // 5 * 2, LANES - 1)
     for hit in range(len(hits.rows)):
         first, score = hits.starts[hit] + (width - size) // 2, hits.scores[hit]

@@ -9,7 +9,7 @@ import numpy as np
 from cknseq.datasets.flanks import constant_flanks
 from cknseq.jit import compiled
 from cknseq.jit.lanes import prefetch
-from cknseq.motifs.settings import REPEAT_COPIES
+from cknseq.motifs.complexity import REPEAT_COPIES
 from cknseq.sequences import Codes, Indices, Mask, Sequences
 from cknseq.sequences.hashing import fingerprints, mix
 

@@ -156,7 +156,7 @@ def _with_sites(significant: list[Known], contrast: Contrast, threads: int) -> l
     In order of significance, each motif that is not explained is assigned its sites. Few are, so
     threads examine the next motifs side by side, and do so again after an assignment.
     """
-    assignment = SiteAssignment(contrast)
+    assignment = SiteAssignment.empty(contrast)
     signed = np.where(contrast.is_positive, 1, -contrast.weights)
     sites_of = _site_lookup(significant, contrast.finder, threads)
 

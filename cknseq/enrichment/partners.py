@@ -17,8 +17,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from cknseq.enrichment.copies import in_microsatellites
 from cknseq.enrichment.spacing import MIN_GAP_FOLD, NEIGHBOURING_GAPS, has_no_strand
 from cknseq.enrichment.statistics import log10_binomial_p
-from cknseq.motifs.matrix import Matrix, Motif
-from cknseq.motifs.settings import MOTIF_WIDTHS
+from cknseq.motifs.matrix import MOTIF_WIDTHS, Matrix, Motif
 from cknseq.sequences import Codes, Indices, Mask, Sequences
 from cknseq.sequences.collection import distinct_values
 from cknseq.site_search.finder import SiteFinder, Sites

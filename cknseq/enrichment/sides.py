@@ -62,7 +62,9 @@ class Side:
         before = MatrixScan.of(motif.probabilities, self.contrast)
         after = MatrixScan.of(motif.probabilities, self.control)
         is_weaker = after.enrichment.bits < KEPT_EVIDENCE * before.enrichment.bits
-        return is_weaker and log10_evalue(after, SiteAssignment(self.control)) > math.log10(evalue)
+        return is_weaker and log10_evalue(after, SiteAssignment.empty(self.control)) > math.log10(
+            evalue
+        )
 
 
 def reconciled(

@@ -4,7 +4,6 @@ import numpy as np
 
 from cknseq.motifs.information import information
 from cknseq.motifs.matrix import Matrix, centred
-from cknseq.motifs.settings import REPEAT_COPIES
 
 LOW_COMPLEXITY = "low-complexity"
 REPEAT_LIKE = "repeat-like"
@@ -13,6 +12,9 @@ CONSTANT_FLANK = "constant-flank"
 _PERIODIC_CORRELATION = 0.76  # With itself, shifted by a unit. GC boxes stay below it.
 _REPEAT_WIDTH = 28  # A motif stops at 30, where a repeat would go on.
 _REPEAT_BITS = 32  # Even the long sites of REST and CTCF hold under 25.
+# How many copies of a unit make a tandem repeat, by its length in bp. Units of 5 or 6 may be
+# half-sites, of which nuclear receptors bind two in a row, and IRF and DOF factors three.
+REPEAT_COPIES = {1: 3, 2: 3, 3: 3, 4: 3, 5: 4, 6: 4}
 
 
 def flags(probabilities: Matrix, has_sites: bool = False) -> tuple[str, ...]:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from cknseq.errors import DataError
 from cknseq.motifs.information import information
-from cknseq.motifs.settings import MOTIF_WIDTHS
 from cknseq.motifs.symbols import factor_in, with_factors
 
 if TYPE_CHECKING:
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 
 Matrix = NDArray[np.float64]
 
+MOTIF_WIDTHS = (5, 30)  # Narrower is no motif, and wider is a repeat.
 LETTERS, RNA_LETTERS = "ACGT", "ACGU"
 IUPAC_LETTERS = "ACGTURYSWKMBDHVN"
 _IUPAC = {letters: symbol for symbol, letters in ambiguous_dna_values.items()}

@@ -65,6 +65,6 @@ def render_page(
         methods=methods_paragraph(results, evaluation, has_trained),
         known_q=KNOWN_Q,
         command=command,
-        remarks=remarks.taxon_remarks(results) + remarks.matching_remarks(*tested),
+        remarks=results.taxon_remarks + remarks.matching_remarks(*tested),
         reasons=remarks.reasons_for_no_motif(results, evaluation),
     )

@@ -2,7 +2,6 @@
 
 from cknseq.datasets.dataset import Dataset
 from cknseq.discovery.findings import Evaluation, Results
-from cknseq.discovery.taxon import better_taxon
 from cknseq.enrichment.preparation import Matching
 from cknseq.formats.tsv import scientific
 
@@ -44,14 +43,6 @@ def matching_remarks(matching: Matching, dataset: Dataset) -> list[str]:
             "count once, and sequence without comparable negatives not at all"
         )
     return remarks
-
-
-def taxon_remarks(results: Results) -> list[str]:
-    """A hint at a better database, from the first motif unless that is a repeat."""
-    known = [tested.motif for tested in results.evaluation.known] if results.evaluation else []
-    firsts = [finding.motif for finding in results.findings[:1] if known and not finding.flags]
-    hints = (better_taxon(first, known, results.options.database) for first in firsts)
-    return list(filter(None, hints))
 
 
 def reasons_for_no_motif(results: Results, evaluation: Evaluation) -> list[str]:

@@ -48,7 +48,7 @@ def as_function_of_a_point(function, fitted):
 def test_occupancies_against_a_loop(both_strands, layout_of, rng):
     inputs = layout_of(planted(rng, 30, {WORD: 0.8}, 24), both_strands)
     core, fitted, margin = matrix_of(WORD, 0.2), noisy_filter(rng, 2), 2
-    windows = inputs.windows(core, SiteAssignment(inputs.contrast), margin)
+    windows = inputs.windows(core, SiteAssignment.empty(inputs.contrast), margin)
     ratios, (groups, frequencies) = 4 * fitted.preimage, inputs.groups
     density, expected = softmax(fitted.position_logits) @ inputs.densities, []
     for text, group in zip(inputs.contrast.sequences.strings(), groups, strict=True):
@@ -66,7 +66,7 @@ def test_occupancies_against_a_loop(both_strands, layout_of, rng):
 
 def test_the_gradient_of_occupancies_against_differences(layout_of, rng):
     inputs, fitted = layout_of(planted(rng, 30, {WORD: 0.8}, 40)), noisy_filter(rng, 3)
-    windows = inputs.windows(matrix_of(WORD, 0.2), SiteAssignment(inputs.contrast), 3)
+    windows = inputs.windows(matrix_of(WORD, 0.2), SiteAssignment.empty(inputs.contrast), 3)
     upstream = rng.normal(size=len(inputs.shares))
     total = as_function_of_a_point(lambda one: windows.forward(one)[0] @ upstream, fitted)
     gradient = windows.backward(fitted, windows.forward(fitted)[1], upstream)
@@ -82,7 +82,7 @@ def test_the_gradient_of_the_penalty_against_differences(is_palindrome, rng):
 
 def test_training_makes_a_fragment_whole_and_counts_its_sites(layout_of, rng):
     inputs = layout_of(planted(rng, 400, {WORD: 0.5}))
-    empty = MotifNetwork.empty(inputs, SiteAssignment(inputs.contrast))
+    empty = MotifNetwork.empty(inputs, SiteAssignment.empty(inputs.contrast))
     network = empty.with_filter(Filter.of(matrix_of(WORD[2:8]))).trained(0)
     np.testing.assert_allclose(network.filters[0].motif, matrix_of(WORD), atol=0.05)
     assert network.sites[0] == pytest.approx(200, abs=25)

@@ -41,4 +41,4 @@ def test_a_matrix_that_is_fitted_to_noise_is_not_significant(rng, monkeypatch):
     (selection := ForwardSelection(NetworkInputs(contrast), 10)).run([])
     fits = [MatrixScan.of(one.filters[0].preimage, contrast) for one in selection.networks]
     assert max(fit.enrichment.bits for fit in fits) > 15
-    assert min(log10_evalue(fit, SiteAssignment(contrast)) for fit in fits) > -1
+    assert min(log10_evalue(fit, SiteAssignment.empty(contrast)) for fit in fits) > -1

@@ -8,59 +8,97 @@ a weight that all tasks share, each task's own weight, and the biases. `exchange
 threads read of each other's blocks: the anchor's rows, and each task's head.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from cknseq.backends.protocol import DECAYS, EPSILON
 from cknseq.jit import compiled
 from cknseq.jit.lanes import LANES, broadcast, exp, load, sqrt, store, total
 from cknseq.sequences import Floats, Indices
 
 
+class SharedState(NamedTuple):
+    """What all threads have in common.
+
+    There are two of `exchanged` and of `scores`, since a thread may start the next step while
+    another ends this one.
+    """
+
+    letters: int
+    size: int
+    biases: int
+    alpha: float
+    slope: float
+    scale: float
+    weaker_strand: float
+    threshold: float
+    factor_indices: Indices
+    ridges: Floats
+    exchanged: Floats
+    scores: Floats
+
+
+class ThreadState(NamedTuple):
+    """A thread's blocks of filters from `first` on, and its buffers."""
+
+    thread: int
+    first: int
+    values: Floats
+    rates: Floats
+    gradient: Floats
+    moments: Floats
+    factors: Floats
+    by_log: Floats
+    tables: Floats
+    sums: Floats
+    backgrounds: Floats
+    by_log_background: Floats
+    pooled: Floats
+    errors: Floats
+    by_sequence: np.ndarray
+
+
 @compiled
-def set_factors(
-    values: Floats,
-    letters: int,
-    slope: float,
-    scale: float,
-    factors: Floats,
-    backgrounds: Floats,
-    exchanged: Floats,
-) -> None:
+def set_factors(shared: SharedState, state: ThreadState, exchanged: Floats) -> None:
     """Set each letter's factor, with a mean of 1 at each position, and the backgrounds."""
+    values, factors, letters = state.values, state.factors, shared.letters
     size = factors.shape[1] - 2
     for block in range(len(values)):
         base, shown = block * values.shape[1] * LANES, block * exchanged.shape[1] * LANES
-        background, first = broadcast(scale), block * factors.shape[1] * LANES
+        background, first = broadcast(shared.scale), block * factors.shape[1] * LANES
         for position in range(0, size * LANES, letters * LANES):
             mean = broadcast(0)
             for at in range(position, position + letters * LANES, LANES):
                 value = load(values, base + at)
-                factor = exp(value * slope)
+                factor = exp(value * shared.slope)
                 store(exchanged, shown + at, value)
                 store(factors, first + at, factor)
                 mean += factor * (1 / letters)
             for at in range(position, position + letters * LANES, LANES):
                 store(factors, first + at, load(factors, first + at) / mean)
             background *= mean
-        store(backgrounds, block * LANES, background)
-        shared = load(values, base + size * LANES)
+        store(state.backgrounds, block * LANES, background)
+        common = load(values, base + size * LANES)
         for row in range(size, exchanged.shape[1]):
-            weight = shared + load(values, base + (row + 1) * LANES)
+            weight = common + load(values, base + (row + 1) * LANES)
             store(exchanged, shown + row * LANES, weight / background)
 
 
 @compiled
-def score_blocks(
-    values: Floats, size: int, biases: int, pooled: Floats, tasks: Indices, scores: Floats
-) -> None:
+def score_blocks(shared: SharedState, state: ThreadState, tasks: Indices, scores: Floats) -> None:
     """What each block adds to the score of each strand. The row `biases` is the first of them."""
+    values, pooled = state.values, state.pooled
     strands = pooled.shape[1] // len(tasks)
     for block in range(len(values)):
         base = block * values.shape[1] * LANES
         for sequence in range(len(tasks)):
             task = np.uintp(tasks[sequence])
-            weight = load(values, base + size * LANES)
-            weight += load(values, base + (size + 1 + tasks[sequence]) * LANES)
-            bias = values[block, np.uintp(biases) + task // np.uintp(LANES), task % np.uintp(LANES)]
+            weight = load(values, base + shared.size * LANES)
+            weight += load(values, base + (shared.size + 1 + tasks[sequence]) * LANES)
+            bias = values[
+                block, np.uintp(shared.biases) + task // np.uintp(LANES), task % np.uintp(LANES)
+            ]
             for row in range(sequence * strands, (sequence + 1) * strands):
                 excess = load(pooled, (block * pooled.shape[1] + row) * LANES) - 1
                 scores[block, np.uintp(row)] = total(weight * excess) + bias
@@ -110,46 +148,32 @@ def strand_errors(
 
 
 @compiled
-def backpropagate_head(
-    values: Floats,
-    size: int,
-    biases: int,
-    pooled: Floats,
-    tasks: Indices,
-    errors: Floats,
-    gradient: Floats,
-) -> None:
+def backpropagate_head(shared: SharedState, state: ThreadState, tasks: Indices) -> None:
     """Add to the gradient of own weights and biases, and turn `pooled` into its own gradient."""
+    values, pooled, errors, gradient = state.values, state.pooled, state.errors, state.gradient
     strands = len(errors) // len(tasks)
     for block in range(len(values)):
         base = block * values.shape[1] * LANES
         for sequence in range(len(tasks)):
-            task, at = np.uintp(tasks[sequence]), base + (size + 1 + tasks[sequence]) * LANES
-            weight = load(values, base + size * LANES) + load(values, at)
+            task, at = np.uintp(tasks[sequence]), base + (shared.size + 1 + tasks[sequence]) * LANES
+            weight = load(values, base + shared.size * LANES) + load(values, at)
             for row in range(sequence * strands, (sequence + 1) * strands):
                 error, response = errors[np.uintp(row)], (block * len(errors) + row) * LANES
                 store(gradient, at, load(gradient, at) + (load(pooled, response) - 1) * error)
                 store(pooled, response, weight * error)
-                bias_row = np.uintp(biases) + task // np.uintp(LANES)
+                bias_row = np.uintp(shared.biases) + task // np.uintp(LANES)
                 gradient[block, bias_row, task % np.uintp(LANES)] += error
 
 
 @compiled
-def add_penalty(
-    exchanged: Floats,
-    first_block: int,
-    ridges: Floats,
-    alpha: float,
-    backgrounds: Floats,
-    by_log_background: Floats,
-    gradient: Floats,
-) -> None:
+def add_penalty(shared: SharedState, state: ThreadState, exchanged: Floats) -> None:
     """The gradient of Σ (ridge / 2) · vᵀ κ(ZᵀZ) v, by anchors, own weights and backgrounds."""
+    ridges, alpha, gradient = shared.ridges, shared.alpha, state.gradient
     size = exchanged.shape[1] - len(ridges)
     for block in range(len(gradient)):
         base = block * gradient.shape[1] * LANES
-        shown = (first_block + block) * exchanged.shape[1] * LANES
-        inverse, pulls = broadcast(1) / load(backgrounds, block * LANES), broadcast(0)
+        shown = (state.first + block) * exchanged.shape[1] * LANES
+        inverse, pulls = broadcast(1) / load(state.backgrounds, block * LANES), broadcast(0)
         for other in range(len(exchanged)):
             for lane in range(LANES):
                 cosine = broadcast(-1)
@@ -165,67 +189,52 @@ def add_penalty(
                 for row in range(size):
                     at = base + row * LANES
                     store(gradient, at, load(gradient, at) + pull * exchanged[other, row, lane])
-        store(by_log_background, block * LANES, pulls)
+        store(state.by_log_background, block * LANES, pulls)
 
 
 @compiled
-def finish_gradient(
-    values: Floats,
-    letters: int,
-    biases: int,
-    slope: float,
-    factors: Floats,
-    by_log: Floats,
-    by_log_background: Floats,
-    gradient: Floats,
-) -> None:
+def finish_gradient(shared: SharedState, state: ThreadState) -> None:
     """The chain rule through `set_factors`, along the sphere. It clears `by_log` as it reads."""
+    values, factors, by_log, gradient = state.values, state.factors, state.by_log, state.gradient
+    letters = shared.letters
     size = factors.shape[1] - 2
     for block in range(len(values)):
         base, first = block * values.shape[1] * LANES, block * factors.shape[1] * LANES
-        by_mean = load(by_log_background, block * LANES)
+        by_mean = load(state.by_log_background, block * LANES)
         for letter in range(letters):  # Every window has one letter at its first position.
             by_mean -= load(by_log, first + letter * LANES)
         by_mean, radial, by_shared = by_mean * (1 / letters), broadcast(0), broadcast(0)
         for at in range(0, size * LANES, LANES):
             along = load(by_log, first + at) + by_mean * load(factors, first + at)
-            along = load(gradient, base + at) + along * slope
+            along = load(gradient, base + at) + along * shared.slope
             radial += along * load(values, base + at)
             store(gradient, base + at, along)
             store(by_log, first + at, broadcast(0))
         for at in range(base, base + size * LANES, LANES):
             store(gradient, at, load(gradient, at) - radial * load(values, at))
-        for row in range(size + 1, biases):
+        for row in range(size + 1, shared.biases):
             by_shared += load(gradient, base + row * LANES)
         store(gradient, base + size * LANES, by_shared)
 
 
 @compiled
-def descend(
-    values: Floats,
-    size: int,
-    gradient: Floats,
-    moments: Floats,
-    rates: Floats,
-    rate: float,
-    decays: tuple[float, float],
-    epsilon: float,
-) -> None:
+def descend(shared: SharedState, state: ThreadState, rate: float) -> None:
     """A step of Adam, back onto the sphere. It leaves the gradient zero."""
+    values, gradient, moments = state.values, state.gradient, state.moments
     for at in range(0, values.size, LANES):
         slope, mean = load(gradient, at), load(moments, at)
         square = load(moments, values.size + at)
-        mean += (slope - mean) * (1 - decays[0])
-        square += (slope * slope + 1e-30 - square) * (1 - decays[1])  # Never denormal.
-        move = mean / (sqrt(square) + epsilon) * load(rates, at) * rate
+        mean += (slope - mean) * (1 - DECAYS[0])
+        square += (slope * slope + 1e-30 - square) * (1 - DECAYS[1])  # Never denormal.
+        move = mean / (sqrt(square) + EPSILON) * load(state.rates, at) * rate
         store(values, at, load(values, at) - move)
         store(moments, at, mean)
         store(moments, values.size + at, square)
         store(gradient, at, broadcast(0))
     for base in range(0, values.size, values.shape[1] * LANES):
         square = broadcast(1e-30)
-        for at in range(base, base + size * LANES, LANES):
+        for at in range(base, base + shared.size * LANES, LANES):
             square += load(values, at) * load(values, at)
         inverse = broadcast(1) / sqrt(square)
-        for at in range(base, base + size * LANES, LANES):
+        for at in range(base, base + shared.size * LANES, LANES):
             store(values, at, load(values, at) * inverse)

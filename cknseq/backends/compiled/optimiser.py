@@ -13,8 +13,9 @@ from itertools import pairwise
 import numpy as np
 
 from cknseq.backends.compiled import barrier
+from cknseq.backends.compiled.descent import SharedState, ThreadState
 from cknseq.backends.compiled.pooling import Windows
-from cknseq.backends.compiled.steps import SharedState, ThreadState, take_steps
+from cknseq.backends.compiled.steps import take_steps
 from cknseq.backends.compiled.tables import Layout, from_blocks, in_blocks
 from cknseq.backends.protocol import Batches, Objective, bias_correction
 from cknseq.jit.lanes import LANES, aligned_zeros
