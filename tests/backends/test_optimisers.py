@@ -160,10 +160,10 @@ def test_sampled_errors_are_few_and_unbiased(rng):
 def test_no_thread_waits_for_one_that_failed(failing_block, rng, monkeypatch):
     add_penalty = descent.add_penalty
 
-    def failing(exchanged, first_block, *rest):
-        if first_block == failing_block:
+    def failing(shared, state, exchanged):
+        if state.first == failing_block:
             raise KeyboardInterrupt
-        add_penalty(exchanged, first_block, *rest)
+        add_penalty(shared, state, exchanged)
 
     monkeypatch.setattr(steps, "add_penalty", failing)
     monkeypatch.setattr(compiled_optimiser, "take_steps", steps.take_steps.function)
