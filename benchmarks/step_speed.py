@@ -38,7 +38,9 @@ def seconds_per_step(dataset, backend_name, device, threads, count=None) -> floa
     (own,), backend = plan.members(plan.config, [dataset]), plan.backend
     shared = replace(own.shared, steps=count or own.shared.steps, head_pairs=512, strong_ranks=None)
     own, width = replace(own, shared=shared, refocus_step=0), own.architecture.width
-    sampler = Sampler([TaskSampler(0, plan.datasets["task"], shared, width, rng)], rng)
+    sampler = Sampler(
+        [TaskSampler(0, plan.datasets["task"], shared, width, rng, None, threads)], rng
+    )
     blank = Weights.untrained(own.architecture, ("task",))
     model = with_first_layer(blank, [plan.datasets["task"].sequences], rng, 2)
     model, sample = fit_heads(model, LOGISTIC, sampler, shared, backend)

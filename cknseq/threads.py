@@ -1,9 +1,8 @@
 """Spreading compiled loops over threads."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache, partial
 from itertools import pairwise
@@ -63,22 +62,6 @@ def meanwhile(work: Callable[[], Result], threads: int) -> Callable[[], Result]:
     future = pool.submit(copy_context().run, work)
     pool.shutdown(wait=False)
     return future.result
-
-
-def map_ahead(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
-    """`map`, of which a spare thread computes the next result while the caller uses this one."""
-    if threads == 1:
-        yield from map(work, items)
-        return
-    with ThreadPoolExecutor(1, "cknseq-ahead") as pool:
-        futures: deque[Future[Result]] = deque()
-        for item in items:
-            futures.append(pool.submit(work, item))
-            if len(futures) > 1:
-                yield futures.popleft().result()
-        yield from map(Future.result, futures)
 
 
 @cache

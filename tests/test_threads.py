@@ -2,7 +2,7 @@ from threading import Event
 
 import pytest
 
-from cknseq.threads import map_ahead, map_in_threads, meanwhile
+from cknseq.threads import map_in_threads, meanwhile
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -22,17 +22,3 @@ def test_an_error_reaches_whoever_waits(threads):
     result = meanwhile(lambda: 1 / 0, threads)
     with pytest.raises(ZeroDivisionError):
         result()
-
-
-def test_the_next_result_is_computed_while_this_one_is_used():
-    started = [Event() for _ in range(3)]
-
-    def work(number):
-        started[number].set()
-        return 10 * number
-
-    results = map_ahead(work, range(3), threads=2)
-    assert next(results) == 0
-    assert started[1].wait(30)
-    assert not started[2].is_set()
-    assert list(results) == [10, 20]

@@ -20,12 +20,14 @@ Scorer = Callable[[Sequences], np.ndarray]
 class Stream:
     """A new shuffle of every positive that is drawn. Subclasses draw other negatives."""
 
+    threads = 1  # They change no result.
+
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
 
     def draw(self, positives: Sequences, augment: Augment) -> tuple[Sequences, Floats | float]:
         """A negative for each positive, and its weight. One that may recur is augmented."""
-        return dinucleotide_shuffle(positives, self._rng), 1.0
+        return dinucleotide_shuffle(positives, self._rng, self.threads), 1.0
 
     def draw_from(self, classes: list[Records]) -> None:
         """Go on with these positives and negatives."""

@@ -11,7 +11,6 @@ from cknseq.errors import DataError
 from cknseq.inference.scoring import raw_scores
 from cknseq.model.weights import Weights
 from cknseq.sequences import Floats, Sequences
-from cknseq.threads import map_ahead
 from cknseq.training.plan import ModelPlan
 from cknseq.training.sampling import Sampler
 
@@ -39,13 +38,9 @@ def run_steps(
         if first:
             for name, task in zip(model.tasks, sampler.tasks, strict=True):
                 task.refocus(partial(_scores, model.only(name), backend))
-        blocks = [
-            range(at, end)[: plan.steps_per_draw] for at in range(first, end, plan.steps_per_draw)
-        ]
-        pairs = (len(block) * schedule.batch_pairs for block in blocks)
-        draws = map_ahead(partial(sampler.draw, augment=True), pairs, backend.threads)
-        for block, drawn in zip(blocks, draws, strict=True):
-            rates = list(map(schedule.rate_at, block))
+        for start in range(first, end, plan.steps_per_draw):
+            rates = list(map(schedule.rate_at, range(start, end)[: plan.steps_per_draw]))
+            drawn = sampler.draw(len(rates) * schedule.batch_pairs, augment=True)
             by_step: list[np.ndarray] = [column.reshape(len(rates), -1) for column in drawn[1:]]
             tasks, targets, weights, factors, offsets = by_step
             batches = Batches(drawn.sequences, rates, tasks, targets, weights * factors, offsets)

@@ -44,12 +44,14 @@ class TaskSampler:
         width: int,
         rng: np.random.Generator,
         scale: Scale | None = None,
+        threads: int = 1,
     ) -> None:
         self.hyperparameters = hyperparameters
         self.favours_strong = False
         self.negatives = dataset.kind.stream(
             dataset.positives, hyperparameters.pool_size, width, rng
         )
+        self.negatives.threads = threads
         self._task, self._width, self._scale, self._rng = task, width, scale, rng
         self._class_weights = np.ones(2, np.float32)
         self.draw_from(dataset)
@@ -131,10 +133,7 @@ class TaskSampler:
 
 
 class Sampler:
-    """The pairs of all tasks in turn, so that each task weighs the same.
-
-    `draw` uses only the samplers' own state, and one thread, so it may run ahead of the steps.
-    """
+    """The pairs of all tasks in turn, so that each task weighs the same."""
 
     def __init__(self, tasks: Sequence[TaskSampler], rng: np.random.Generator) -> None:
         self.tasks = tasks

@@ -128,9 +128,10 @@ class Trainer:
 
     def _sampler(self, member: ModelPlan) -> Sampler:
         width, scales = member.architecture.width, self.scales or [None] * len(self._tasks)
+        threads = self._plan.backend.threads
         samplers = [
-            TaskSampler(number, task, member.tasks[number], width, self._rng, scales[number])
-            for number, task in enumerate(self._tasks)
+            TaskSampler(number, task, member.tasks[number], width, self._rng, scale, threads)
+            for number, (task, scale) in enumerate(zip(self._tasks, scales, strict=True))
         ]
         return Sampler(samplers, self._rng)
 
